@@ -1,0 +1,5 @@
+xjitc_folder_library(xjitc_cli xjitc_codegen)
+
+add_executable(xjitc main.cc)
+target_link_libraries(xjitc PRIVATE xjitc_cli)
+set_target_properties(xjitc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -1,0 +1,23 @@
+# What all of the compiler's own targets share.
+
+add_library(xjitc_base INTERFACE)
+target_include_directories(xjitc_base INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+target_include_directories(xjitc_base SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(xjitc_base INTERFACE
+  LLVM Threads::Threads nlohmann_json::nlohmann_json
+  absl::flat_hash_map absl::flat_hash_set absl::statusor absl::str_format absl::strings)
+
+set(XJITC_WARNINGS -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+if(XJITC_WERROR)
+  list(APPEND XJITC_WARNINGS -Werror)
+endif()
+
+# xjitc_folder_library(NAME DEPENDENCY...) makes a library of all the sources under this folder.
+function(xjitc_folder_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC xjitc_base ${ARGN})
+  target_compile_options(${name} PRIVATE ${XJITC_WARNINGS})
+  target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
+endfunction()

@@ -1,0 +1,1 @@
+xjitc_folder_library(xjitc_codegen xjitc_passes)

@@ -1,0 +1,22 @@
+// HLO's element-wise ops on emitted values, with HLO's meaning at every edge: division by zero,
+// long shifts, NaN, saturating conversions. Both back ends get all their arithmetic from here.
+
+#pragma once
+
+#include "codegen/emit/emitter.h"
+#include "ir/module.h"
+
+namespace xjitc {
+
+// One core element-wise op. Operands may mix scalars and vectors.
+Value EmitElementwise(const Instruction& instruction, const Values& operands);
+// The same for the ops that have no attributes and keep their operands' type.
+Value EmitElementwise(Opcode opcode, const Values& operands);
+
+// A lowered computation on scalars, such as a reducer or a comparator, applied lane by lane. It
+// holds only parameters, constants, element-wise ops and a tuple at the root; each result is one
+// value.
+Values EmitScalarComputation(Emitter& emitter, const Computation& computation,
+                             const Values& arguments);
+
+}  // namespace xjitc

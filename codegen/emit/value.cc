@@ -1,0 +1,1 @@
+#include "codegen/emit/value.h"

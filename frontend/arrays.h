@@ -1,0 +1,32 @@
+// Reads and writes files of arrays: `.npz`, `.npy` and `.safetensors`.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/error.h"
+#include "ir/literal.h"
+
+namespace xjitc {
+
+// An array as a file holds it. NumPy stores the types that it lacks as raw bytes, so only the
+// reader's caller can say what they are.
+struct StoredArray {
+  std::string name;
+  Literal value;  // If `is_raw`, of the unsigned type of the same width.
+  bool is_raw = false;
+};
+
+// `arr_0`, `arr_1`, ... come in the order of their numbers, and other names in that of the file.
+absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path);
+
+// The arrays of `path` as values of `shapes`. Any other count, size or type is an error that shows
+// the expected signature.
+absl::StatusOr<std::vector<Literal>> ReadArraysAs(const std::string& path,
+                                                  const std::vector<Shape>& shapes);
+
+// The format follows from the extension. A failure leaves an earlier file whole.
+absl::Status WriteArrays(const std::string& path, const std::vector<Literal>& arrays);
+
+}  // namespace xjitc

@@ -1,0 +1,1 @@
+#include "frontend/read_group.h"

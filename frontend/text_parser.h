@@ -1,0 +1,12 @@
+// Reads HLO text.
+
+#pragma once
+
+#include "ir/module.h"
+
+namespace xjitc {
+
+// One or more modules, with an optional `HloModuleGroup` line above them. The result is verified.
+absl::StatusOr<ModuleGroup> ParseText(Source source);
+
+}  // namespace xjitc

@@ -1,0 +1,60 @@
+#include "ir/instruction.h"
+
+#include <type_traits>
+
+namespace xjitc {
+namespace {
+
+// Calls `visit` on each field of `attrs` that names a computation.
+void VisitCallees(auto& attrs, auto&& visit) {
+  auto visit_field = [&]<typename T>(const char* /*name*/, T& field) {
+    if constexpr (std::is_same_v<std::remove_const_t<T>, ComputationId>) {
+      if (field.valid()) visit(field);
+    } else if constexpr (std::is_same_v<std::remove_const_t<T>, std::vector<ComputationId>>) {
+      for (auto& callee : field) visit(callee);
+    }
+  };
+  std::visit([&]<typename T>(T& typed) { T::Fields(typed, visit_field); }, attrs);
+}
+
+}  // namespace
+
+Attrs DefaultAttrs(Opcode opcode) {
+  static const Attrs defaults[] = {
+#define XJITC_OP(name, spelling, operands, attrs, ...) attrs{},
+#include "ir/opcodes.def"
+#undef XJITC_OP
+  };
+  return defaults[static_cast<int>(opcode)];
+}
+
+const Annotations& Instruction::annotations() const {
+  static const Annotations none;
+  return shared_annotations ? *shared_annotations : none;
+}
+
+void Instruction::set_annotations(Annotations annotations) {
+  shared_annotations = std::make_shared<const Annotations>(std::move(annotations));
+}
+
+std::vector<ComputationId> Instruction::Callees() const {
+  std::vector<ComputationId> callees;
+  VisitCallees(attrs, [&](ComputationId callee) { callees.push_back(callee); });
+  return callees;
+}
+
+void Instruction::ForEachCallee(absl::FunctionRef<void(ComputationId&)> visit) {
+  VisitCallees(attrs, visit);
+}
+
+Diagnostic DiagnoseInstruction(const Instruction& instruction, absl::string_view severity,
+                               absl::string_view message) {
+  Diagnostic diagnostic(instruction.location, severity,
+                        absl::StrFormat("`%s` %s", instruction.name, message));
+  const std::string& python_line = instruction.annotations().metadata.python_line;
+  if (python_line.empty()) return diagnostic;
+  return diagnostic.Note(Location{std::make_shared<const Source>(Source{python_line})},
+                         "this line made `%s`", instruction.name);
+}
+
+}  // namespace xjitc

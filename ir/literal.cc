@@ -1,0 +1,144 @@
+#include "ir/literal.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "ir/error.h"
+#include "llvm/ADT/APFloat.h"
+#include "llvm/Support/MathExtras.h"
+
+namespace xjitc {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+llvm::APFloat Round(llvm::APFloat value, const llvm::fltSemantics& semantics) {
+  bool inexact = false;
+  value.convert(semantics, llvm::APFloat::rmNearestTiesToEven, &inexact);
+  return value;
+}
+
+// APFloat leaves it to the caller to handle values that a type has no way to write.
+uint64_t NarrowFloatBits(double value, const llvm::fltSemantics& semantics) {
+  using llvm::APFloat;
+  APFloat result = APFloat::getLargest(semantics);
+  if (!APFloat::semanticsHasSignedRepr(semantics) && !(value > 0)) {
+    result = APFloat::getNaN(semantics);
+  } else if (APFloat::semanticsHasNaN(semantics) || std::isfinite(value)) {
+    result = Round(APFloat(value), semantics);
+  } else if (std::isnan(value)) {
+    result = APFloat::getZero(semantics, !std::signbit(value));
+  } else if (value < 0) {
+    result.changeSign();
+  }
+  return result.bitcastToAPInt().getZExtValue();
+}
+
+}  // namespace
+
+Literal::Literal(Shape shape) : shape_(std::move(shape)) {
+  for (const Shape& element : shape_.elements) elements_.emplace_back(element);
+  if (shape_.is_array()) bytes_ = std::make_shared<std::vector<std::byte>>(shape_.size_bytes());
+}
+
+Literal::Literal(Shape shape, std::vector<std::byte> bytes)
+    : shape_(std::move(shape)), bytes_(std::make_shared<std::vector<std::byte>>(std::move(bytes))) {
+  CHECK(shape_.is_array() && std::ssize(*bytes_) == shape_.size_bytes());
+}
+
+Literal Literal::Tuple(std::vector<Literal> elements) {
+  Literal tuple;
+  for (const Literal& element : elements) tuple.shape_.elements.push_back(element.shape());
+  tuple.elements_ = std::move(elements);
+  return tuple;
+}
+
+Literal Literal::FromDouble(ElementType type, double value) {
+  Literal parts(Shape::Array(RealType(type), {IsComplex(type) ? 2 : 1}));
+  parts.SetDouble(0, value);
+  return parts.Reinterpret(Shape::Array(type));
+}
+
+Literal Literal::FromInteger(ElementType type, int64_t value) {
+  if (IsFloat(type) || IsComplex(type)) return FromDouble(type, static_cast<double>(value));
+  Literal scalar(Shape::Array(type));
+  scalar.SetInteger(0, value);
+  return scalar;
+}
+
+std::span<const std::byte> Literal::bytes() const {
+  return bytes_ ? *bytes_ : std::span<const std::byte>();
+}
+
+std::span<std::byte> Literal::mutable_bytes() {
+  if (!bytes_) return {};
+  if (bytes_.use_count() > 1) bytes_ = std::make_shared<std::vector<std::byte>>(*bytes_);
+  return *bytes_;
+}
+
+Literal Literal::Reinterpret(Shape shape) const {
+  CHECK(shape.size_bytes() == shape_.size_bytes());
+  Literal result = *this;
+  result.shape_ = std::move(shape);
+  return result;
+}
+
+uint64_t Literal::GetBits(int64_t index) const {
+  CHECK(!IsComplex(shape_.type));
+  int width = ByteWidth(shape_.type);
+  uint64_t bits = 0;
+  std::memcpy(&bits, bytes_->data() + index * width, width);
+  return bits & llvm::maskTrailingOnes<uint64_t>(BitWidth(shape_.type));
+}
+
+int64_t Literal::GetInteger(int64_t index) const {
+  uint64_t bits = GetBits(index);
+  return IsSigned(shape_.type) ? llvm::SignExtend64(bits, BitWidth(shape_.type))
+                               : static_cast<int64_t>(bits);
+}
+
+double Literal::GetDouble(int64_t index) const {
+  ElementType type = shape_.type;
+  uint64_t bits = GetBits(index);
+  if (type == kF64) return std::bit_cast<double>(bits);
+  if (type == kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  if (IsSigned(type)) return static_cast<double>(GetInteger(index));
+  if (!IsFloat(type)) return static_cast<double>(bits);
+  llvm::APFloat value(FloatSemantics(type), llvm::APInt(BitWidth(type), bits));
+  return Round(value, llvm::APFloat::IEEEdouble()).convertToDouble();
+}
+
+void Literal::SetBits(int64_t index, uint64_t bits) {
+  CHECK(!IsComplex(shape_.type));
+  int width = ByteWidth(shape_.type);
+  bits &= llvm::maskTrailingOnes<uint64_t>(BitWidth(shape_.type));
+  std::memcpy(mutable_bytes().data() + index * width, &bits, width);
+}
+
+void Literal::SetInteger(int64_t index, int64_t value) {
+  if (IsFloat(shape_.type)) return SetDouble(index, static_cast<double>(value));
+  SetBits(index, shape_.type == kPred ? value != 0 : value);
+}
+
+void Literal::SetDouble(int64_t index, double value) {
+  ElementType type = shape_.type;
+  if (type == kF64) return SetBits(index, std::bit_cast<uint64_t>(value));
+  if (type == kF32) return SetBits(index, std::bit_cast<uint32_t>(static_cast<float>(value)));
+  if (IsFloat(type)) return SetBits(index, NarrowFloatBits(value, FloatSemantics(type)));
+  if (type == kPred) return SetBits(index, value != 0);
+  SetBits(index, value < 0 ? static_cast<int64_t>(value) : static_cast<uint64_t>(value));
+}
+
+bool Literal::IsSplat() const {
+  std::span<const std::byte> all = bytes();
+  return !all.empty() && std::equal(all.begin() + ByteWidth(shape_.type), all.end(), all.begin());
+}
+
+bool Literal::operator==(const Literal& other) const {
+  return shape_ == other.shape_ && elements_ == other.elements_ &&
+         (bytes_ == other.bytes_ || std::ranges::equal(bytes(), other.bytes()));
+}
+
+}  // namespace xjitc

@@ -1,0 +1,1 @@
+xjitc_folder_library(xjitc_passes xjitc_frontend)
