@@ -1,1 +1,2 @@
 xjitc_folder_library(xjitc_frontend xjitc_ir)
+target_link_libraries(xjitc_frontend PRIVATE zip)
