@@ -3,30 +3,14 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "codegen/llvm/unit.h"
 #include "ir/module.h"
 #include "ir/target.h"
 
-namespace llvm {
-class LLVMContext;
-class Module;
-}  // namespace llvm
-
 namespace xjitc {
-
-// An LLVM module that shares nothing with others, so that it can compile on a thread of its own.
-struct LlvmUnit {
-  LlvmUnit(const std::string& name, const Target& target);
-  LlvmUnit(LlvmUnit&&) noexcept;
-  LlvmUnit& operator=(LlvmUnit&&) noexcept;
-  ~LlvmUnit();
-
-  std::unique_ptr<llvm::LLVMContext> context;
-  std::unique_ptr<llvm::Module> module;
-};
 
 struct EmitOptions {
   Target target;
