@@ -1,0 +1,16 @@
+// Emits the instructions that are a call of a C function: a channel's end, a collective, a
+// callback, a routine of the runtime, or a function that the caller supplies.
+//
+// All are custom calls by now (see `passes/placement/lower_communication.h`). A call has read its
+// operands and written its results when it returns.
+
+#pragma once
+
+#include "codegen/host/call_site.h"
+
+namespace xjitc {
+
+bool IsRuntimeCall(const Instruction& instruction);
+absl::Status EmitRuntimeCall(const CallSite& site);
+
+}  // namespace xjitc
