@@ -1,0 +1,145 @@
+// Picks the format of an array file, orders its arrays, and checks them against a signature.
+
+#include "frontend/arrays.h"
+
+#include <map>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
+#include "frontend/arrays/formats.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/raw_ostream.h"
+
+namespace xjitc {
+namespace {
+
+Location WholeFile(const std::string& path) { return {std::make_shared<Source>(Source{path})}; }
+
+// Goes by the content, so that a pipe or a renamed file reads too.
+absl::StatusOr<std::vector<StoredArray>> Decode(absl::string_view file) {
+  if (absl::StartsWith(file, "\x93NUMPY")) {
+    ASSIGN_OR_RETURN(StoredArray array, DecodeNpy(file));
+    return std::vector{std::move(array)};
+  }
+  if (file.size() > sizeof(uint64_t) && file[sizeof(uint64_t)] == '{')
+    return DecodeSafetensors(file);
+  if (absl::StartsWith(file, "PK")) return DecodeNpz(file);
+  return FormatError("it is not .npz, .npy or .safetensors");
+}
+
+absl::StatusOr<std::string> Encode(absl::string_view path, const std::vector<Literal>& values) {
+  if (absl::EndsWith(path, ".npy")) {
+    if (values.size() == 1) return EncodeNpy(values.front());
+    return FormatError("an .npy file holds one array, not %d; use .npz", values.size());
+  }
+  std::vector<StoredArray> arrays;
+  for (const Literal& value : values)
+    arrays.push_back({absl::StrCat("arr_", arrays.size()), value});
+  return absl::EndsWith(path, ".safetensors") ? EncodeSafetensors(arrays) : EncodeNpz(arrays);
+}
+
+// The N of `arr_N`. Arrays with other names come after all of those.
+uint64_t Position(const StoredArray& array) {
+  absl::string_view name = array.name;
+  uint64_t number = 0;
+  return absl::ConsumePrefix(&name, "arr_") && absl::SimpleAtoi(name, &number) ? number
+                                                                               : UINT64_MAX;
+}
+
+std::vector<StoredArray> InOrder(const std::vector<StoredArray>& arrays) {
+  std::multimap<uint64_t, StoredArray> sorted;
+  for (const StoredArray& array : arrays) sorted.emplace(Position(array), array);
+  std::vector<StoredArray> result;
+  for (const auto& [position, array] : sorted) result.push_back(array);
+  return result;
+}
+
+bool Fits(const StoredArray& array, const Shape& expected) {
+  const Shape& shape = array.value.shape();
+  if (!array.is_raw) return shape == expected;
+  return shape.dims == expected.dims && IsNarrow(expected.type) &&
+         ByteWidth(shape.type) == ByteWidth(expected.type);
+}
+
+std::string Describe(const StoredArray& array) {
+  const Shape& shape = array.value.shape();
+  if (!array.is_raw) return shape.ToString();
+  return absl::StrFormat("raw V%d[%s]", ByteWidth(shape.type), absl::StrJoin(shape.dims, ","));
+}
+
+// A file may fill the spare bits of a byte with anything, such as the sign of an s4.
+void ClearSpareBits(Literal& array) {
+  ElementType type = array.shape().type;
+  if (BitWidth(type) >= 8) return;
+  auto mask = static_cast<std::byte>((1 << BitWidth(type)) - 1);
+  for (std::byte& byte : array.mutable_bytes()) {
+    byte = type == kPred ? static_cast<std::byte>(byte != std::byte{0}) : byte & mask;
+  }
+}
+
+// Writes beside `path`, and renames the file once it is whole.
+llvm::Error ReplaceFile(const std::string& path, const std::string& content) {
+  llvm::Expected<llvm::sys::fs::TempFile> file = llvm::sys::fs::TempFile::create(path + ".%%%%%%");
+  if (!file) return file.takeError();
+  llvm::raw_fd_ostream out(file->FD, /*shouldClose=*/false, /*unbuffered=*/true);
+  out << content;
+  std::error_code failure = out.error();
+  out.clear_error();  // Otherwise the stream's destructor ends the process.
+  if (failure) return llvm::joinErrors(llvm::errorCodeToError(failure), file->discard());
+  return file->keep(path);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path) {
+  auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  if (!file) return ErrorAt(WholeFile(path), "cannot read it: %s", file.getError().message());
+  absl::StatusOr<std::vector<StoredArray>> arrays =
+      Decode({(*file)->getBufferStart(), (*file)->getBufferSize()});
+  if (!arrays.ok()) {
+    return ErrorAt(WholeFile(path), "cannot read its arrays: %s", arrays.status().message());
+  }
+  return InOrder(*arrays);
+}
+
+absl::StatusOr<std::vector<Literal>> ReadArraysAs(const std::string& path,
+                                                  const std::vector<Shape>& shapes) {
+  ASSIGN_OR_RETURN(std::vector<StoredArray> arrays, ReadArrays(path));
+  auto with_signature = [&](Diagnostic error) {
+    return error.Hint("the arrays must be, in order, %s", Shape::Tuple(shapes).ToString());
+  };
+  if (arrays.size() != shapes.size()) {
+    return with_signature(ErrorAt(WholeFile(path), "expected %d array%s, but found %d",
+                                  shapes.size(), shapes.size() == 1 ? "" : "s", arrays.size()));
+  }
+  std::vector<Literal> values;
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    if (!Fits(arrays[i], shapes[i])) {
+      return with_signature(ErrorAt(WholeFile(path), "array %d (`%s`) is %s, but must be %s", i,
+                                    absl::CHexEscape(arrays[i].name), Describe(arrays[i]),
+                                    shapes[i].ToString()));
+    }
+    values.push_back(arrays[i].value.Reinterpret(shapes[i]));
+    ClearSpareBits(values.back());
+  }
+  return values;
+}
+
+absl::Status WriteArrays(const std::string& path, const std::vector<Literal>& arrays) {
+  auto fail = [&](absl::string_view reason) -> absl::Status {
+    return ErrorAt(WholeFile(path), "cannot write it: %s", reason);
+  };
+  absl::StatusOr<std::string> content = Encode(path, arrays);
+  if (!content.ok()) return fail(content.status().message());
+  llvm::Error error = ReplaceFile(path, *content);
+  if (error) return fail(llvm::toString(std::move(error)));
+  return absl::OkStatus();
+}
+
+}  // namespace xjitc
