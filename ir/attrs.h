@@ -1,7 +1,8 @@
 // The attributes of each opcode, as typed structs in a variant.
 //
 // Passes read members. Readers, the printer and cloning walk `Fields`, which names each member as
-// HLO text does, so that they know field types rather than ops.
+// HLO text does, so that they know field types rather than ops. A parameter's number and a
+// constant's value are not among the fields: text has them between the parentheses.
 
 #pragma once
 
@@ -18,6 +19,14 @@
 
 namespace xjitc {
 
+struct FieldName {
+  constexpr FieldName(const char* text, bool required = false) : text(text), required(required) {}
+
+  const char* text;
+  bool required;  // Text must state the field, even where it has its default value.
+};
+constexpr FieldName Required(const char* text) { return {text, true}; }
+
 struct NoAttrs {
   static void Fields(auto& /*self*/, auto&& /*visit*/) {}
   bool operator==(const NoAttrs&) const = default;
@@ -26,7 +35,7 @@ struct NoAttrs {
 struct ParameterAttrs {
   int64_t number = 0;
 
-  static void Fields(auto& self, auto&& visit) { visit("number", self.number); }
+  static void Fields(auto& /*self*/, auto&& /*visit*/) {}
   bool operator==(const ParameterAttrs&) const = default;
 };
 
@@ -34,31 +43,30 @@ struct ConstantAttrs {
   Literal literal;
   bool elided = false;  // Printed as `{...}`: the values are lost, and `literal` is empty.
 
-  static void Fields(auto& self, auto&& visit) {
-    visit("literal", self.literal);
-    visit("elided", self.elided);
-  }
+  static void Fields(auto& /*self*/, auto&& /*visit*/) {}
   bool operator==(const ConstantAttrs&) const = default;
 };
 
 struct IotaAttrs {
   int64_t iota_dimension = 0;
 
-  static void Fields(auto& self, auto&& visit) { visit("iota_dimension", self.iota_dimension); }
+  static void Fields(auto& self, auto&& visit) {
+    visit(Required("iota_dimension"), self.iota_dimension);
+  }
   bool operator==(const IotaAttrs&) const = default;
 };
 
 struct TupleIndexAttrs {
   int64_t index = 0;
 
-  static void Fields(auto& self, auto&& visit) { visit("index", self.index); }
+  static void Fields(auto& self, auto&& visit) { visit(Required("index"), self.index); }
   bool operator==(const TupleIndexAttrs&) const = default;
 };
 
 struct DimensionsAttrs {
   Dims dimensions;
 
-  static void Fields(auto& self, auto&& visit) { visit("dimensions", self.dimensions); }
+  static void Fields(auto& self, auto&& visit) { visit(Required("dimensions"), self.dimensions); }
   bool operator==(const DimensionsAttrs&) const = default;
 };
 
@@ -76,7 +84,7 @@ struct CompareAttrs {
   CompareType type = CompareType::kDefault;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("direction", self.direction);
+    visit(Required("direction"), self.direction);
     visit("type", self.type);
   }
   bool operator==(const CompareAttrs&) const = default;
@@ -87,8 +95,8 @@ struct ReducePrecisionAttrs {
   int64_t mantissa_bits = 0;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("exponent_bits", self.exponent_bits);
-    visit("mantissa_bits", self.mantissa_bits);
+    visit(Required("exponent_bits"), self.exponent_bits);
+    visit(Required("mantissa_bits"), self.mantissa_bits);
   }
   bool operator==(const ReducePrecisionAttrs&) const = default;
 };
@@ -96,7 +104,7 @@ struct ReducePrecisionAttrs {
 struct SliceAttrs {
   std::vector<SliceDimension> slice;
 
-  static void Fields(auto& self, auto&& visit) { visit("slice", self.slice); }
+  static void Fields(auto& self, auto&& visit) { visit(Required("slice"), self.slice); }
   bool operator==(const SliceAttrs&) const = default;
 };
 
@@ -110,7 +118,9 @@ struct PadAttrs {
 struct DynamicSliceAttrs {
   Dims sizes;
 
-  static void Fields(auto& self, auto&& visit) { visit("dynamic_slice_sizes", self.sizes); }
+  static void Fields(auto& self, auto&& visit) {
+    visit(Required("dynamic_slice_sizes"), self.sizes);
+  }
   bool operator==(const DynamicSliceAttrs&) const = default;
 };
 
@@ -125,13 +135,13 @@ struct GatherAttrs {
   bool indices_are_sorted = false;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("offset_dims", self.offset_dims);
-    visit("collapsed_slice_dims", self.collapsed_slice_dims);
-    visit("start_index_map", self.start_index_map);
+    visit(Required("offset_dims"), self.offset_dims);
+    visit(Required("collapsed_slice_dims"), self.collapsed_slice_dims);
+    visit(Required("start_index_map"), self.start_index_map);
     visit("operand_batching_dims", self.operand_batching_dims);
     visit("start_indices_batching_dims", self.start_indices_batching_dims);
-    visit("index_vector_dim", self.index_vector_dim);
-    visit("slice_sizes", self.slice_sizes);
+    visit(Required("index_vector_dim"), self.index_vector_dim);
+    visit(Required("slice_sizes"), self.slice_sizes);
     visit("indices_are_sorted", self.indices_are_sorted);
   }
   bool operator==(const GatherAttrs&) const = default;
@@ -149,15 +159,15 @@ struct ScatterAttrs {
   ComputationId to_apply;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("update_window_dims", self.update_window_dims);
-    visit("inserted_window_dims", self.inserted_window_dims);
-    visit("scatter_dims_to_operand_dims", self.scatter_dims_to_operand_dims);
+    visit(Required("update_window_dims"), self.update_window_dims);
+    visit(Required("inserted_window_dims"), self.inserted_window_dims);
+    visit(Required("scatter_dims_to_operand_dims"), self.scatter_dims_to_operand_dims);
     visit("input_batching_dims", self.input_batching_dims);
     visit("scatter_indices_batching_dims", self.scatter_indices_batching_dims);
-    visit("index_vector_dim", self.index_vector_dim);
+    visit(Required("index_vector_dim"), self.index_vector_dim);
     visit("indices_are_sorted", self.indices_are_sorted);
     visit("unique_indices", self.unique_indices);
-    visit("to_apply", self.to_apply);
+    visit(Required("to_apply"), self.to_apply);
   }
   bool operator==(const ScatterAttrs&) const = default;
 };
@@ -177,8 +187,8 @@ struct ReduceAttrs {
   ComputationId to_apply;  // Combines two partial results into one.
 
   static void Fields(auto& self, auto&& visit) {
-    visit("dimensions", self.dimensions);
-    visit("to_apply", self.to_apply);
+    visit(Required("dimensions"), self.dimensions);
+    visit(Required("to_apply"), self.to_apply);
   }
   bool operator==(const ReduceAttrs&) const = default;
 };
@@ -189,7 +199,7 @@ struct ReduceWindowAttrs {
 
   static void Fields(auto& self, auto&& visit) {
     visit("window", self.window);
-    visit("to_apply", self.to_apply);
+    visit(Required("to_apply"), self.to_apply);
   }
   bool operator==(const ReduceWindowAttrs&) const = default;
 };
@@ -201,8 +211,8 @@ struct SelectAndScatterAttrs {
 
   static void Fields(auto& self, auto&& visit) {
     visit("window", self.window);
-    visit("select", self.select);
-    visit("scatter", self.scatter);
+    visit(Required("select"), self.select);
+    visit(Required("scatter"), self.scatter);
   }
   bool operator==(const SelectAndScatterAttrs&) const = default;
 };
@@ -215,11 +225,11 @@ struct ScanAttrs {
   ComputationId to_apply;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("dimensions", self.dimensions);
-    visit("num_carries", self.num_carries);
+    visit(Required("dimensions"), self.dimensions);
+    visit(Required("num_carries"), self.num_carries);
     visit("is_reverse", self.is_reverse);
     visit("is_associative", self.is_associative);
-    visit("to_apply", self.to_apply);
+    visit(Required("to_apply"), self.to_apply);
   }
   bool operator==(const ScanAttrs&) const = default;
 };
@@ -230,9 +240,9 @@ struct SortAttrs {
   ComputationId to_apply;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("dimensions", self.dimensions);
+    visit(Required("dimensions"), self.dimensions);
     visit("is_stable", self.is_stable);
-    visit("to_apply", self.to_apply);
+    visit(Required("to_apply"), self.to_apply);
   }
   bool operator==(const SortAttrs&) const = default;
 };
@@ -242,7 +252,7 @@ struct TopKAttrs {
   bool largest = true;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("k", self.k);
+    visit(Required("k"), self.k);
     visit("largest", self.largest);
   }
   bool operator==(const TopKAttrs&) const = default;
@@ -274,7 +284,7 @@ struct RaggedDotAttrs {
 
   static void Fields(auto& self, auto&& visit) {
     DotAttrs::Fields(self.dot, visit);
-    visit("lhs_ragged_dims", self.lhs_ragged_dims);
+    visit(Required("lhs_ragged_dims"), self.lhs_ragged_dims);
     visit("rhs_group_dims", self.rhs_group_dims);
   }
   bool operator==(const RaggedDotAttrs&) const = default;
@@ -289,7 +299,7 @@ struct ConvolutionAttrs {
 
   static void Fields(auto& self, auto&& visit) {
     visit("window", self.window);
-    visit("dim_labels", self.labels);
+    visit(Required("dim_labels"), self.labels);
     visit("feature_group_count", self.feature_group_count);
     visit("batch_group_count", self.batch_group_count);
     visit("operand_precision", self.operand_precision);
@@ -302,8 +312,8 @@ struct FftAttrs {
   Dims fft_length;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("fft_type", self.fft_type);
-    visit("fft_length", self.fft_length);
+    visit(Required("fft_type"), self.fft_type);
+    visit(Required("fft_length"), self.fft_length);
   }
   bool operator==(const FftAttrs&) const = default;
 };
@@ -325,7 +335,7 @@ struct TriangularSolveAttrs {
     visit("left_side", self.left_side);
     visit("lower", self.lower);
     visit("unit_diagonal", self.unit_diagonal);
-    visit("transpose_a", self.transpose_a);
+    visit(Required("transpose_a"), self.transpose_a);
   }
   bool operator==(const TriangularSolveAttrs&) const = default;
 };
@@ -335,8 +345,8 @@ struct BatchNormAttrs {
   int64_t feature_index = 0;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("epsilon", self.epsilon);
-    visit("feature_index", self.feature_index);
+    visit(Required("epsilon"), self.epsilon);
+    visit(Required("feature_index"), self.feature_index);
   }
   bool operator==(const BatchNormAttrs&) const = default;
 };
@@ -344,21 +354,23 @@ struct BatchNormAttrs {
 struct RngAttrs {
   RngDistribution distribution = RngDistribution::kUniform;
 
-  static void Fields(auto& self, auto&& visit) { visit("distribution", self.distribution); }
+  static void Fields(auto& self, auto&& visit) {
+    visit(Required("distribution"), self.distribution);
+  }
   bool operator==(const RngAttrs&) const = default;
 };
 
 struct RngBitGeneratorAttrs {
   RngAlgorithm algorithm = RngAlgorithm::kDefault;
 
-  static void Fields(auto& self, auto&& visit) { visit("algorithm", self.algorithm); }
+  static void Fields(auto& self, auto&& visit) { visit(Required("algorithm"), self.algorithm); }
   bool operator==(const RngBitGeneratorAttrs&) const = default;
 };
 
 struct RngStateAttrs {
   int64_t delta = 0;
 
-  static void Fields(auto& self, auto&& visit) { visit("delta", self.delta); }
+  static void Fields(auto& self, auto&& visit) { visit(Required("delta"), self.delta); }
   bool operator==(const RngStateAttrs&) const = default;
 };
 
@@ -367,7 +379,7 @@ struct CallAttrs {
   bool is_composite = false;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("to_apply", self.to_apply);
+    visit(Required("to_apply"), self.to_apply);
     visit("is_composite", self.is_composite);
   }
   bool operator==(const CallAttrs&) const = default;
@@ -379,8 +391,8 @@ struct FusionAttrs {
   std::vector<OperandAlias> output_to_operand_aliasing;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("kind", self.kind);
-    visit("calls", self.calls);
+    visit(Required("kind"), self.kind);
+    visit(Required("calls"), self.calls);
     visit("output_to_operand_aliasing", self.output_to_operand_aliasing);
   }
   bool operator==(const FusionAttrs&) const = default;
@@ -391,8 +403,8 @@ struct WhileAttrs {
   ComputationId body;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("condition", self.condition);
-    visit("body", self.body);
+    visit(Required("condition"), self.condition);
+    visit(Required("body"), self.body);
   }
   bool operator==(const WhileAttrs&) const = default;
 };
@@ -400,7 +412,9 @@ struct WhileAttrs {
 struct ConditionalAttrs {
   std::vector<ComputationId> branches;  // On a pred: the true branch, then the false one.
 
-  static void Fields(auto& self, auto&& visit) { visit("branch_computations", self.branches); }
+  static void Fields(auto& self, auto&& visit) {
+    visit(Required("branch_computations"), self.branches);
+  }
   bool operator==(const ConditionalAttrs&) const = default;
 };
 
@@ -414,7 +428,7 @@ struct CustomCallAttrs {
   std::optional<Literal> literal;
 
   static void Fields(auto& self, auto&& visit) {
-    visit("custom_call_target", self.target);
+    visit(Required("custom_call_target"), self.target);
     visit("api_version", self.api_version);
     visit("custom_call_has_side_effect", self.has_side_effect);
     visit("operand_layout_constraints", self.operand_layout_constraints);
@@ -440,10 +454,7 @@ struct DomainAttrs {
   std::optional<Sharding> entry;
   std::optional<Sharding> exit;
 
-  static void Fields(auto& self, auto&& visit) {
-    visit("entry", self.entry);
-    visit("exit", self.exit);
-  }
+  static void Fields(auto& self, auto&& visit) { visit(Required("domain"), self); }
   bool operator==(const DomainAttrs&) const = default;
 };
 
@@ -502,7 +513,7 @@ struct PermuteAttrs {
 
   static void Fields(auto& self, auto&& visit) {
     visit("channel_id", self.channel_id);
-    visit("source_target_pairs", self.source_target_pairs);
+    visit(Required("source_target_pairs"), self.source_target_pairs);
     visit("slice_sizes", self.slice_sizes);
   }
   bool operator==(const PermuteAttrs&) const = default;
@@ -521,5 +532,10 @@ using Attrs =
 
 // The attributes of an `opcode` that states none.
 Attrs DefaultAttrs(Opcode opcode);
+
+// Calls `visit(FieldName, member)` on each field of `attrs`, which may be const.
+void ForEachField(auto& attrs, auto&& visit) {
+  std::visit([&]<typename T>(T& typed) { T::Fields(typed, visit); }, attrs);
+}
 
 }  // namespace xjitc

@@ -7,14 +7,13 @@ namespace {
 
 // Calls `visit` on each field of `attrs` that names a computation.
 void VisitCallees(auto& attrs, auto&& visit) {
-  auto visit_field = [&]<typename T>(const char* /*name*/, T& field) {
+  ForEachField(attrs, [&]<typename T>(FieldName /*name*/, T& field) {
     if constexpr (std::is_same_v<std::remove_const_t<T>, ComputationId>) {
       if (field.valid()) visit(field);
     } else if constexpr (std::is_same_v<std::remove_const_t<T>, std::vector<ComputationId>>) {
       for (auto& callee : field) visit(callee);
     }
-  };
-  std::visit([&]<typename T>(T& typed) { T::Fields(typed, visit_field); }, attrs);
+  });
 }
 
 }  // namespace
