@@ -1,1 +1,64 @@
 #include "passes/pipeline.h"
+
+#include <chrono>
+#include <span>
+
+#include "absl/strings/str_join.h"
+#include "ir/dead_code.h"
+#include "ir/verifier.h"
+#include "passes/lowering/inline_calls.h"
+
+namespace xjitc {
+namespace {
+
+struct Pass {
+  absl::string_view name;
+  PassFunction run;
+};
+
+constexpr Pass kPipeline[] = {
+    {"inline-calls", InlineCalls},
+};
+
+absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions& options,
+                 const PipelineOptions& pipeline) {
+  for (const Pass& pass : passes) {
+    auto start = std::chrono::steady_clock::now();
+    RETURN_IF_ERROR(pass.run(module, options));
+    RemoveDeadComputations(module);
+    std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    if (pipeline.after_pass) pipeline.after_pass(pass.name, elapsed.count(), module);
+    if (!pipeline.verify_each) continue;
+    if (absl::Status status = Verify(module); !status.ok()) {
+      Bug("`%s` left a module that is not valid:\n%s", pass.name, status.message());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Pass> FindPass(absl::string_view name) {
+  std::set<absl::string_view> known;
+  for (const Pass& pass : kPipeline) {
+    if (pass.name == name) return pass;
+    known.insert(pass.name);
+  }
+  return Error("there is no pass `%s`", name).Hint("the passes are %s", absl::StrJoin(known, ", "));
+}
+
+}  // namespace
+
+absl::Status RunPipeline(Module& module, const PassOptions& options,
+                         const PipelineOptions& pipeline) {
+  return Run(kPipeline, module, options, pipeline);
+}
+
+absl::Status RunPasses(Module& module, const std::vector<std::string>& names,
+                       const PassOptions& options, const PipelineOptions& pipeline) {
+  std::vector<Pass> passes(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    ASSIGN_OR_RETURN(passes[i], FindPass(names[i]));
+  }
+  return Run(passes, module, options, pipeline);
+}
+
+}  // namespace xjitc

@@ -1,0 +1,67 @@
+#include "passes/lowering/values.h"
+
+#include <limits>
+
+#include "ir/ops.h"
+
+namespace xjitc {
+
+bool IsKernel(const Instruction& instruction) {
+  return instruction.opcode == kFusion && instruction.backend_config.starts_with("{\"xjitc");
+}
+
+Tensor FreshToken(Builder& builder) {
+  return builder.Add({.opcode = kAfterAll, .shape = Shape::Token()});
+}
+
+Tensor Zeros(Builder& builder, const Shape& shape) {
+  if (shape.is_array()) {
+    if (shape.element_count() == 0) {
+      return Constant(builder, Literal(Shape::Array(shape.type, shape.dims)));
+    }
+    return Broadcast(Constant(builder, Literal(Shape::Array(shape.type))), shape.dims);
+  }
+  if (!shape.is_tuple()) return FreshToken(builder);
+  Tensors elements;
+  for (const Shape& element : shape.elements) elements.push_back(Zeros(builder, element));
+  return MakeTuple(builder, elements);
+}
+
+Tensors Unpack(Tensor results) {
+  return results.shape().is_tuple() ? Untuple(results) : Tensors{results};
+}
+
+Tensor Pack(const Tensors& results) {
+  return results.size() == 1 ? results[0] : MakeTuple(results[0].builder(), results);
+}
+
+Tensors Join(Tensors first, const Tensors& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Tensors Subrange(const Tensors& tensors, int64_t begin, int64_t end) {
+  return {tensors.begin() + begin, tensors.begin() + end};
+}
+
+ElementType IndexType(int64_t count) {
+  return count <= std::numeric_limits<int32_t>::max() ? kS32 : kS64;
+}
+
+Tensor LinearIota(Builder& builder, ElementType type, const Dims& dims) {
+  return Reshape(Iota(builder, type, {Product(dims)}, 0), dims);
+}
+
+Tensor Reissue(Tensor op, const Tensors& operands, Attrs attrs, Shape shape) {
+  Instruction copy = op.instruction();
+  copy.attrs = std::move(attrs);
+  if (copy.shape != shape && copy.annotations().sharding) {
+    Annotations annotations = copy.annotations();
+    annotations.sharding.reset();
+    copy.set_annotations(std::move(annotations));
+  }
+  copy.shape = std::move(shape);
+  return op.builder().Copy(copy, operands);
+}
+
+}  // namespace xjitc
