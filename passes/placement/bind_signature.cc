@@ -1,0 +1,133 @@
+// Binds flat arguments and results by byte offsets, so that no instance is handed a copy.
+
+#include "passes/placement/bind_signature.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "passes/placement/tiles.h"
+
+namespace xjitc {
+namespace {
+
+enum class Role : uint8_t { kArgument, kResult };
+
+// One array of a parameter or of the root.
+struct FlatArray {
+  const Instruction* owner;
+  std::string name;
+  Shape shape;
+  Sharding sharding;
+};
+
+// A root that is a tuple names its arrays after its operands.
+std::vector<FlatArray> Flatten(const Computation& entry, const Instruction& owner) {
+  std::vector<Shape> leaves = owner.shape.Leaves();
+  Sharding sharding = owner.annotations().sharding.value_or(Sharding{});
+  bool has_operand_each = owner.opcode == kMakeTuple && leaves == owner.shape.elements;
+  std::vector<FlatArray> arrays;
+  for (size_t i = 0; i < leaves.size(); ++i) {
+    if (!leaves[i].is_array()) continue;
+    std::string name = has_operand_each         ? entry[owner.operands[i]].name
+                       : owner.shape.is_tuple() ? absl::StrCat(owner.name, ".", i)
+                                                : owner.name;
+    arrays.push_back({&owner, std::move(name), Shape::Array(leaves[i].type, leaves[i].dims),
+                      i < sharding.leaves.size() ? sharding.leaves[i] : sharding});
+  }
+  return arrays;
+}
+
+// Each instance has a tile of its own along a new leading axis.
+Tiling Stack(Shape& shape, int64_t instances) {
+  if (instances == 1) return Replicated(shape.rank(), 1);
+  shape.dims.insert(shape.dims.begin(), 1);
+  Tiling tiling{.counts = Dims(shape.rank(), 1), .copies = {Sequence(0, instances)}};
+  tiling.counts[0] = instances;
+  return tiling;
+}
+
+absl::StatusOr<Binding> Bind(FlatArray array, Role role, bool is_global, int64_t instances,
+                             std::vector<PlannedArray>& signature) {
+  if (Contains(array.shape.dims, Shape::kUnbounded)) {
+    return ErrorAt(*array.owner, "has a dimension without a bound, and every size must be known");
+  }
+  std::optional<Tiling> tiling = is_global ? TilingOf(array.sharding, array.shape.rank(), instances)
+                                           : Stack(array.shape, instances);
+  if (!tiling || !tiling->IsContiguous()) {
+    return ErrorAt(*array.owner, "must be replicated, or split along its first dimension alone");
+  }
+  Binding binding{.array = std::ssize(signature), .size_bytes = array.shape.size_bytes()};
+  Dims tiles = tiling->TileOfEachPartition();
+  binding.offsets.assign(instances, Binding::kDiscarded);
+  for (int64_t instance : role == Role::kResult ? tiling->copies[0] : Sequence(0, instances)) {
+    binding.offsets[instance] = tiles[instance] * binding.size_bytes;
+  }
+  if (array.shape.rank() > 0) array.shape.dims[0] *= tiling->tile_count();
+  signature.push_back({std::move(array.name), std::move(array.shape)});
+  return binding;
+}
+
+// The position among the arrays of `shape` of each array under `index`.
+Dims FlatPositions(const Shape& shape, const Dims& index) {
+  const Shape* part = &shape;
+  int64_t first = 0;
+  for (int64_t step : index) {
+    for (int64_t i = 0; i < step; ++i) first += std::ssize(ArraysIn(part->elements[i]));
+    part = &part->elements[step];
+  }
+  return Sequence(first, first + std::ssize(ArraysIn(*part)));
+}
+
+// `first_arrays` has the position among the module's flat arguments of each parameter.
+void BindAliases(const Module& module, const PlannedModule& planned, const Dims& first_arrays,
+                 Plan& plan) {
+  const Computation& entry = module.entry();
+  std::vector<InstId> parameters = entry.Parameters();
+  for (const InputOutputAlias& alias : module.aliases) {
+    Dims results = FlatPositions(entry.result_shape(), alias.output_index);
+    Dims arguments = FlatPositions(entry[parameters[alias.parameter]].shape, alias.parameter_index);
+    for (size_t i = 0; i < std::min(results.size(), arguments.size()); ++i) {
+      const Binding& argument = planned.arguments[first_arrays[alias.parameter] + arguments[i]];
+      const Binding& result = planned.results[results[i]];
+      plan.aliases.push_back({argument.array, result.array, argument.offsets != result.offsets});
+    }
+  }
+}
+
+absl::Status BindModule(const Module& module, PlannedModule& planned, Plan& plan) {
+  bool is_global = module.frontend_attributes.contains(kGlobalArraysAttribute);
+  const Computation& entry = module.entry();
+  Dims first_arrays;
+  for (InstId parameter : entry.Parameters()) {
+    first_arrays.push_back(std::ssize(planned.arguments));
+    for (FlatArray& array : Flatten(entry, entry[parameter])) {
+      ASSIGN_OR_RETURN(planned.arguments.emplace_back(),
+                       Bind(std::move(array), Role::kArgument, is_global, planned.instance_count(),
+                            plan.arguments));
+    }
+  }
+  for (FlatArray& array : Flatten(entry, entry[entry.root])) {
+    ASSIGN_OR_RETURN(
+        planned.results.emplace_back(),
+        Bind(std::move(array), Role::kResult, is_global, planned.instance_count(), plan.results));
+  }
+  BindAliases(module, planned, first_arrays, plan);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status BindSignature(const ModuleGroup& group, Plan& plan) {
+  for (size_t i = 0; i < group.modules.size(); ++i) {
+    RETURN_IF_ERROR(BindModule(group.modules[i], plan.modules[i], plan));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<Shape> ArraysIn(const Shape& shape) {
+  std::vector<Shape> leaves = shape.Leaves();
+  std::erase_if(leaves, [](const Shape& leaf) { return !leaf.is_array(); });
+  return leaves;
+}
+
+}  // namespace xjitc

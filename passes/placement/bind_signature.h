@@ -1,0 +1,19 @@
+// Makes the group's signature from those of its modules, and tells each instance where its own
+// arrays lie in it.
+//
+// The arrays of a module with several instances are stacked on a new leading axis, unless the
+// module says that they are global (see `tiles.h`).
+
+#pragma once
+
+#include "passes/placement/place_group.h"
+
+namespace xjitc {
+
+// Fills in the plan's arguments, results and aliases, and its modules' bindings.
+absl::Status BindSignature(const ModuleGroup& group, Plan& plan);
+
+// The arrays inside `shape`, depth first.
+std::vector<Shape> ArraysIn(const Shape& shape);
+
+}  // namespace xjitc
