@@ -35,14 +35,17 @@ struct xjitc_context {
   const uint64_t* argument_stamps;
   // Null, unless compiled to profile: for each kernel, the nanoseconds and the calls so far.
   int64_t (*profile)[2];
+  int64_t profiled_nanoseconds;        // In the module's function so far, waiting included.
+  void* thread_pool;                   // Null if it has one thread.
   void* part_state[XJITC_PART_COUNT];  // Each part's state for this context.
   struct xjitc_group* group;
   const struct xjitc_module_instance* description;
   bool is_remote;  // Set by a part's `create` if another process runs this instance.
 };
 
-// What all the contexts of one `xjitc_instance` share.
+// What all the contexts of one `xjitc_instance` share. The two have the same address.
 struct xjitc_group {
+  const xjitc_functions* functions;
   const struct xjitc_description* description;
   xjitc_options options;  // Complete. What it points to lasts only through `xjitc_create`.
   const xjitc_callback* callbacks;  // In the order of the description's `callback_names`.
@@ -50,6 +53,8 @@ struct xjitc_group {
   void* part_state[XJITC_PART_COUNT];
   // Whether runnable threads outnumber the CPUs, so that one that waits should not spin.
   bool is_crowded;
+  // Atomic: how many instances neither have ended nor wait for a peer. They share the threads.
+  int32_t busy_instances;
   // Of the run in progress.
   const void* const* arguments;
   void* const* results;
@@ -105,6 +110,7 @@ struct xjitc_module {
   int64_t profiled_kernel_count;
   int64_t first_instance;  // Its instances follow each other, replica-major.
   int64_t is_gpu;
+  int64_t forks;  // Whether it calls `xjitc_v1_parallel_for`.
 };
 
 // Where an argument or result of a module's instance lies: `offset` bytes into the program's
@@ -135,12 +141,16 @@ struct xjitc_channel {
 struct xjitc_description {
   const char* name;
   const char* cpu;
-  const char* cpu_features;           // Those that the code needs, as in "avx2,fma,".
+  const char* cpu_features;           // Those that the code needs, as in ",avx2,fma,".
   const xjitc_description* fallback;  // The one to try on a CPU that lacks some, or null.
   const xjitc_array* arguments;
   int64_t argument_count;
   const xjitc_array* results;
   int64_t result_count;
+  // Arguments that a run copies aside when they share the buffer of their alias, since instances
+  // read parts that others write.
+  const int64_t* staged_arguments;
+  int64_t staged_argument_count;
   const xjitc_module* modules;
   int64_t module_count;
   const xjitc_module_instance* instances;
@@ -155,7 +165,6 @@ struct xjitc_description {
   // The rest are null in a program that does not need them, which then does not link them.
   const struct xjitc_threading* threading;
   const xjitc_part* parts[XJITC_PART_COUNT];
-  const void* comm_data;  // Bytes that only the "comm" part reads, aligned to 8.
 };
 
 }  // extern "C"

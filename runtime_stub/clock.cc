@@ -1,0 +1,11 @@
+// The clock of profiles and of spinning threads.
+
+#include <ctime>
+
+#include "runtime_stub/abi.h"
+
+int64_t xjitc_v1_now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}

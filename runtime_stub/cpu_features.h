@@ -1,0 +1,11 @@
+// Tells whether this CPU can run code that was compiled for certain features.
+
+#pragma once
+
+namespace xjitc_v1 {
+
+// The first feature that `features`, such as ",avx2,fma,", names and this CPU lacks, between its
+// commas; or null. Features that generated code never uses, such as "rdrnd", are not checked.
+const char* FindMissingFeature(const char* features);
+
+}  // namespace xjitc_v1

@@ -1,0 +1,177 @@
+// One run of a program: hands each module its buffers, calls it, and reports the first failure.
+// Nothing here allocates, locks or makes a system call.
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstring>
+
+#include "runtime_stub/float_mode.h"
+#include "runtime_stub/instance.h"
+
+namespace xjitc_v1 {
+namespace {
+
+// Ends a call of the C API, and leaves the instance ready for the next.
+int Finish(Instance& instance, xjitc_message* error) {
+  int status = instance.status.load(std::memory_order_relaxed);
+  if (status == XJITC_OK) return XJITC_OK;
+  *error = instance.error;
+  instance.status.store(XJITC_OK, std::memory_order_relaxed);
+  return status;
+}
+
+// Most failures have recorded a better message by now.
+void Check(Instance& instance, int32_t status) {
+  if (status == XJITC_OK) return;
+  xjitc_v1_fail(&instance, status, "%s failed with status %d", instance.description->name, status);
+}
+
+bool CheckBuffers(Instance& instance, const char* role, const void* const* buffers,
+                  const xjitc_array* arrays, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    if ((!buffers || !buffers[i]) && arrays[i].size_bytes > 0) [[unlikely]] {
+      return !xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "%s %ld (%s) is null", role, i,
+                            arrays[i].name);
+    }
+  }
+  return true;
+}
+
+void Bind(Instance& instance, xjitc_context& context, BoundBuffers& bound) {
+  const xjitc_module_instance& described = *context.description;
+  for (int64_t i = 0; i < described.module->argument_count; ++i) {
+    auto [index, offset] = described.arguments[i];
+    bound.arguments[i] = static_cast<const char*>(instance.arguments[index]) + offset;
+  }
+  for (int64_t i = 0; i < described.module->result_count; ++i) {
+    auto [index, offset] = described.results[i];
+    char* base = index < 0 ? context.arena : static_cast<char*>(instance.results[index]);
+    bound.results[i] = base + offset;
+  }
+}
+
+// Calls `body` between two hooks of each of the program's parts.
+template <typename Subject, typename Body>
+int32_t CallBetweenHooks(const xjitc_description& description, Subject* subject,
+                         int32_t (*xjitc_part::*before)(Subject*),
+                         int32_t (*xjitc_part::*after)(Subject*, int32_t), Body body) {
+  int32_t status = XJITC_OK;
+  for (const xjitc_part* part : description.parts) {
+    if (status == XJITC_OK && part && part->*before) status = (part->*before)(subject);
+  }
+  if (status == XJITC_OK) status = body();
+  for (int slot = XJITC_PART_COUNT; slot-- > 0;) {
+    const xjitc_part* part = description.parts[slot];
+    if (part && part->*after) status = (part->*after)(subject, status);
+  }
+  return status;
+}
+
+const void* const* StageArguments(Instance& instance, const void* const* arguments,
+                                  void* const* results) {
+  const xjitc_description& description = *instance.description;
+  if (description.staged_argument_count == 0) return arguments;
+  std::memcpy(instance.staged_table, arguments, description.argument_count * sizeof(void*));
+  char* room = instance.staging;
+  for (int64_t i = 0; i < description.staged_argument_count; ++i) {
+    int64_t index = description.staged_arguments[i];
+    const xjitc_array& array = description.arguments[index];
+    const uint8_t* on_device = instance.run_options.arguments_on_device;
+    if (arguments[index] != results[array.alias]) continue;
+    if (on_device && on_device[index]) {
+      xjitc_v1_fail(&instance, XJITC_UNSUPPORTED, "%s cannot be updated in place in GPU memory",
+                    array.name);
+      break;
+    }
+    instance.staged_table[index] = std::memcpy(room, arguments[index], array.size_bytes);
+    room += RoundUp(array.size_bytes, kAlignment);
+  }
+  return instance.staged_table;
+}
+
+void RunGroup(Instance& instance, const void* const* arguments, void* const* results) {
+  const xjitc_description& description = *instance.description;
+  instance.arguments = StageArguments(instance, arguments, results);
+  instance.results = results;
+  if (instance.status != XJITC_OK) return;
+  auto run_contexts = [&] {
+    if (description.instance_count > 1) {
+      description.threading->run_contexts(instance);
+    } else {
+      RunContext(instance, instance.contexts[0]);
+    }
+    return instance.status.load(std::memory_order_relaxed);
+  };
+  Check(instance, CallBetweenHooks<xjitc_group>(description, &instance, &xjitc_part::begin_run,
+                                                &xjitc_part::end_run, run_contexts));
+}
+
+}  // namespace
+
+void RunContext(Instance& instance, xjitc_context& context) {
+  BoundBuffers& bound = instance.bound[&context - instance.contexts];
+  Bind(instance, context, bound);
+  auto run_module = [&] {
+    ScopedFloatMode float_mode;
+    int64_t start = context.profile ? xjitc_v1_now() : 0;
+    int32_t status =
+        context.description->module->function(&context, bound.arguments, bound.results);
+    if (context.profile) context.profiled_nanoseconds += xjitc_v1_now() - start;
+    Check(instance, status);  // Before a peer can report that this one has ended.
+    return status;
+  };
+  Check(instance, CallBetweenHooks(*instance.description, &context, &xjitc_part::enter,
+                                   &xjitc_part::leave, run_module));
+}
+
+int Run(xjitc_instance* handle, const void* const* arguments, void* const* results,
+        const xjitc_run_options* options, xjitc_message* error) {
+  Instance& instance = *reinterpret_cast<Instance*>(handle);
+  const xjitc_description& description = *instance.description;
+  if (!CheckBuffers(instance, "argument", arguments, description.arguments,
+                    description.argument_count) ||
+      !CheckBuffers(instance, "result", results, description.results, description.result_count)) {
+    return Finish(instance, error);
+  }
+  if (instance.is_direct && !options) [[likely]] {
+    ScopedFloatMode float_mode;
+    Check(instance, description.modules->function(instance.contexts, arguments, results));
+  } else if (!ReadSizedStruct(options, &instance.run_options, sizeof(instance.run_options))) {
+    xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
+                  "the options need their size, and no unknown fields");
+  } else {
+    RunGroup(instance, arguments, results);
+  }
+  return Finish(instance, error);
+}
+
+int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xjitc_message* error) {
+  Instance& instance = *reinterpret_cast<Instance*>(handle);
+  const xjitc_description& description = *instance.description;
+  if (argument >= description.argument_count) {
+    xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "%s has no argument %zu", description.name,
+                  argument);
+  }
+  uint64_t stamp = unchanged ? ++instance.last_stamp : 0;
+  for (int64_t i = 0; i < description.instance_count; ++i) {
+    const xjitc_module_instance& described = description.instances[i];
+    for (int64_t j = 0; j < described.module->argument_count; ++j) {
+      if (described.arguments[j].index == argument) instance.bound[i].argument_stamps[j] = stamp;
+    }
+  }
+  return Finish(instance, error);
+}
+
+}  // namespace xjitc_v1
+
+int32_t xjitc_v1_fail(xjitc_group* group, int32_t status, const char* format, ...) {
+  auto* instance = static_cast<xjitc_v1::Instance*>(group);
+  int32_t none = XJITC_OK;
+  if (instance->status.compare_exchange_strong(none, status)) {
+    va_list values;
+    va_start(values, format);
+    std::vsnprintf(instance->error.text, sizeof(instance->error.text), format, values);
+    va_end(values);
+  }
+  return status;
+}

@@ -1,0 +1,137 @@
+// Gives each instance of each module a thread, and a pool if its kernels fork. The first instance
+// runs on the caller's thread.
+
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "runtime_stub/instance.h"
+#include "runtime_stub/thread.h"
+#include "runtime_stub/thread_pool.h"
+#include "runtime_stub/wait.h"
+
+namespace xjitc_v1 {
+
+struct alignas(kCacheLineBytes) ModuleThread {
+  enum Command : uint8_t { kIdle, kRun, kStop };
+
+  xjitc_context* context;
+  std::atomic<Command> command;
+  Waiter waiter;
+  Thread thread;
+};
+
+struct ModuleThreads {
+  xjitc_context* callers_context;  // Null if every instance is another process's.
+  ModuleThread* threads;
+  int32_t count;
+  std::atomic<int32_t> running_count;
+  Waiter caller;
+};
+
+namespace {
+
+Patience PatienceIn(const xjitc_group& group) {
+  return {.spin_nanoseconds = group.is_crowded ? 0 : 5'000, .yield_nanoseconds = 200'000};
+}
+
+// A container may see all of the machine's CPUs, but be allowed the time of only a few. 0 if not.
+int64_t CpuQuota() {
+  int file = open("/sys/fs/cgroup/cpu.max", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  char text[64] = {};  // "QUOTA PERIOD", where the quota may be "max".
+  bool is_read = read(file, text, sizeof(text) - 1) > 0;
+  close(file);
+  char* rest = nullptr;
+  int64_t quota = std::strtol(text, &rest, 10);
+  int64_t period = std::strtol(rest, nullptr, 10);
+  return is_read && period > 0 ? (quota + period - 1) / period : 0;
+}
+
+int32_t AvailableCpus() {
+  cpu_set_t allowed;
+  int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                      ? CPU_COUNT(&allowed)
+                      : sysconf(_SC_NPROCESSORS_ONLN);
+  int64_t quota = CpuQuota();
+  return static_cast<int32_t>(quota > 0 && quota < count ? quota : count);
+}
+
+void RunAndRetire(Instance& instance, xjitc_context& context) {
+  RunContext(instance, context);
+  --std::atomic_ref(instance.busy_instances);
+}
+
+void* RunModuleThread(void* argument) {
+  ModuleThread& own = *static_cast<ModuleThread*>(argument);
+  Instance& instance = *static_cast<Instance*>(own.context->group);
+  while (true) {
+    own.waiter.WaitUntil([&] { return own.command != ModuleThread::kIdle; }, PatienceIn(instance));
+    if (own.command.exchange(ModuleThread::kIdle) == ModuleThread::kStop) return nullptr;
+    RunAndRetire(instance, *own.context);
+    if (--instance.module_threads->running_count == 0) instance.module_threads->caller.Wake();
+  }
+}
+
+void CommandAll(ModuleThreads& all, ModuleThread::Command command) {
+  for (int32_t i = 0; i < all.count; ++i) {
+    all.threads[i].command = command;
+    all.threads[i].waiter.Wake();
+  }
+}
+
+bool StartContext(Instance& instance, xjitc_context& context) {
+  int32_t threads = ThreadsOf(*context.description->module, instance.options.threads);
+  if (threads > 1 && !StartThreadPool(instance, context, threads)) return false;
+  ModuleThreads& all = *instance.module_threads;
+  if (!all.callers_context) {
+    all.callers_context = &context;
+    return true;
+  }
+  ModuleThread& added = all.threads[all.count++];
+  added.context = &context;
+  return added.thread.Start(instance, RunModuleThread, &added);
+}
+
+bool Start(Instance& instance) {
+  int64_t count = instance.description->instance_count;
+  auto* all = instance.Allocate<ModuleThreads>(1);
+  auto* threads = instance.Allocate<ModuleThread>(count);
+  if (!all || !threads) return false;
+  all->threads = threads;
+  instance.module_threads = all;
+  for (int64_t i = 0; i < count; ++i) {
+    xjitc_context& context = instance.contexts[i];
+    if (!context.is_remote && !StartContext(instance, context)) return false;
+  }
+  return true;
+}
+
+void Stop(Instance& instance) {
+  ModuleThreads* all = instance.module_threads;
+  if (!all) return;
+  CommandAll(*all, ModuleThread::kStop);
+  for (int32_t i = 0; i < all->count; ++i) all->threads[i].thread.Join();
+  for (int64_t i = 0; i < instance.description->instance_count; ++i) {
+    StopThreadPool(instance.contexts[i]);
+  }
+}
+
+void RunContexts(Instance& instance) {
+  ModuleThreads& all = *instance.module_threads;
+  if (!all.callers_context) return;
+  std::atomic_ref(instance.busy_instances) = all.count + 1;
+  all.running_count = all.count;
+  CommandAll(all, ModuleThread::kRun);
+  RunAndRetire(instance, *all.callers_context);
+  all.caller.WaitUntil([&] { return all.running_count == 0; }, PatienceIn(instance));
+}
+
+}  // namespace
+
+extern "C" const xjitc_threading xjitc_v1_threading = {
+    .available_cpus = AvailableCpus, .start = Start, .stop = Stop, .run_contexts = RunContexts};
+
+}  // namespace xjitc_v1
