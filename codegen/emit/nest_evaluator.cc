@@ -1,0 +1,318 @@
+#include "codegen/emit/nest_evaluator.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/emit/elementwise.h"
+
+namespace xjitc {
+namespace {
+
+using Kind = Node::Kind;
+
+// Up to this stride, a wide access and a shuffle beat a gather or scatter.
+constexpr int64_t kMaxInterleave = 4;
+
+// picks[i] = pick(i), for a shuffle.
+std::vector<int> Picks(int count, absl::FunctionRef<int(int)> pick) {
+  std::vector<int> picks(count);
+  for (int i = 0; i < count; ++i) picks[i] = pick(i);
+  return picks;
+}
+
+Value Reversed(Value x) {
+  if (!x.valid() || x.lanes() == 1) return x;
+  return Shuffle(x, Picks(x.lanes(), [&](int i) { return x.lanes() - 1 - i; }));
+}
+
+// Each lane of `mask`, `count` times over.
+Value RepeatLanes(Value mask, int count) {
+  if (!mask.valid()) return mask;
+  return Shuffle(mask, Picks(mask.lanes() * count, [&](int i) { return i / count; }));
+}
+
+bool FitsIn32Bits(const IndexExpr& index) {
+  constexpr int64_t kLimit = std::numeric_limits<int32_t>::max() / 2;
+  return index.Range().Within(-kLimit, kLimit) &&
+         std::ranges::all_of(index.terms(), [](const IndexExpr::Term& term) {
+           return FitsIn32Bits(term.atom->numerator);
+         });
+}
+
+// An integer of any type as an index, saturated where it is too large for that.
+Value AsIndexType(Value x) {
+  if (x.type() == kU64) x = Min(x, std::numeric_limits<int64_t>::max());
+  return Cast(x, kIndexType);
+}
+
+}  // namespace
+
+NestEvaluator::NestEvaluator(Emitter& emitter, const Nest& nest, Pointers operands,
+                             Pointers results)
+    : emitter_(&emitter),
+      nest_(&nest),
+      operands_(std::move(operands)),
+      results_(std::move(results)),
+      coordinates_(nest.axes.size()),
+      values_(nest.nodes.size()) {}
+
+void NestEvaluator::Bind(int axis, Value coordinate) {
+  CHECK(!(bound_ & AxisBit(axis)));
+  coordinates_[axis] = coordinate;
+  bound_ |= AxisBit(axis);
+}
+
+void NestEvaluator::BindPoint(AxisSet axes, Value number) {
+  std::vector<int> list = nest_->List(axes);
+  Value rest = Cast(number, kU64);
+  for (; list.size() > 1; list.pop_back()) {
+    int64_t extent = nest_->axes[list.back()].extent;
+    Value quotient = rest / extent;
+    Bind(list.back(), Cast(rest - quotient * extent, kIndexType));
+    rest = quotient;
+  }
+  if (!list.empty()) Bind(list[0], Cast(rest, kIndexType));
+}
+
+void NestEvaluator::BindLanes(int axis, Value first, int lanes, Value mask) {
+  Bind(axis, first);
+  vector_axis_ = axis;
+  lanes_ = lanes;
+  mask_ = mask;
+}
+
+void NestEvaluator::Provide(NodeId id, Value value) { values_[id.index] = value; }
+
+Value NestEvaluator::Get(NodeId id) {
+  if (!values_[id.index].valid()) values_[id.index] = Compute((*nest_)[id]);
+  return values_[id.index];
+}
+
+void NestEvaluator::Hoist(const std::vector<NodeId>& nodes) {
+  for (NodeId id : nodes) {
+    const Node& node = (*nest_)[id];
+    if ((node.axes & ~bound_) || node.kind == Kind::kReduce) continue;
+    bool ready =
+        std::ranges::all_of(node.inputs, [&](NodeId in) { return values_[in.index].valid(); });
+    node.index.ForEachVariable([&](int32_t variable) {
+      if (variable < 0 && !values_[NodeOf(variable).index].valid()) ready = false;
+    });
+    if (ready) Get(id);
+  }
+}
+
+Value NestEvaluator::Offset(const IndexExpr& index) { return Evaluate(index, kIndexType, false); }
+
+Value NestEvaluator::PerLane(const IndexExpr& index) {
+  if (!Varies(nest_->AxesOf(index))) return Offset(index);
+  return Evaluate(index, FitsIn32Bits(index) ? kS32 : kIndexType, true);
+}
+
+Value NestEvaluator::Evaluate(const IndexExpr& index, ElementType type, bool per_lane) {
+  Values scalars;
+  Values vectors;
+  for (const auto& [atom, coefficient] : index.terms()) {
+    Value value;
+    if (!atom->is_variable()) {
+      Value numerator = Evaluate(atom->numerator, type, per_lane);
+      value = Cast(Cast(numerator, UnsignedType(BitWidth(type))) / atom->divisor, type);
+    } else if (atom->variable < 0) {
+      value = Cast(Get(NodeOf(atom->variable)), type);
+    } else {
+      CHECK(bound_ & AxisBit(atom->variable));
+      value = Cast(coordinates_[atom->variable], type);
+      if (per_lane && Varies(AxisBit(atom->variable))) {
+        vectors.push_back(emitter_->LaneNumbers(type, lanes_) * coefficient);
+      }
+    }
+    (value.lanes() > 1 ? vectors : scalars)
+        .push_back(coefficient == 1 ? value : value * coefficient);
+  }
+  // The constant comes after the variables, so that neighbouring addresses share the rest.
+  if (index.constant() != 0 || index.is_constant()) {
+    scalars.push_back(emitter_->Constant(type, index.constant()));
+  }
+  scalars.insert(scalars.end(), vectors.begin(), vectors.end());
+  Value sum = scalars[0];
+  for (size_t i = 1; i < scalars.size(); ++i) sum = sum + scalars[i];
+  return sum;
+}
+
+Value NestEvaluator::Compute(const Node& node) {
+  switch (node.kind) {
+    case Kind::kConstant: {
+      Literal scalar(Shape::Array(node.type));
+      scalar.SetBits(0, node.number);
+      return emitter_->Constant(scalar);
+    }
+    case Kind::kIndex: {
+      Value index = PerLane(node.index);
+      return node.type == kPred ? Ne(index, 0) : Cast(index, node.type);
+    }
+    case Kind::kInRange: {
+      Value index = PerLane(node.index);
+      int64_t max = std::min(node.number, node.index.Range().max);
+      return Cast(index, UnsignedType(BitWidth(index.type()))) <= max;
+    }
+    case Kind::kLoad:
+      return Load(operands_[node.number], node.index,
+                  node.inputs.empty() ? NodeId() : node.inputs[0],
+                  nest_->operand_sizes[node.number]);
+    case Kind::kClamp: {
+      Value start = Get(node.inputs[0]);
+      bool stays_narrow =
+          start.type() == kS32 && node.number <= std::numeric_limits<int32_t>::max();
+      return Min(Max(stays_narrow ? start : AsIndexType(start), 0), node.number);
+    }
+    case Kind::kFits:
+      return Cast(AsIndexType(Get(node.inputs[0])), kU64) <= node.number;
+    case Kind::kOp: {
+      Values inputs;
+      for (NodeId input : node.inputs) inputs.push_back(Get(input));
+      if (node.opcode == kSelect) return Select(inputs[0], inputs[1], inputs[2]);
+      return node.instruction ? EmitElementwise(*node.instruction, inputs)
+                              : EmitElementwise(node.opcode, inputs);
+    }
+    case Kind::kReduce:
+    case Kind::kReduced:
+      break;
+  }
+  Bug("a reduction is used before its loop has run");
+}
+
+std::optional<int64_t> NestEvaluator::LaneStride(const IndexExpr& index) const {
+  return lanes_ == 1 ? 0 : nest_->Stride(index, vector_axis_);
+}
+
+Value NestEvaluator::MaskOf(NodeId guard, bool varies) {
+  Value mask = varies || lanes_ == 1 ? mask_ : Value();
+  if (!guard.valid()) return mask;
+  Value condition = Get(guard);
+  return mask.valid() ? mask & condition : condition;
+}
+
+Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
+                          int64_t array_size) {
+  std::optional<int64_t> stride = LaneStride(address);
+  if (stride == 0) {
+    if (!guard.valid() || !Varies((*nest_)[guard].axes)) {
+      return (array + Offset(address)).Load(1, MaskOf(guard, false));
+    }
+    Value mask = MaskOf(guard, true);
+    Value zero = emitter_->Constant(Literal(Shape::Array(array.type())));
+    return Select(mask, (array + Offset(address)).Load(1, AnyLane(mask)), zero);
+  }
+  if (stride > 1 && stride <= kMaxInterleave && !guard.valid()) {
+    return LoadInterleaved(array, address, static_cast<int>(*stride), array_size);
+  }
+  Value mask = MaskOf(guard, true);
+  if (stride == 1) return (array + Offset(address)).Load(lanes_, mask);
+  if (stride == -1) {
+    return Reversed((array + Offset(address - (lanes_ - 1))).Load(lanes_, Reversed(mask)));
+  }
+  return array.Gather(PerLane(address), mask);
+}
+
+Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, int stride,
+                                     int64_t array_size) {
+  int phase = static_cast<int>(address.constant() - FloorDiv(address.constant(), stride) * stride);
+  Value mask = RepeatLanes(mask_, stride);
+  // Whole groups can serve the loads of the other phases too, unless one would leave the array.
+  bool whole_groups = (address - phase).Range().Within(0, array_size - stride);
+  if (!whole_groups) {
+    phase = 0;
+    Value firsts = Eq(emitter_->LaneNumbers(kU32, lanes_ * stride) % stride, 0);
+    mask = mask.valid() ? mask & firsts : firsts;
+  }
+  Value unshared;
+  Value& wide = whole_groups ? wide_loads_[{array.raw(), stride, address - phase}] : unshared;
+  if (!wide.valid()) wide = (array + Offset(address - phase)).Load(lanes_ * stride, mask);
+  return Shuffle(wide, Picks(lanes_, [&](int i) { return i * stride + phase; }));
+}
+
+Values NestEvaluator::Initial(NodeId reduce) {
+  const std::vector<NodeId>& inputs = (*nest_)[reduce].inputs;
+  Values values;
+  for (size_t i = 0; i < inputs.size() / 2; ++i) values.push_back(Get(inputs[i]));
+  return values;
+}
+
+Values NestEvaluator::Contributions(NodeId reduce) {
+  const std::vector<NodeId>& inputs = (*nest_)[reduce].inputs;
+  Values values;
+  for (size_t i = inputs.size() / 2; i < inputs.size(); ++i) values.push_back(Get(inputs[i]));
+  return values;
+}
+
+Values NestEvaluator::Combine(NodeId reduce, Values a, const Values& b) const {
+  const Node& node = (*nest_)[reduce];
+  a.insert(a.end(), b.begin(), b.end());
+  if (node.combiner) return EmitScalarComputation(*emitter_, *node.combiner, a);
+  return {EmitElementwise(node.opcode, a)};
+}
+
+void NestEvaluator::ProvideReduced(NodeId reduce, const Values& results) {
+  for (NodeId id : nest_->NodesOfKind(Kind::kReduced)) {
+    if ((*nest_)[id].inputs[0] == reduce) Provide(id, results[(*nest_)[id].number]);
+  }
+}
+
+void NestEvaluator::StoreAll(bool inner) {
+  std::vector<Store> stores = nest_->stores;
+  std::erase_if(stores, [&](const Store& store) { return store.inner != inner; });
+  Values values;
+  for (const Store& store : stores) {
+    values.push_back(Get(store.value));
+    store.address.ForEachVariable([&](int32_t variable) {
+      if (variable < 0) Get(NodeOf(variable));
+    });
+  }
+  if (nest_->scatter_combiner && !stores.empty()) {
+    for (size_t i = 0; i < stores.size(); ++i) {
+      const Store& store = stores[i];
+      values.insert(values.begin() + i,
+                    Load(results_[store.result], store.address, store.guard, 0));
+    }
+    values = EmitScalarComputation(*emitter_, *nest_->scatter_combiner, values);
+  }
+  for (size_t i = 0; i < stores.size(); ++i) {
+    if (!StoreInterleaved(stores[i])) StoreOne(stores[i], values[i]);
+  }
+}
+
+void NestEvaluator::StoreOne(const Store& store, Value value) {
+  const Pointer& array = results_[store.result];
+  std::optional<int64_t> stride = LaneStride(store.address);
+  Value mask = MaskOf(store.guard, stride != 0);
+  if (stride == 0) return (array + Offset(store.address)).Store(value, mask);
+  if (stride == 1) return (array + Offset(store.address)).Store(Splat(value, lanes_), mask);
+  array.Scatter(PerLane(store.address), Splat(value, lanes_), mask);
+}
+
+// If `store` is one of a group that fills the gaps of its stride, the first of them writes for all.
+bool NestEvaluator::StoreInterleaved(const Store& store) {
+  int64_t stride = LaneStride(store.address).value_or(0);
+  if (stride < 2 || stride > std::ssize(nest_->stores) || nest_->scatter_combiner) return false;
+  std::map<int64_t, NodeId> neighbours;  // By distance.
+  for (const Store& other : nest_->stores) {
+    IndexExpr distance = other.address - store.address;
+    if (other.result == store.result && distance.is_constant() &&
+        std::abs(distance.constant()) < stride) {
+      neighbours[distance.constant()] = other.value;
+    }
+  }
+  int64_t first = neighbours.begin()->first;
+  if (std::ssize(neighbours) != stride || neighbours.rbegin()->first - first != stride - 1)
+    return false;
+  if (first != 0) return true;
+  Values parts;
+  for (auto [distance, value] : neighbours) parts.push_back(Splat(Get(value), lanes_));
+  int count = static_cast<int>(stride);
+  Value woven =
+      Shuffle(ConcatenateLanes(parts),
+              Picks(lanes_ * count, [&](int i) { return i % count * lanes_ + i / count; }));
+  (results_[store.result] + Offset(store.address)).Store(woven, RepeatLanes(mask_, count));
+  return true;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,78 @@
+// Emits the nodes and stores of a nest at the coordinates that a back end gives it. The CPU gives
+// loop counters and the GPU thread numbers; either may let one axis run along the lanes of a
+// vector.
+//
+// An evaluator remembers what it has emitted, so it must only be used where that is still in scope.
+// For the body of a loop or branch, use a copy.
+
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "codegen/emit/emitter.h"
+#include "passes/nest/nest.h"
+
+namespace xjitc {
+
+class NestEvaluator {
+ public:
+  NestEvaluator(Emitter& emitter, const Nest& nest, Pointers operands, Pointers results);
+
+  Emitter& emitter() const { return *emitter_; }
+  const Nest& nest() const { return *nest_; }
+  const Pointer& operand(int64_t number) const { return operands_[number]; }
+
+  // Each axis is bound once, to a scalar of `kIndexType`.
+  void Bind(int axis, Value coordinate);
+  // Binds all of `axes`, from a point's number in row-major order.
+  void BindPoint(AxisSet axes, Value number);
+  // Lane i stands for coordinate `first` + i. Lanes that `mask` turns off touch no memory.
+  void BindLanes(int axis, Value first, int lanes, Value mask = {});
+  // Gives a node its value: a kReduced, or a load that the back end does in its own way.
+  void Provide(NodeId id, Value value);
+
+  // A value that does not depend on the vector axis is a scalar.
+  Value Get(NodeId id);
+  // Emits all of `nodes` that can be known by now, so that inner loops do not repeat them.
+  void Hoist(const std::vector<NodeId>& nodes);
+  // The value of `index` in the first lane.
+  Value Offset(const IndexExpr& index);
+
+  // Of a kReduce node: its initial values, what this point adds, and one step of its combiner.
+  Values Initial(NodeId reduce);
+  Values Contributions(NodeId reduce);
+  Values Combine(NodeId reduce, Values a, const Values& b) const;
+  // Gives the kReduced nodes of `reduce` their values.
+  void ProvideReduced(NodeId reduce, const Values& results);
+
+  // Does the inner stores, or the others. A scatter's read what they overwrite, with no atomics.
+  void StoreAll(bool inner);
+
+ private:
+  bool Varies(AxisSet axes) const { return lanes_ > 1 && (axes & AxisBit(vector_axis_)); }
+  std::optional<int64_t> LaneStride(const IndexExpr& index) const;
+  Value Evaluate(const IndexExpr& index, ElementType type, bool per_lane);
+  Value PerLane(const IndexExpr& index);
+  Value Compute(const Node& node);
+  Value MaskOf(NodeId guard, bool varies);
+  Value Load(Pointer array, const IndexExpr& address, NodeId guard, int64_t array_size);
+  Value LoadInterleaved(Pointer array, const IndexExpr& address, int stride, int64_t array_size);
+  void StoreOne(const Store& store, Value value);
+  bool StoreInterleaved(const Store& store);
+
+  Emitter* emitter_;
+  const Nest* nest_;
+  Pointers operands_;
+  Pointers results_;
+  Values coordinates_;
+  AxisSet bound_ = 0;
+  int vector_axis_ = 0;
+  int lanes_ = 1;
+  Value mask_;
+  Values values_;
+  // Wide loads that several strided ones share, by array and address.
+  std::map<std::tuple<const void*, int, IndexExpr>, Value> wide_loads_;
+};
+
+}  // namespace xjitc

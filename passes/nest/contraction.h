@@ -1,0 +1,25 @@
+// Sees a nest as a matrix product, whether it came from a `dot` or from a `convolution`.
+
+#pragma once
+
+#include <optional>
+
+#include "passes/nest/nest.h"
+
+namespace xjitc {
+
+// reduced[batch, row, column] = sum over the reduced axes of left[batch, row, ..] * right[batch,
+// .., column]. The rest of the nest is the epilogue.
+struct Contraction {
+  NodeId reduced;  // The kReduced node that holds the sum.
+  NodeId left;
+  NodeId right;
+  AxisSet batch = 0;
+  AxisSet rows = 0;
+  AxisSet columns = 0;  // Of the two sides, the one along which the stores lie closest together.
+};
+
+// For a normalized nest with one sum of products, whose factors each have an axis of their own.
+std::optional<Contraction> MatchContraction(const Nest& nest);
+
+}  // namespace xjitc

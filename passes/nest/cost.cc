@@ -1,0 +1,71 @@
+#include "passes/nest/cost.h"
+
+namespace xjitc {
+
+int OpCost(Opcode opcode, ElementType type) {
+  int wide = ByteWidth(type) == 8 ? 2 : 1;
+  switch (opcode) {
+    case kDivide:
+    case kRemainder:
+      return IsFloat(type) && opcode == kDivide ? 6 : 20;
+    case kSqrt:
+    case kRsqrt:
+      return 8;
+    case kExp:
+    case kExpm1:
+    case kLog:
+    case kLog1p:
+    case kLogistic:
+    case kTanh:
+    case kErf:
+    case kSin:
+    case kCos:
+      return 16 * wide;
+    case kPower:
+    case kAtan2:
+    case kAcos:
+    case kAcosh:
+    case kAsin:
+    case kAsinh:
+    case kAtanh:
+    case kCbrt:
+    case kCosh:
+    case kSinh:
+    case kTan:
+      return 40 * wide;
+    default:
+      return 1;
+  }
+}
+
+int NodeCost(const Nest& nest, const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::kConstant:
+    case Node::Kind::kReduced:
+      return 0;
+    case Node::Kind::kOp:
+      return OpCost(node.opcode, nest[node.inputs.back()].type);
+    case Node::Kind::kReduce:
+      return node.combiner ? node.combiner->size() : 1;
+    default:
+      return 1;
+  }
+}
+
+double TotalCost(const Nest& nest) {
+  AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
+  auto outer_points = static_cast<double>(nest.PointCount(nest.LoopAxes() & ~reduced));
+  double inner_points = outer_points * static_cast<double>(nest.PointCount(reduced));
+  double cost = 0;
+  for (NodeId id : nest.order) {
+    const Node& node = nest[id];
+    bool inner = (node.axes & reduced) || node.kind == Node::Kind::kReduce;
+    if (inner || (node.axes & nest.LoopAxes())) {
+      cost += NodeCost(nest, node) * (inner ? inner_points : outer_points);
+    }
+  }
+  for (const Store& store : nest.stores) cost += 2 * (store.inner ? inner_points : outer_points);
+  return cost;
+}
+
+}  // namespace xjitc
