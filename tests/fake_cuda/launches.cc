@@ -1,0 +1,108 @@
+// The driver's entry points that load modules and launch their kernels.
+
+#include <cstring>
+
+#include "tests/fake_cuda/machine.h"
+#include "tests/fake_cuda/ptx/program.h"
+
+using fake_cuda::Call;
+using fake_cuda::Launch;
+using fake_cuda::Machine;
+using fake_cuda::Require;
+
+struct CUfunc_st {
+  CUcontext context;
+  fake_cuda::Kernel kernel;
+};
+
+struct CUmod_st {
+  CUcontext context;
+  fake_cuda::Program program;
+  std::map<std::string, std::unique_ptr<CUfunc_st>> functions;
+};
+
+namespace {
+
+constexpr uint64_t kMaxSharedBytes = 48 << 10;  // Without opting in to more.
+constexpr uint64_t kMaxParameterBytes = 4096;
+
+// The newest PTX that a driver reads: CUDA 11.x reads 7.x, and so on.
+int NewestPtx(int driver_version) {
+  return (driver_version / 1000 - 4) * 10 + driver_version / 10 % 10;
+}
+
+void CheckLimits(const fake_cuda::Kernel& kernel, const Launch& launch) {
+  auto [x, y, z] = launch.block;
+  uint64_t threads = uint64_t{x} * y * z;
+  Require(threads >= 1 && threads <= std::min<uint64_t>(kernel.max_threads, 1024) && z <= 64,
+          CUDA_ERROR_INVALID_VALUE, "a block of ", x, " by ", y, " by ", z, " threads");
+  const uint32_t limits[] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
+  for (int axis = 0; axis < 3; ++axis) {
+    Require(launch.grid[axis] >= 1 && launch.grid[axis] <= limits[axis], CUDA_ERROR_INVALID_VALUE,
+            "a grid of ", launch.grid[axis], " blocks along axis ", axis);
+  }
+  Require(kernel.shared_bytes + launch.dynamic_shared_bytes <= kMaxSharedBytes,
+          CUDA_ERROR_INVALID_VALUE, "too much shared memory");
+  Require(kernel.parameter_bytes <= kMaxParameterBytes, CUDA_ERROR_INVALID_VALUE,
+          "too many bytes of parameters");
+}
+
+}  // namespace
+
+// Machine code cannot be interpreted, so a cubin is always for another chip.
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return Call(__func__, [&](Machine& machine) {
+    CUcontext context = machine.CurrentContext();
+    const auto* text = static_cast<const char*>(image);
+    Require(std::strncmp(text, "\177ELF", 4) != 0, CUDA_ERROR_NO_BINARY_FOR_GPU);
+    std::unique_ptr<CUmod_st> loaded(
+        new CUmod_st{context, {text, machine.memory, context->device}});
+    Require(loaded->program.version <= NewestPtx(machine.driver_version),
+            CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
+    Require(loaded->program.architecture <= machine.architecture, CUDA_ERROR_INVALID_PTX,
+            "the PTX is for a newer chip");
+    *module = machine.Open(loaded.release());
+  });
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  return Call(__func__, [&](Machine& machine) {
+    for (auto& [name, function] : machine.Close(module)->functions) machine.Close(function.get());
+    delete module;
+  });
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return Call(__func__, [&](Machine& machine) {
+    if (!machine.Check(module)->functions.contains(name)) {
+      CUfunc_st decoded{module->context, DecodeKernel(module->program, name)};
+      module->functions[name] = std::make_unique<CUfunc_st>(std::move(decoded));
+    }
+    *function = machine.Open(module->functions[name].get());
+  });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** parameters, void** extra) {
+  return Call(__func__, [&](Machine& machine) {
+    CUcontext context = machine.CurrentContext();
+    Require(machine.Check(function)->context == context, CUDA_ERROR_INVALID_HANDLE,
+            "a kernel of another context");
+    Require(extra == nullptr, CUDA_ERROR_NOT_SUPPORTED, "packed parameters");
+    const fake_cuda::Kernel& kernel = function->kernel;
+    Launch launch{{grid_x, grid_y, grid_z},
+                  {block_x, block_y, block_z},
+                  shared_bytes,
+                  std::vector<uint8_t>(kernel.parameter_bytes),
+                  context->reachable};
+    CheckLimits(kernel, launch);
+    for (auto [offset, size_bytes] : kernel.parameters) {
+      std::memcpy(&launch.parameters[offset], *parameters++, size_bytes);
+    }
+    machine.Enqueue(stream, [&machine, function, launch] {
+      ++machine.counts["kernels run"];
+      RunKernel(machine.Check(function)->kernel, launch, machine.memory);
+    });
+  });
+}

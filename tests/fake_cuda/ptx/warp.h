@@ -1,0 +1,142 @@
+// The state that steps work on: a warp, and the block that it belongs to.
+
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tests/fake_cuda/ptx/kernel.h"
+
+namespace fake_cuda {
+
+enum class Access : uint8_t { kRead, kWrite, kAtomic };
+
+// A block's shared memory, which notices two warps using a byte with no barrier between them.
+class SharedMemory {
+ public:
+  explicit SharedMemory(uint64_t size_bytes) : bytes_(size_bytes), uses_(size_bytes) {}
+
+  void Poison();
+  void PassBarrier() { phase_ += kWarpsAndMany; }
+
+  uint8_t* Find(uint64_t offset, uint64_t size_bytes, int warp, Access access) {
+    if (offset + size_bytes > bytes_.size()) {
+      Fail(CUDA_ERROR_ILLEGAL_ADDRESS, "an access at offset ", offset, " of ", bytes_.size(),
+           " bytes of shared memory");
+    }
+    if (access != Access::kAtomic) {
+      for (uint64_t i = 0; i < size_bytes; i += 4) Record(uses_[offset + i], phase_ + warp, access);
+    }
+    return bytes_.data() + offset;
+  }
+
+ private:
+  static constexpr uint32_t kWarpsAndMany = 33;
+
+  // Each is a phase plus a warp's number, or plus 32 for several warps.
+  struct Use {
+    uint32_t writer = 0;
+    uint32_t reader = 0;
+  };
+
+  void Record(Use& use, uint32_t self, Access access) {
+    bool other_wrote = use.writer >= phase_ && use.writer != self;
+    bool other_read = use.reader >= phase_ && use.reader != self;
+    if (other_wrote || (other_read && access == Access::kWrite)) {
+      Fail(CUDA_ERROR_LAUNCH_FAILED, "warps race for shared memory: a barrier is missing");
+    }
+    if (access == Access::kWrite) {
+      use.writer = self;
+    } else {
+      use.reader = other_read ? phase_ + kWarpsAndMany - 1 : self;
+    }
+  }
+
+  std::vector<uint8_t> bytes_;
+  std::vector<Use> uses_;
+  uint32_t phase_ = kWarpsAndMany;
+};
+
+struct Block {
+  const Kernel& kernel;
+  const Launch& launch;
+  DeviceMemory& memory;
+  SharedMemory shared;
+  std::vector<uint8_t> parameters;
+};
+
+class Warp {
+ public:
+  Warp(Block& block, int number, std::span<Lanes> registers);
+
+  void Start(const std::array<uint32_t, 3>& block_id);
+  // Runs up to the block's next barrier. Returns false if all threads ended instead.
+  bool RunToBarrier();
+
+  const Lanes& In(Register r) const { return r < 0 ? constants_[~r] : registers_[r]; }
+  void Write(Register r, const Lanes& values, Mask active) {
+    Lanes& out = registers_[r];
+    if (active == kAllLanes) {
+      out = values;
+      return;
+    }
+    for (int i = 0; i < kWarpSize; ++i) out[i] = (active >> i & 1) != 0 ? values[i] : out[i];
+  }
+  uint64_t& At(Register r, int lane) { return registers_[r][lane]; }
+  // The lanes in which a predicate holds.
+  Mask Where(Register predicate) const;
+
+  // What a lane finds at a generic address, which must be aligned to the size.
+  uint8_t* Find(uint64_t address, uint64_t size_bytes, int lane, Access access) {
+    if ((address & (size_bytes - 1)) != 0) {
+      Fail(CUDA_ERROR_MISALIGNED_ADDRESS, "an access of ", size_bytes, " bytes at 0x", std::hex,
+           address);
+    }
+    uint64_t offset = address % kWindowBytes;
+    uint64_t window = address - offset;
+    if (window == kSharedWindow) return block_.shared.Find(offset, size_bytes, number_, access);
+    if (window == kLocalWindow) return Within(LocalMemory(lane), offset, size_bytes);
+    if (window == kParameterWindow) return Within(block_.parameters, offset, size_bytes);
+    return block_.memory.Find(address, size_bytes, block_.launch.reachable);
+  }
+
+ private:
+  // Threads that are at the same step.
+  struct Path {
+    int64_t position;
+    Mask lanes;
+    bool waiting = false;
+  };
+  enum class Stop : uint8_t { kMoved, kAtBarrier };
+
+  std::span<uint8_t> LocalMemory(int lane) {
+    return std::span(local_).subspan(lane * block_.kernel.local_bytes, block_.kernel.local_bytes);
+  }
+  static uint8_t* Within(std::span<uint8_t> bytes, uint64_t offset, uint64_t size_bytes) {
+    if (offset + size_bytes > bytes.size()) {
+      Fail(CUDA_ERROR_ILLEGAL_ADDRESS, "an access past a thread's local memory or parameters");
+    }
+    return bytes.data() + offset;
+  }
+  void MergePaths();
+  Mask Awaited(const Step& step, Mask active) const;
+  Stop Advance(size_t path_number);
+
+  Block& block_;
+  int number_;
+  Lanes* registers_;
+  const Lanes* constants_;
+  std::vector<uint8_t> local_;
+  Mask threads_ = 0;  // The last warp of a block may be short.
+  Mask live_ = 0;
+  std::vector<Path> paths_;
+};
+
+template <typename Visit>
+void ForEachLane(Mask lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(std::countr_zero(lanes));
+}
+
+}  // namespace fake_cuda
