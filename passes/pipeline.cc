@@ -6,7 +6,17 @@
 #include "absl/strings/str_join.h"
 #include "ir/dead_code.h"
 #include "ir/verifier.h"
+#include "passes/lowering/check_core.h"
+#include "passes/lowering/check_input.h"
+#include "passes/lowering/decompose.h"
+#include "passes/lowering/flatten_tuples.h"
 #include "passes/lowering/inline_calls.h"
+#include "passes/lowering/lower_layouts.h"
+#include "passes/lowering/pad_dynamic_dimensions.h"
+#include "passes/lowering/remove_empty_arrays.h"
+#include "passes/lowering/scalarize_reducers.h"
+#include "passes/lowering/thread_rng_state.h"
+#include "passes/lowering/widen_narrow_types.h"
 
 namespace xjitc {
 namespace {
@@ -17,7 +27,19 @@ struct Pass {
 };
 
 constexpr Pass kPipeline[] = {
+    {"check-input", CheckInput},
     {"inline-calls", InlineCalls},
+    {"lower-layouts", LowerLayouts},
+    {"flatten-tuples", FlattenTuples},
+    {"pad-dynamic-dimensions", PadDynamicDimensions},
+    {"remove-empty-arrays", RemoveEmptyArrays},
+    {"decompose", Decompose},
+    {"flatten-tuples", FlattenTuples},
+    {"scalarize-reducers", ScalarizeReducers},
+    {"thread-rng-state", ThreadRngState},
+    {"remove-empty-arrays", RemoveEmptyArrays},
+    {"widen-narrow-types", WidenNarrowTypes},
+    {"check-core", CheckCore},  // From here on, only the core remains.
 };
 
 absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions& options,

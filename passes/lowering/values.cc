@@ -6,10 +6,6 @@
 
 namespace xjitc {
 
-bool IsKernel(const Instruction& instruction) {
-  return instruction.opcode == kFusion && instruction.backend_config.starts_with("{\"xjitc");
-}
-
 Tensor FreshToken(Builder& builder) {
   return builder.Add({.opcode = kAfterAll, .shape = Shape::Token()});
 }
@@ -35,6 +31,10 @@ Tensor Pack(const Tensors& results) {
   return results.size() == 1 ? results[0] : MakeTuple(results[0].builder(), results);
 }
 
+Tensor PackLike(Tensor op, const Tensors& results) {
+  return op.shape().is_tuple() ? MakeTuple(op.builder(), results) : results[0];
+}
+
 Tensors Join(Tensors first, const Tensors& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -52,8 +52,26 @@ Tensor LinearIota(Builder& builder, ElementType type, const Dims& dims) {
   return Reshape(Iota(builder, type, {Product(dims)}, 0), dims);
 }
 
-Tensor Reissue(Tensor op, const Tensors& operands, Attrs attrs, Shape shape) {
-  Instruction copy = op.instruction();
+Tensor RowAt(Tensor x, int64_t dimension, Tensor index) {
+  return Reshape(DynamicSliceInDim(x, dimension, index, 1),
+                 Pick(x.dims(), Complement({dimension}, x.rank())));
+}
+
+Tensor WithRowAt(Tensor x, int64_t dimension, Tensor index, Tensor row) {
+  return DynamicUpdateSliceInDim(x, ExpandDims(row, dimension), dimension, index);
+}
+
+Tensor ElementOf(Tensor vector, int64_t i) { return Reshape(SliceInDim(vector, 0, i, i + 1), {}); }
+
+Tensor ExpandDims(Tensor x, int64_t dimension) {
+  Dims dims = x.dims();
+  dims.insert(dims.begin() + dimension, 1);
+  return Reshape(x, std::move(dims));
+}
+
+Tensor Reissue(Builder& builder, const Instruction& original, const Tensors& operands, Attrs attrs,
+               Shape shape) {
+  Instruction copy = original;
   copy.attrs = std::move(attrs);
   if (copy.shape != shape && copy.annotations().sharding) {
     Annotations annotations = copy.annotations();
@@ -61,7 +79,7 @@ Tensor Reissue(Tensor op, const Tensors& operands, Attrs attrs, Shape shape) {
     copy.set_annotations(std::move(annotations));
   }
   copy.shape = std::move(shape);
-  return op.builder().Copy(copy, operands);
+  return builder.Copy(copy, operands);
 }
 
 }  // namespace xjitc

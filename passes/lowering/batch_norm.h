@@ -1,0 +1,12 @@
+// The batch normalization ops, as reductions and element-wise arithmetic.
+
+#pragma once
+
+#include "ir/builder.h"
+
+namespace xjitc {
+
+// Takes any of the three.
+Tensor DecomposeBatchNorm(Tensor op);
+
+}  // namespace xjitc

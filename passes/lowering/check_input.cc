@@ -1,0 +1,32 @@
+#include "passes/lowering/check_input.h"
+
+#include "passes/lowering/traversal.h"
+
+namespace xjitc {
+namespace {
+
+absl::Status Check(const Instruction& instruction) {
+  if (instruction.opcode == kConstant && instruction.as<ConstantAttrs>().elided) {
+    return ErrorAt(instruction, "was printed as `{...}`, which loses its values")
+        .Hint(
+            "export the proto, which keeps them: "
+            "`jax.jit(f).lower(*args).compiler_ir(\"hlo\").as_serialized_hlo_module_proto()`");
+  }
+  if (AnySubshape(instruction.shape, [](const Shape& shape) { return shape.type == kOpaque; })) {
+    return ErrorAt(instruction, "has an `opaque` value, which xjitc cannot store");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckInput(Module& module, const PassOptions& /*options*/) {
+  for (ComputationId id : module.PostOrder()) {
+    for (const Instruction& instruction : module[id].instructions) {
+      RETURN_IF_ERROR(Check(instruction));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xjitc

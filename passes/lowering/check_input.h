@@ -1,0 +1,12 @@
+// Refuses the valid HLO that no later pass could make sense of: constants whose values were left
+// out of the text, and opaque values.
+
+#pragma once
+
+#include "passes/pass.h"
+
+namespace xjitc {
+
+absl::Status CheckInput(Module& module, const PassOptions& options);
+
+}  // namespace xjitc

@@ -1,0 +1,47 @@
+#include "passes/lowering/traversal.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+
+namespace xjitc {
+
+bool IsKernel(const Instruction& instruction) {
+  return instruction.opcode == kFusion && instruction.backend_config.starts_with("{\"xjitc");
+}
+
+void ForEachComputation(Module& module, absl::FunctionRef<void(ComputationId)> visit) {
+  std::vector<ComputationId> queue = {module.entry_id};
+  absl::flat_hash_set<ComputationId> seen;
+  for (size_t next = 0; next < queue.size(); ++next) {
+    ComputationId id = queue[next];
+    visit(id);
+    for (const Instruction& instruction : module[id].instructions) {
+      if (IsKernel(instruction)) continue;
+      for (ComputationId callee : instruction.Callees()) {
+        if (seen.insert(callee).second) queue.push_back(callee);
+      }
+    }
+  }
+}
+
+void RewriteWhere(Module& module, InstructionPredicate applies, Rule rule) {
+  ForEachComputation(module, [&](ComputationId id) {
+    if (std::ranges::none_of(module[id].instructions, applies)) return;
+    RewriteComputation(
+        module, id, [&](Tensor op) { return applies(op.instruction()) ? rule(op) : std::nullopt; });
+  });
+}
+
+bool AnySubshape(const Shape& shape, absl::FunctionRef<bool(const Shape&)> predicate) {
+  return predicate(shape) || std::ranges::any_of(shape.elements, [&](const Shape& element) {
+           return AnySubshape(element, predicate);
+         });
+}
+
+void ForEachSubshape(Shape& shape, absl::FunctionRef<void(Shape&)> visit) {
+  visit(shape);
+  for (Shape& element : shape.elements) ForEachSubshape(element, visit);
+}
+
+}  // namespace xjitc

@@ -1,0 +1,25 @@
+// Walks the part of a module that is still to be lowered: all but the insides of its kernels.
+
+#pragma once
+
+#include "ir/rewrite.h"
+
+namespace xjitc {
+
+// A fusion that the back end made, in optimized HLO that is compiled again.
+bool IsKernel(const Instruction& instruction);
+
+// Callers come first, so `visit` may give a computation new callees, which are visited in turn.
+void ForEachComputation(Module& module, absl::FunctionRef<void(ComputationId)> visit);
+
+using InstructionPredicate = absl::FunctionRef<bool(const Instruction&)>;
+
+// Applies `rule` to the ops that `applies` picks. Computations with no such op are not copied, so
+// a pass that has nothing to do costs next to nothing.
+void RewriteWhere(Module& module, InstructionPredicate applies, Rule rule);
+
+// Whether `predicate` holds for `shape` or for any shape inside it.
+bool AnySubshape(const Shape& shape, absl::FunctionRef<bool(const Shape&)> predicate);
+void ForEachSubshape(Shape& shape, absl::FunctionRef<void(Shape&)> visit);
+
+}  // namespace xjitc
