@@ -1,0 +1,166 @@
+// The singular value decomposition of a matrix that is no wider than tall: reflectors reduce it to
+// a real bidiagonal one, which the Golub-Kahan iteration then diagonalizes (Golub and Van Loan,
+// section 8.6). Each value is right to a few roundoffs of the largest.
+
+#include <utility>
+
+#include "runtime_stub/linalg/householder.h"
+#include "runtime_stub/linalg/problem.h"
+#include "runtime_stub/linalg/rotation.h"
+
+namespace xjitc_v1::linalg {
+namespace {
+
+// Reflectors, as `householder.h` stores them.
+template <typename T>
+struct Reflectors {
+  Matrix<T> vectors;
+  T* tau;
+};
+
+// a = a (I - tau v v^H).
+template <typename T>
+void ReflectRows(const Kernels<T>& kernels, Matrix<T> a, const T* v, T tau, T* scratch) {
+  std::fill_n(scratch, a.rows, T(0));
+  for (int64_t j = 0; j < a.columns; ++j) kernels.add_scaled(scratch, v[j], a.column(j), a.rows);
+  for (int64_t j = 0; j < a.columns; ++j) {
+    kernels.add_scaled(a.column(j), -tau * Conj(v[j]), scratch, a.rows);
+  }
+}
+
+template <typename T>
+struct Bidiagonal {
+  using R = Real<T>;
+
+  int64_t size;
+  R* diagonal;
+  R* above;  // Element i is at (i, i + 1).
+  Basis<T> u;
+  Basis<T> v;
+
+  // The matrix comes in `left.vectors`.
+  void Reduce(Reflectors<T> left, Reflectors<T> right, T* scratch) {
+    Matrix<T> a = left.vectors;
+    for (int64_t j = 0; j < size; ++j) {
+      left.tau[j] = MakeReflector(u.kernels, &a(j, j), a.rows - j);
+      diagonal[j] = Re(a(j, j));
+      if (j + 1 == size) break;
+      MultiplyByQ(u.kernels, a.Block(j, j, a.rows - j, 1), left.tau + j, Form::kAdjoint, a.From(j, j + 1));
+      T* row = &right.vectors(j + 1, j);
+      for (int64_t i = j + 1; i < size; ++i) right.vectors(i, j) = Conj(a(j, i));
+      right.tau[j] = MakeReflector(u.kernels, row, size - j - 1);
+      above[j] = Re(std::exchange(row[0], T(1)));
+      ReflectRows(u.kernels, a.From(j + 1, j + 1), row, right.tau[j], scratch);
+    }
+  }
+
+  // Where diagonal[row] is zero, rotates the rest of its row into the rows below, which splits the
+  // block there.
+  void ClearRow(int64_t row, int64_t last) {
+    diagonal[row] = 0;
+    R bulge = std::exchange(above[row], 0);
+    for (int64_t i = row + 1; i <= last; ++i) {
+      auto rotation = Rotation<R>::Zeroing(diagonal[i], std::exchange(bulge, 0));
+      diagonal[i] = rotation.length;
+      if (i < last) rotation.Apply(above[i], bulge);
+      u.Rotate(i, row, rotation);
+    }
+  }
+
+  // One implicit QR step on B^T B, which shrinks above[last - 1].
+  void Sweep(int64_t first, int64_t last) {
+    auto column_square = [&](int64_t j) {
+      return diagonal[j] * diagonal[j] + (j > first ? above[j - 1] * above[j - 1] : 0);
+    };
+    R lead = column_square(first) - WilkinsonShift(column_square(last), diagonal[last - 1] * above[last - 1],
+                                                   column_square(last - 1));
+    R bulge = diagonal[first] * above[first];
+    for (int64_t i = first; i < last; ++i) {
+      auto columns = Rotation<R>::Zeroing(lead, std::exchange(bulge, 0));
+      if (i > first) above[i - 1] = columns.length;
+      columns.Apply(diagonal[i], above[i]);
+      columns.Apply(bulge, diagonal[i + 1]);
+      v.Rotate(i, i + 1, columns);
+
+      auto rows = Rotation<R>::Zeroing(diagonal[i], std::exchange(bulge, 0));
+      diagonal[i] = rows.length;
+      rows.Apply(above[i], diagonal[i + 1]);
+      if (i + 1 < last) rows.Apply(bulge, above[i + 1]);
+      u.Rotate(i, i + 1, rows);
+      lead = above[i];
+    }
+  }
+
+  bool Diagonalize() {
+    R norm = std::max(Peak(Matrix<R>{diagonal, size, 1}), Peak(Matrix<R>{above, size - 1, 1}));
+    auto negligible = [&](R x) { return std::abs(x) <= kRoundoff<R> * norm; };
+    int64_t sweeps_left = kMaxSweepsPerValue * size;
+    for (int64_t last = size - 1; last > 0;) {
+      int64_t first = last;
+      while (first > 0 && !negligible(above[first - 1])) --first;
+      if (first > 0) above[first - 1] = 0;
+      int64_t zero = std::find_if(diagonal + first, diagonal + last, negligible) - diagonal;
+      if (first == last) {
+        --last;
+      } else if (zero < last) {
+        ClearRow(zero, last);
+      } else {
+        if (sweeps_left-- == 0) return false;
+        Sweep(first, last);
+      }
+    }
+    return true;
+  }
+
+  // Makes the values positive and descending.
+  void Sort() {
+    for (int64_t i = 0; i < size; ++i) {
+      if (diagonal[i] < 0) Scale(v.vectors.column(i), v.vectors.rows, T(-1));
+      diagonal[i] = std::abs(diagonal[i]);
+    }
+    for (int64_t i = 0; i < size; ++i) {
+      int64_t largest = std::max_element(diagonal + i, diagonal + size) - diagonal;
+      std::swap(diagonal[i], diagonal[largest]);
+      SwapColumns(u.vectors, i, largest);
+      SwapColumns(v.vectors, i, largest);
+    }
+  }
+};
+
+template <typename T>
+bool Decompose(const Problem<T>& problem) {
+  const Kernels<T>& kernels = problem.kernels();
+  Real<T>* values = problem.template Output<Real<T>>(0);
+  Reflectors<T> left = {problem.CopyMatrix(0, 2), problem.Output(4)};
+  Reflectors<T> right = {problem.OutputMatrix(3), problem.Output(5)};
+  bool wants_vectors = problem.HasOutput(8);
+  Matrix<T> u = wants_vectors ? problem.OutputMatrix(8) : Matrix<T>();
+  Matrix<T> v = wants_vectors ? problem.OutputMatrix(9) : Matrix<T>();
+  int64_t n = left.vectors.columns;
+  SetIdentity(u);
+  SetIdentity(v);
+  Real<T> scale = Normalize(left.vectors);
+  std::fill_n(values, n, scale);
+  if (std::isnan(scale) || left.vectors.rows < n) return false;
+
+  Bidiagonal<T> bidiagonal = {n, values, problem.template Output<Real<T>>(7),
+                              {kernels, u.Block(0, 0, v.rows, v.rows)}, {kernels, v}};
+  bidiagonal.Reduce(left, right, problem.Output(6));
+  if (!bidiagonal.Diagonalize()) return false;
+  bidiagonal.Sort();
+  Scale(values, n, scale);
+  if (!wants_vectors) return true;
+  MultiplyByQ(kernels, left.vectors, left.tau, Form::kPlain, u);
+  MultiplyByShiftedQ(kernels, right.vectors, right.tau, v);
+  return true;
+}
+
+}  // namespace
+
+extern "C" int xjitc_v1_linalg_gesvd(const xjitc_call* call) {
+  return SolveBatch(call, [](auto problem) {
+    *problem.template Output<int32_t>(1) = Decompose(problem) ? 0 : 1;
+  });
+}
+
+}  // namespace xjitc_v1::linalg

@@ -1,0 +1,73 @@
+// LU factorization with partial pivoting. It factors the left half of the columns, updates the
+// right half, and factors that, so that most of the work is in matrix products.
+
+#include "runtime_stub/linalg/problem.h"
+#include "runtime_stub/linalg/triangular.h"
+
+namespace xjitc_v1::linalg {
+namespace {
+
+// Swaps each row i from `begin` to `end` with row `pivots[i]`, which counts from 1.
+template <typename T>
+void SwapRows(Matrix<T> a, const int32_t* pivots, int64_t begin, int64_t end) {
+  for (int64_t j = 0; j < a.columns; ++j) {
+    for (int64_t i = begin; i < end; ++i) std::swap(a(i, j), a(pivots[i] - 1, j));
+  }
+}
+
+// Gives the pivot's row.
+template <typename T>
+int64_t FactorColumn(T* column, int64_t rows) {
+  int64_t row = 0;
+  Real<T> largest = Magnitude(column[0]);
+  for (int64_t i = 1; i < rows; ++i) {
+    if (Magnitude(column[i]) > largest) largest = Magnitude(column[row = i]);
+  }
+  std::swap(column[0], column[row]);
+  if (largest >= kSmallestNormal<Real<T>>) {
+    Scale(column + 1, rows - 1, T(1) / column[0]);
+  } else if (largest != 0) {
+    for (int64_t i = 1; i < rows; ++i) column[i] = column[i] / column[0];
+  }
+  return row;
+}
+
+template <typename T>
+void Factor(const Kernels<T>& kernels, Matrix<T> a, int32_t* pivots) {
+  int64_t steps = std::min(a.rows, a.columns);
+  if (steps == 1) {
+    pivots[0] = static_cast<int32_t>(FactorColumn(a.data, a.rows) + 1);
+    return;
+  }
+  int64_t half = Half(steps);
+  Matrix<T> left = a.Block(0, 0, a.rows, half);
+  Matrix<T> top_right = a.Block(0, half, half, a.columns - half);
+  Factor(kernels, left, pivots);
+  SwapRows(a.From(0, half), pivots, 0, half);
+  SolveLeft(kernels, a.Block(0, 0, half, half), Diagonal::kUnit, top_right);
+  kernels.subtract_product(a.From(half, half), left.From(half, 0), top_right, Form::kPlain);
+  Factor(kernels, a.From(half, half), pivots + half);
+  for (int64_t i = half; i < steps; ++i) pivots[i] += static_cast<int32_t>(half);
+  SwapRows(left, pivots, half, steps);
+}
+
+// The position of the first zero on the diagonal, from 1; else 0.
+template <typename T>
+int32_t FirstZeroPivot(Matrix<T> lu) {
+  for (int32_t i = 0; i < std::min(lu.rows, lu.columns); ++i) {
+    if (lu(i, i) == T(0)) return i + 1;
+  }
+  return 0;
+}
+
+}  // namespace
+
+extern "C" int xjitc_v1_linalg_getrf(const xjitc_call* call) {
+  return SolveBatch(call, []<typename T>(Problem<T> problem) {
+    Matrix<T> a = problem.CopyMatrix(0, 0);
+    Factor(problem.kernels(), a, problem.template Output<int32_t>(1));
+    *problem.template Output<int32_t>(2) = FirstZeroPivot(a);
+  });
+}
+
+}  // namespace xjitc_v1::linalg

@@ -1,0 +1,91 @@
+// Turns a call into one typed problem for each member of its batch. The compiler has checked the
+// shapes against `routines.def`.
+
+#pragma once
+
+#include <cstring>
+
+#include "runtime_stub/linalg/kernels.h"
+#include "runtime_stub/linalg/routines.h"
+
+namespace xjitc_v1::linalg {
+
+inline bool HasOption(const xjitc_call& call, const char* option) {
+  return std::strstr(call.backend_config, option) != nullptr;
+}
+
+template <typename T>
+class Problem {
+ public:
+  Problem(const xjitc_call& call, const Kernels<T>& kernels, int64_t member)
+      : call_(call), kernels_(kernels), member_(member) {}
+
+  const Kernels<T>& kernels() const { return kernels_; }
+  bool Has(const char* option) const { return HasOption(call_, option); }
+  bool HasOutput(size_t i) const { return i < call_.output_count; }
+
+  // Vectors and scalars, of element type U.
+  template <typename U = T>
+  const U* Input(int i) const {
+    return Member<U>(call_.inputs[i]);
+  }
+  template <typename U = T>
+  U* Output(int i) const {
+    return Member<U>(call_.outputs[i]);
+  }
+  int64_t InputLength(int i) const { return call_.inputs[i].dims[1]; }
+  int64_t OutputLength(int i) const { return call_.outputs[i].dims[1]; }
+
+  Matrix<T> InputMatrix(int i) const { return AsMatrix(call_.inputs[i]); }
+  Matrix<T> OutputMatrix(int i) const { return AsMatrix(call_.outputs[i]); }
+
+  // Routines work in place, on an output that starts as a copy of an input.
+  template <typename U = T>
+  U* Copy(int input, int output) const {
+    std::memcpy(Output<char>(output), Input<char>(input), MemberBytes(call_.inputs[input]));
+    return Output<U>(output);
+  }
+  Matrix<T> CopyMatrix(int input, int output) const {
+    Copy(input, output);
+    return OutputMatrix(output);
+  }
+
+ private:
+  static int64_t MemberBytes(const xjitc_buffer& buffer) { return buffer.size_bytes / buffer.dims[0]; }
+
+  template <typename U>
+  U* Member(const xjitc_buffer& buffer) const {
+    return reinterpret_cast<U*>(static_cast<char*>(buffer.data) + member_ * MemberBytes(buffer));
+  }
+  Matrix<T> AsMatrix(const xjitc_buffer& buffer) const {
+    return {Member<T>(buffer), buffer.dims[2], buffer.dims[1], buffer.dims[2]};
+  }
+
+  const xjitc_call& call_;
+  const Kernels<T>& kernels_;
+  int64_t member_;
+};
+
+template <typename T>
+void SolveBatchOf(const xjitc_call& call, auto solve) {
+  using enum InstructionSet;
+  Kernels<T> kernels = Kernels<T>::For(HasOption(call, "avx512") ? kAvx512
+                                       : HasOption(call, "avx2") ? kAvx2
+                                                                 : kBaseline);
+  for (int64_t member = 0; member < call.inputs[0].dims[0]; ++member) {
+    solve(Problem<T>(call, kernels, member));
+  }
+}
+
+// The first input is a batch of matrices. A last dimension of 2 stands for a complex type.
+int SolveBatch(const xjitc_call* call, auto solve) {
+  int32_t type = call->inputs[0].type;
+  if (call->inputs[0].rank == 4) type = type == XJITC_F32 ? XJITC_C64 : XJITC_C128;
+  if (type == XJITC_F32) SolveBatchOf<float>(*call, solve);
+  if (type == XJITC_F64) SolveBatchOf<double>(*call, solve);
+  if (type == XJITC_C64) SolveBatchOf<Complex<float>>(*call, solve);
+  if (type == XJITC_C128) SolveBatchOf<Complex<double>>(*call, solve);
+  return XJITC_OK;
+}
+
+}  // namespace xjitc_v1::linalg
