@@ -1,4 +1,4 @@
-// Reads HLO text.
+// Reads HLO text. `text/` holds the parts of the grammar.
 
 #pragma once
 

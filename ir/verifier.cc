@@ -83,24 +83,6 @@ absl::Status VerifyInstruction(const Module& module, const Computation& computat
   return VerifyOperandAliases(computation, instruction);
 }
 
-absl::Status VerifyParameterNumbers(const Computation& computation) {
-  std::vector<const Instruction*> by_number(
-      std::ranges::count(computation.instructions, kParameter, &Instruction::opcode));
-  for (const Instruction& instruction : computation.instructions) {
-    if (instruction.opcode != kParameter) continue;
-    int64_t number = instruction.as<ParameterAttrs>().number;
-    if (number < 0 || number >= std::ssize(by_number)) {
-      return ErrorAt(instruction, "is parameter %d, but `%s` has only %d", number, computation.name,
-                     by_number.size())
-          .Hint("parameters count from 0, without gaps");
-    }
-    if (const Instruction* first = std::exchange(by_number[number], &instruction)) {
-      return ErrorAt(instruction, "is parameter %d, and so is `%s`", number, first->name);
-    }
-  }
-  return absl::OkStatus();
-}
-
 // Walks the calls of a module depth first, to find cycles and enforce the limits on nesting and
 // growth. The limit on nesting also bounds its own recursion.
 class CallGraphVerifier {
@@ -197,6 +179,24 @@ absl::Status VerifyEntryAliases(const Module& module) {
 }
 
 }  // namespace
+
+absl::Status VerifyParameterNumbers(const Computation& computation) {
+  std::vector<const Instruction*> by_number(
+      std::ranges::count(computation.instructions, kParameter, &Instruction::opcode));
+  for (const Instruction& instruction : computation.instructions) {
+    if (instruction.opcode != kParameter) continue;
+    int64_t number = instruction.as<ParameterAttrs>().number;
+    if (number < 0 || number >= std::ssize(by_number)) {
+      return ErrorAt(instruction, "is parameter %d, but `%s` has only %d", number, computation.name,
+                     by_number.size())
+          .Hint("parameters count from 0, without gaps");
+    }
+    if (const Instruction* first = std::exchange(by_number[number], &instruction)) {
+      return ErrorAt(instruction, "is parameter %d, and so is `%s`", number, first->name);
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::Status Verify(const Module& module) {
   int32_t count = static_cast<int32_t>(module.computations.size());

@@ -10,4 +10,7 @@ namespace xjitc {
 absl::Status Verify(const Module& module);
 absl::Status Verify(const ModuleGroup& group);
 
+// The part of `Verify` that `Computation::Parameters` relies on. Readers need it early.
+absl::Status VerifyParameterNumbers(const Computation& computation);
+
 }  // namespace xjitc

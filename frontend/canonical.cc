@@ -1,0 +1,110 @@
+#include "frontend/canonical.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "ir/limits.h"
+
+namespace xjitc {
+namespace {
+
+// Row `id` of a source table, or null.
+template <typename Row>
+const Row* FindRow(const std::vector<Row>& table, int32_t id) {
+  return id >= 1 && id <= std::ssize(table) ? &table[id - 1] : nullptr;
+}
+
+std::string PythonLine(const Metadata& metadata, const SourceTables& tables) {
+  const auto* frame = FindRow(tables.stack_frames, metadata.stack_frame_id);
+  const auto* location = frame ? FindRow(tables.file_locations, frame->file_location_id) : nullptr;
+  const auto* file = location ? FindRow(tables.file_names, location->file_name_id) : nullptr;
+  if (file != nullptr) return absl::StrCat(*file, ":", location->line);
+  if (metadata.source_file.empty()) return "";
+  return absl::StrCat(metadata.source_file, ":", metadata.source_line);
+}
+
+CompareType ImpliedCompareType(ElementType type) {
+  if (IsFloat(type) || IsComplex(type)) return CompareType::kFloat;
+  return IsSigned(type) ? CompareType::kSigned : CompareType::kUnsigned;
+}
+
+// `shape` and `declared` are equal but for their layouts.
+void TakeLayouts(Shape& shape, const Shape& declared) {
+  shape.layout = declared.layout;
+  for (size_t i = 0; i < shape.elements.size(); ++i) {
+    TakeLayouts(shape.elements[i], declared.elements[i]);
+  }
+}
+
+}  // namespace
+
+absl::Status CanonicalizeArrayShape(Shape& shape) {
+  if (!shape.is_array() && shape.rank() > 0) {
+    return absl::InvalidArgumentError(absl::StrCat("a ", Spelling(shape.type), " has no sizes"));
+  }
+  int64_t bytes = std::max(ByteWidth(shape.type), 1);
+  for (int64_t size : shape.dims) {
+    if (size == 0 || size == Shape::kUnbounded) continue;
+    if (size < 0) {
+      return absl::InvalidArgumentError(absl::StrCat(shape.ToString(), " has a negative size"));
+    }
+    if (__builtin_mul_overflow(bytes, size, &bytes)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(shape.ToString(), " has too many elements to count its bytes in 64 bits"));
+    }
+  }
+  if (shape.layout.empty()) return absl::OkStatus();
+  if (!IsPermutation(shape.layout, shape.rank())) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the layout of ", shape.ToString(), " must list each of its dimensions once"));
+  }
+  if (std::ranges::is_sorted(shape.layout, std::greater())) shape.layout = Dims();
+  return absl::OkStatus();
+}
+
+void Annotate(Instruction& instruction, Annotations annotations, const SourceTables& tables) {
+  if (annotations == Annotations()) return;
+  annotations.metadata.python_line = PythonLine(annotations.metadata, tables);
+  instruction.set_annotations(std::move(annotations));
+}
+
+void CanonicalizeAttrs(Instruction& instruction, const Computation& computation) {
+  ForEachField(instruction.attrs, []<typename T>(FieldName, T& field) {
+    if constexpr (std::is_same_v<T, std::vector<Precision>>) {
+      if (std::ranges::count(field, Precision::kDefault) == std::ssize(field)) field.clear();
+    }
+  });
+  if (auto* async = std::get_if<AsyncAttrs>(&instruction.attrs)) {
+    async->async_execution_thread = CanonicalThread(async->async_execution_thread);
+    if (instruction.opcode != kAsyncStart) *async = {};
+  }
+  if (instruction.operands.empty()) return;
+  const Shape& operand = computation[instruction.operands[0]].shape;
+  if (auto* compare = std::get_if<CompareAttrs>(&instruction.attrs)) {
+    if (compare->type == ImpliedCompareType(operand.type)) compare->type = CompareType::kDefault;
+  } else if (instruction.opcode == kMap && instruction.as<ReduceAttrs>().dimensions.empty()) {
+    instruction.as<ReduceAttrs>().dimensions = Sequence(0, operand.rank());
+  }
+}
+
+std::string CanonicalThread(std::string thread) {
+  return thread == "main" ? "" : std::move(thread);
+}
+
+absl::Status ApplyEntryLayout(Module& module, const Shape& parameters, const Shape& result) {
+  Computation& entry = module.entry();
+  std::vector<InstId> ids = entry.Parameters();
+  Shape actual;
+  for (InstId id : ids) actual.elements.push_back(entry[id].shape);
+  if (actual != parameters || entry.result_shape() != result) {
+    return absl::InvalidArgumentError(absl::StrFormat(
+        "the module declares the signature %s -> %s, but `%s` has %s -> %s", parameters.ToString(),
+        result.ToString(), entry.name, actual.ToString(), entry.result_shape().ToString()));
+  }
+  // A bitcast's own layout says which value it gives.
+  if (entry[entry.root].opcode != kBitcast) TakeLayouts(entry[entry.root].shape, result);
+  for (size_t i = 0; i < ids.size(); ++i) TakeLayouts(entry[ids[i]].shape, parameters.elements[i]);
+  return absl::OkStatus();
+}
+
+}  // namespace xjitc

@@ -1,0 +1,178 @@
+#include "frontend/text/literals.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "frontend/text/shapes.h"
+#include "ir/text/literal_text.h"
+#include "llvm/ADT/APFloat.h"
+#include "llvm/Support/MathExtras.h"
+
+namespace xjitc {
+namespace {
+
+double LargestFinite(ElementType type) {
+  llvm::APFloat largest = llvm::APFloat::getLargest(FloatSemantics(type));
+  bool inexact = false;
+  largest.convert(llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &inexact);
+  return largest.convertToDouble();
+}
+
+// The least magnitude that does not round to a finite value of the type.
+double OverflowThreshold(ElementType type) {
+  double largest = LargestFinite(type);
+  int precision = static_cast<int>(llvm::APFloat::semanticsPrecision(FloatSemantics(type)));
+  return largest + std::ldexp(1, std::ilogb(largest) - precision);
+}
+
+class ArrayParser {
+ public:
+  ArrayParser(Scanner& in, const Shape& shape)
+      : in_(in),
+        shape_(shape),
+        type_(RealType(shape.type)),
+        kind_(KindOf(type_)),
+        is_complex_(IsComplex(shape.type)),
+        overflow_(kind_ == TypeKind::kFloat ? OverflowThreshold(type_) : 0),
+        parts_(Shape::Array(type_, {shape.size_bytes() / ByteWidth(type_)})) {}
+
+  Literal Parse() {
+    ParseDimension(0);
+    return parts_.Reinterpret(shape_);
+  }
+
+ private:
+  void ParseDimension(int64_t dimension) {
+    if (dimension == shape_.rank()) return ParseElement();
+    size_t start = in_.offset();
+    int64_t size = shape_.dims[dimension];
+    int64_t count = 0;
+    in_.Block('{', '}', [&] {
+      if (count++ < size) return ParseDimension(dimension + 1);
+      in_.FailAt(in_.offset(), "dimension %d of %s has size %d, but this list is longer", dimension,
+                 shape_.ToString(), size);
+    });
+    if (count < size) {
+      in_.FailAt(start, "dimension %d of %s has size %d, but this list has %d", dimension,
+                 shape_.ToString(), size, count);
+    }
+  }
+
+  void ParseElement() {
+    if (!is_complex_) return kind_ == TypeKind::kFloat ? ParseFloat() : ParseInteger();
+    in_.Expect('(');
+    ParseFloat();
+    in_.Expect(',');
+    ParseFloat();
+    in_.Expect(')');
+  }
+
+  void ParseInteger() {
+    if (type_ == kPred && (in_.Peek() == 't' || in_.Peek() == 'f')) {
+      return parts_.SetBits(next_++, in_.Boolean() ? 1 : 0);
+    }
+    size_t start = in_.offset();
+    absl::string_view word = in_.PeekWord();
+    bool negative = in_.Peek() == '-';
+    uint64_t magnitude = 0;
+    auto [end, error] = std::from_chars(word.begin() + (negative ? 1 : 0), word.end(), magnitude);
+    if (error == std::errc::invalid_argument || end != word.end()) {
+      return in_.FailExpected(type_ == kPred ? "`true` or `false`" : "an integer");
+    }
+    in_.Expect(word);
+    if (error != std::errc() || magnitude > LargestMagnitude(negative)) FailOutOfRange(start);
+    parts_.SetBits(next_++, negative ? -magnitude : magnitude);
+  }
+
+  uint64_t LargestMagnitude(bool negative) const {
+    int width = BitWidth(type_);
+    if (kind_ == TypeKind::kSigned) return (uint64_t{1} << (width - 1)) - (negative ? 0 : 1);
+    return negative ? 0 : llvm::maxUIntN(width);
+  }
+
+  void ParseFloat() {
+    size_t start = in_.offset();
+    double value = in_.Real();
+    if (std::isfinite(value) && std::abs(value) >= overflow_) FailOutOfRange(start);
+    parts_.SetDouble(next_, value);
+    if (std::isnan(value) && in_.AcceptJoined('(')) ParseNanPayload(start);
+    ++next_;
+  }
+
+  void ParseNanPayload(size_t start) {
+    in_.Expect("0x");
+    absl::string_view digits = in_.Name("hexadecimal digits");
+    in_.Expect(')');
+    uint64_t mask = NanPayloadMask(type_);
+    uint64_t payload = 0;
+    const char* end = std::from_chars(digits.begin(), digits.end(), payload, 16).ptr;
+    if (end != digits.end() || payload == 0 || payload > mask) return FailOutOfRange(start);
+    parts_.SetBits(next_, (parts_.GetBits(next_) & ~mask) | payload);
+  }
+
+  void FailOutOfRange(size_t start) {
+    in_.FailAt(start, "%s is out of the range of %s", in_.TextSince(start), Spelling(type_));
+  }
+
+  Scanner& in_;
+  const Shape& shape_;
+  ElementType type_;  // Of the parts, if the elements are complex.
+  TypeKind kind_;
+  bool is_complex_;
+  double overflow_;
+  Literal parts_;
+  int64_t next_ = 0;
+};
+
+bool AcceptElided(Scanner& in) {
+  if (in.Peek() != '{' || in.PeekSecond() != '.') return false;
+  in.Expect('{');
+  if (!in.Accept("...")) in.FailExpected("a number");
+  in.Expect('}');
+  return true;
+}
+
+std::optional<Literal> ParseTuple(Scanner& in, const Shape& shape) {
+  size_t start = in.offset();
+  std::vector<Literal> elements;
+  bool elided = false;
+  in.List('(', ')', [&] {
+    if (elements.size() == shape.elements.size()) return in.FailExpected("the end of the tuple");
+    std::optional<Literal> element = ParseLiteral(in, shape.elements[elements.size()]);
+    elided = elided || !element;
+    elements.push_back(std::move(element).value_or(Literal()));
+  });
+  if (elements.size() < shape.elements.size()) {
+    in.FailAt(start, "this tuple has too few elements for %s", shape.ToString());
+  }
+  return elided ? std::nullopt : std::optional(Literal::Tuple(std::move(elements)));
+}
+
+}  // namespace
+
+std::optional<Literal> ParseLiteral(Scanner& in, const Shape& shape) {
+  if (AcceptElided(in)) return std::nullopt;
+  if (shape.is_tuple()) return ParseTuple(in, shape);
+  if (!shape.is_array() || Contains(shape.dims, Shape::kUnbounded)) {
+    in.FailAt(in.offset(), "a constant cannot have the shape %s", shape.ToString());
+  } else if (shape.element_count() > in.remaining()) {  // Known before any memory is taken.
+    in.FailAt(in.offset(), "the text ends before the %d values of %s", shape.element_count(),
+              shape.ToString());
+  }
+  return in.ok() ? ArrayParser(in, shape).Parse() : Literal();
+}
+
+Literal ParseShapedLiteral(Scanner& in) {
+  if (in.Peek() == '(') {
+    std::vector<Literal> elements;
+    in.List('(', ')', [&] { elements.push_back(ParseShapedLiteral(in)); });
+    return Literal::Tuple(std::move(elements));
+  }
+  Shape shape = ParseShape(in);
+  size_t start = in.offset();
+  std::optional<Literal> literal = ParseLiteral(in, shape);
+  if (!literal) in.FailAt(start, "the values of this literal were left out");
+  return std::move(literal).value_or(Literal());
+}
+
+}  // namespace xjitc

@@ -1,0 +1,141 @@
+#include "ir/text/value_text.h"
+
+#include <algorithm>
+
+#include "absl/strings/escaping.h"
+#include "ir/text/literal_text.h"
+#include "ir/unique_names.h"
+
+namespace xjitc {
+namespace {
+
+// One array's part of `dim_labels`, such as "b01f".
+std::string Labels(char first_label, int64_t first, char second_label, int64_t second,
+                   const Dims& spatial) {
+  std::string labels(spatial.size() + 2, '?');
+  auto put = [&](int64_t dimension, char label) {
+    if (dimension >= 0 && dimension < std::ssize(labels)) labels[dimension] = label;
+  };
+  put(first, first_label);
+  put(second, second_label);
+  for (size_t i = 0; i < spatial.size(); ++i) put(spatial[i], static_cast<char>('0' + i));
+  return labels;
+}
+
+std::string TiledText(const Sharding& sharding) {
+  int64_t count = std::ssize(sharding.devices);
+  std::string text =
+      absl::StrCat("{devices=[", absl::StrJoin(sharding.tile_dims, ","), "]",
+                   sharding.devices == Sequence(0, count) ? absl::StrCat("<=[", count, "]")
+                                                          : absl::StrJoin(sharding.devices, ","));
+  if (sharding.last_tile_dims == std::vector{Sharding::Kind::kReplicated}) {
+    text += " last_tile_dim_replicate";
+  } else if (!sharding.last_tile_dims.empty()) {
+    text += " last_tile_dims=" + ValueText(sharding.last_tile_dims);
+  }
+  return text + "}";
+}
+
+}  // namespace
+
+std::string ShapeText(const Shape& shape, Layouts layouts) {
+  if (shape.is_tuple()) {
+    auto element_text = [&](const Shape& element) { return ShapeText(element, layouts); };
+    return absl::StrCat("(", JoinEach(shape.elements, ", ", element_text), ")");
+  }
+  if (!shape.layout.empty()) return shape.ToString() + ValueText(shape.layout);
+  if (layouts == Layouts::kUnlessRowMajor || shape.rank() == 0) return shape.ToString();
+  Dims row_major = Sequence(0, shape.rank());
+  std::ranges::reverse(row_major);
+  return shape.ToString() + ValueText(row_major);
+}
+
+std::string ValueText(int64_t value) { return absl::StrCat(value); }
+std::string ValueText(bool value) { return value ? "true" : "false"; }
+std::string ValueText(float value) { return FloatText(value); }
+std::string ValueText(const std::string& value) { return '"' + absl::CEscape(value) + '"'; }
+std::string ValueText(const Shape& shape) { return ShapeText(shape, Layouts::kAlways); }
+
+std::string ValueText(const Literal& literal) {
+  if (literal.shape().is_tuple()) {
+    auto element_text = [](const Literal& element) { return ValueText(element); };
+    return absl::StrCat("(", JoinEach(literal.elements(), ", ", element_text), ")");
+  }
+  std::string text = ValueText(literal.shape()) + " ";
+  AppendLiteral(text, literal);
+  return text;
+}
+
+std::string ValueText(const SliceDimension& slice) {
+  return absl::StrCat("[", slice.start, ":", slice.limit,
+                      slice.stride == 1 ? "" : absl::StrCat(":", slice.stride), "]");
+}
+
+std::string ValueText(const std::vector<PadDimension>& padding) {
+  bool interior = std::ranges::any_of(padding, &PadDimension::interior);
+  return JoinEach(padding, "x", [&](const PadDimension& pad) {
+    return absl::StrCat(pad.low, "_", pad.high, interior ? absl::StrCat("_", pad.interior) : "");
+  });
+}
+
+std::string ValueText(const Window& window) {
+  using Dimension = const WindowDimension&;
+  std::string text = "{size=" + JoinEach(window, "x", [](Dimension d) { return d.size; });
+  auto add_unless_default = [&](absl::string_view name, auto value_of) {
+    auto is_default = [&](Dimension d) { return value_of(d) == value_of(WindowDimension{}); };
+    if (std::ranges::all_of(window, is_default)) return;
+    absl::StrAppend(&text, " ", name, "=", JoinEach(window, "x", value_of));
+  };
+  add_unless_default("stride", [](Dimension d) { return d.stride; });
+  add_unless_default("pad",
+                     [](Dimension d) { return absl::StrCat(d.padding_low, "_", d.padding_high); });
+  add_unless_default("lhs_dilate", [](Dimension d) { return d.base_dilation; });
+  add_unless_default("rhs_dilate", [](Dimension d) { return d.window_dilation; });
+  add_unless_default("rhs_reversal", [](Dimension d) { return d.reversal ? 1 : 0; });
+  return text + "}";
+}
+
+std::string ValueText(const ConvolutionLabels& labels) {
+  return absl::StrCat(
+      Labels('b', labels.input_batch, 'f', labels.input_feature, labels.input_spatial), "_",
+      Labels('i', labels.kernel_input_feature, 'o', labels.kernel_output_feature,
+             labels.kernel_spatial),
+      "->", Labels('b', labels.output_batch, 'f', labels.output_feature, labels.output_spatial));
+}
+
+std::string ValueText(const OperandAlias& alias) {
+  return absl::StrFormat("%s: (%d, %s)", ValueText(alias.output_index), alias.operand,
+                         ValueText(alias.operand_index));
+}
+
+std::string ValueText(const ReplicaGroups& groups) { return ValueText(groups.groups); }
+
+std::string ValueText(const Sharding& sharding) {
+  switch (sharding.kind) {
+    case Sharding::Kind::kTuple:
+      return ValueText(sharding.leaves);
+    case Sharding::Kind::kTiled:
+      return TiledText(sharding);
+    case Sharding::Kind::kMaximal:
+      return absl::StrCat("{maximal device=", sharding.devices.at(0), "}");
+    default:
+      return absl::StrCat("{", Spelling(sharding.kind), "}");
+  }
+}
+
+std::string ValueText(const DomainAttrs& domain) {
+  auto side = [](const std::optional<Sharding>& sharding) {
+    return sharding ? ValueText(*sharding) : "{}";
+  };
+  return absl::StrFormat(R"({kind="sharding", entry=%s, exit=%s})", side(domain.entry),
+                         side(domain.exit));
+}
+
+std::string ValueText(const FrontendAttributes& attributes) {
+  auto append = [](std::string* out, const FrontendAttributes::value_type& attribute) {
+    absl::StrAppend(out, ValidName(attribute.first), "=", ValueText(attribute.second));
+  };
+  return absl::StrCat("{", absl::StrJoin(attributes, ",", append), "}");
+}
+
+}  // namespace xjitc
