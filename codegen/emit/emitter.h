@@ -37,13 +37,16 @@ class Variable {
 
 class Emitter {
  public:
-  // Starts the body of `function`. `target.device` says where this very function runs.
+  // Starts the body of `function`, which `Return` ends. `target.device` says where this very
+  // function runs.
   Emitter(llvm::Function& function, const Target& target);
   Emitter(const Emitter&) = delete;
   Emitter& operator=(const Emitter&) = delete;
   ~Emitter();
 
   const Target& target() const { return target_; }
+  bool has_fma() const { return target_.is_gpu() || target_.cpu.has_fma; }
+  bool has_avx512() const { return !target_.is_gpu() && target_.cpu.is_avx512(); }
   llvm::IRBuilderBase& ir() const;
   llvm::Function& function() const { return function_; }
   llvm::Module& module() const;
@@ -66,7 +69,7 @@ class Emitter {
   Pointer StackArray(ElementType type, int64_t element_count);
 
   // for (i = begin; i < end; i += step). The counter has the type of the bounds, or `kIndexType`
-  // if both are numbers. A loop known to run once or never leaves no loop behind.
+  // if all are numbers. A loop known to run once or never leaves no loop behind.
   void For(ValueOrNumber begin, ValueOrNumber end, ValueOrNumber step,
            absl::FunctionRef<void(Value i)> body);
   void For(ValueOrNumber count, absl::FunctionRef<void(Value i)> body) { For(0, count, 1, body); }
@@ -80,19 +83,35 @@ class Emitter {
   void Return(Value result = {});
 
   // Calls an intrinsic ("llvm.fabs") or an external function, which is declared on first use. An
-  // intrinsic's overload follows from the types. A null `result_type` means void.
+  // intrinsic's overload follows from the types. A null `result_type` means void. An intrinsic
+  // that has no overloads takes and gives any types of the right size.
   llvm::Value* Call(const std::string& name, llvm::Type* result_type,
                     const std::vector<llvm::Value*>& arguments);
   // The same for a function of values, whose result is like its first argument.
   Value Call(const std::string& name, const Values& arguments);
+  // The two ranges must not overlap.
   void CopyBytes(Pointer to, Pointer from, ValueOrNumber size_bytes);
 
  private:
   struct State;
 
   llvm::Function& function_;
-  const Target& target_;
+  const Target target_;
   std::unique_ptr<State> state_;
+};
+
+// While one lives, each float operation rounds by itself and only `MulAdd` fuses. Arithmetic that
+// accounts for its own rounding errors needs that.
+class NoContraction {
+ public:
+  explicit NoContraction(Emitter& emitter);
+  NoContraction(const NoContraction&) = delete;
+  NoContraction& operator=(const NoContraction&) = delete;
+  ~NoContraction();
+
+ private:
+  Emitter& emitter_;
+  bool was_allowed_;
 };
 
 }  // namespace xjitc

@@ -43,6 +43,7 @@ class Value {
   int lanes() const;  // 1 for a scalar.
   // Of an integer or pred whose lanes are all the same constant.
   std::optional<int64_t> AsConstant() const;
+  std::optional<double> AsFloatConstant() const;  // The same of an f32 or f64.
 
  private:
   Emitter* emitter_ = nullptr;
@@ -96,8 +97,12 @@ Value Select(Value condition, ValueOrNumber on_true, ValueOrNumber on_false);
 Value Min(ValueOrNumber a, ValueOrNumber b);
 Value Max(ValueOrNumber a, ValueOrNumber b);
 Value Abs(Value x);
+// Of integers. Zero gives the width.
+Value CountLeadingZeros(Value x);
+Value CountTrailingZeros(Value x);
 
-// As C++ would: a float outside an integer type's range gives any value. See also `convert.h`.
+// As C++ would: a float outside an integer type's range gives any value. Of narrow types it takes
+// only f16, to and from f32, where the target has that conversion. See also `convert.h`.
 Value Cast(Value x, ElementType type);
 // The same bits as another type. Between widths, the lane count changes to match.
 Value Bitcast(Value x, ElementType type);
@@ -115,6 +120,8 @@ Value ConcatenateLanes(const Values& parts);
 Values TransposeLanes(const Values& rows);
 Value AnyLane(Value mask);
 Value AllLanes(Value mask);
+// A u64 whose bit i is lane i of `mask`, which has at most 64.
+Value LaneBits(Value mask);
 
 // The address of an element. Offsets are in elements, of any integer type, and never negative if
 // unsigned. Memory needs only its element's alignment, and holds a pred as a byte of 0 or 1.
@@ -125,8 +132,10 @@ class Pointer {
       : emitter_(&emitter), raw_(raw), type_(type) {}
 
   bool valid() const { return raw_ != nullptr; }
+  Emitter& emitter() const { return *emitter_; }
   llvm::Value* raw() const { return raw_; }
   ElementType type() const { return type_; }
+  int alignment() const { return alignment_ > 0 ? alignment_ : ByteWidth(type_); }
   Pointer As(ElementType type) const { return {*emitter_, raw_, type}; }
   Pointer operator+(ValueOrNumber offset) const;
   // Promises the accesses through the result itself this alignment.

@@ -1,0 +1,204 @@
+// Loads and stores, and their masks on machines that have no masked instruction.
+//
+// LLVM would expand such an access into a branch for every lane, which is slow to compile and to
+// run. Here a mask that is all true at run time takes a plain access, and any other a short loop.
+
+#include "codegen/emit/emitter.h"
+#include "codegen/emit/value.h"
+#include "ir/error.h"
+#include "llvm/IR/IRBuilder.h"
+
+namespace xjitc {
+namespace {
+
+constexpr int kMaxLoopLanes = 64;  // What `LaneBits` can hold.
+
+ElementType MemoryType(ElementType type) { return type == kPred ? kU8 : type; }
+
+bool IsAlwaysTrue(Value mask) { return !mask.valid() || mask.AsConstant() == 1; }
+
+Value Zeros(Pointer pointer, int lanes) {
+  llvm::Type* type = pointer.emitter().TypeOf(pointer.type(), lanes);
+  return {pointer.emitter(), llvm::Constant::getNullValue(type), pointer.type()};
+}
+
+// A GPU predicates each lane's access, which is what LLVM's expansion gives.
+bool UsesMaskedIntrinsic(Pointer pointer, int lanes) {
+  const Target& target = pointer.emitter().target();
+  return target.is_gpu() || target.cpu.is_avx512() || lanes > kMaxLoopLanes ||
+         (target.cpu.has_masked_memory && ByteWidth(pointer.type()) >= 4);
+}
+
+bool UsesMaskedGather(Pointer pointer) {
+  const Emitter& emitter = pointer.emitter();
+  return emitter.target().is_gpu() || (emitter.has_avx512() && ByteWidth(pointer.type()) >= 4);
+}
+
+struct LaneRun {
+  int first = 0;
+  int count = 0;
+};
+
+// The true lanes of a constant mask, if they are consecutive.
+std::optional<LaneRun> ConstantRun(Value mask) {
+  if (!llvm::isa<llvm::Constant>(mask.raw())) return std::nullopt;
+  LaneRun run;
+  for (int lane = 0; lane < mask.lanes(); ++lane) {
+    if (ExtractLane(mask, lane).AsConstant() != 1) continue;
+    if (run.count == 0) run.first = lane;
+    if (lane != run.first + run.count++) return std::nullopt;
+  }
+  return run.count > 0 ? std::optional(run) : std::nullopt;
+}
+
+void CopyLanes(Pointer to, Pointer from, Value mask) {
+  Variable left(LaneBits(mask));
+  to.emitter().While([&] { return Ne(left.Get(), 0); },
+                     [&] {
+                       Value bits = left.Get();
+                       Value lane = CountTrailingZeros(bits);
+                       (to + lane).Store((from + lane).Load());
+                       left.Set(bits & (bits - 1));
+                     });
+}
+
+Value EmulateMaskedLoad(Pointer pointer, Value mask) {
+  int lanes = mask.lanes();
+  if (std::optional<LaneRun> run = ConstantRun(mask)) {
+    std::vector<int> picks(lanes, run->count);
+    std::iota(picks.begin() + run->first, picks.begin() + run->first + run->count, 0);
+    return Shuffle((pointer + run->first).Load(run->count), Zeros(pointer, 1), picks);
+  }
+  Variable result(Zeros(pointer, lanes));
+  pointer.emitter().If(
+      AllLanes(mask), [&] { result.Set(pointer.Load(lanes)); },
+      [&] {
+        Pointer staging = pointer.emitter().StackArray(pointer.type(), lanes);
+        staging.Store(Zeros(pointer, lanes));
+        CopyLanes(staging, pointer, mask);
+        result.Set(staging.Load(lanes));
+      });
+  return result.Get();
+}
+
+void EmulateMaskedStore(Pointer pointer, Value value, Value mask) {
+  if (std::optional<LaneRun> run = ConstantRun(mask)) {
+    (pointer + run->first).Store(ExtractLanes(value, run->first, run->count));
+    return;
+  }
+  pointer.emitter().If(
+      AllLanes(mask), [&] { pointer.Store(value); },
+      [&] {
+        Pointer staging = pointer.emitter().StackArray(pointer.type(), value.lanes());
+        staging.Store(value);
+        CopyLanes(pointer, staging, mask);
+      });
+}
+
+// The addresses of a gather or scatter, with `spare` in the false lanes, so that it needs no mask.
+llvm::Value* Redirect(Pointer addresses, Value mask, Pointer spare) {
+  llvm::IRBuilderBase& ir = mask.emitter().ir();
+  return ir.CreateSelect(mask.raw(), addresses.raw(),
+                         ir.CreateVectorSplat(mask.lanes(), spare.raw()));
+}
+
+}  // namespace
+
+Pointer Pointer::operator+(ValueOrNumber offset) const {
+  Value index = offset.ToValue(*emitter_, kIndexType);
+  if (index.AsConstant() == 0 && index.lanes() == 1) return {*emitter_, raw_, type_};
+  if (!IsSigned(index.type())) index = Cast(index, kIndexType);
+  llvm::Type* element = emitter_->TypeOf(MemoryType(type_));
+  return {*emitter_, emitter_->ir().CreateGEP(element, raw_, index.raw()), type_};
+}
+
+Pointer Pointer::Aligned(int bytes) const {
+  Pointer result = *this;
+  result.alignment_ = bytes;
+  return result;
+}
+
+Value Pointer::Load(int lanes, Value mask) const {
+  if (type_ == kPred) return Cast(As(kU8).Aligned(alignment()).Load(lanes, mask), kPred);
+  llvm::IRBuilderBase& ir = emitter_->ir();
+  llvm::Type* type = emitter_->TypeOf(type_, lanes);
+  llvm::Align align(alignment());
+  if (IsAlwaysTrue(mask)) return {*emitter_, ir.CreateAlignedLoad(type, raw_, align), type_};
+  Value zeros = Zeros(*this, lanes);
+  if (mask.AsConstant()) return zeros;
+  if (mask.lanes() == 1) {
+    Variable result(zeros);
+    emitter_->If(mask, [&] { result.Set(Load(lanes)); });
+    return result.Get();
+  }
+  CHECK(mask.lanes() == lanes);
+  if (!UsesMaskedIntrinsic(*this, lanes)) return EmulateMaskedLoad(*this, mask);
+  return {*emitter_, ir.CreateMaskedLoad(type, raw_, align, mask.raw(), zeros.raw()), type_};
+}
+
+void Pointer::Store(Value value, Value mask) const {
+  if (value.type() != type_) Bug("%s stored as %s", Spelling(value.type()), Spelling(type_));
+  if (type_ == kPred) return As(kU8).Aligned(alignment()).Store(Cast(value, kU8), mask);
+  if (mask.valid() && mask.lanes() > 1) value = Splat(value, mask.lanes());
+  llvm::Align align(alignment());
+  if (IsAlwaysTrue(mask)) {
+    emitter_->ir().CreateAlignedStore(value.raw(), raw_, align);
+  } else if (mask.lanes() == 1 || mask.AsConstant()) {
+    emitter_->If(AnyLane(mask), [&] { Store(value); });
+  } else if (UsesMaskedIntrinsic(*this, value.lanes())) {
+    emitter_->ir().CreateMaskedStore(value.raw(), raw_, align, mask.raw());
+  } else {
+    EmulateMaskedStore(*this, value, mask);
+  }
+}
+
+Value Pointer::Gather(Value offsets, Value mask) const {
+  if (type_ == kPred) return Cast(As(kU8).Gather(offsets, mask), kPred);
+  int lanes = std::max(offsets.lanes(), mask.valid() ? mask.lanes() : 1);
+  Pointer addresses = *this + Splat(offsets, lanes);
+  if (lanes == 1) return addresses.Load(1, mask);
+  llvm::Value* raw_addresses = addresses.raw();
+  llvm::Value* raw_mask = IsAlwaysTrue(mask) ? nullptr : Splat(mask, lanes).raw();
+  if (raw_mask && !UsesMaskedGather(*this)) {
+    Pointer zero = emitter_->Table(Literal(Shape::Array(kU64)));
+    raw_addresses = Redirect(addresses, Splat(mask, lanes), zero);
+    raw_mask = nullptr;
+  }
+  Value zeros = Zeros(*this, lanes);
+  llvm::Value* result = emitter_->ir().CreateMaskedGather(
+      zeros.raw()->getType(), raw_addresses, llvm::Align(ByteWidth(type_)), raw_mask, zeros.raw());
+  return {*emitter_, result, type_};
+}
+
+void Pointer::Scatter(Value offsets, Value value, Value mask) const {
+  if (type_ == kPred) return As(kU8).Scatter(offsets, Cast(value, kU8), mask);
+  int lanes = std::max({offsets.lanes(), value.lanes(), mask.valid() ? mask.lanes() : 1});
+  Pointer addresses = *this + Splat(offsets, lanes);
+  if (lanes == 1) return addresses.Store(value, mask);
+  llvm::Value* raw_addresses = addresses.raw();
+  llvm::Value* raw_mask = IsAlwaysTrue(mask) ? nullptr : Splat(mask, lanes).raw();
+  if (raw_mask && !UsesMaskedGather(*this)) {
+    raw_addresses = Redirect(addresses, Splat(mask, lanes), emitter_->StackArray(type_, 1));
+    raw_mask = nullptr;
+  }
+  emitter_->ir().CreateMaskedScatter(Splat(value, lanes).raw(), raw_addresses,
+                                     llvm::Align(ByteWidth(type_)), raw_mask);
+}
+
+void Pointer::Prefetch(int level) const {
+  if (emitter_->target().is_gpu()) return;
+  llvm::IRBuilderBase& ir = emitter_->ir();
+  llvm::Value* for_reading = ir.getInt32(0);
+  llvm::Value* locality = ir.getInt32(4 - level);
+  llvm::Value* of_data = ir.getInt32(1);
+  emitter_->Call("llvm.prefetch", nullptr, {raw_, for_reading, locality, of_data});
+}
+
+Pointer Select(Value condition, Pointer on_true, Pointer on_false) {
+  if (std::optional<int64_t> known = condition.AsConstant()) return *known ? on_true : on_false;
+  Emitter& emitter = condition.emitter();
+  return {emitter, emitter.ir().CreateSelect(condition.raw(), on_true.raw(), on_false.raw()),
+          on_true.type()};
+}
+
+}  // namespace xjitc

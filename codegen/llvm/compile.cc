@@ -1,0 +1,89 @@
+#include "codegen/llvm/compile.h"
+
+#include "absl/strings/str_cat.h"
+#include "codegen/llvm/backends.h"
+#include "codegen/llvm/optimize.h"
+#include "ir/error.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/ThreadPool.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace xjitc {
+namespace {
+
+#ifdef NDEBUG
+constexpr bool kVerifyUnits = false;
+#else
+constexpr bool kVerifyUnits = true;
+#endif
+
+std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {
+  llvm::Triple triple = DeviceTriple(target);
+  llvm::TargetOptions options;
+  options.FunctionSections = true;
+  options.DataSections = true;
+  options.UseInitArray = true;
+  std::string processor =
+      target.is_gpu() ? absl::StrCat("sm_", target.gpu.architectures.front()) : target.cpu.cpu;
+  return std::unique_ptr<llvm::TargetMachine>(LlvmBackend(triple).createTargetMachine(
+      triple, processor, target.is_gpu() ? "" : target.cpu.features, options, llvm::Reloc::PIC_,
+      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+}
+
+void Verify(const llvm::Module& module) {
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
+  if (llvm::verifyModule(module, &stream)) Bug("invalid LLVM IR: %s", problems);
+}
+
+// LLVM's tuning for Intel's CPUs would otherwise copy memory in halves of a register.
+void PreferWholeRegisters(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) function.addFnAttr("prefer-vector-width", "512");
+  }
+}
+
+}  // namespace
+
+std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
+  llvm::Module& module = *unit.module;
+  if (kVerifyUnits) Verify(module);
+  if (!unit.target.is_gpu() && unit.target.cpu.is_avx512()) PreferWholeRegisters(module);
+  std::unique_ptr<llvm::TargetMachine> machine = CreateMachine(unit.target);
+  Optimize(module, *machine);
+
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  if (format == CodeFormat::kLlvmIr) {
+    module.print(stream, nullptr);
+  } else {
+    auto file_type = format == CodeFormat::kObject ? llvm::CodeGenFileType::ObjectFile
+                                                   : llvm::CodeGenFileType::AssemblyFile;
+    llvm::legacy::PassManager passes;
+    bool failed = machine->addPassesToEmitFile(passes, stream, nullptr, file_type);
+    CHECK(!failed);
+    passes.run(module);
+  }
+  return std::string(code);
+}
+
+std::vector<std::string> CompileUnits(std::span<LlvmUnit> units, CodeFormat format) {
+  if (units.size() == 1) return {CompileUnit(units[0], format)};
+  // The largest go first, so that the threads finish together.
+  std::vector<std::pair<int64_t, size_t>> order;
+  for (size_t i = 0; i < units.size(); ++i) order.emplace_back(-units[i].InstructionCount(), i);
+  std::ranges::sort(order);
+
+  std::vector<std::string> code(units.size());
+  llvm::DefaultThreadPool pool;
+  for (const auto& entry : order) {
+    pool.async([&, i = entry.second] { code[i] = CompileUnit(units[i], format); });
+  }
+  pool.wait();
+  return code;
+}
+
+}  // namespace xjitc

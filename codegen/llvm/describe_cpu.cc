@@ -1,0 +1,127 @@
+#include "codegen/llvm/describe_cpu.h"
+
+#include <unistd.h>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "codegen/llvm/backends.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
+
+namespace xjitc {
+namespace {
+
+using Architecture = CpuTarget::Architecture;
+
+std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const llvm::Triple& triple, const std::string& cpu,
+                                                 const std::string& features = "") {
+  return std::unique_ptr<llvm::MCSubtargetInfo>(
+      LlvmBackend(triple).createMCSubtargetInfo(triple, cpu, features));
+}
+
+// A virtual machine may lack features that its CPU's name implies, or have more.
+std::string HostFeatures() {
+  std::vector<std::string> features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  }
+  std::ranges::sort(features);
+  return absl::StrJoin(features, ",");
+}
+
+// All that `cpu` has after `changes`, and what the changes took from it.
+std::string ListFeatures(const llvm::Triple& triple, const std::string& cpu,
+                         const std::string& changes) {
+  auto named = Subtarget(triple, cpu);
+  auto actual = Subtarget(triple, cpu, changes);
+  std::vector<std::string> features;
+  for (const llvm::SubtargetFeatureKV& feature : actual->getAllProcessorFeatures()) {
+    if (actual->hasFeature(feature.Value)) {
+      features.push_back(absl::StrCat("+", feature.Key));
+    } else if (named->hasFeature(feature.Value)) {
+      features.push_back(absl::StrCat("-", feature.Key));
+    }
+  }
+  return absl::StrJoin(features, ",");
+}
+
+void DescribeX86(CpuTarget& target) {
+  auto has = [&](absl::string_view feature) { return HasFeature(target, feature); };
+  bool avx512 = has("avx512vl") && has("avx512bw") && has("avx512dq");
+  target.architecture = Architecture::kX86;
+  target.vector_bytes = avx512 ? 64 : has("avx") ? 32 : 16;
+  target.vector_registers = avx512 ? 32 : 16;
+  target.has_fma = has("fma");
+  target.has_masked_memory = has("avx");
+  target.has_f16_convert = has("f16c");
+  target.has_bf16_dot = avx512 && has("avx512bf16");
+  target.has_int8_dot = avx512 ? has("avx512vnni") : has("avxvnni");
+  if (avx512) target.l2_bytes = int64_t{1} << 20;
+}
+
+void DescribeAArch64(CpuTarget& target) {
+  target.architecture = Architecture::kAArch64;
+  target.vector_registers = 32;
+  target.has_fma = true;
+  target.has_f16_convert = true;
+  target.has_bf16_dot = HasFeature(target, "bf16");
+  target.has_int8_dot = HasFeature(target, "dotprod");
+}
+
+void MeasureHostCaches(CpuTarget& target) {
+  if (int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
+  if (int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;
+}
+
+absl::StatusOr<llvm::Triple> ParseTriple(absl::string_view text) {
+  llvm::Triple triple(llvm::Triple::normalize(std::string(text)));
+  bool is_known =
+      triple.getArch() == llvm::Triple::x86_64 || triple.getArch() == llvm::Triple::aarch64;
+  if (!is_known || !triple.isOSBinFormatELF() || triple.isX32() ||
+      triple.getEnvironment() == llvm::Triple::GNUILP32) {
+    return Error("cannot generate code for the target `%s`", text)
+        .Hint("xjitc writes 64-bit ELF objects, for `x86_64-linux-gnu` or `aarch64-linux-gnu`");
+  }
+  return triple;
+}
+
+absl::Status CheckCpuName(const llvm::Triple& triple, const std::string& cpu) {
+  if (Subtarget(triple, "")->isCPUStringValid(cpu) &&
+      (!triple.isX86() || Subtarget(triple, cpu)->checkFeatures("+64bit"))) {
+    return absl::OkStatus();
+  }
+  return Error("`%s` is not the name of an %s CPU", cpu, triple.getArchName().str())
+      .Hint("use one of LLVM's names, such as %s",
+            triple.isX86() ? "x86-64, x86-64-v3, x86-64-v4, znver4 or sapphirerapids"
+                           : "generic, cortex-a76, neoverse-n1 or neoverse-v2");
+}
+
+}  // namespace
+
+absl::StatusOr<CpuTarget> DescribeCpu(absl::string_view triple_name, absl::string_view cpu) {
+  llvm::Triple host(llvm::sys::getProcessTriple());
+  ASSIGN_OR_RETURN(llvm::Triple triple,
+                   ParseTriple(triple_name.empty() ? host.str() : triple_name));
+  bool is_host = (cpu.empty() || cpu == "native") && triple.getArch() == host.getArch();
+  CpuTarget target{.triple = triple.str()};
+  if (is_host) {
+    target.cpu = llvm::sys::getHostCPUName().str();
+  } else {
+    target.cpu = std::string(!cpu.empty() ? cpu : triple.isX86() ? "x86-64" : "generic");
+  }
+  RETURN_IF_ERROR(CheckCpuName(triple, target.cpu));
+  target.features = ListFeatures(triple, target.cpu, is_host ? HostFeatures() : "");
+  triple.isX86() ? DescribeX86(target) : DescribeAArch64(target);
+  if (is_host) MeasureHostCaches(target);
+  return target;
+}
+
+bool HasFeature(const CpuTarget& target, absl::string_view name) {
+  return absl::StrContains(target.features + ",", absl::StrCat("+", name, ","));
+}
+
+}  // namespace xjitc

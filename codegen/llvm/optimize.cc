@@ -1,0 +1,50 @@
+#include "codegen/llvm/optimize.h"
+
+#include "ir/error.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace xjitc {
+namespace {
+
+// libdevice asks which GPU it runs on, and the answers remove most of its code.
+constexpr char kGpuPrologue[] = "globaldce,nvvm-reflect,";
+
+constexpr char kPipeline[] =
+    "always-inline,"
+    "function("
+    "sroa<modify-cfg>,"
+    "early-cse<memssa>,"
+    "simplifycfg,"
+    "instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm<allowspeculation>),"
+    "sroa<modify-cfg>,"
+    "early-cse<memssa>,"
+    "adce,"
+    "simplifycfg),"
+    "globaldce";
+
+}  // namespace
+
+void Optimize(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+
+  std::string pipeline = machine.getTargetTriple().isNVPTX() ? kGpuPrologue : "";
+  llvm::ModulePassManager passes;
+  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline + kPipeline)) {
+    Bug("%s", llvm::toString(std::move(error)));
+  }
+  passes.run(module, modules);
+}
+
+}  // namespace xjitc
