@@ -3,7 +3,7 @@
 // In a tuple the parts lie side by side, so a flat tuple stays flat. Where the bytes matter (the
 // entry's boundary and custom calls) the parts are interleaved along a last dimension of 2.
 //
-// Expects static shapes, and that only core and element-wise ops touch complex values.
+// Expects static shapes, flat tuples, and that only core and element-wise ops touch complex values.
 
 #pragma once
 
