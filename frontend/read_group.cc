@@ -67,6 +67,8 @@ absl::Status CheckNamesDiffer(const ModuleGroup& group) {
 
 }  // namespace
 
+std::vector<std::string> InputFormats() { return {"text"}; }
+
 absl::StatusOr<ModuleGroup> ReadGroup(const std::vector<std::string>& paths,
                                       const std::string& /*format*/) {
   if (paths.empty()) return Error("no input file");

@@ -9,8 +9,11 @@
 
 namespace xjitc {
 
-// "-" is standard input. `format` is the value of `--input-format`, or empty to tell from the
-// contents. The result is verified.
+// The values of `--input-format`: HLO text, and the four messages that hold modules.
+std::vector<std::string> InputFormats();
+
+// "-" is standard input. `format` is one of `InputFormats`, or empty to tell from the contents. The
+// result is verified.
 absl::StatusOr<ModuleGroup> ReadGroup(const std::vector<std::string>& paths,
                                       const std::string& format = "");
 

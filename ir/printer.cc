@@ -181,14 +181,8 @@ class ModulePrinter {
       Attribute("false_computation", FieldText(branches.at(1)));
       return;
     }
-    const Attrs default_attrs = DefaultAttrs(instruction.opcode);
-    CHECK(default_attrs.index() == instruction.attrs.index());
-    std::vector<const void*> defaults;
-    ForEachField(default_attrs, [&](FieldName, const auto& value) { defaults.push_back(&value); });
-    auto next_default = defaults.begin();
-    ForEachField(instruction.attrs, [&]<typename T>(FieldName name, const T& value) {
-      bool is_default = value == *static_cast<const T*>(*next_default++);
-      if (name.required || !is_default) Attribute(name.text, FieldText(value));
+    ForEachStatedField(instruction, [&](absl::string_view name, const auto& value) {
+      Attribute(name, FieldText(value));
     });
   }
 

@@ -56,4 +56,17 @@ std::string ValueText(const std::optional<T>& value) {
   return ValueText(*value);
 }
 
+// Calls `visit(name, value)` on each attribute that is required, or differs from its default.
+void ForEachStatedField(const Instruction& instruction, auto&& visit) {
+  const Attrs default_attrs = DefaultAttrs(instruction.opcode);
+  CHECK(default_attrs.index() == instruction.attrs.index());
+  std::vector<const void*> defaults;
+  ForEachField(default_attrs, [&](FieldName, const auto& value) { defaults.push_back(&value); });
+  auto next_default = defaults.begin();
+  ForEachField(instruction.attrs, [&]<typename T>(FieldName name, const T& value) {
+    bool is_default = value == *static_cast<const T*>(*next_default++);
+    if (name.required || !is_default) visit(name.text, value);
+  });
+}
+
 }  // namespace xjitc

@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 
 namespace xjitc {
 namespace {
@@ -50,11 +49,6 @@ void AppendSection(std::string& text, absl::string_view heading, const auto& ite
                    auto&& describe) {
   if (!items.empty()) absl::StrAppend(&text, heading, "\n");
   for (const auto& item : items) absl::StrAppend(&text, "  ", describe(item), "\n");
-}
-
-std::string DotString(absl::string_view text) {
-  return absl::StrCat(
-      "\"", absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", "\\n"}}), "\"");
 }
 
 }  // namespace
