@@ -1,1 +1,5 @@
-int main() { return 2; }
+// The `xjitc` program.
+
+#include "cli/command_line.h"
+
+int main(int argc, char** argv) { return xjitc::RunCommandLine(argc, argv); }

@@ -11,10 +11,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "frontend/arrays/formats.h"
+#include "frontend/output_files.h"
 #include "llvm/Support/Error.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/raw_ostream.h"
 
 namespace xjitc {
 namespace {
@@ -83,18 +82,6 @@ void ClearSpareBits(Literal& array) {
   }
 }
 
-// Writes beside `path`, and renames the file once it is whole.
-llvm::Error ReplaceFile(const std::string& path, const std::string& content) {
-  llvm::Expected<llvm::sys::fs::TempFile> file = llvm::sys::fs::TempFile::create(path + ".%%%%%%");
-  if (!file) return file.takeError();
-  llvm::raw_fd_ostream out(file->FD, /*shouldClose=*/false, /*unbuffered=*/true);
-  out << content;
-  std::error_code failure = out.error();
-  out.clear_error();  // Otherwise the stream's destructor ends the process.
-  if (failure) return llvm::joinErrors(llvm::errorCodeToError(failure), file->discard());
-  return file->keep(path);
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path) {
@@ -132,14 +119,9 @@ absl::StatusOr<std::vector<Literal>> ReadArraysAs(const std::string& path,
 }
 
 absl::Status WriteArrays(const std::string& path, const std::vector<Literal>& arrays) {
-  auto fail = [&](absl::string_view reason) -> absl::Status {
-    return ErrorAt(WholeFile(path), "cannot write it: %s", reason);
-  };
   absl::StatusOr<std::string> content = Encode(path, arrays);
-  if (!content.ok()) return fail(content.status().message());
-  llvm::Error error = ReplaceFile(path, *content);
-  if (error) return fail(llvm::toString(std::move(error)));
-  return absl::OkStatus();
+  if (!content.ok()) return WriteError(path, std::string(content.status().message()));
+  return WriteFile(path, *content);
 }
 
 }  // namespace xjitc

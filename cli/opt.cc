@@ -1,0 +1,18 @@
+// `xjitc opt`: runs named passes, always verifying after each, and prints the result.
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "ir/printer.h"
+
+namespace xjitc {
+
+absl::Status OptCommand::Run() const {
+  ProgramFlags flags = program;
+  flags.verify_passes = true;
+  Driver driver(std::move(flags));
+  ASSIGN_OR_RETURN(ModuleGroup group, driver.Read());
+  RETURN_IF_ERROR(driver.RunNamedPasses(group, passes));
+  return Print(ToText(group));
+}
+
+}  // namespace xjitc

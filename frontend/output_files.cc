@@ -1,0 +1,77 @@
+#include "frontend/output_files.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Signals.h"
+#include "llvm/Support/raw_ostream.h"
+
+namespace xjitc {
+
+namespace fs = llvm::sys::fs;
+
+OutputFiles::~OutputFiles() {
+  for (const Pending& file : pending_) {
+    std::ignore = fs::remove(file.temporary);
+    llvm::sys::DontRemoveFileOnSignal(file.temporary);
+  }
+}
+
+absl::StatusOr<std::string> OutputFiles::Reserve(const std::string& path) {
+  fs::file_status existing;
+  std::ignore = fs::status(path, existing);
+  if (fs::is_directory(existing)) return WriteError(path, "it is a folder");
+  if (fs::is_other(existing))
+    return path;  // A device or a pipe, such as /dev/null, is not replaced.
+  llvm::SmallString<0> temporary = llvm::sys::path::parent_path(path);
+  llvm::sys::path::append(temporary,
+                          absl::StrFormat(".xjitc-%d-%08x.tmp", llvm::sys::Process::getProcessId(),
+                                          llvm::sys::Process::GetRandomNumber()));
+  std::error_code failure;
+  llvm::raw_fd_ostream created(temporary, failure, fs::CD_CreateNew);
+  if (failure) return WriteError(path, failure.message());
+  llvm::sys::RemoveFileOnSignal(temporary);
+  pending_.push_back({std::string(temporary), path});
+  return pending_.back().temporary;
+}
+
+absl::Status OutputFiles::Add(const std::string& path,
+                              absl::FunctionRef<void(llvm::raw_ostream&)> write) {
+  ASSIGN_OR_RETURN(std::string temporary, Reserve(path));
+  std::error_code failure;
+  llvm::raw_fd_ostream stream(temporary, failure);
+  if (!failure) {
+    write(stream);
+    stream.close();
+    failure = stream.error();
+    stream.clear_error();  // Otherwise the stream's destructor ends the process.
+  }
+  return failure ? WriteError(path, failure.message()) : absl::OkStatus();
+}
+
+absl::Status OutputFiles::Add(const std::string& path, absl::string_view content) {
+  return Add(path, [&](llvm::raw_ostream& out) { out.write(content.data(), content.size()); });
+}
+
+absl::Status OutputFiles::Commit() {
+  for (const Pending& file : pending_) {
+    if (std::error_code failure = fs::rename(file.temporary, file.path)) {
+      return WriteError(file.path, failure.message());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WriteFile(const std::string& path, absl::string_view content) {
+  OutputFiles files;
+  RETURN_IF_ERROR(files.Add(path, content));
+  return files.Commit();
+}
+
+absl::Status WriteError(const std::string& path, const std::string& reason) {
+  return ErrorAt(Location{std::make_shared<Source>(Source{.name = path})}, "cannot write it: %s",
+                 reason);
+}
+
+}  // namespace xjitc

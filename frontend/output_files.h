@@ -1,0 +1,47 @@
+// Writes files so that a failure or a kill never damages the earlier ones of the same names.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "ir/error.h"
+
+namespace llvm {
+class raw_ostream;
+}
+
+namespace xjitc {
+
+// Files that appear together or not at all. Each is written beside its place, under another name.
+class OutputFiles {
+ public:
+  OutputFiles() = default;
+  // Removes what was not committed.
+  ~OutputFiles();
+  OutputFiles(const OutputFiles&) = delete;
+  OutputFiles& operator=(const OutputFiles&) = delete;
+
+  absl::Status Add(const std::string& path, absl::string_view content);
+  absl::Status Add(const std::string& path, absl::FunctionRef<void(llvm::raw_ostream&)> write);
+  // The name under which another program should write what will become `path`.
+  absl::StatusOr<std::string> Reserve(const std::string& path);
+  // Renames each file to its place.
+  absl::Status Commit();
+
+ private:
+  struct Pending {
+    std::string temporary;
+    std::string path;
+  };
+
+  std::vector<Pending> pending_;
+};
+
+absl::Status WriteFile(const std::string& path, absl::string_view content);
+
+// "PATH: error: cannot write it: REASON".
+absl::Status WriteError(const std::string& path, const std::string& reason);
+
+}  // namespace xjitc
