@@ -8,6 +8,7 @@
 #include "ir/verifier.h"
 #include "passes/lowering/check_core.h"
 #include "passes/lowering/check_input.h"
+#include "passes/lowering/complex/expand_complex.h"
 #include "passes/lowering/decompose.h"
 #include "passes/lowering/flatten_tuples.h"
 #include "passes/lowering/inline_calls.h"
@@ -37,6 +38,7 @@ constexpr Pass kPipeline[] = {
     {"flatten-tuples", FlattenTuples},
     {"scalarize-reducers", ScalarizeReducers},
     {"thread-rng-state", ThreadRngState},
+    {"expand-complex", ExpandComplex},
     {"remove-empty-arrays", RemoveEmptyArrays},
     {"widen-narrow-types", WidenNarrowTypes},
     {"check-core", CheckCore},  // From here on, only the core remains.
