@@ -18,5 +18,8 @@ Value EmitElementwise(Opcode opcode, const Values& operands);
 // value.
 Values EmitScalarComputation(Emitter& emitter, const Computation& computation,
                              const Values& arguments);
+// One instruction of such a computation. The arguments that it does not use need not be valid.
+Value EmitScalarInstruction(Emitter& emitter, const Computation& computation, InstId wanted,
+                            const Values& arguments);
 
 }  // namespace xjitc

@@ -1,0 +1,52 @@
+#include "codegen/emit/x86.h"
+
+#include <bit>
+
+#include "absl/strings/str_cat.h"
+#include "llvm/IR/IRBuilder.h"
+
+namespace xjitc {
+
+bool IsX86(const Emitter& emitter) {
+  const Target& target = emitter.target();
+  return !target.is_gpu() && target.cpu.architecture == CpuTarget::Architecture::kX86;
+}
+
+Value ByRegister(const Values& operands, int min_lanes, int max_lanes,
+                 absl::FunctionRef<Value(const Values& registers)> op) {
+  int lanes = std::ranges::max(operands, {}, &Value::lanes).lanes();
+  Values results;
+  for (int first = 0; first < lanes; first += max_lanes) {
+    int count = std::min(lanes - first, max_lanes);
+    std::vector<int> picks(std::max<int>(min_lanes, std::bit_ceil<unsigned>(count)), -1);
+    std::iota(picks.begin(), picks.begin() + count, first);
+    Values registers;
+    for (Value operand : operands) registers.push_back(Shuffle(Splat(operand, lanes), picks));
+    results.push_back(ExtractLanes(op(registers), 0, count));
+  }
+  return ConcatenateLanes(results);
+}
+
+Value CallAvx512(absl::string_view name, const Values& operands, std::optional<int> immediate) {
+  constexpr int kCurrentRounding = 4;
+  Emitter& emitter = operands[0].emitter();
+  ElementType type = operands[0].type();
+  return ByRegister(operands, 128 / BitWidth(type), 512 / BitWidth(type), [&](const Values& in) {
+    int lanes = in[0].lanes();
+    std::string intrinsic = absl::StrCat("llvm.x86.avx512.", name, type == kF32 ? ".ps." : ".pd.",
+                                         lanes * BitWidth(type));
+    llvm::IRBuilderBase& ir = emitter.ir();
+    std::vector<llvm::Value*> arguments;
+    for (Value operand : in) arguments.push_back(operand.raw());
+    if (immediate) arguments.push_back(ir.getInt32(*immediate));
+    llvm::Value* masked_out_lanes = in[0].raw();
+    llvm::Value* every_lane = llvm::Constant::getAllOnesValue(ir.getIntNTy(std::max(lanes, 8)));
+    arguments.insert(arguments.end(), {masked_out_lanes, every_lane});
+    llvm::FunctionType* signature =
+        llvm::Intrinsic::getType(ir.getContext(), llvm::Intrinsic::lookupIntrinsicID(intrinsic));
+    arguments.resize(signature->getNumParams(), ir.getInt32(kCurrentRounding));
+    return Value(emitter, emitter.Call(intrinsic, in[0].raw()->getType(), arguments), type);
+  });
+}
+
+}  // namespace xjitc
