@@ -108,9 +108,9 @@ struct xjitc_module {
   int64_t arena_bytes;  // Of each instance, as is the next.
   int64_t device_arena_bytes;
   int64_t profiled_kernel_count;
-  int64_t first_instance;  // Its instances follow each other, replica-major.
-  int64_t is_gpu;
-  int64_t forks;  // Whether it calls `xjitc_v1_parallel_for`.
+  int64_t first_instance;              // Its instances follow each other, replica-major.
+  const struct xjitc_gpu_module* gpu;  // Null unless it runs on a GPU. See `cuda/abi.h`.
+  int64_t forks;                       // Whether it calls `xjitc_v1_parallel_for`.
 };
 
 // Where an argument or result of a module's instance lies: `offset` bytes into the program's

@@ -1,0 +1,84 @@
+// The contract between a GPU module's host code and the runtime's CUDA part.
+//
+// The module's function sees device addresses only. Its calls add commands to a queue, which runs
+// in order, at the latest when something waits for it. After a failure they do nothing, and the
+// next call that gives a status reports it.
+
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/abi.h"
+
+extern "C" {
+
+inline constexpr int XJITC_GPU_BLOCK_THREADS = 256;
+inline constexpr int XJITC_GPU_ALIGNMENT = 16;        // Of every buffer that a kernel gets.
+inline constexpr int XJITC_GPU_MAX_PARAMETERS = 512;  // Of 8 bytes each.
+
+// Some of a module's kernels, compiled together.
+struct xjitc_gpu_image {
+  const char* ptx;            // For the first of the module's architectures, and any newer one.
+  const void* const* cubins;  // For each of them.
+};
+
+struct xjitc_gpu_kernel {
+  const char* name;
+  int64_t image;
+  int64_t block_count;
+  int64_t parameter_count;
+};
+
+// A batch of column-major matrices, as they lie in memory. Sizes are in elements.
+struct xjitc_gpu_matrix {
+  int64_t type;
+  int64_t rows;
+  int64_t columns;
+  int64_t column_stride;
+  int64_t batch_stride;
+  int64_t is_transposed;  // Whether the product takes its transpose.
+};
+
+// The third matrix is the product of the first two.
+struct xjitc_gpu_product {
+  int64_t batch_count;
+  xjitc_gpu_matrix matrices[3];
+};
+
+struct xjitc_gpu_module {
+  const int64_t* architectures;  // 80 stands for sm_80. Ascending.
+  int64_t architecture_count;
+  const xjitc_gpu_image* images;
+  int64_t image_count;
+  const xjitc_gpu_kernel* kernels;
+  int64_t kernel_count;
+  const xjitc_gpu_product* products;
+  int64_t product_count;
+  const void* constants;
+  int64_t constant_bytes;
+  int64_t scratch_bytes;        // The end of the device arena, which kernels use in turn.
+  const int64_t* buffer_bytes;  // Of each argument, and then of each result.
+};
+
+// Device addresses, for the run in progress.
+struct xjitc_gpu_memory {
+  uint64_t arena;
+  uint64_t scratch;
+  uint64_t constants;
+  uint64_t* arguments;
+  uint64_t* results;
+};
+
+const xjitc_gpu_memory* xjitc_v1_cuda_memory(xjitc_context* context);
+
+void xjitc_v1_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters);
+// Gives 0, and queues nothing, if no library can compute the product.
+int32_t xjitc_v1_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices);
+// The two ranges are the same, or do not overlap.
+void xjitc_v1_cuda_copy(xjitc_context* context, uint64_t to, uint64_t from, int64_t size_bytes);
+
+// These wait for the queue, and give a status. A read is of at most 8 bytes.
+int32_t xjitc_v1_cuda_read(xjitc_context* context, void* to, uint64_t from, int64_t size_bytes);
+int32_t xjitc_v1_cuda_wait(xjitc_context* context);
+
+}  // extern "C"

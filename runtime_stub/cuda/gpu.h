@@ -1,0 +1,86 @@
+// What the CUDA part keeps for one instance of a GPU module. All zeros is the state before
+// `xjitc_create`, and `Close` copes with any state on the way from there.
+
+#pragma once
+
+#include <cstdint>
+
+#include "runtime_stub/cuda/abi.h"
+#include "runtime_stub/cuda/libraries.h"
+#include "runtime_stub/instance.h"
+
+namespace xjitc_v1 {
+
+struct DeviceEvent {
+  CUevent_st* handle;
+  DeviceEvent* next;
+};
+
+}  // namespace xjitc_v1
+
+namespace xjitc_v1::cuda {
+
+// Of the regions of an allocation. It is what the driver gives, and what suits cuBLASLt best.
+inline constexpr int64_t kRegionAlignment = 256;
+
+struct Gpu {
+  // Whether `result` is a success. The first failure goes into the instance's message.
+  bool Check(int result, const char* doing);
+  bool ok() const { return status == XJITC_OK; }
+  // These last until `Close`, and give null after a failure.
+  uint64_t Allocate(int64_t size_bytes);
+  DeviceEvent* CreateEvent();
+  template <typename T>
+  T* AllocateOnHost(int64_t count) {
+    T* array = static_cast<Instance*>(owner->group)->Allocate<T>(count);
+    if (!array) status = XJITC_OUT_OF_RESOURCES;
+    return array;
+  }
+
+  // Retains the primary context of GPU `ordinal`, loads the kernels and lays out the memory.
+  void Open();
+  void Close();
+
+  const Driver* driver;
+  xjitc_context* owner;
+  const xjitc_gpu_module* module;  // Null for an instance that needs no GPU of this process.
+  int32_t status;                  // Of this run, or of `xjitc_create`.
+  int ordinal;
+  int device;
+  CUctx_st* context;
+  bool is_current;  // On the thread of the run in progress.
+  CUstream_st* stream;
+  CUmod_st** images;
+  CUfunc_st** kernels;
+  xjitc_gpu_memory memory;
+  struct Allocation* allocations;
+  DeviceEvent* events;
+  struct Queue* queue;
+  struct Staging* staging;
+  struct Products* products;
+  // To keep in order with the caller's stream.
+  DeviceEvent* handover;
+  Gpu* beside_caller;  // One whose context that stream belongs to; null if there is no such stream.
+};
+
+inline Gpu& GpuOf(const xjitc_context* context) {
+  return *static_cast<Gpu*>(context->part_state[XJITC_PART_DEVICE]);
+}
+
+// While it lasts, this thread's calls of the driver go to `gpu`.
+class ScopedContext {
+ public:
+  explicit ScopedContext(Gpu& gpu)
+      : gpu_(gpu), is_pushed_(gpu.Check(gpu.driver->PushContext(gpu.context), "entering")) {}
+  ~ScopedContext() {
+    if (CUctx_st* popped; is_pushed_) gpu_.driver->PopContext(&popped);
+  }
+  ScopedContext(const ScopedContext&) = delete;
+  ScopedContext& operator=(const ScopedContext&) = delete;
+
+ private:
+  Gpu& gpu_;
+  bool is_pushed_;
+};
+
+}  // namespace xjitc_v1::cuda

@@ -1,0 +1,64 @@
+// Neither library is ever unloaded: both keep threads and exit handlers of their own.
+
+#include "runtime_stub/cuda/libraries.h"
+
+#include <dlfcn.h>
+
+namespace xjitc_v1::cuda {
+namespace {
+
+template <typename Function>
+bool Find(void* library, const char* symbol, Function*& function) {
+  function = reinterpret_cast<Function*>(dlsym(library, symbol));
+  return function != nullptr;
+}
+
+}  // namespace
+
+int32_t Driver::Load(xjitc_group* group) {
+  const char* program = group->description->name;
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (!library) {
+    return xjitc_v1_fail(group, XJITC_UNSUPPORTED,
+                         "%s needs an NVIDIA GPU, and its driver cannot be loaded: %s", program,
+                         dlerror());
+  }
+  constexpr int kOldestVersion = 11040;
+  int version = 0;
+  if (int (*get_version)(int*); Find(library, "cuDriverGetVersion", get_version)) {
+    get_version(&version);
+  }
+  bool is_usable = version >= kOldestVersion;
+#define XJITC_CUDA_FUNCTION(name, symbol, ...) is_usable &= Find(library, #symbol, name);
+#define XJITC_CUDA_CONSTANT(...)
+#include "runtime_stub/cuda/driver.def"
+  if (!is_usable) {
+    return xjitc_v1_fail(group, XJITC_UNSUPPORTED,
+                         "%s needs a driver for CUDA 11.4 or later, and this one is for CUDA %d.%d",
+                         program, version / 1000, version % 1000 / 10);
+  }
+  if (int result = Init(0)) {
+    return xjitc_v1_fail(group, XJITC_UNSUPPORTED,
+                         "%s needs an NVIDIA GPU, and its driver does not start: %s", program,
+                         Explain(result));
+  }
+  return XJITC_OK;
+}
+
+const char* Driver::Explain(int result) const {
+  const char* text = nullptr;
+  return ErrorString(result, &text) == 0 ? text : "an unknown error";
+}
+
+bool Cublas::Load() {
+  void* library = dlopen("libcublasLt.so.13", RTLD_NOW);
+  if (!library) library = dlopen("libcublasLt.so.12", RTLD_NOW);
+  bool is_usable = library != nullptr;
+#define XJITC_CUDA_FUNCTION(name, symbol, ...) \
+  is_usable = is_usable && Find(library, #symbol, name);
+#define XJITC_CUDA_CONSTANT(...)
+#include "runtime_stub/cuda/cublas.def"
+  return is_usable;
+}
+
+}  // namespace xjitc_v1::cuda

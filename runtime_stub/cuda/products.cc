@@ -1,0 +1,157 @@
+#include "runtime_stub/cuda/products.h"
+
+namespace xjitc_v1::cuda {
+namespace {
+
+// What NVIDIA recommends for Hopper, and more than older chips need.
+constexpr uint64_t kMaxWorkspaceBytes = 32 << 20;
+
+struct Product {
+  void* operation;
+  void* layouts[3];
+  Cublas::Choice choice;
+  bool is_ready;
+};
+
+}  // namespace
+
+struct Products {
+  Cublas library;
+  void* handle;
+  Product* list;
+  uint64_t workspace;
+  size_t workspace_bytes;
+};
+
+namespace {
+
+int LibraryType(int64_t type) {
+  if (type == XJITC_F16) return Cublas::kF16;
+  if (type == XJITC_BF16) return Cublas::kBF16;
+  return type == XJITC_F32 ? Cublas::kF32 : Cublas::kF64;
+}
+
+bool IsF64(const xjitc_gpu_product& product) { return product.matrices[0].type == XJITC_F64; }
+
+// That of every column of every matrix in the batch.
+uint32_t AlignmentOf(const xjitc_gpu_matrix& matrix) {
+  int64_t element_bytes = matrix.type == XJITC_F64 ? 8 : matrix.type == XJITC_F32 ? 4 : 2;
+  int64_t bits = XJITC_GPU_ALIGNMENT | (matrix.column_stride | matrix.batch_stride) * element_bytes;
+  return static_cast<uint32_t>(bits & -bits);
+}
+
+template <typename T>
+bool Set(int (*set)(void*, int, const void*, size_t), void* object, int attribute, T value) {
+  return set(object, attribute, &value, sizeof(value)) == 0;
+}
+
+bool Describe(const Cublas& library, const xjitc_gpu_product& described, Product& product) {
+  for (int i = 0; i < 3; ++i) {
+    const xjitc_gpu_matrix& matrix = described.matrices[i];
+    void*& layout = product.layouts[i];
+    if (library.CreateLayout(&layout, LibraryType(matrix.type), matrix.rows, matrix.columns,
+                             matrix.column_stride) != 0 ||
+        !Set<int32_t>(library.SetLayout, layout, Cublas::kBatchCount, described.batch_count) ||
+        !Set<int64_t>(library.SetLayout, layout, Cublas::kBatchStride, matrix.batch_stride)) {
+      return false;
+    }
+  }
+  auto set_transpose = [&](int attribute, const xjitc_gpu_matrix& matrix) {
+    return Set<int32_t>(library.SetOperation, product.operation, attribute,
+                        matrix.is_transposed ? Cublas::kTransposed : Cublas::kAsItIs);
+  };
+  bool is_f64 = IsF64(described);
+  return library.CreateOperation(&product.operation,
+                                 is_f64 ? Cublas::kComputeF64 : Cublas::kComputeF32,
+                                 is_f64 ? Cublas::kF64 : Cublas::kF32) == 0 &&
+         set_transpose(Cublas::kTransposeA, described.matrices[0]) &&
+         set_transpose(Cublas::kTransposeB, described.matrices[1]);
+}
+
+bool ChooseAlgorithm(const Products& products, const xjitc_gpu_product& described,
+                     Product& product) {
+  const Cublas& library = products.library;
+  void* preference = nullptr;
+  if (library.CreatePreference(&preference) != 0) return false;
+  auto prefer = [&](int attribute, auto value) {
+    return Set(library.SetPreference, preference, attribute, value);
+  };
+  const auto& [a, b, result] = product.layouts;
+  int found = 0;
+  // The other ways to add up partial sums round each to the result's type.
+  bool is_chosen = prefer(Cublas::kReductionSchemes, uint32_t{Cublas::kInComputeType}) &&
+                   prefer(Cublas::kMaxWorkspace, kMaxWorkspaceBytes) &&
+                   prefer(Cublas::kAlignmentA, AlignmentOf(described.matrices[0])) &&
+                   prefer(Cublas::kAlignmentB, AlignmentOf(described.matrices[1])) &&
+                   prefer(Cublas::kAlignmentC, AlignmentOf(described.matrices[2])) &&
+                   prefer(Cublas::kAlignmentD, AlignmentOf(described.matrices[2])) &&
+                   library.ChooseAlgorithm(products.handle, product.operation, a, b, result, result,
+                                           preference, 1, &product.choice, &found) == 0;
+  library.DestroyPreference(preference);
+  return is_chosen && found > 0 && product.choice.status == 0;
+}
+
+}  // namespace
+
+void OpenProducts(Gpu& gpu) {
+  const xjitc_gpu_module& module = *gpu.module;
+  if (module.product_count == 0) return;
+  auto* products = gpu.AllocateOnHost<Products>(1);
+  auto* list = gpu.AllocateOnHost<Product>(module.product_count);
+  if (!gpu.ok() || !products->library.Load() || products->library.Create(&products->handle) != 0) {
+    return;
+  }
+  gpu.products = products;
+  products->list = list;
+  size_t workspace_bytes = 0;
+  for (int64_t i = 0; i < module.product_count; ++i) {
+    list[i].is_ready = Describe(products->library, module.products[i], list[i]) &&
+                       ChooseAlgorithm(*products, module.products[i], list[i]);
+    if (list[i].is_ready && list[i].choice.workspace_bytes > workspace_bytes) {
+      workspace_bytes = list[i].choice.workspace_bytes;
+    }
+  }
+  if (workspace_bytes > 0 && gpu.driver->Allocate(&products->workspace, workspace_bytes) == 0) {
+    products->workspace_bytes = workspace_bytes;
+  }
+}
+
+void CloseProducts(Gpu& gpu) {
+  if (!gpu.products) return;
+  const Products& products = *gpu.products;
+  for (int64_t i = 0; i < gpu.module->product_count; ++i) {
+    const Product& product = products.list[i];
+    if (product.operation) products.library.DestroyOperation(product.operation);
+    for (void* layout : product.layouts) {
+      if (layout) products.library.DestroyLayout(layout);
+    }
+  }
+  if (products.workspace_bytes > 0) gpu.driver->Free(products.workspace);
+  products.library.Destroy(products.handle);
+}
+
+bool CanMultiply(const Gpu& gpu, int64_t product) {
+  return gpu.products && gpu.products->list[product].is_ready &&
+         gpu.products->list[product].choice.workspace_bytes <= gpu.products->workspace_bytes;
+}
+
+void Multiply(Gpu& gpu, int64_t index, const uint64_t* matrices) {
+  static constexpr float kOneF32 = 1;
+  static constexpr double kOneF64 = 1;
+  static constexpr double kZero = 0;  // In either type.
+  const Products& products = *gpu.products;
+  const Product& product = products.list[index];
+  const void* one = &kOneF32;
+  if (IsF64(gpu.module->products[index])) one = &kOneF64;
+  auto pointer = [](uint64_t address) { return reinterpret_cast<void*>(address); };
+  const auto& [a, b, result] = product.layouts;
+  int status = products.library.Multiply(
+      products.handle, product.operation, one, pointer(matrices[0]), a, pointer(matrices[1]), b,
+      &kZero, pointer(matrices[2]), result, pointer(matrices[2]), result, product.choice.algorithm,
+      pointer(products.workspace), products.workspace_bytes, gpu.stream);
+  if (status == 0) return;
+  gpu.status = xjitc_v1_fail(gpu.owner->group, XJITC_DEVICE_FAILED,
+                             "cuBLASLt failed on GPU %d with status %d", gpu.ordinal, status);
+}
+
+}  // namespace xjitc_v1::cuda

@@ -1,0 +1,21 @@
+// The commands that a module's function has asked for, and that its stream has not been given yet.
+//
+// They go to the stream in batches. A batch that comes a second time is captured as a CUDA graph,
+// and costs one launch from then on. A graph bakes in its pointers, but these are part of what
+// makes two batches equal, so buffers that move need no special care.
+
+#pragma once
+
+#include "runtime_stub/cuda/gpu.h"
+
+namespace xjitc_v1::cuda {
+
+void OpenQueue(Gpu& gpu);
+void CloseQueue(Gpu& gpu);
+
+// Gives the stream all that is queued, or after a failure drops it.
+void Flush(Gpu& gpu);
+// Flushes and waits for the stream, even after a failure. Gives the GPU's status.
+int32_t Wait(Gpu& gpu);
+
+}  // namespace xjitc_v1::cuda

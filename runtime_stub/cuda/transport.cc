@@ -1,0 +1,66 @@
+#include "runtime_stub/cuda/transport.h"
+
+#include "runtime_stub/cuda/gpu.h"
+#include "runtime_stub/cuda/queue.h"
+
+namespace xjitc_v1::cuda {
+namespace {
+
+void* Allocate(xjitc_context* owner, int64_t size_bytes) {
+  Gpu& gpu = GpuOf(owner);
+  ScopedContext current(gpu);
+  return reinterpret_cast<void*>(gpu.Allocate(size_bytes));
+}
+
+DeviceEvent* CreateEvent(xjitc_context* owner) {
+  Gpu& gpu = GpuOf(owner);
+  ScopedContext current(gpu);
+  return gpu.CreateEvent();
+}
+
+int StartCopy(Gpu& gpu, DeviceAddress to, DeviceAddress from, int64_t size_bytes) {
+  const Driver& driver = *gpu.driver;
+  auto target = reinterpret_cast<uint64_t>(to.address);
+  auto source = reinterpret_cast<uint64_t>(from.address);
+  if (!from.owner) return driver.Upload(target, from.address, size_bytes, gpu.stream);
+  if (!to.owner) {
+    return driver.Download(const_cast<void*>(to.address), source, size_bytes, gpu.stream);
+  }
+  CUctx_st* target_context = GpuOf(to.owner).context;
+  CUctx_st* source_context = GpuOf(from.owner).context;
+  if (target_context != source_context) {
+    return driver.CopyPeer(target, target_context, source, source_context, size_bytes, gpu.stream);
+  }
+  return target == source ? 0 : driver.Copy(target, source, size_bytes, gpu.stream);
+}
+
+void Copy(xjitc_context* self, DeviceAddress to, DeviceAddress from, int64_t size_bytes) {
+  Gpu& gpu = GpuOf(self);
+  Flush(gpu);
+  if (gpu.ok() && size_bytes > 0) gpu.Check(StartCopy(gpu, to, from, size_bytes), "copying");
+}
+
+void Record(xjitc_context* self, DeviceEvent* event) {
+  Gpu& gpu = GpuOf(self);
+  Flush(gpu);
+  if (gpu.ok()) gpu.Check(gpu.driver->Record(event->handle, gpu.stream), "signalling a peer");
+}
+
+void Await(xjitc_context* self, DeviceEvent* event) {
+  Gpu& gpu = GpuOf(self);
+  Flush(gpu);
+  if (gpu.ok()) gpu.Check(gpu.driver->Await(gpu.stream, event->handle, 0), "waiting for a peer");
+}
+
+}  // namespace
+
+const DeviceTransport kTransport = {
+    .allocate = Allocate,
+    .create_event = CreateEvent,
+    .copy = Copy,
+    .record = Record,
+    .await = Await,
+    .synchronize = xjitc_v1_cuda_wait,
+};
+
+}  // namespace xjitc_v1::cuda
