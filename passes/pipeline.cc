@@ -12,6 +12,7 @@
 #include "passes/lowering/decompose.h"
 #include "passes/lowering/flatten_tuples.h"
 #include "passes/lowering/inline_calls.h"
+#include "passes/lowering/linalg/lower_linear_algebra.h"
 #include "passes/lowering/lower_layouts.h"
 #include "passes/lowering/pad_dynamic_dimensions.h"
 #include "passes/lowering/remove_empty_arrays.h"
@@ -33,6 +34,7 @@ constexpr Pass kPipeline[] = {
     {"lower-layouts", LowerLayouts},
     {"flatten-tuples", FlattenTuples},
     {"pad-dynamic-dimensions", PadDynamicDimensions},
+    {"lower-linear-algebra", LowerLinearAlgebra},
     {"remove-empty-arrays", RemoveEmptyArrays},
     {"decompose", Decompose},
     {"flatten-tuples", FlattenTuples},

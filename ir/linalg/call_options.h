@@ -1,0 +1,36 @@
+// The options of one of JAX's custom calls, whose `backend_config` is an MLIR dictionary such as
+// `{lower = true, uplo = 76 : ui8}`.
+
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "ir/instruction.h"
+
+namespace xjitc {
+
+// An option that is missing or wrong reads as zero, and leaves an error in `status`.
+class CallOptions {
+ public:
+  explicit CallOptions(const Instruction& call);
+
+  bool Has(const std::string& name) const { return values_.contains(name); }
+  bool Flag(const std::string& name);
+  int32_t Number(const std::string& name);
+  // One of LAPACK's `letters`, given by its ASCII code.
+  char Letter(const std::string& name, absl::string_view letters);
+  // What a CUDA call says by `flag`, and a LAPACK call by picking the first of two `letters`.
+  bool Choice(const std::string& flag, const std::string& name, absl::string_view letters);
+
+  const absl::Status& status() const { return status_; }
+
+ private:
+  void Reject(const std::string& name, absl::string_view expected);
+
+  const Instruction& call_;
+  std::map<std::string, std::string> values_;
+  absl::Status status_;
+};
+
+}  // namespace xjitc

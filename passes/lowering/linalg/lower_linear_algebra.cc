@@ -1,0 +1,81 @@
+#include "passes/lowering/linalg/lower_linear_algebra.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "ir/linalg/expand.h"
+#include "ir/linalg/matrix_ops.h"
+#include "passes/lowering/linalg/looped.h"
+#include "passes/lowering/linalg/unrolled.h"
+#include "passes/lowering/traversal.h"
+
+namespace xjitc {
+namespace {
+
+// The custom calls that `LoopRoutine` or plain ops can serve.
+constexpr absl::string_view kDeviceTargets[] = {
+    "cusolver_potrf_ffi", "cusolver_getrf_ffi",          "LuDecomposition",
+    "cusolver_syrk_ffi",  "cu_lu_pivots_to_permutation", "cu_cholesky_update_ffi"};
+
+// From this many right-hand sides on, a solve runs its vectors across them.
+constexpr int64_t kManyRightHandSides = 8;
+
+// The option that picks the runtime's inner loops for `cpu`.
+absl::string_view InstructionSetOption(const CpuTarget& cpu) {
+  if (cpu.architecture != CpuTarget::Architecture::kX86 || !cpu.has_fma) return "";
+  if (cpu.is_avx512()) return " avx512";
+  return absl::StrContains(cpu.features, "+avx2") ? " avx2" : "";
+}
+
+Tensors CallOnCpu(RoutineCall call, const CpuTarget& cpu) {
+  absl::StrAppend(&call.options, InstructionSetOption(cpu));
+  if (call.routine != Routine::kTrsmLeft || call.operands[1].dim(2) < kManyRightHandSides) {
+    return CallRuntime(call);
+  }
+  // l x = b is x^T conj(l)^H = b^T.
+  Tensors operands = {Conjugated(call.operands[0]), Transposed(call.operands[1])};
+  return {Transposed(CallRuntime({Routine::kTrsmRight, operands, call.options})[0])};
+}
+
+Tensors BuildRoutine(const RoutineCall& call, const Target& target) {
+  if (std::optional<Tensors> results = UnrollRoutine(call)) return *results;
+  if (!target.is_gpu()) return CallOnCpu(call, target.cpu);
+  return LoopRoutine(call).value();
+}
+
+absl::StatusOr<Tensor> Lower(Tensor op, const Target& target) {
+  const Instruction& instruction = op.instruction();
+  if (target.is_gpu() && IsHostLinearAlgebra(instruction)) {
+    return ErrorAt(instruction, "calls `%s`, which only a CPU can run",
+                   op.attrs<CustomCallAttrs>().target);
+  }
+  if (!CallsRoutine(instruction)) {
+    return ExpandLinearAlgebra(op,
+                               [&](const RoutineCall& call) { return BuildRoutine(call, target); });
+  }
+  // The runtime trusts the shapes, and this call may come from optimized HLO that was edited.
+  RETURN_IF_ERROR(MatchRoutine(instruction, ShapesOf(op.operands())).status());
+  return op;
+}
+
+}  // namespace
+
+bool IsHostLinearAlgebra(const Instruction& instruction) {
+  if (instruction.opcode != kCustomCall) return false;
+  return (IsLinearAlgebra(instruction) || CallsRoutine(instruction)) &&
+         std::ranges::count(kDeviceTargets, instruction.as<CustomCallAttrs>().target) == 0;
+}
+
+absl::Status LowerLinearAlgebra(Module& module, const PassOptions& options) {
+  absl::Status status;
+  RewriteWhere(
+      module, [](const Instruction& op) { return IsLinearAlgebra(op) || CallsRoutine(op); },
+      [&](Tensor op) -> std::optional<Tensor> {
+        absl::StatusOr<Tensor> lowered = Lower(op, options.target);
+        status.Update(lowered.status());
+        return lowered.value_or(op);
+      });
+  return status;
+}
+
+}  // namespace xjitc
