@@ -1,7 +1,6 @@
 #include "codegen/emit/convert.h"
 
 #include <cmath>
-#include <limits>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/emit/float_bits.h"
@@ -10,9 +9,6 @@
 
 namespace xjitc {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 int64_t LowMask(int bits) { return static_cast<int64_t>(llvm::maskTrailingOnes<uint64_t>(bits)); }
 ElementType SignedLike(ElementType type) { return SignedType(8 * ByteWidth(type)); }

@@ -1,7 +1,6 @@
 #include "codegen/emit/float_bits.h"
 
 #include <cmath>
-#include <limits>
 
 #include "codegen/emit/x86.h"
 #include "codegen/llvm/describe_cpu.h"
@@ -9,9 +8,6 @@
 
 namespace xjitc {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // From here up, floats are whole numbers.
 double FirstWithoutFraction(ElementType type) { return std::ldexp(1, MantissaBits(type)); }

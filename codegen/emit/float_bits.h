@@ -5,9 +5,14 @@
 
 #pragma once
 
+#include <limits>
+
 #include "codegen/emit/emitter.h"
 
 namespace xjitc {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // Of any float type.
 int MantissaBits(ElementType type);  // Without the implicit one.
@@ -46,7 +51,7 @@ struct RoundedProduct {
 Value Ldexp(Value x, Value n);
 
 // x = mantissa 2^exponent, with the mantissa in [0.75, 1.5). So that a logarithm needs no special
-// cases, the exponent of 0 is -inf and that of inf is inf, and one part is NaN unless x >= 0.
+// cases, the exponent of 0 is -inf and that of inf is inf, and it is NaN unless x >= 0.
 struct FloatParts {
   Value mantissa;
   Value exponent;

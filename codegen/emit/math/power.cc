@@ -1,0 +1,121 @@
+// Powers, roots and the remainder.
+
+#include <cmath>
+
+#include "codegen/emit/float_bits.h"
+#include "codegen/emit/math/double_word.h"
+#include "codegen/emit/math/math.h"
+#include "codegen/emit/x86.h"
+
+namespace xjitc {
+namespace {
+
+// (1 - e)^(-1/2) = 1 + e P(e), by its Taylor series, for |e| <= 2^-13.
+constexpr Polynomial kRsqrtSeries = {.f32 = {0.5}, .f64 = {0.5, 3.0 / 8, 5.0 / 16}};
+// The same for (1 + f)^(1/3) itself, and a parabola through 2^(k/3) at -1, 0 and 1.
+constexpr Polynomial kCbrtSeries = {.f32 = {1, 1.0 / 3, -1.0 / 9}, .f64 = {1, 1.0 / 3, -1.0 / 9}};
+constexpr Polynomial kCbrtOfPowers = {.f32 = {1, 0.2331, 0.0268}, .f64 = {1, 0.2331, 0.0268}};
+
+// The exponents that need no logarithm, and that stay within the error bound without one.
+std::optional<Value> PowOfConstant(Value x, double y) {
+  if (y == 0) return x.emitter().Constant(x.type(), 1, x.lanes());
+  if (y == 1) return x;
+  if (y == 2) return x * x;
+  if (y == 3) return x * x * x;
+  if (y == 4) return PowOfConstant(x * x, 2);
+  if (y == -1) return 1 / x;
+  if (y == -2) return PowOfConstant(1 / x, 2);
+  if (std::abs(y) != 0.5 && std::abs(y) != 1.5) return std::nullopt;
+  // Unlike a root, a fractional power ignores the sign of zero and of infinity.
+  Value base = x + 0;
+  base = Select(Eq(x, -kInfinity), kInfinity, base);
+  if (y == 0.5) return Sqrt(base);
+  if (y == 1.5) return base * Sqrt(base);
+  return y == -0.5 ? Rsqrt(base) : Rsqrt(base) / base;
+}
+
+// The remainder of `a` by a multiple of `b`, which is `b` itself unless the quotient would be too
+// long to be exact. Both are finite and above zero.
+Value PartialRemainder(Value a, Value b) {
+  Value gap = Frexp(a).exponent;
+  FloatParts parts = Frexp(b);
+  Value exponent = Max(gap - (MantissaBits(a.type()) - 4), parts.exponent);
+  Value divisor = Ldexp(parts.mantissa, exponent);
+  Value rest = MulAdd(-Floor(a / divisor), divisor, a);
+  return Select(rest < 0, rest + divisor, rest);
+}
+
+}  // namespace
+
+Value Pow(Value x, Value y) {
+  if (std::optional<double> exponent = y.AsFloatConstant()) {
+    if (std::optional<Value> power = PowOfConstant(x, *exponent)) return *power;
+  }
+  Value base = Abs(x);
+  Value magnitude = PreciseExp(PreciseLog(base) * y);
+  Value is_one = Eq(base, 1);
+  magnitude = Select(is_one | Eq(y, 0), 1, magnitude);
+
+  Value is_fraction = Ne(RoundEven(y), y);
+  Value half = y * 0.5;
+  Value is_odd = Ne(RoundEven(half), half);
+  is_odd = is_odd & ~is_fraction;
+  Value result = Select(is_odd, CopySign(magnitude, x), magnitude);
+  Value is_negative = x < 0;
+  is_negative = is_negative & (x > -kInfinity);
+  return Select(is_negative & is_fraction, kNan, result);
+}
+
+Value Sqrt(Value x) { return x.emitter().Call("llvm.sqrt", {x}); }
+
+Value Rsqrt(Value x) {
+  if (!x.emitter().has_avx512()) return 1 / Sqrt(x);
+  Value estimate = CallAvx512("rsqrt14", {x});
+  Value error = MulAdd(-(x * estimate), estimate, 1);
+  Value step = Evaluate(kRsqrtSeries, error);
+  Value refined = MulAdd(estimate * error, step, estimate);
+  // The estimate is exact for zero and infinity.
+  return Select(IsNan(error), estimate, refined);
+}
+
+// Two steps of Halley's method, each of which triples the digits of a first guess within 1%.
+Value Cbrt(Value x) {
+  auto [mantissa, exponent] = Frexp(Abs(x));
+  Value third = RoundedProduct(exponent, 1.0 / 3).number;
+  Value rest = MulAdd(third, -3, exponent);
+  Value a = Ldexp(mantissa, rest);
+  Value root = Evaluate(kCbrtSeries, mantissa - 1);
+  root = root * Evaluate(kCbrtOfPowers, rest);
+  for (int step = 0; step < 2; ++step) {
+    DoubleWord square = ExactProduct(root, root);
+    Value shortfall = Residual(a, square.high, root);
+    shortfall = MulAdd(-square.low, root, shortfall);
+    Value slope = MulAdd(shortfall, -2, a * 3);
+    root = MulAdd(root, shortfall / slope, root);
+  }
+  Value result = CopySign(Ldexp(root, third), x);
+  return Select(IsFinite(exponent), result, x);
+}
+
+// Exact, as C's is. Most quotients are short, and then the loop runs once.
+Value Fmod(Value x, Value y) {
+  Emitter& emitter = x.emitter();
+  if (!emitter.has_fma()) {
+    return ByRegister({x, y}, 1, 1, [&](const Values& lane) {
+      return emitter.Call(x.type() == kF32 ? "fmodf" : "fmod", lane);
+    });
+  }
+  Value divisor = Abs(y);
+  Value is_defined = IsFinite(x);
+  is_defined = is_defined & (divisor > 0);
+  Variable rest(Select(is_defined, Abs(x), kNan));
+  emitter.While([&] { return AnyLane(rest.Get() >= divisor); },
+                [&] {
+                  Value old = rest.Get();
+                  Value smaller = PartialRemainder(old, divisor);
+                  rest.Set(Select(old >= divisor, smaller, old));
+                });
+  return CopySign(rest.Get(), x);
+}
+
+}  // namespace xjitc
