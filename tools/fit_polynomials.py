@@ -203,7 +203,11 @@ def fit_to_budget(fit: Fit, bits: int, budget: float) -> list[float]:
         return bool(max(abs(sample.error(coefficients)) for sample in samples) * 2**bits <= budget)
 
     count = next(filter(is_enough, itertools.count(2)))
-    return [1.0] * fit.starts_with_one + [float(c) for c in remez_in_floats(samples, count, bits)]
+    if low < 0:  # Taking a rounded coefficient out would leave a pole inside the interval.
+        coefficients = [rounded(c, bits) for c in remez(samples, count)]
+    else:
+        coefficients = remez_in_floats(samples, count, bits)
+    return [1.0] * fit.starts_with_one + [float(c) for c in coefficients]
 
 
 def main() -> None:

@@ -19,8 +19,8 @@ struct SplitConstant {
 };
 
 // The high part is short enough that its product with any exponent is exact.
-inline constexpr SplitConstant kLn2 = {.high = {0x1.62e4p-1, 0x1.62e42fefa4p-1},
-                                       .low = {0x1.7f7d1cp-20, -0x1.8432a1b0e2634p-43}};
+inline constexpr SplitConstant kLn2 = {.high = {0x1.62e4p-1, 0x1.62e42fefa38p-1},
+                                       .low = {0x1.7f7d1cp-20, 0x1.ef35793c7673p-45}};
 inline constexpr SplitConstant kHalfPi = {.high = {0x1.921fb6p+0, 0x1.921fb54442d18p+0},
                                           .low = {-0x1.777a5cp-25, 0x1.1a62633145c07p-54}};
 

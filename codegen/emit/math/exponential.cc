@@ -84,7 +84,7 @@ Value Logistic(Value x) {
   RoundedProduct n(x, log2e);
   Value t = TanhNearZero(Reduce(x, n.number) * 0.5);
   Value s = n.PowerOfTwo();
-  Value numerator = MulAdd(s, t, s);
+  Value numerator = s * (1 + t);
   return numerator / (numerator + (1 - t));
 }
 
@@ -122,7 +122,9 @@ Value Tanh(Value x) {
 Value Erf(Value x) {
   Value a = Min(6, Abs(x));
   Value correction = Evaluate(kErfPolynomial, a / (a + 4));
-  Value exponent = -MulAdd(a, a + correction, a);
+  // By itself, the product of a tiny number could be flushed to zero.
+  Value exponent =
+      x.emitter().has_fma() ? -MulAdd(a, a + correction, a) : -a * (a + correction + 1);
   RoundedProduct n(exponent, log2e);
   Value near_zero = Expm1NearZero(ReduceQuickly(exponent, n.number, 1));
   Value s = n.PowerOfTwo();

@@ -71,7 +71,7 @@ Value Asinh(Value x) {
   Value is_large = a > kLarge;
   Value denominator = 1 + Sqrt(MulAdd(a, a, 1));
   Value argument = MulAdd(a, a / denominator, a);
-  return CopySign(Log1pOfMultiple(Select(is_large, a, argument), is_large), x);
+  return CopySign(Log1pOfMultiple(Select(is_large, a - 1, argument), is_large), x);
 }
 
 // ln(x + sqrt(x^2 - 1)), likewise.
@@ -79,7 +79,7 @@ Value Acosh(Value x) {
   Value t = x - 1;
   Value is_large = x > kLarge;
   Value argument = t + Sqrt(MulAdd(t, t, t + t));
-  Value result = Log1pOfMultiple(Select(is_large, x, argument), is_large);
+  Value result = Log1pOfMultiple(Select(is_large, t, argument), is_large);
   return Select(x < 1, kNan, result);
 }
 

@@ -41,8 +41,11 @@ Value PartialRemainder(Value a, Value b) {
   FloatParts parts = Frexp(b);
   Value exponent = Max(gap - (MantissaBits(a.type()) - 4), parts.exponent);
   Value divisor = Ldexp(parts.mantissa, exponent);
-  Value rest = MulAdd(-Floor(a / divisor), divisor, a);
-  return Select(rest < 0, rest + divisor, rest);
+  Value quotient = Floor(a / divisor);
+  Value rest = MulAdd(-quotient, divisor, a);
+  // The division may have rounded up to a whole number.
+  Value corrected = MulAdd(1 - quotient, divisor, a);
+  return Select(Ne(SignBit(rest), 0), corrected, rest);
 }
 
 }  // namespace
