@@ -1,2 +1,13 @@
-xjitc_folder_library(xjitc_frontend xjitc_ir)
+find_package(Protobuf REQUIRED)
+
+set(schema frontend/proto/hlo.proto)
+add_custom_command(OUTPUT proto/hlo.pb.cc proto/hlo.pb.h
+  COMMAND protobuf::protoc --cpp_out=${PROJECT_BINARY_DIR} ${schema}
+  DEPENDS ${PROJECT_SOURCE_DIR}/${schema}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_library(xjitc_schema STATIC ${CMAKE_CURRENT_BINARY_DIR}/proto/hlo.pb.cc)
+target_include_directories(xjitc_schema PRIVATE ${PROJECT_BINARY_DIR})
+target_link_libraries(xjitc_schema PUBLIC protobuf::libprotobuf)
+
+xjitc_folder_library(xjitc_frontend xjitc_ir xjitc_schema)
 target_link_libraries(xjitc_frontend PRIVATE zip)

@@ -11,14 +11,13 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "frontend/arrays/formats.h"
+#include "frontend/diagnostics.h"
 #include "frontend/output_files.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace xjitc {
 namespace {
-
-Location WholeFile(const std::string& path) { return {std::make_shared<Source>(Source{path})}; }
 
 // Goes by the content, so that a pipe or a renamed file reads too.
 absl::StatusOr<std::vector<StoredArray>> Decode(absl::string_view file) {
@@ -29,13 +28,13 @@ absl::StatusOr<std::vector<StoredArray>> Decode(absl::string_view file) {
   if (file.size() > sizeof(uint64_t) && file[sizeof(uint64_t)] == '{')
     return DecodeSafetensors(file);
   if (absl::StartsWith(file, "PK")) return DecodeNpz(file);
-  return FormatError("it is not .npz, .npy or .safetensors");
+  return Fact("it is not .npz, .npy or .safetensors");
 }
 
 absl::StatusOr<std::string> Encode(absl::string_view path, const std::vector<Literal>& values) {
   if (absl::EndsWith(path, ".npy")) {
     if (values.size() == 1) return EncodeNpy(values.front());
-    return FormatError("an .npy file holds one array, not %d; use .npz", values.size());
+    return Fact("an .npy file holds one array, not %d; use .npz", values.size());
   }
   std::vector<StoredArray> arrays;
   for (const Literal& value : values)

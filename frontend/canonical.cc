@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "ir/limits.h"
+#include "ir/text/value_text.h"
 
 namespace xjitc {
 namespace {
@@ -39,27 +39,26 @@ void TakeLayouts(Shape& shape, const Shape& declared) {
 }  // namespace
 
 absl::Status CanonicalizeArrayShape(Shape& shape) {
-  if (!shape.is_array() && shape.rank() > 0) {
-    return absl::InvalidArgumentError(absl::StrCat("a ", Spelling(shape.type), " has no sizes"));
-  }
+  if (!shape.is_array() && shape.rank() > 0) return Fact("a %s has no sizes", Spelling(shape.type));
   int64_t bytes = std::max(ByteWidth(shape.type), 1);
   for (int64_t size : shape.dims) {
     if (size == 0 || size == Shape::kUnbounded) continue;
-    if (size < 0) {
-      return absl::InvalidArgumentError(absl::StrCat(shape.ToString(), " has a negative size"));
-    }
+    if (size < 0) return Fact("%s has a negative size", shape.ToString());
     if (__builtin_mul_overflow(bytes, size, &bytes)) {
-      return absl::InvalidArgumentError(
-          absl::StrCat(shape.ToString(), " has too many elements to count its bytes in 64 bits"));
+      return Fact("%s has too many elements to count its bytes in 64 bits", shape.ToString());
     }
   }
   if (shape.layout.empty()) return absl::OkStatus();
   if (!IsPermutation(shape.layout, shape.rank())) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the layout of ", shape.ToString(), " must list each of its dimensions once"));
+    return Fact("the layout of %s must list each of its dimensions once", shape.ToString());
   }
   if (std::ranges::is_sorted(shape.layout, std::greater())) shape.layout = Dims();
   return absl::OkStatus();
+}
+
+absl::Status CheckLiteralShape(const Shape& shape) {
+  if (shape.is_array() && !Contains(shape.dims, Shape::kUnbounded)) return absl::OkStatus();
+  return Fact("a constant cannot have the shape %s", shape.ToString());
 }
 
 void Annotate(Instruction& instruction, Annotations annotations, const SourceTables& tables) {
@@ -84,8 +83,13 @@ void CanonicalizeAttrs(Instruction& instruction, const Computation& computation)
     if (compare->type == ImpliedCompareType(operand.type)) compare->type = CompareType::kDefault;
   } else if (instruction.opcode == kMap && instruction.as<ReduceAttrs>().dimensions.empty()) {
     instruction.as<ReduceAttrs>().dimensions = Sequence(0, operand.rank());
+  } else if (auto* outfeed = std::get_if<OutfeedAttrs>(&instruction.attrs)) {
+    std::optional<Shape>& shape = outfeed->outfeed_shape;
+    if (shape && ShapeText(*shape) == ShapeText(operand)) shape.reset();
   }
 }
+
+std::string DefaultName(const Module& module) { return "module_" + module.entry().name; }
 
 std::string CanonicalThread(std::string thread) {
   return thread == "main" ? "" : std::move(thread);
@@ -97,9 +101,9 @@ absl::Status ApplyEntryLayout(Module& module, const Shape& parameters, const Sha
   Shape actual;
   for (InstId id : ids) actual.elements.push_back(entry[id].shape);
   if (actual != parameters || entry.result_shape() != result) {
-    return absl::InvalidArgumentError(absl::StrFormat(
-        "the module declares the signature %s -> %s, but `%s` has %s -> %s", parameters.ToString(),
-        result.ToString(), entry.name, actual.ToString(), entry.result_shape().ToString()));
+    return Fact("the module declares the signature %s -> %s, but `%s` has %s -> %s",
+                parameters.ToString(), result.ToString(), entry.name, actual.ToString(),
+                entry.result_shape().ToString());
   }
   // A bitcast's own layout says which value it gives.
   if (entry[entry.root].opcode != kBitcast) TakeLayouts(entry[entry.root].shape, result);

@@ -5,10 +5,15 @@
 
 #include "ir/module.h"
 
+#include "frontend/diagnostics.h"
+
 namespace xjitc {
 
 // Checks that `shape` can be computed with: its rank, sizes and layout. Drops a row-major layout.
 absl::Status CanonicalizeArrayShape(Shape& shape);
+
+// Checks that `shape`, which is no tuple, can be a literal's.
+absl::Status CheckLiteralShape(const Shape& shape);
 
 // Gives `instruction` its annotations, with the Python line that `tables` hold for it.
 void Annotate(Instruction& instruction, Annotations annotations, const SourceTables& tables);
@@ -16,6 +21,9 @@ void Annotate(Instruction& instruction, Annotations annotations, const SourceTab
 // Drops attributes that only restate a default, and fills in those that a format may leave out.
 // `computation` holds the operands.
 void CanonicalizeAttrs(Instruction& instruction, const Computation& computation);
+
+// For a module that has none.
+std::string DefaultName(const Module& module);
 
 // The IR has no name for the thread that XLA calls "main".
 std::string CanonicalThread(std::string thread);

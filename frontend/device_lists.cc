@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_format.h"
-#include "ir/error.h"
+#include "frontend/diagnostics.h"
 #include "ir/limits.h"
 
 namespace xjitc {
@@ -12,11 +11,10 @@ namespace {
 absl::StatusOr<int64_t> CountDevices(const Dims& dims) {
   int64_t count = 1;
   for (int64_t size : dims) {
-    if (size < 1) return absl::InvalidArgumentError("a grid of devices has an empty dimension");
+    if (size < 1) return Fact("a grid of devices has an empty dimension");
     if (size > kMaxInstances / count || std::ssize(dims) > kMaxRank) {
-      return absl::InvalidArgumentError(
-          absl::StrFormat("a grid of devices is over the limit of %d devices or %d dimensions",
-                          kMaxInstances, kMaxRank));
+      return Fact("a grid of devices is over the limit of %d devices or %d dimensions",
+                  kMaxInstances, kMaxRank);
     }
     count *= size;
   }
@@ -88,9 +86,7 @@ class MeshRuns {
   }
 
  private:
-  static absl::Status BadAxes() {
-    return absl::InvalidArgumentError("these axes overlap, or do not fit the mesh");
-  }
+  static absl::Status BadAxes() { return Fact("these axes overlap, or do not fit the mesh"); }
 
   const Mesh& mesh_;
   Dims strides_;
@@ -100,8 +96,7 @@ class MeshRuns {
 absl::Status CheckMesh(const Mesh& mesh) {
   ASSIGN_OR_RETURN(int64_t count, CountDevices(mesh.sizes));
   if (mesh.devices.empty() || std::ssize(mesh.devices) == count) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrFormat("a mesh of %d devices lists %d", count, mesh.devices.size()));
+  return Fact("a mesh of %d devices lists %d", count, mesh.devices.size());
 }
 
 }  // namespace
@@ -110,7 +105,7 @@ absl::StatusOr<Dims> IotaDevices(const Dims& dims, const Dims& permutation) {
   RETURN_IF_ERROR(CountDevices(dims).status());
   if (permutation.empty()) return Sequence(0, Product(dims));
   if (!IsPermutation(permutation, std::ssize(dims))) {
-    return absl::InvalidArgumentError("the transposition of the devices is not a permutation");
+    return Fact("the transposition of the devices is not a permutation");
   }
   Dims strides = RowMajorStrides(dims);
   std::vector<Run> runs;
@@ -120,8 +115,7 @@ absl::StatusOr<Dims> IotaDevices(const Dims& dims, const Dims& permutation) {
 
 absl::StatusOr<ReplicaGroups> CutIntoGroups(const Dims& devices, int64_t count, int64_t size) {
   if (size < 1 || std::ssize(devices) % size != 0 || std::ssize(devices) / size != count) {
-    return absl::InvalidArgumentError(
-        absl::StrFormat("%d devices do not make %d groups of %d", devices.size(), count, size));
+    return Fact("%d devices do not make %d groups of %d", devices.size(), count, size);
   }
   ReplicaGroups groups;
   for (auto first = devices.begin(); first != devices.end(); first += size) {
@@ -168,14 +162,23 @@ absl::StatusOr<Sharding> ToSharding(const NamedSharding& named) {
   return sharding;
 }
 
-absl::Status CheckDeviceCount(const Sharding& sharding) {
-  int64_t needed = sharding.kind == Sharding::Kind::kMaximal ? 1 : 0;
-  if (sharding.kind == Sharding::Kind::kTiled) {
+absl::Status CheckSharding(const Sharding& sharding) {
+  using Kind = Sharding::Kind;
+  int64_t needed = sharding.kind == Kind::kMaximal ? 1 : 0;
+  if (sharding.kind == Kind::kTiled) {
     ASSIGN_OR_RETURN(needed, CountDevices(sharding.tile_dims));
+  } else if (!sharding.tile_dims.empty() || !sharding.last_tile_dims.empty()) {
+    return Fact("only a sharding with `devices=` has tiles");
+  }
+  if (!sharding.leaves.empty() && sharding.kind != Kind::kTuple) {
+    return Fact("the sharding of a tuple holds only those of its arrays");
+  }
+  for (Kind kind : sharding.last_tile_dims) {
+    if (kind == Kind::kReplicated || kind == Kind::kManual || kind == Kind::kUnreduced) continue;
+    return Fact("a last tile dimension must be replicated, manual or unreduced");
   }
   if (std::ssize(sharding.devices) == needed) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrFormat("the sharding lists %d devices, but needs %d",
-                                                    sharding.devices.size(), needed));
+  return Fact("the sharding lists %d devices, but needs %d", sharding.devices.size(), needed);
 }
 
 }  // namespace xjitc

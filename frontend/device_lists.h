@@ -45,7 +45,8 @@ struct NamedSharding {
 
 absl::StatusOr<Sharding> ToSharding(const NamedSharding& named);
 
-// Checks that `sharding` lists as many devices as its kind and its tiles need.
-absl::Status CheckDeviceCount(const Sharding& sharding);
+// Checks that `sharding` lists as many devices as its kind and its tiles need, and that its
+// `last_tile_dims` have a meaning.
+absl::Status CheckSharding(const Sharding& sharding);
 
 }  // namespace xjitc

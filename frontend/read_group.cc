@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "frontend/text_parser.h"
+#include "frontend/diagnostics.h"
 #include "llvm/ADT/ScopeExit.h"
 
 namespace xjitc {
@@ -18,8 +18,7 @@ absl::StatusOr<Source> ReadSource(const std::string& path) {
   bool is_stdin = path == "-";
   Source source{.name = is_stdin ? "stdin" : path};
   auto failure = [&] {
-    return ErrorAt(Location{std::make_shared<Source>(Source{source.name})},
-                   "cannot read the file: %s", std::strerror(errno));
+    return ErrorAt(WholeFile(source.name), "cannot read the file: %s", std::strerror(errno));
   };
   std::FILE* file = is_stdin ? stdin : std::fopen(path.c_str(), "rb");
   if (file == nullptr) return failure();
@@ -67,15 +66,13 @@ absl::Status CheckNamesDiffer(const ModuleGroup& group) {
 
 }  // namespace
 
-std::vector<std::string> InputFormats() { return {"text"}; }
-
 absl::StatusOr<ModuleGroup> ReadGroup(const std::vector<std::string>& paths,
-                                      const std::string& /*format*/) {
+                                      const std::string& format) {
   if (paths.empty()) return Error("no input file");
   std::vector<ModuleGroup> files;
   for (const std::string& path : paths) {
     ASSIGN_OR_RETURN(Source source, ReadSource(path));
-    ASSIGN_OR_RETURN(files.emplace_back(), ParseText(std::move(source)));
+    ASSIGN_OR_RETURN(files.emplace_back(), ParseInput(std::move(source), format));
     RETURN_IF_ERROR(CheckNamesDiffer(files.back()));
   }
   RenameNamesakes(files);

@@ -5,12 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "frontend/parse_input.h"
 #include "ir/module.h"
 
 namespace xjitc {
-
-// The values of `--input-format`: HLO text, and the four messages that hold modules.
-std::vector<std::string> InputFormats();
 
 // "-" is standard input. `format` is one of `InputFormats`, or empty to tell from the contents. The
 // result is verified.

@@ -13,12 +13,12 @@ absl::StatusOr<Literal> ArrayFromBytes(Shape shape, absl::string_view data) {
   int64_t bound = ByteWidth(shape.type);
   for (int64_t size : shape.dims) {
     if (size < 0 || llvm::MulOverflow(bound, std::max<int64_t>(size, 1), bound) != 0) {
-      return FormatError("%s is not a possible shape", shape.ToString());
+      return Fact("%s is not a possible shape", shape.ToString());
     }
   }
   if (shape.size_bytes() != std::ssize(data)) {
-    return FormatError("%s takes %d bytes, but %d are there", shape.ToString(), shape.size_bytes(),
-                       data.size());
+    return Fact("%s takes %d bytes, but %d are there", shape.ToString(), shape.size_bytes(),
+                data.size());
   }
   std::span<const std::byte> bytes = std::as_bytes(std::span(data.data(), data.size()));
   return Literal(std::move(shape), {bytes.begin(), bytes.end()});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontend/arrays.h"
+#include "frontend/diagnostics.h"
 
 namespace xjitc {
 
@@ -22,10 +23,5 @@ absl::StatusOr<std::string> EncodeSafetensors(const std::vector<StoredArray>& ar
 // The array of `shape` that `data` holds, if their sizes agree. The shape may be absurd.
 absl::StatusOr<Literal> ArrayFromBytes(Shape shape, absl::string_view data);
 absl::string_view BytesOf(const Literal& array);
-
-template <typename... Args>
-absl::Status FormatError(const absl::FormatSpec<Args...>& format, const Args&... args) {
-  return absl::InvalidArgumentError(absl::StrFormat(format, args...));
-}
 
 }  // namespace xjitc

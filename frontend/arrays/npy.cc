@@ -61,19 +61,19 @@ absl::StatusOr<Header> ParseHeader(absl::string_view dictionary) {
   absl::string_view order = ValueOf(dictionary, "fortran_order");
   Header header{.column_major = absl::StartsWith(order, "True")};
   if (!code || !sizes || !(header.column_major || absl::StartsWith(order, "False"))) {
-    return FormatError("the header does not describe an array of numbers");
+    return Fact("the header does not describe an array of numbers");
   }
   header.big_endian = absl::StartsWith(*code, ">");
   code->remove_prefix(code->find_first_of("<>|=") == 0 ? 1 : 0);
   const NumpyType* type = std::ranges::find(kNumpyTypes, *code, &NumpyType::code);
   if (type == std::end(kNumpyTypes)) {
-    return FormatError("HLO has no type for NumPy's `%s`", absl::CHexEscape(*code));
+    return Fact("HLO has no type for NumPy's `%s`", absl::CHexEscape(*code));
   }
   header.shape.type = type->type;
   header.is_raw = type->is_raw;
   for (absl::string_view size : absl::StrSplit(*sizes, ',', absl::SkipWhitespace())) {
     if (!absl::SimpleAtoi(size, &header.shape.dims.emplace_back())) {
-      return FormatError("`%s` is not the size of a dimension", absl::CHexEscape(size));
+      return Fact("`%s` is not the size of a dimension", absl::CHexEscape(size));
     }
   }
   return header;
@@ -120,13 +120,13 @@ std::string TypeCode(ElementType type) {
 
 absl::StatusOr<StoredArray> DecodeNpy(absl::string_view file) {
   if (!absl::StartsWith(file, kMagic) || file.size() < kLengthOffset + sizeof(uint32_t)) {
-    return FormatError("it does not start as an .npy file does");
+    return Fact("it does not start as an .npy file does");
   }
   size_t length_bytes = LengthBytes(file[kMagic.size()]);
   uint32_t header_bytes = 0;
   std::memcpy(&header_bytes, &file[kLengthOffset], length_bytes);
   file.remove_prefix(kLengthOffset + length_bytes);
-  if (header_bytes > file.size()) return FormatError("it ends inside its header");
+  if (header_bytes > file.size()) return Fact("it ends inside its header");
 
   ASSIGN_OR_RETURN(Header header, ParseHeader(file.substr(0, header_bytes)));
   ASSIGN_OR_RETURN(Literal value, ArrayFromBytes(header.shape, file.substr(header_bytes)));

@@ -29,7 +29,7 @@ absl::StatusOr<ZipArchive> Open(const ZipSource& source, int flags) {
   zip_error_t error;
   zip_error_init(&error);
   ZipArchive archive(zip_open_from_source(source.get(), flags, &error), zip_discard);
-  absl::Status status = archive ? absl::OkStatus() : FormatError("%s", zip_error_strerror(&error));
+  absl::Status status = archive ? absl::OkStatus() : Fact("%s", zip_error_strerror(&error));
   zip_error_fini(&error);
   RETURN_IF_ERROR(status);
   zip_source_keep(source.get());  // The archive and the caller now share it.
@@ -49,10 +49,10 @@ std::optional<std::string> ReadToEnd(absl::FunctionRef<int64_t(char*, size_t)> r
 
 absl::StatusOr<StoredArray> ReadMember(zip_t* archive, int64_t index) {
   ZipMember member(zip_fopen_index(archive, index, 0), zip_fclose);
-  if (!member) return FormatError("%s", zip_strerror(archive));
+  if (!member) return Fact("%s", zip_strerror(archive));
   std::optional<std::string> content =
       ReadToEnd([&](char* piece, size_t size) { return zip_fread(member.get(), piece, size); });
-  if (!content) return FormatError("%s", zip_file_strerror(member.get()));
+  if (!content) return Fact("%s", zip_file_strerror(member.get()));
   return DecodeNpy(*content);
 }
 
@@ -74,7 +74,7 @@ absl::StatusOr<std::vector<StoredArray>> DecodeNpz(absl::string_view file) {
     absl::string_view name = absl::NullSafeStringView(zip_get_name(archive.get(), i, 0));
     absl::StatusOr<StoredArray> array = ReadMember(archive.get(), i);
     if (!array.ok()) {
-      return FormatError("in `%s`: %s", absl::CHexEscape(name), array.status().message());
+      return Fact("in `%s`: %s", absl::CHexEscape(name), array.status().message());
     }
     array->name = std::string(absl::StripSuffix(name, ".npy"));
     arrays.push_back(*std::move(array));
@@ -91,15 +91,14 @@ absl::StatusOr<std::string> EncodeNpz(const std::vector<StoredArray>& arrays) {
     members.push_back(EncodeNpy(array.value));
     return AddMember(archive.get(), array.name + ".npy", members.back());
   });
-  if (!added || zip_close(archive.get()) != 0)
-    return FormatError("%s", zip_strerror(archive.get()));
+  if (!added || zip_close(archive.get()) != 0) return Fact("%s", zip_strerror(archive.get()));
   std::ignore = archive.release();  // Closing it has freed it.
   members.clear();
 
   zip_source_open(file.get());
   std::optional<std::string> content =
       ReadToEnd([&](char* piece, size_t size) { return zip_source_read(file.get(), piece, size); });
-  if (!content) return FormatError("%s", zip_error_strerror(zip_source_error(file.get())));
+  if (!content) return Fact("%s", zip_error_strerror(zip_source_error(file.get())));
   return *std::move(content);
 }
 

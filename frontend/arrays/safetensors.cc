@@ -48,16 +48,16 @@ absl::StatusOr<Tensor> DecodeTensor(const Json& entry, absl::string_view data) {
   std::optional<Dims> range = Sizes(entry, "data_offsets");
   auto dtype = entry.find("dtype");
   if (!dims || !range || range->size() != 2 || dtype == entry.end() || !dtype->is_string()) {
-    return FormatError("it needs a `dtype`, a `shape` and two `data_offsets`");
+    return Fact("it needs a `dtype`, a `shape` and two `data_offsets`");
   }
   absl::string_view name = dtype->get_ref<const std::string&>();
   const TypeName* type = std::ranges::find(kTypeNames, name, &TypeName::name);
   if (type == std::end(kTypeNames)) {
-    return FormatError("the type `%s` is not supported", absl::CHexEscape(name));
+    return Fact("the type `%s` is not supported", absl::CHexEscape(name));
   }
   int64_t begin = range->front();
   int64_t end = range->back();
-  if (begin > end || end > std::ssize(data)) return FormatError("its bytes lie outside the file");
+  if (begin > end || end > std::ssize(data)) return Fact("its bytes lie outside the file");
   ASSIGN_OR_RETURN(Literal value, ArrayFromBytes(Shape::Array(type->type, *dims),
                                                  data.substr(begin, end - begin)));
   return Tensor{begin, std::move(value)};
@@ -67,20 +67,20 @@ absl::StatusOr<Tensor> DecodeTensor(const Json& entry, absl::string_view data) {
 
 absl::StatusOr<std::vector<StoredArray>> DecodeSafetensors(absl::string_view file) {
   uint64_t header_bytes = 0;
-  if (file.size() < sizeof header_bytes) return FormatError("it ends inside its header");
+  if (file.size() < sizeof header_bytes) return Fact("it ends inside its header");
   std::memcpy(&header_bytes, file.data(), sizeof header_bytes);
   file.remove_prefix(sizeof header_bytes);
-  if (header_bytes > file.size()) return FormatError("it ends inside its header");
+  if (header_bytes > file.size()) return Fact("it ends inside its header");
   Json header = Json::parse(file.begin(), file.begin() + header_bytes, /*cb=*/nullptr,
                             /*allow_exceptions=*/false);
-  if (!header.is_object()) return FormatError("its header is not a JSON object");
+  if (!header.is_object()) return Fact("its header is not a JSON object");
   header.erase("__metadata__");
 
   std::multimap<int64_t, StoredArray> by_offset;
   for (const auto& [name, entry] : header.items()) {
     absl::StatusOr<Tensor> tensor = DecodeTensor(entry, file.substr(header_bytes));
     if (!tensor.ok()) {
-      return FormatError("in `%s`: %s", absl::CHexEscape(name), tensor.status().message());
+      return Fact("in `%s`: %s", absl::CHexEscape(name), tensor.status().message());
     }
     by_offset.emplace(tensor->offset, StoredArray{name, tensor->value});
   }
@@ -96,7 +96,7 @@ absl::StatusOr<std::string> EncodeSafetensors(const std::vector<StoredArray>& ar
     const Shape& shape = array.value.shape();
     const TypeName* type = std::ranges::find(kTypeNames, shape.type, &TypeName::type);
     if (type == std::end(kTypeNames)) {
-      return FormatError("safetensors has no type for %s, which .npz can hold", shape.ToString());
+      return Fact("safetensors has no type for %s, which .npz can hold", shape.ToString());
     }
     size_t end = offset + array.value.bytes().size();
     header[array.name] = {

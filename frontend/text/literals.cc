@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "frontend/canonical.h"
 #include "frontend/text/shapes.h"
 #include "ir/text/literal_text.h"
 #include "llvm/ADT/APFloat.h"
@@ -153,9 +154,8 @@ std::optional<Literal> ParseTuple(Scanner& in, const Shape& shape) {
 std::optional<Literal> ParseLiteral(Scanner& in, const Shape& shape) {
   if (AcceptElided(in)) return std::nullopt;
   if (shape.is_tuple()) return ParseTuple(in, shape);
-  if (!shape.is_array() || Contains(shape.dims, Shape::kUnbounded)) {
-    in.FailAt(in.offset(), "a constant cannot have the shape %s", shape.ToString());
-  } else if (shape.element_count() > in.remaining()) {  // Known before any memory is taken.
+  in.Check(in.offset(), CheckLiteralShape(shape));
+  if (in.ok() && shape.element_count() > in.remaining()) {  // Known before any memory is taken.
     in.FailAt(in.offset(), "the text ends before the %d values of %s", shape.element_count(),
               shape.ToString());
   }

@@ -122,7 +122,7 @@ void ParseValue(Scanner& in, Sharding& sharding) {
   size_t start = in.offset();
   sharding.kind = Sharding::Kind::kTuple;
   in.Block('{', '}', [&] { ParseShardingPart(in, sharding); });
-  in.Check(start, CheckDeviceCount(sharding));
+  in.Check(start, CheckSharding(sharding));
 }
 
 void ParseValue(Scanner& in, DomainAttrs& domain) {

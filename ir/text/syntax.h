@@ -16,6 +16,10 @@ namespace xjitc {
 // The entry of `Annotations::others` that holds the keys of `metadata` that `Metadata` lacks.
 inline constexpr char kOtherMetadata[] = "metadata";
 
+// What errors advise where an input is MLIR, or text that has lost its constants.
+inline constexpr char kJaxExportCall[] =
+    R"(jax.jit(f).lower(*args).compiler_ir("hlo").as_serialized_hlo_module_proto())";
+
 inline bool IsNameCharacter(char c) {
   return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-';
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
+#include "ir/layout.h"
 #include "ir/text/literal_text.h"
 #include "ir/unique_names.h"
 
@@ -43,11 +44,8 @@ std::string ShapeText(const Shape& shape, Layouts layouts) {
     auto element_text = [&](const Shape& element) { return ShapeText(element, layouts); };
     return absl::StrCat("(", JoinEach(shape.elements, ", ", element_text), ")");
   }
-  if (!shape.layout.empty()) return shape.ToString() + ValueText(shape.layout);
-  if (layouts == Layouts::kUnlessRowMajor || shape.rank() == 0) return shape.ToString();
-  Dims row_major = Sequence(0, shape.rank());
-  std::ranges::reverse(row_major);
-  return shape.ToString() + ValueText(row_major);
+  bool shows_layout = layouts == Layouts::kAlways ? shape.rank() > 0 : !shape.layout.empty();
+  return shows_layout ? shape.ToString() + ValueText(MinorToMajor(shape)) : shape.ToString();
 }
 
 std::string ValueText(int64_t value) { return absl::StrCat(value); }

@@ -1,5 +1,6 @@
 #include "passes/lowering/check_input.h"
 
+#include "ir/text/syntax.h"
 #include "passes/lowering/traversal.h"
 
 namespace xjitc {
@@ -8,9 +9,7 @@ namespace {
 absl::Status Check(const Instruction& instruction) {
   if (instruction.opcode == kConstant && instruction.as<ConstantAttrs>().elided) {
     return ErrorAt(instruction, "was printed as `{...}`, which loses its values")
-        .Hint(
-            "export the proto, which keeps them: "
-            "`jax.jit(f).lower(*args).compiler_ir(\"hlo\").as_serialized_hlo_module_proto()`");
+        .Hint("export the proto, which keeps them: `%s`", kJaxExportCall);
   }
   if (AnySubshape(instruction.shape, [](const Shape& shape) { return shape.type == kOpaque; })) {
     return ErrorAt(instruction, "has an `opaque` value, which xjitc cannot store");

@@ -1,17 +1,12 @@
 #include "passes/lowering/lower_layouts.h"
 
+#include "ir/layout.h"
 #include "ir/ops.h"
 #include "passes/lowering/reinterpret.h"
 #include "passes/lowering/traversal.h"
 
 namespace xjitc {
 namespace {
-
-// From the slowest dimension to the fastest.
-Dims MemoryOrder(const Shape& shape) {
-  if (shape.layout.empty()) return Sequence(0, shape.rank());
-  return {shape.layout.rbegin(), shape.layout.rend()};
-}
 
 std::optional<Tensor> LowerBitcast(Tensor op) {
   Tensor x = op.operand(0);

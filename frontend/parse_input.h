@@ -1,0 +1,19 @@
+// Tells from its contents which format an input is in, and hands it to that format's reader. What
+// people often give in place of HLO gets an error that says how to convert it.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/module.h"
+
+namespace xjitc {
+
+// The values of `--input-format`: HLO text, and the four messages that hold modules.
+std::vector<std::string> InputFormats();
+
+// `format` is one of `InputFormats`, or empty. The result is verified.
+absl::StatusOr<ModuleGroup> ParseInput(Source source, absl::string_view format = "");
+
+}  // namespace xjitc
