@@ -7,6 +7,8 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "codegen/artifact/write_artifact.h"
+#include "frontend/read_group.h"
 
 namespace xjitc {
 namespace {
@@ -38,6 +40,8 @@ void AddProgramFlags(CLI::App& app, ProgramFlags& flags) {
   add("--replicas", config.replicas, "N", "For modules that do not state theirs");
   add("--partitions", config.partitions, "N", "For modules that do not state theirs");
   add("--input-format", flags.input_format, "FORMAT", "Settles a file that reads as several");
+  app.get_option("--input-format")->check(CLI::IsMember(InputFormats()));
+  add("--bind", flags.bind, "FILE", "Arrays that replace the arguments of their names");
   AddRepeated(app, "--custom-call", config.custom_calls, "A C function that the caller supplies")
       ->type_name("NAME")
       ->group("Shared options");
@@ -50,6 +54,45 @@ void AddCompilerFlags(CLI::App& app, ProgramFlags& flags) {
   };
   add("--time-passes", flags.time_passes, "Show where compile time goes");
   add("--verify-passes", flags.verify_passes, "Verify the module after each pass");
+  add("--no-cache", flags.no_cache, "Neither read nor write the cache");
+}
+
+void AddCallFlags(CLI::App& app, std::vector<std::string>& inputs,
+                  std::vector<std::string>& plugins) {
+  AddRepeated(app, "--inputs", inputs, "The arguments: one file of all, or a file for each")
+      ->type_name("FILE");
+  AddRepeated(app, "--plugin", plugins, "A shared library of custom calls and callbacks")
+      ->type_name("FILE");
+}
+
+void Describe(CLI::App& app, CompileCommand& command) {
+  app.description("Write objects or a library, a header and a manifest");
+  app.footer(
+      "Example: xjitc compile model.hlo -o out\n"
+      "         cc main.c out/*.o out/libxjitc_rt.a -Iout -lm");
+  app.add_option("-o,--output", command.folder, "The folder")->required()->type_name("DIR");
+  app.add_option("--name", command.program.name, "A C identifier; by default the input's stem")
+      ->type_name("NAME");
+  app.add_option("--emit", command.emit, "What to write")->check(CLI::IsMember(EmitKinds()));
+  app.add_option("--depfile", command.depfile, "Lists the files read, for Make or Ninja")
+      ->type_name("FILE");
+  AddCompilerFlags(app, command.program);
+}
+
+void Describe(CLI::App& app, BenchCommand& command) {
+  app.description("Time a program, on random arguments unless given some");
+  app.footer("Example: xjitc bench model.hlo --profile");
+  AddCallFlags(app, command.inputs, command.plugins);
+  app.add_option("--seconds", command.seconds, "How long to measure")->check(CLI::Range(0.0, 1e6));
+  app.add_flag("--profile", command.profile, "Also time each module and kernel");
+  app.add_flag("--json", command.json, "Print JSON");
+  AddCompilerFlags(app, command.program);
+}
+
+void Describe(CLI::App& app, CacheCommand& command) {
+  app.description("Show or empty the cache of compiled programs");
+  app.footer("Example: xjitc cache info");
+  app.add_option("action", command.action)->required()->check(CLI::IsMember({"info", "clear"}));
 }
 
 void Describe(CLI::App& app, CheckCommand& command) {
@@ -92,10 +135,26 @@ void Describe(CLI::App& app, OptCommand& command) {
 void Describe(CLI::App& app, RunCommand& command) {
   app.description("Compile a program and run it on arrays from files");
   app.footer("Example: xjitc run model.hlo --inputs in.npz --expect golden.npz");
-  AddRepeated(app, "--inputs", command.inputs, "The arguments: one file of all, or one each")
-      ->type_name("FILE");
+  AddCallFlags(app, command.inputs, command.plugins);
   app.add_option("--outputs", command.outputs, "Where to write the results")->type_name("FILE");
-  app.add_flag("--interpret", command.interpret, "Use the reference interpreter");
+  auto* interpret = app.add_flag("--interpret", command.interpret, "Use the reference interpreter");
+  auto* lazy = app.add_flag("--lazy", command.lazy, "Interpret it if it is small and not cached");
+
+  auto checking = [](CLI::Option* option) { return option->group("Checking"); };
+  auto* expect = checking(app.add_option("--expect", command.expect, "The golden results"));
+  expect->type_name("FILE");
+  checking(app.add_flag("--update", command.update, "Rewrite the golden file"))->needs(expect);
+  checking(app.add_flag("--compare-interpreter", command.compare_interpreter,
+                        "Check against the interpreter, on random arguments unless given some"))
+      ->excludes(expect, interpret, lazy);
+  auto add_tolerance = [&](const char* name, std::optional<double>& value, const char* help) {
+    checking(app.add_option(name, value, help))->check(CLI::NonNegativeNumber.description(""));
+  };
+  add_tolerance("--rtol", command.tolerance.relative, "The error allowed, as a share of the value");
+  add_tolerance("--atol", command.tolerance.absolute, "The error allowed on top of that");
+  add_tolerance("--ulp", command.tolerance.ulp, "Or the error allowed, in units in the last place");
+  checking(app.add_flag("--json", command.json, "Print the verdict as JSON"));
+  checking(app.add_option("--junit", command.junit, "Write it as JUnit XML"))->type_name("FILE");
   AddCompilerFlags(app, command.program);
 }
 
@@ -118,11 +177,14 @@ int RunCommandLine(int argc, const char* const* argv) {
            "\n";
   });
   absl::Status outcome;
+  AddCommand<CompileCommand>(app, "compile", outcome);
   AddCommand<RunCommand>(app, "run", outcome);
+  AddCommand<BenchCommand>(app, "bench", outcome);
   AddCommand<CheckCommand>(app, "check", outcome);
   AddCommand<PlanCommand>(app, "plan", outcome);
   AddCommand<IrCommand>(app, "ir", outcome);
   AddCommand<OptCommand>(app, "opt", outcome);
+  AddCommand<CacheCommand>(app, "cache", outcome);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

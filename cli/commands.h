@@ -7,9 +7,36 @@
 #include <string>
 #include <vector>
 
+#include "cli/compare.h"
 #include "cli/driver.h"
 
 namespace xjitc {
+
+struct CompileCommand {
+  ProgramFlags program;
+  std::string folder;
+  std::string emit = "objects";
+  std::string depfile;
+
+  absl::Status Run() const;
+};
+
+struct BenchCommand {
+  ProgramFlags program;
+  std::vector<std::string> inputs;
+  std::vector<std::string> plugins;
+  double seconds = 1;
+  bool profile = false;
+  bool json = false;
+
+  absl::Status Run() const;
+};
+
+struct CacheCommand {
+  std::string action;
+
+  absl::Status Run() const;
+};
 
 struct CheckCommand {
   ProgramFlags program;
@@ -45,7 +72,16 @@ struct RunCommand {
   ProgramFlags program;
   std::vector<std::string> inputs;
   std::string outputs;
+  std::vector<std::string> plugins;
   bool interpret = false;
+  bool lazy = false;
+
+  std::string expect;
+  bool compare_interpreter = false;
+  bool update = false;
+  Tolerance tolerance;
+  bool json = false;
+  std::string junit;
 
   absl::Status Run() const;
 };

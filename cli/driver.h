@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/timeline.h"
+#include "codegen/artifact/artifact.h"
 #include "frontend/config.h"
 #include "passes/pipeline.h"
 #include "passes/placement/place_group.h"
@@ -17,9 +18,14 @@ struct ProgramFlags {
   std::vector<std::string> inputs;
   std::string input_format;
   ConfigFlags config;
+  std::string bind;
+  std::string name;  // Empty for the first input's stem.
+  bool no_cache = false;
   bool time_passes = false;
   bool verify_passes = false;
 };
+
+enum class Profiling : uint8_t { kOff, kOn };
 
 class Driver {
  public:
@@ -34,8 +40,20 @@ class Driver {
   // Runs the named passes on modules that are not placed.
   absl::Status RunNamedPasses(ModuleGroup& group, const std::vector<std::string>& names);
   absl::Status Optimize(PlacedGroup& placed, const CpuTarget& cpu);
+  // Optimizes each module and emits it. `version` tells apart the symbols for different CPUs.
+  absl::StatusOr<std::vector<EmittedModule>> Emit(PlacedGroup placed, const CpuTarget& cpu,
+                                                  size_t version = 0,
+                                                  Profiling profiling = Profiling::kOff);
+  // All that follows placement, unless the cache has the result.
+  absl::StatusOr<Artifact> Compile(PlacedGroup placed, Profiling profiling = Profiling::kOff);
+  bool IsCached(const PlacedGroup& placed) const;
+
+  Timeline& timeline() { return timeline_; }
 
  private:
+  absl::StatusOr<std::string> Name() const;
+  absl::StatusOr<Artifact> CompileAfresh(PlacedGroup placed, Profiling profiling);
+  absl::StatusOr<std::string> CacheKey(const PlacedGroup& placed, Profiling profiling) const;
   PassOptions OptionsFor(const CpuTarget& cpu, bool is_host) const;
   PipelineOptions Instrumentation();
 

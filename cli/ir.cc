@@ -2,7 +2,10 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "codegen/llvm/compile.h"
 #include "frontend/output_files.h"
+#include "frontend/proto_writer.h"
+#include "ir/dot_graph.h"
 #include "ir/printer.h"
 
 namespace xjitc {
@@ -11,8 +14,8 @@ namespace {
 using Text = absl::StatusOr<std::string>;
 
 Text WriteHlo(const ModuleGroup& group, const std::string& format) {
-  if (format == "text") return ToText(group);
-  return Error("the format `%s` is not available", format);
+  if (format == "proto") return ToProto(group);
+  return format == "dot" ? ToDot(group) : ToText(group);
 }
 
 Text Parsed(Driver& driver, const std::string& format) {
@@ -32,6 +35,45 @@ Text Optimized(Driver& driver, const std::string& format) {
   return WriteHlo(placed.group, format);
 }
 
+Text DeviceAssignment(Driver& driver, const std::string& format) {
+  if (format == "dot") return Error("`xjitc plan --format dot` draws the devices");
+  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
+  std::vector<Dims> table = placed.plan.DeviceAssignment();
+  if (format == "proto") return DeviceAssignmentToProto(table);
+  std::string text;
+  for (size_t replica = 0; replica < table.size(); ++replica) {
+    absl::StrAppendFormat(&text, "replica %d: %s\n", replica, absl::StrJoin(table[replica], " "));
+  }
+  return text;
+}
+
+// A stage that `kShow` takes from each emitted module.
+template <std::string (*kShow)(EmittedModule&)>
+Text Emitted(Driver& driver, const std::string& format) {
+  if (format != "text") return Error("this stage is not HLO, so its only format is text");
+  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
+  ASSIGN_OR_RETURN(std::vector<CpuTarget> cpus, driver.Cpus());
+  ASSIGN_OR_RETURN(std::vector<EmittedModule> modules, driver.Emit(std::move(placed), cpus[0]));
+  std::string text;
+  for (EmittedModule& module : modules) text += kShow(module);
+  return text;
+}
+
+std::string Buffers(EmittedModule& module) { return module.buffers; }
+
+template <CodeFormat kFormat>
+std::string Code(EmittedModule& module) {
+  return absl::StrJoin(CompileUnits(module.units, kFormat), "\n");
+}
+
+std::string PtxOf(EmittedModule& module) { return module.ptx; }
+
+Text Ptx(Driver& driver, const std::string& format) {
+  ASSIGN_OR_RETURN(std::string text, Emitted<PtxOf>(driver, format));
+  if (text.empty()) return Error("no kernel runs on a GPU").Hint("--device gpu compiles for one");
+  return text;
+}
+
 struct Stage {
   const char* name;
   Text (*write)(Driver& driver, const std::string& format);
@@ -40,7 +82,12 @@ struct Stage {
 constexpr Stage kStages[] = {
     {"parsed", Parsed},
     {"partitioned", Partitioned},
+    {"device-assignment", DeviceAssignment},
     {"optimized", Optimized},
+    {"buffers", Emitted<Buffers>},
+    {"llvm", Emitted<Code<CodeFormat::kLlvmIr>>},
+    {"asm", Emitted<Code<CodeFormat::kAssembly>>},
+    {"ptx", Ptx},
 };
 
 }  // namespace

@@ -1,49 +1,83 @@
 // `xjitc run`: runs a program on arrays from files, and writes, prints or checks its results.
 
+#include "cli/arguments.h"
 #include "cli/array_text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/execution.h"
+#include "cli/lazy.h"
+#include "cli/verdict.h"
+#include "codegen/artifact/names.h"
 #include "frontend/arrays.h"
-#include "passes/placement/interpret_group.h"
+#include "frontend/output_files.h"
 
 namespace xjitc {
 namespace {
 
-absl::StatusOr<std::vector<Literal>> ReadArguments(const std::vector<std::string>& paths,
-                                                   const Plan& plan) {
-  std::vector<Shape> shapes;
-  for (const PlannedArray& array : plan.arguments) shapes.push_back(array.shape);
-  if (paths.size() == 1) return ReadArraysAs(paths[0], shapes);
-  if (paths.size() != shapes.size()) {
-    return UsageError(Error("--inputs must name one file of all the arguments, or one for each")
-                          .Hint("the arguments are %s", Shape::Tuple(shapes).ToString()));
-  }
-  std::vector<Literal> arguments;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    ASSIGN_OR_RETURN(std::vector<Literal> only, ReadArraysAs(paths[i], {shapes[i]}));
-    arguments.push_back(std::move(only[0]));
-  }
-  return arguments;
+using Arrays = std::vector<Literal>;
+
+absl::StatusOr<Arrays> RunCompiled(Driver& driver, PlacedGroup placed, const Arrays& arguments) {
+  Plan plan = placed.plan;
+  ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed)));
+  ASSIGN_OR_RETURN(Execution execution,
+                   Execution::Create(artifact, plan, arguments, Printing::kOn));
+  driver.timeline().Finished("load");
+  RETURN_IF_ERROR(execution.Run());
+  return execution.Results();
 }
 
-absl::StatusOr<std::vector<Literal>> PrintOperands(const PlannedCallback& callback,
-                                                   const std::vector<Literal>& operands) {
-  if (!callback.results.empty()) return Error("nothing serves the callback `%s`", callback.name);
-  for (const Literal& operand : operands) Report(callback.name + ": " + Summarize(operand));
-  return std::vector<Literal>{};
+absl::Status Judge(const RunCommand& command, const Plan& plan, const Arrays& results,
+                   const Arrays& expected) {
+  Verdict verdict{.program = command.program.inputs[0],
+                  .reference = command.compare_interpreter ? "the interpreter" : command.expect};
+  std::vector<std::string> names = NameArrays(plan).results;
+  for (size_t i = 0; i < results.size(); ++i) {
+    verdict.results.push_back(Compare(names[i], results[i], expected[i], command.tolerance));
+  }
+  if (!command.junit.empty()) RETURN_IF_ERROR(WriteFile(command.junit, verdict.ToJunit()));
+  if (command.json) RETURN_IF_ERROR(Print(verdict.ToJson()));
+  RETURN_IF_ERROR(verdict.ToStatus());
+  if (command.json) return absl::OkStatus();
+  return Print(absl::StrFormat("ok: the results match those of %s\n", verdict.reference));
+}
+
+absl::Status PrintResults(const Plan& plan, const Arrays& results) {
+  std::vector<std::string> names = NameArrays(plan).results;
+  for (size_t i = 0; i < results.size(); ++i) {
+    RETURN_IF_ERROR(Print(absl::StrFormat("%s = %s\n", names[i], Summarize(results[i]))));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
 
 absl::Status RunCommand::Run() const {
+  bool checks = compare_interpreter || (!expect.empty() && !update);
+  if (!checks && (json || !junit.empty())) {
+    return UsageError(Error("--json and --junit report on --expect or --compare-interpreter"));
+  }
   Driver driver(program);
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  ASSIGN_OR_RETURN(std::vector<Literal> arguments, ReadArguments(inputs, placed.plan));
-  if (!interpret) return Error("this build runs programs only with --interpret");
-  ASSIGN_OR_RETURN(std::vector<Literal> results, InterpretGroup(placed, arguments, PrintOperands));
+  const Plan plan = placed.plan;
+  RETURN_IF_ERROR(LoadPlugins(plugins));
+  ASSIGN_OR_RETURN(Arrays arguments, compare_interpreter && inputs.empty()
+                                         ? RandomArguments(plan)
+                                         : ReadArguments(inputs, plan));
+  Arrays expected;
+  if (checks) {
+    ASSIGN_OR_RETURN(expected,
+                     compare_interpreter
+                         ? InterpretGroup(placed, arguments, InterpreterCallbacks(Printing::kOff))
+                         : ReadArraysAs(expect, ShapesOf(plan.results)));
+  }
+  bool interprets = interpret || (lazy && IsQuickerToInterpret(placed) && !driver.IsCached(placed));
+  ASSIGN_OR_RETURN(Arrays results, interprets ? InterpretGroup(placed, arguments,
+                                                               InterpreterCallbacks(Printing::kOn))
+                                              : RunCompiled(driver, std::move(placed), arguments));
+  if (checks) RETURN_IF_ERROR(Judge(*this, plan, results, expected));
+  if (update) RETURN_IF_ERROR(WriteArrays(expect, results));
   if (!outputs.empty()) return WriteArrays(outputs, results);
-  for (const Literal& result : results) RETURN_IF_ERROR(Print(Summarize(result) + "\n"));
-  return absl::OkStatus();
+  return checks || update ? absl::OkStatus() : PrintResults(plan, results);
 }
 
 }  // namespace xjitc

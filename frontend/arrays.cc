@@ -94,6 +94,13 @@ absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path) {
   return InOrder(*arrays);
 }
 
+std::optional<Literal> ValueAs(const StoredArray& array, const Shape& shape) {
+  if (!Fits(array, shape)) return std::nullopt;
+  Literal value = array.value.Reinterpret(shape);
+  ClearSpareBits(value);
+  return value;
+}
+
 absl::StatusOr<std::vector<Literal>> ReadArraysAs(const std::string& path,
                                                   const std::vector<Shape>& shapes) {
   ASSIGN_OR_RETURN(std::vector<StoredArray> arrays, ReadArrays(path));
@@ -106,13 +113,13 @@ absl::StatusOr<std::vector<Literal>> ReadArraysAs(const std::string& path,
   }
   std::vector<Literal> values;
   for (size_t i = 0; i < arrays.size(); ++i) {
-    if (!Fits(arrays[i], shapes[i])) {
+    std::optional<Literal> value = ValueAs(arrays[i], shapes[i]);
+    if (!value) {
       return with_signature(ErrorAt(WholeFile(path), "array %d (`%s`) is %s, but must be %s", i,
                                     absl::CHexEscape(arrays[i].name), Describe(arrays[i]),
                                     shapes[i].ToString()));
     }
-    values.push_back(arrays[i].value.Reinterpret(shapes[i]));
-    ClearSpareBits(values.back());
+    values.push_back(*std::move(value));
   }
   return values;
 }

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct StoredArray {
 
 // `arr_0`, `arr_1`, ... come in the order of their numbers, and other names in that of the file.
 absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path);
+
+// `array` as a value of `shape`, if its type and sizes fit.
+std::optional<Literal> ValueAs(const StoredArray& array, const Shape& shape);
 
 // The arrays of `path` as values of `shapes`. Any other count, size or type is an error that shows
 // the expected signature.

@@ -16,6 +16,16 @@ OutputFiles::~OutputFiles() {
     std::ignore = fs::remove(file.temporary);
     llvm::sys::DontRemoveFileOnSignal(file.temporary);
   }
+  for (const std::string& folder : new_folders_) std::ignore = fs::remove(folder);
+}
+
+absl::Status OutputFiles::MakeFolder(const std::string& path) {
+  if (path.empty() || fs::is_directory(path)) return absl::OkStatus();
+  RETURN_IF_ERROR(MakeFolder(llvm::sys::path::parent_path(path).str()));
+  std::error_code failure = fs::create_directory(path, /*IgnoreExisting=*/false);
+  if (!failure) new_folders_.insert(new_folders_.begin(), path);
+  if (fs::is_directory(path)) return absl::OkStatus();
+  return WriteError(path, fs::exists(path) ? "it is not a folder" : failure.message());
 }
 
 absl::StatusOr<std::string> OutputFiles::Reserve(const std::string& path) {
@@ -25,6 +35,7 @@ absl::StatusOr<std::string> OutputFiles::Reserve(const std::string& path) {
   if (fs::is_other(existing))
     return path;  // A device or a pipe, such as /dev/null, is not replaced.
   llvm::SmallString<0> temporary = llvm::sys::path::parent_path(path);
+  if (temporary.starts_with("-")) temporary = "./" + std::string(temporary);  // Not like a flag.
   llvm::sys::path::append(temporary,
                           absl::StrFormat(".xjitc-%d-%08x.tmp", llvm::sys::Process::getProcessId(),
                                           llvm::sys::Process::GetRandomNumber()));
@@ -60,6 +71,7 @@ absl::Status OutputFiles::Commit() {
       return WriteError(file.path, failure.message());
     }
   }
+  new_folders_.clear();
   return absl::OkStatus();
 }
 

@@ -23,10 +23,19 @@ class OutputFiles {
   OutputFiles(const OutputFiles&) = delete;
   OutputFiles& operator=(const OutputFiles&) = delete;
 
+  // Whether a file of this name is one that was never committed.
+  static bool IsTemporary(const std::string& name) {
+    return name.starts_with(".xjitc-") && name.ends_with(".tmp");
+  }
+
+  // With its parents. Those that it makes are removed again unless the files are committed.
+  absl::Status MakeFolder(const std::string& path);
   absl::Status Add(const std::string& path, absl::string_view content);
   absl::Status Add(const std::string& path, absl::FunctionRef<void(llvm::raw_ostream&)> write);
   // The name under which another program should write what will become `path`.
   absl::StatusOr<std::string> Reserve(const std::string& path);
+  // Where the file that was added last lies until `Commit`.
+  const std::string& last_temporary() const { return pending_.back().temporary; }
   // Renames each file to its place.
   absl::Status Commit();
 
@@ -37,6 +46,7 @@ class OutputFiles {
   };
 
   std::vector<Pending> pending_;
+  std::vector<std::string> new_folders_;  // Children first.
 };
 
 absl::Status WriteFile(const std::string& path, absl::string_view content);

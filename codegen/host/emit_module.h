@@ -43,6 +43,8 @@ struct EmittedModule {
   int64_t device_arena_bytes = 0;
   bool forks = false;  // Whether more than one thread can help.
   std::vector<KernelSummary> kernels;
+  std::string buffers;  // The buffer plan, as text.
+  std::string ptx;      // Of a GPU module.
 };
 
 absl::StatusOr<EmittedModule> EmitModule(const Module& module, const EmitOptions& options);

@@ -1,0 +1,197 @@
+// `xjitc bench`: times whole runs, and with `--profile` each module and kernel.
+//
+// Reading the clock around each kernel slows a program, so the profile comes from a second build.
+
+#include <algorithm>
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_join.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/execution.h"
+#include "codegen/artifact/manifest.h"
+
+namespace xjitc {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct KernelTime {
+  KernelSummary kernel;
+  double seconds = 0;  // In one run of the program, as are the calls.
+  double calls = 0;
+
+  double gigaflops() const { return kernel.flops * calls / seconds / 1e9; }
+  double gigabytes_per_second() const { return kernel.bytes * calls / seconds / 1e9; }
+};
+
+// The mean over a module's instances.
+struct ModuleTime {
+  std::string name;
+  double seconds = 0;
+  std::vector<KernelTime> kernels;  // The slowest first.
+};
+
+struct Measurement {
+  std::vector<double> seconds;  // Of each run, ascending.
+  int threads = 0;
+  std::vector<ModuleTime> modules;
+
+  double Quantile(double share) const {
+    return seconds[static_cast<size_t>(share * static_cast<double>(seconds.size() - 1) + 0.5)];
+  }
+};
+
+absl::StatusOr<std::vector<double>> TimeRuns(Execution& execution, double budget_seconds) {
+  using Clock = std::chrono::steady_clock;
+  constexpr size_t kMinRuns = 3;
+  constexpr size_t kMaxRuns = 10'000'000;
+  std::vector<double> seconds;
+  for (double spent = 0;
+       seconds.size() < kMinRuns || (spent < budget_seconds && seconds.size() < kMaxRuns);) {
+    Clock::time_point start = Clock::now();
+    RETURN_IF_ERROR(execution.Run());
+    spent += seconds.emplace_back(std::chrono::duration<double>(Clock::now() - start).count());
+  }
+  std::ranges::sort(seconds);
+  return seconds;
+}
+
+std::span<xjitc_context> ContextsOf(const xjitc_group& group, const xjitc_module& module) {
+  return {group.contexts + module.first_instance,
+          static_cast<size_t>(module.replica_count * module.partition_count)};
+}
+
+void ResetProfile(const xjitc_group& group) {
+  for (xjitc_context& context : std::span(group.contexts, group.description->instance_count)) {
+    context.profiled_nanoseconds = 0;
+    for (auto& row :
+         std::span(context.profile, context.description->module->profiled_kernel_count)) {
+      std::ranges::fill(row, 0);
+    }
+  }
+}
+
+std::vector<ModuleTime> ReadProfile(const xjitc_group& group, const Artifact& artifact,
+                                    size_t run_count) {
+  auto kernels = ReadKernels(artifact.manifest, group.description->cpu);
+  std::vector<ModuleTime> modules;
+  for (size_t m = 0; m < kernels.size(); ++m) {
+    const xjitc_module& module = group.description->modules[m];
+    std::span<xjitc_context> contexts = ContextsOf(group, module);
+    auto mean = [&](auto count_of) {
+      int64_t total = 0;
+      for (const xjitc_context& context : contexts) total += count_of(context);
+      return static_cast<double>(total) / static_cast<double>(run_count * contexts.size());
+    };
+    ModuleTime time{module.name, mean([](auto& c) { return c.profiled_nanoseconds; }) / 1e9};
+    for (int64_t k = 0; k < module.profiled_kernel_count; ++k) {
+      KernelTime kernel{kernels[m][k], mean([&](auto& c) { return c.profile[k][0]; }) / 1e9,
+                        mean([&](auto& c) { return c.profile[k][1]; })};
+      if (kernel.seconds > 0) time.kernels.push_back(std::move(kernel));
+    }
+    std::ranges::sort(time.kernels, std::greater(), &KernelTime::seconds);
+    modules.push_back(std::move(time));
+  }
+  return modules;
+}
+
+absl::StatusOr<Measurement> Measure(const BenchCommand& command, Driver& driver, PlacedGroup placed,
+                                    const std::vector<Literal>& arguments, Profiling profiling) {
+  Plan plan = placed.plan;
+  ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed), profiling));
+  ShowProgress("");
+  ASSIGN_OR_RETURN(Execution execution,
+                   Execution::Create(artifact, plan, arguments, Printing::kOff));
+  RETURN_IF_ERROR(execution.Run());  // The first run touches fresh memory.
+  ResetProfile(execution.group());
+  ASSIGN_OR_RETURN(std::vector<double> seconds, TimeRuns(execution, command.seconds));
+  std::vector<ModuleTime> modules = ReadProfile(execution.group(), artifact, seconds.size());
+  return Measurement{std::move(seconds), execution.group().options.threads, std::move(modules)};
+}
+
+std::string Duration(double seconds) {
+  if (seconds < 1e-6) return absl::StrFormat("%.0f ns", seconds * 1e9);
+  if (seconds < 1e-3) return absl::StrFormat("%.2f us", seconds * 1e6);
+  return seconds < 1 ? absl::StrFormat("%.3f ms", seconds * 1e3)
+                     : absl::StrFormat("%.3f s", seconds);
+}
+
+std::string SourceOps(const KernelSummary& kernel) {
+  constexpr size_t kShown = 6;
+  std::span<const std::string> ops = kernel.source_ops;
+  if (ops.size() <= kShown) return absl::StrJoin(ops, " ");
+  return absl::StrFormat("%s and %d more", absl::StrJoin(ops.first(kShown), " "),
+                         ops.size() - kShown);
+}
+
+std::string ToText(const Measurement& measured) {
+  std::string text =
+      absl::StrFormat("median %s, p99 %s, worst %s, best %s (%d runs, %d thread%s)\n",
+                      Duration(measured.Quantile(0.5)), Duration(measured.Quantile(0.99)),
+                      Duration(measured.Quantile(1)), Duration(measured.Quantile(0)),
+                      measured.seconds.size(), measured.threads, measured.threads == 1 ? "" : "s");
+  for (const ModuleTime& module : measured.modules) {
+    absl::StrAppendFormat(&text,
+                          "\nmodule %s: %s, waiting included\n%11s %6s %7s %8s %7s  %-12s %s\n",
+                          module.name, Duration(module.seconds), "time", "share", "calls",
+                          "GFLOP/s", "GB/s", "kind", "kernel: source ops");
+    for (const KernelTime& time : module.kernels) {
+      absl::StrAppendFormat(&text, "%11s %5.1f%% %7.0f %8.1f %7.1f  %-12s %s: %s\n",
+                            Duration(time.seconds), 100 * time.seconds / module.seconds, time.calls,
+                            time.gigaflops(), time.gigabytes_per_second(), time.kernel.kind,
+                            time.kernel.name, SourceOps(time.kernel));
+    }
+  }
+  return text;
+}
+
+std::string ToJson(const Measurement& measured) {
+  Json json = {{"version", 1},
+               {"runs", measured.seconds.size()},
+               {"threads", measured.threads},
+               {"best_seconds", measured.Quantile(0)},
+               {"median_seconds", measured.Quantile(0.5)},
+               {"p99_seconds", measured.Quantile(0.99)},
+               {"worst_seconds", measured.Quantile(1)},
+               {"modules", Json::array()}};
+  for (const ModuleTime& module : measured.modules) {
+    Json kernels = Json::array();
+    for (const KernelTime& time : module.kernels) {
+      kernels.push_back({{"name", time.kernel.name},
+                         {"kind", time.kernel.kind},
+                         {"seconds", time.seconds},
+                         {"calls", time.calls},
+                         {"gigaflops", time.gigaflops()},
+                         {"gigabytes_per_second", time.gigabytes_per_second()},
+                         {"source_ops", time.kernel.source_ops}});
+    }
+    json["modules"].push_back(
+        {{"name", module.name}, {"seconds", module.seconds}, {"kernels", std::move(kernels)}});
+  }
+  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+absl::Status BenchCommand::Run() const {
+  Driver driver(program);
+  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
+  RETURN_IF_ERROR(LoadPlugins(plugins));
+  ASSIGN_OR_RETURN(std::vector<Literal> arguments, inputs.empty()
+                                                       ? RandomArguments(placed.plan)
+                                                       : ReadArguments(inputs, placed.plan));
+  ASSIGN_OR_RETURN(Measurement measured,
+                   Measure(*this, driver, placed, arguments, Profiling::kOff));
+  measured.modules.clear();
+  if (profile) {
+    ASSIGN_OR_RETURN(Measurement profiled,
+                     Measure(*this, driver, std::move(placed), arguments, Profiling::kOn));
+    measured.modules = std::move(profiled.modules);
+  }
+  return Print(json ? ToJson(measured) : ToText(measured));
+}
+
+}  // namespace xjitc

@@ -1,0 +1,68 @@
+#include "cli/cache_key.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "ir/printer.h"
+#include "llvm-c/Core.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "passes/placement/plan_formats.h"
+
+namespace xjitc {
+namespace {
+
+std::string Digest(const Literal& literal) {
+  std::string text = literal.shape().ToString();
+  for (const Literal& element : literal.elements()) text += Digest(element);
+  std::span<const std::byte> bytes = literal.bytes();
+  return text + llvm::toHex(llvm::BLAKE3::hash(
+                    {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}));
+}
+
+}  // namespace
+
+// As for ccache, a program's size and time stand for its build.
+CacheKeyBuilder::CacheKeyBuilder() {
+  llvm::sys::fs::file_status program;
+  std::ignore = llvm::sys::fs::status(llvm::sys::fs::getMainExecutable("xjitc", nullptr), program);
+  unsigned llvm[3];
+  LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
+  Add(absl::StrFormat("%s %d %d %s", XJITC_VERSION, program.getSize(),
+                      program.getLastModificationTime().time_since_epoch().count(),
+                      absl::StrJoin(llvm, ".")));
+}
+
+void CacheKeyBuilder::Add(const std::string& text) {
+  hash_.update(absl::StrCat(text.size(), ":"));
+  hash_.update(text);
+}
+
+// Constants are hashed as bytes, which is far quicker than printing them.
+void CacheKeyBuilder::Add(const PlacedGroup& placed) {
+  for (Module module : placed.group.modules) {
+    for (Computation& computation : module.computations) {
+      for (Instruction& instruction : computation.instructions) {
+        Add(instruction.name);  // The printer may change it, but the header and manifest show it.
+        if (instruction.opcode != kConstant) continue;
+        auto& constant = instruction.as<ConstantAttrs>();
+        Add(Digest(constant.literal));
+        constant = {.elided = true};
+      }
+    }
+    Add(ToText(module));
+  }
+  Add(PlanToJson(placed.plan));
+}
+
+// The other fields of a target follow from these.
+void CacheKeyBuilder::Add(const PassOptions& options) {
+  const CpuTarget& cpu = options.target.cpu;
+  Add(absl::StrFormat("%s %s %s %d %d %d %s", cpu.triple, cpu.cpu, cpu.features, cpu.l1_bytes,
+                      cpu.l2_bytes, cpu.threads,
+                      absl::StrJoin(options.target.gpu.architectures, ",")));
+  for (const std::string& name : options.custom_calls) Add(name);
+}
+
+std::string CacheKeyBuilder::Finish() { return llvm::toHex(hash_.final<20>(), /*LowerCase=*/true); }
+
+}  // namespace xjitc

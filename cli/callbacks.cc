@@ -1,0 +1,101 @@
+#include "cli/callbacks.h"
+
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <mutex>
+
+#include "absl/strings/str_cat.h"
+#include "cli/array_text.h"
+#include "cli/console.h"
+#include "codegen/artifact/api_types.h"
+#include "codegen/artifact/loaded_artifact.h"
+
+namespace xjitc {
+namespace {
+
+std::vector<void*> plugins;
+
+int PrintInputs(const xjitc_call* call) {
+  std::string line = call->name;
+  for (const xjitc_buffer& input : std::span(call->inputs, call->input_count)) {
+    const auto* bytes = static_cast<const std::byte*>(input.data);
+    Literal array(Shape::Array(FromApiType(input.type), {input.dims, input.dims + input.rank}),
+                  {bytes, bytes + input.size_bytes});
+    absl::StrAppend(&line, &input == call->inputs ? ": " : ", ", Summarize(array));
+  }
+  static std::mutex console;
+  std::scoped_lock lock(console);
+  Report(line);
+  return XJITC_OK;
+}
+
+int IgnoreInputs(const xjitc_call* /*call*/) { return XJITC_OK; }
+
+absl::StatusOr<xjitc_function*> FindFunction(const PlannedCallback& callback, Printing printing) {
+  for (void* plugin : plugins) {
+    if (void* symbol = dlsym(plugin, callback.name.c_str())) {
+      return reinterpret_cast<xjitc_function*>(symbol);
+    }
+  }
+  if (callback.results.empty()) return printing == Printing::kOn ? PrintInputs : IgnoreInputs;
+  return Error("nothing serves the callback `%s`", callback.name)
+      .Hint("--plugin LIB.so supplies it, as an xjitc_function of that name");
+}
+
+xjitc_buffer BufferOf(const Literal& array, const std::byte* data) {
+  const Shape& shape = array.shape();
+  return {const_cast<std::byte*>(data), ToApiType(shape.type), static_cast<int32_t>(shape.rank()),
+          shape.dims.data(), shape.size_bytes()};
+}
+
+absl::StatusOr<std::vector<Literal>> Serve(const PlannedCallback& callback,
+                                           const std::vector<Literal>& operands,
+                                           Printing printing) {
+  ASSIGN_OR_RETURN(xjitc_function * function, FindFunction(callback, printing));
+  std::vector<Literal> results(callback.results.begin(), callback.results.end());
+  std::vector<xjitc_buffer> inputs;
+  std::vector<xjitc_buffer> outputs;
+  for (const Literal& array : operands) inputs.push_back(BufferOf(array, array.bytes().data()));
+  for (Literal& array : results) outputs.push_back(BufferOf(array, array.mutable_bytes().data()));
+  char error[256] = {};
+  xjitc_call call = {.size = sizeof(call),
+                     .name = callback.name.c_str(),
+                     .inputs = inputs.data(),
+                     .input_count = inputs.size(),
+                     .outputs = outputs.data(),
+                     .output_count = outputs.size(),
+                     .backend_config = "",
+                     .error = error,
+                     .error_capacity = sizeof(error) - 1};
+  if (function(&call) != XJITC_OK) return Error("`%s` failed: %s", callback.name, error);
+  return results;
+}
+
+}  // namespace
+
+absl::Status LoadPlugins(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    // A bare name would be sought among the system's libraries.
+    ASSIGN_OR_RETURN(void* plugin, LoadLibrary(std::filesystem::path(".") / path));
+    plugins.push_back(plugin);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<xjitc_callback>> FindCallbacks(const Plan& plan, Printing printing) {
+  std::vector<xjitc_callback> callbacks;
+  for (const PlannedCallback& callback : plan.callbacks) {
+    ASSIGN_OR_RETURN(xjitc_function * function, FindFunction(callback, printing));
+    callbacks.push_back({.name = callback.name.c_str(), .function = function});
+  }
+  return callbacks;
+}
+
+CallbackServer InterpreterCallbacks(Printing printing) {
+  return [printing](const PlannedCallback& callback, const std::vector<Literal>& operands) {
+    return Serve(callback, operands, printing);
+  };
+}
+
+}  // namespace xjitc

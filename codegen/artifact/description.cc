@@ -1,0 +1,271 @@
+#include "codegen/artifact/description.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "codegen/artifact/api_types.h"
+#include "codegen/artifact/names.h"
+
+namespace xjitc {
+namespace {
+
+using Address = ObjectBuilder::Address;
+
+constexpr std::pair<xjitc_part_slot, const char*> kParts[] = {{XJITC_PART_DEVICE, "cuda"},
+                                                              {XJITC_PART_COMM, "comm"}};
+
+int64_t Aligned(int64_t size_bytes) { return (size_bytes + 63) / 64 * 64; }
+
+// An array of the runtime's own structs inside an object. Numbers are simply assigned.
+template <typename Row>
+class Table {
+ public:
+  Table(ObjectBuilder& object, size_t count)
+      : object_(object),
+        bytes_(object.Allocate(count * sizeof(Row))),
+        start_(object.Append(ObjectBuilder::kReadOnlyOnceRelocated, bytes_, alignof(Row))) {}
+
+  Row& operator[](size_t i) { return reinterpret_cast<Row*>(bytes_.data())[i]; }
+  Address address(int64_t i = 0) const { return start_ + i * int64_t{sizeof(Row)}; }
+  // `field` is part of a row.
+  template <typename T>
+  void Point(T* const& field, Address target) {
+    object_.StorePointer(start_ + (reinterpret_cast<const std::byte*>(&field) - bytes_.data()),
+                         target);
+  }
+
+ private:
+  ObjectBuilder& object_;
+  std::span<std::byte> bytes_;
+  Address start_;
+};
+
+// An instance's arena goes on with room for each result that it discards.
+int64_t ArenaBytes(const PlannedModule& planned, const EmittedModule& emitted) {
+  int64_t size_bytes = Aligned(emitted.arena_bytes);
+  for (const Binding& result : planned.results) {
+    if (Contains(result.offsets, Binding::kDiscarded)) size_bytes += Aligned(result.size_bytes);
+  }
+  return size_bytes;
+}
+
+// ",avx2,fma," for "+avx2,-gfni,+fma".
+std::string RequiredFeatures(const CpuTarget& cpu) {
+  std::string list = ",";
+  for (absl::string_view feature : absl::StrSplit(cpu.features, ',')) {
+    if (absl::ConsumePrefix(&feature, "+")) absl::StrAppend(&list, feature, ",");
+  }
+  return list;
+}
+
+class Describer {
+ public:
+  Describer(const CompiledProgram& program, const ExternalSymbols& external,
+            std::deque<ObjectBuilder>& objects)
+      : program_(program),
+        plan_(program.plan),
+        external_(external),
+        objects_(objects),
+        object_(objects.front()) {}
+
+  void Describe() {
+    Table<xjitc_description> descriptions(object_, program_.versions.size());
+    DescribeSignature(descriptions);
+    for (size_t i = 0; i < program_.versions.size(); ++i) DescribeVersion(descriptions, i);
+
+    Table<xjitc_program> handle(object_, 1);
+    handle[0].abi_version = XJITC_ABI_VERSION;
+    handle.Point(handle[0].functions, object_.Find(XJITC_SYMBOL_PREFIX "functions"));
+    handle.Point(handle[0].data, descriptions.address());
+    object_.Define(ProgramSymbol(program_.name), handle.address(), sizeof(xjitc_program),
+                   ObjectBuilder::Visibility::kExported);
+  }
+
+ private:
+  template <typename T>
+  Address Values(std::span<const T> values) {
+    std::span<std::byte> bytes = object_.Allocate(values.size_bytes());
+    std::ranges::copy(std::as_bytes(values), bytes.begin());
+    return object_.Append(ObjectBuilder::kReadOnly, bytes, alignof(T));
+  }
+
+  Address Text(const std::string& text) { return Values<char>({text.c_str(), text.size() + 1}); }
+
+  // `own` and `other` are the two ends of an alias.
+  Address Arrays(const std::vector<PlannedArray>& arrays, const std::vector<std::string>& names,
+                 int64_t PlannedAlias::* own, int64_t PlannedAlias::* other) {
+    Table<xjitc_array> table(object_, arrays.size());
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      const Shape& shape = arrays[i].shape;
+      table[i] = {.type = ToApiType(shape.type),
+                  .rank = static_cast<int32_t>(shape.rank()),
+                  .size_bytes = shape.size_bytes(),
+                  .alias = -1};
+      table.Point(table[i].name, Text(names[i]));
+      table.Point(table[i].dims, Values<int64_t>(shape.dims));
+    }
+    for (const PlannedAlias& alias : plan_.aliases) table[alias.*own].alias = alias.*other;
+    return table.address();
+  }
+
+  Address Channels() {
+    std::vector<xjitc_channel> rows;
+    for (const PlannedChannel& channel : plan_.channels) {
+      rows.push_back({channel.id, channel.from, channel.to, channel.shape.size_bytes()});
+    }
+    return Values<xjitc_channel>(rows);
+  }
+
+  Address CallbackNames() {
+    Table<const char*> table(object_, plan_.callbacks.size());
+    for (size_t i = 0; i < plan_.callbacks.size(); ++i) {
+      table.Point(table[i], Text(plan_.callbacks[i].name));
+    }
+    return table.address();
+  }
+
+  // What every version has alike.
+  void DescribeSignature(Table<xjitc_description>& table) {
+    ArrayNames names = NameArrays(plan_);
+    Dims staged;
+    for (const PlannedAlias& alias : plan_.aliases) {
+      if (alias.needs_copy) staged.push_back(alias.argument);
+    }
+    auto share = [&](auto field, Address target) {
+      for (size_t i = 0; i < program_.versions.size(); ++i) table.Point(table[i].*field, target);
+    };
+    using D = xjitc_description;
+    share(&D::name, Text(program_.name));
+    share(&D::arguments,
+          Arrays(plan_.arguments, names.arguments, &PlannedAlias::argument, &PlannedAlias::result));
+    share(&D::results,
+          Arrays(plan_.results, names.results, &PlannedAlias::result, &PlannedAlias::argument));
+    share(&D::staged_arguments, Values<int64_t>(staged));
+    share(&D::channels, Channels());
+    share(&D::callback_names, CallbackNames());
+    share(&D::visible_devices, Text(absl::StrJoin(plan_.visible_devices, ",")));
+    for (size_t i = 0; i < program_.versions.size(); ++i) {
+      table[i] = {.argument_count = std::ssize(plan_.arguments),
+                  .result_count = std::ssize(plan_.results),
+                  .staged_argument_count = std::ssize(staged),
+                  .module_count = std::ssize(plan_.modules),
+                  .channel_count = std::ssize(plan_.channels),
+                  .callback_count = std::ssize(plan_.callbacks)};
+      for (auto [slot, part] : kParts) {
+        if (!external_.UsesPart(part)) continue;
+        table.Point(table[i].parts[slot],
+                    object_.Find(absl::StrCat(XJITC_SYMBOL_PREFIX, part, "_part")));
+      }
+    }
+  }
+
+  // The address of what the object of a module defines as `symbol`.
+  Address Reach(size_t module, const std::string& symbol) {
+    if (module == 0) return object_.Find(symbol);
+    std::string hidden_name = absl::StrCat(program_.name, ".", symbol);
+    objects_[module].Publish(symbol, hidden_name);
+    return object_.Find(hidden_name);
+  }
+
+  Address Bindings(const std::vector<Binding>& bindings, int64_t instance, int64_t spare_offset) {
+    std::vector<xjitc_binding> rows;
+    for (const Binding& binding : bindings) {
+      if (int64_t offset = binding.offsets[instance]; offset != Binding::kDiscarded) {
+        rows.push_back({binding.array, offset});
+      } else {
+        rows.push_back({-1, spare_offset});
+        spare_offset += Aligned(binding.size_bytes);
+      }
+    }
+    return Values<xjitc_binding>(rows);
+  }
+
+  Address Instances(const ProgramVersion& version, Table<xjitc_module>& modules, int64_t count) {
+    Table<xjitc_module_instance> table(object_, count);
+    for (int64_t m = 0; m < std::ssize(plan_.modules); ++m) {
+      const PlannedModule& planned = plan_.modules[m];
+      int64_t spare_offset = Aligned(version.modules[m].emitted.arena_bytes);
+      for (int64_t i = 0; i < planned.instance_count(); ++i) {
+        xjitc_module_instance& row = table[modules[m].first_instance + i];
+        row = {.replica = i / planned.partitions,
+               .partition = i % planned.partitions,
+               .device = planned.host ? -1 : planned.devices[i]};
+        table.Point(row.module, modules.address(m));
+        table.Point(row.arguments, Bindings(planned.arguments, i, spare_offset));
+        table.Point(row.results, Bindings(planned.results, i, spare_offset));
+      }
+    }
+    return table.address();
+  }
+
+  void DescribeVersion(Table<xjitc_description>& table, int64_t index) {
+    const ProgramVersion& version = program_.versions[index];
+    xjitc_description& description = table[index];
+    Table<xjitc_module> modules(object_, plan_.modules.size());
+    bool forks = false;
+    for (size_t m = 0; m < plan_.modules.size(); ++m) {
+      const PlannedModule& planned = plan_.modules[m];
+      const EmittedModule& emitted = version.modules[m].emitted;
+      modules[m] = {.argument_count = std::ssize(planned.arguments),
+                    .result_count = std::ssize(planned.results),
+                    .replica_count = planned.replicas,
+                    .partition_count = planned.partitions,
+                    .arena_bytes = ArenaBytes(planned, emitted),
+                    .device_arena_bytes = emitted.device_arena_bytes,
+                    .profiled_kernel_count = program_.is_profiled ? std::ssize(emitted.kernels) : 0,
+                    .first_instance = description.instance_count,
+                    .forks = emitted.forks};
+      modules.Point(modules[m].name, Text(planned.name));
+      modules.Point(modules[m].function, Reach(m, emitted.entry_symbol));
+      if (!planned.host && plan_.device_kind == DeviceKind::kGpu) {
+        modules.Point(modules[m].gpu, Reach(m, emitted.entry_symbol + "_gpu"));
+      }
+      description.instance_count += planned.instance_count();
+      forks |= emitted.forks;
+    }
+    description.threads = version.cpu.threads;
+    description.thread_scratch_bytes = MeasureScratch(plan_, version).each_further_thread;
+    table.Point(description.cpu, Text(version.cpu.cpu));
+    table.Point(description.cpu_features, Text(RequiredFeatures(version.cpu)));
+    table.Point(description.modules, modules.address());
+    table.Point(description.instances, Instances(version, modules, description.instance_count));
+    if (index + 1 < std::ssize(program_.versions)) {
+      table.Point(description.fallback, table.address(index + 1));
+    }
+    if (forks || description.instance_count > 1) {
+      table.Point(description.threading, object_.Find(XJITC_SYMBOL_PREFIX "threading"));
+    }
+  }
+
+  const CompiledProgram& program_;
+  const Plan& plan_;
+  const ExternalSymbols& external_;
+  std::deque<ObjectBuilder>& objects_;
+  ObjectBuilder& object_;
+};
+
+}  // namespace
+
+void DescribeProgram(const CompiledProgram& program, const ExternalSymbols& external,
+                     std::deque<ObjectBuilder>& objects) {
+  Describer(program, external, objects).Describe();
+}
+
+ScratchSize MeasureScratch(const Plan& plan, const ProgramVersion& version) {
+  ScratchSize size;
+  for (const CompiledModule& module : version.modules) {
+    size.each_further_thread =
+        std::max(size.each_further_thread, Aligned(module.emitted.thread_scratch_bytes));
+  }
+  for (size_t i = 0; i < plan.modules.size(); ++i) {
+    const EmittedModule& emitted = version.modules[i].emitted;
+    int64_t instances = plan.modules[i].instance_count();
+    size.host += instances * (ArenaBytes(plan.modules[i], emitted) + size.each_further_thread);
+    size.device += instances * emitted.device_arena_bytes;
+  }
+  for (const PlannedAlias& alias : plan.aliases) {
+    if (alias.needs_copy) size.host += Aligned(plan.arguments[alias.argument].shape.size_bytes());
+  }
+  return size;
+}
+
+}  // namespace xjitc
