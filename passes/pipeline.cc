@@ -10,6 +10,7 @@
 #include "passes/lowering/check_input.h"
 #include "passes/lowering/complex/expand_complex.h"
 #include "passes/lowering/decompose.h"
+#include "passes/lowering/fft/expand_fft.h"
 #include "passes/lowering/flatten_tuples.h"
 #include "passes/lowering/inline_calls.h"
 #include "passes/lowering/linalg/lower_linear_algebra.h"
@@ -36,6 +37,7 @@ constexpr Pass kPipeline[] = {
     {"pad-dynamic-dimensions", PadDynamicDimensions},
     {"lower-linear-algebra", LowerLinearAlgebra},
     {"remove-empty-arrays", RemoveEmptyArrays},
+    {"expand-fft", ExpandFft},
     {"decompose", Decompose},
     {"flatten-tuples", FlattenTuples},
     {"scalarize-reducers", ScalarizeReducers},

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 
+#include "ir/linalg/matrix_ops.h"
 #include "ir/ops.h"
 
 namespace xjitc {
@@ -241,6 +242,10 @@ Complex Split(Tensor z) {
 }
 
 Tensor Unite(Complex z) { return Binary(kMakeComplex, z.re, z.im); }
+
+Tensor Interleave(Complex z) { return Stack({z.re, z.im}, z.re.rank()); }
+
+Complex Deinterleave(Tensor pairs) { return {At(pairs, -1, 0), At(pairs, -1, 1)}; }
 
 Complex Select(Tensor condition, Complex on_true, Complex on_false) {
   return {Select(condition, on_true.re, on_false.re), Select(condition, on_true.im, on_false.im)};

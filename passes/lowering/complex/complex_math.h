@@ -16,6 +16,9 @@ using Complex = Parts<Tensor>;
 
 Complex Split(Tensor z);
 Tensor Unite(Complex z);
+// The parts side by side along a new last dimension of 2, as they lie in memory, and the reverse.
+Tensor Interleave(Complex z);
+Complex Deinterleave(Tensor pairs);
 Complex Select(Tensor condition, Complex on_true, Complex on_false);
 
 Tensor Magnitude(Complex z);

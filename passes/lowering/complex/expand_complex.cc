@@ -80,16 +80,29 @@ Shape InterleavedShape(Shape shape) {
   return shape;
 }
 
-Tensor Interleave(Tensor z) {
-  if (!IsComplex(z.type())) return z;
-  auto [re, im] = Each(Split(z), [](Tensor part) { return ExpandDims(part, part.rank()); });
-  return Concatenate({re, im}, z.rank());
+Tensor ToPairs(Tensor x) { return IsComplex(x.type()) ? Interleave(Split(x)) : x; }
+
+Tensor FromPairs(Tensor pairs, const Shape& shape) {
+  return IsComplex(shape.type) ? Unite(Deinterleave(pairs)) : pairs;
 }
 
-Tensor Deinterleave(Tensor pairs, const Shape& shape) {
-  if (!IsComplex(shape.type)) return pairs;
-  auto part = [&](int i) { return Reshape(SliceInDim(pairs, shape.rank(), i, i + 1), shape.dims); };
-  return Unite({part(0), part(1)});
+// Interleave(Deinterleave(pairs)) => pairs, with any reshapes between the two.
+std::optional<Tensor> CancelInterleaving(Tensor join) {
+  if (join.operands().size() != 2 || join.dim(-1) != 2 || join.operand(0).dim(-1) != 1) {
+    return std::nullopt;
+  }
+  Tensors sources;
+  for (Tensor part : join.operands()) {
+    while (part.opcode() == kReshape) part = part.operand(0);
+    if (part.opcode() != kSlice || part.rank() == 0 || part.operand(0).dim(-1) != 2 ||
+        part.dim(-1) != 1 || part.attrs<SliceAttrs>().slice.back().start != std::ssize(sources) ||
+        part.operand(0).shape().element_count() != join.shape().element_count()) {
+      return std::nullopt;
+    }
+    sources.push_back(part.operand(0));
+  }
+  if (sources[0].id() != sources[1].id()) return std::nullopt;
+  return Reshape(sources[0], join.dims());
 }
 
 void InterleaveSignature(Module& module) {
@@ -104,11 +117,11 @@ void InterleaveSignature(Module& module) {
   for (InstId id : parameters) {
     const Instruction& old = entry[id];
     Tensor pairs = Reissue(builder, old, {}, old.attrs, InterleavedShape(old.shape));
-    arguments.push_back(Deinterleave(pairs, old.shape));
+    arguments.push_back(FromPairs(pairs, old.shape));
   }
   Tensor root = builder.Inline(entry, arguments);
   Tensors results = Unpack(root);
-  std::ranges::transform(results, results.begin(), Interleave);
+  std::ranges::transform(results, results.begin(), ToPairs);
   module.entry_id = builder.Finish(PackLike(root, results));
 }
 
@@ -118,12 +131,12 @@ Tensor ExpandCustomCall(Tensor call) {
     return Unite({Uninitialized(call.builder(), part), Uninitialized(call.builder(), part)});
   }
   Tensors operands = call.operands();
-  std::ranges::transform(operands, operands.begin(), Interleave);
+  std::ranges::transform(operands, operands.begin(), ToPairs);
   CustomCallAttrs attrs = call.attrs<CustomCallAttrs>();
   attrs.operand_layout_constraints.reset();
   Tensors results = Unpack(
       Reissue(call.builder(), call.instruction(), operands, attrs, InterleavedShape(call.shape())));
-  std::ranges::transform(results, Elements(call.shape()), results.begin(), Deinterleave);
+  std::ranges::transform(results, Elements(call.shape()), results.begin(), FromPairs);
   return PackLike(call, results);
 }
 
@@ -279,7 +292,9 @@ std::optional<Tensor> ExpandMath(Tensor op) {
 
 std::optional<Tensor> Expand(Tensor op) {
   auto is_complex = [](Tensor x) { return HoldsComplex(x.shape()); };
-  if (!is_complex(op) && std::ranges::none_of(op.operands(), is_complex)) return std::nullopt;
+  if (!is_complex(op) && std::ranges::none_of(op.operands(), is_complex)) {
+    return op.opcode() == kConcatenate ? CancelInterleaving(op) : std::nullopt;
+  }
   switch (op.opcode()) {
     case kGetTupleElement:
       if (op.operand(0).opcode() != kMakeTuple) return std::nullopt;

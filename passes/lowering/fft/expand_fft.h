@@ -1,6 +1,9 @@
-// Replaces each `fft` with real arithmetic on slices, which fusion turns into a few vector loops.
+// Replaces each `fft` with transforms along one dimension, and those with simpler ones.
 //
-// Expects static shapes. `expand-complex` must follow.
+// On a CPU the simple ones are the kernels of `fft_kernel.h`. On a GPU they are butterflies: real
+// arithmetic on slices, which fusion turns into one loop for each stage.
+//
+// Expects static shapes that have elements. `expand-complex` must follow.
 
 #pragma once
 

@@ -1,0 +1,298 @@
+// Each lane of a vector belongs to another line, so the butterflies need no shuffles, and twiddles
+// are scalars. Lines that are columns are read by the first pass and written by the last. Lines
+// that are rows are transposed into a buffer first, and out of it at the end.
+//
+// The passes decimate in frequency, in place and depth first, so all but the first work within the
+// nearest cache. They leave the spectrum in digit-reversed order, which writing it out undoes.
+
+#include "codegen/cpu/fft.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "passes/lowering/fft/butterfly.h"
+#include "passes/lowering/fft/fft_kernel.h"
+
+namespace xjitc {
+namespace {
+
+using Form = FftKernel::Form;
+using Point = Parts<Value>;  // One element of each line.
+
+// How a transform is spread over lanes and passes.
+struct Schedule : FftKernel {
+  Schedule(const FftKernel& kernel, const CpuTarget& target)
+      : FftKernel(kernel),
+        radices(ChooseRadices(points(), target.vector_registers >= 32 ? 16 : 8)),
+        lanes(static_cast<int>(
+            std::min<int64_t>(target.vector_bytes / ByteWidth(part_type),
+                              std::max<int64_t>(2, std::bit_floor<uint64_t>(lines()))))) {}
+
+  bool is_by_rows() const { return inner == 1; }
+  // The lines that lie side by side, and the groups of `lanes` that cover them.
+  int64_t lines() const { return is_by_rows() ? outer : inner; }
+  int64_t groups_across() const { return CeilDiv(lines(), lanes); }
+  int64_t groups() const { return groups_across() * (is_by_rows() ? 1 : outer); }
+
+  // Where the passes leave frequency `k`.
+  int64_t Position(int64_t k) const {
+    if (k == points()) return k;
+    int64_t position = 0;
+    for (int64_t radix : radices) {
+      position = position * radix + k % radix;
+      k /= radix;
+    }
+    return position;
+  }
+
+  Dims radices;
+  int lanes;
+};
+
+// Transforms one group of lines. Where the lines do not divide into groups, or a row into tiles,
+// the last overlaps the one before it.
+class GroupEmitter {
+ public:
+  GroupEmitter(const Schedule& schedule, CpuTask& task, Pointer buffer, Value group)
+      : fft_(schedule), task_(task), emitter_(task.emitter), buffer_(buffer) {
+    first_line_ = Min(group % fft_.groups_across() * fft_.lanes,
+                      std::max<int64_t>(fft_.lines() - fft_.lanes, 0));
+    first_element_ = group / fft_.groups_across() * (fft_.length * fft_.inner) + first_line_;
+  }
+
+  void Emit() {
+    if (fft_.is_by_rows()) ReadRows();
+    if (fft_.type == FftType::kIrfft) Pack();
+    Passes(0, fft_.points(), emitter_.Index(0), emitter_.Index(0));
+    if (fft_.type == FftType::kRfft) Unpack();
+    if (fft_.is_by_rows()) WriteRows();
+  }
+
+ private:
+  // ---- The buffer, which holds a vector of real parts and then one of imaginary parts ----
+
+  Pointer Slot(Value number) const {
+    return (buffer_ + number * fft_.lanes).Aligned(fft_.lanes * ByteWidth(fft_.part_type));
+  }
+  Point Get(Value position) const {
+    return {Slot(position * 2).Load(fft_.lanes), Slot(position * 2 + 1).Load(fft_.lanes)};
+  }
+  void Put(Value position, Point z) const {
+    Slot(position * 2).Store(z.re);
+    Slot(position * 2 + 1).Store(z.im);
+  }
+
+  Value PositionOf(Value frequency) const {
+    Literal positions(Shape::Array(kS32, {fft_.points() + 1}));
+    for (int64_t k = 0; k <= fft_.points(); ++k) positions.SetInteger(k, fft_.Position(k));
+    return Cast((emitter_.Table(positions) + frequency).Load(), kIndexType);
+  }
+
+  Pointer TwiddleTable(int64_t count, absl::FunctionRef<Parts<double>(int64_t)> entry) const {
+    Literal table(Shape::Array(fft_.part_type, {count, 2}));
+    for (int64_t i = 0; i < count; ++i) {
+      Parts<double> twiddle = entry(i);
+      table.SetDouble(2 * i, twiddle.re);
+      table.SetDouble(2 * i + 1, twiddle.im);
+    }
+    return emitter_.Table(table);
+  }
+  static Point Entry(Pointer table, Value i) {
+    return {(table + i * 2).Load(), (table + (i * 2 + 1)).Load()};
+  }
+
+  // ---- Passes ----
+
+  // Transforms the `span` points from `base` on. They become every (points / span)th frequency,
+  // from `frequency` on. An inverse swaps the parts in the first pass, and back in the last.
+  void Passes(size_t level, int64_t span, Value base, Value frequency) const {
+    int64_t radix = fft_.radices[level];
+    int64_t rest = span / radix;
+    int64_t step = fft_.points() / span;
+    auto butterfly = [&](Value j) {
+      std::vector<Point> legs;
+      for (int64_t q = 0; q < radix; ++q)
+        legs.push_back(level == 0 ? Source(j + q * rest) : Get(base + j + q * rest));
+      return Dft(legs);
+    };
+    if (rest == 1) {
+      std::vector<Point> legs = butterfly(emitter_.Index(0));
+      for (int64_t q = 0; q < radix; ++q) Sink(base + q, frequency + q * step, legs[q]);
+      return;
+    }
+    Pointer twiddles =
+        TwiddleTable(span, [&](int64_t i) { return RootOfUnity(i / radix * (i % radix), span); });
+    emitter_.For(rest, [&](Value j) {
+      std::vector<Point> legs = butterfly(j);
+      for (int64_t q = 0; q < radix; ++q) {
+        Put(base + j + q * rest, q == 0 ? legs[q] : legs[q] * Entry(twiddles, j * radix + q));
+      }
+    });
+    emitter_.For(radix,
+                 [&](Value q) { Passes(level + 1, rest, base + q * rest, frequency + q * step); });
+  }
+
+  Point Source(Value position) const {
+    Point z =
+        fft_.is_by_rows() ? Get(position) : ReadColumns(first_element_ + position * fft_.inner);
+    return fft_.is_inverse() ? Swapped(z) : z;
+  }
+
+  void Sink(Value position, Value frequency, Point z) const {
+    if (fft_.is_inverse()) z = Swapped(z) * (1 / static_cast<double>(fft_.length));
+    if (fft_.is_by_rows()) return Put(position, z);
+    WriteColumns(first_element_ + frequency * fft_.inner, z);
+  }
+
+  // ---- Real signals: see `Untangle`. The buffer has one more point, for the highest frequency
+  // ----
+
+  void Unpack() const {
+    int64_t half = fft_.points();
+    Point ends = Get(emitter_.Index(0));
+    Value zero = emitter_.Constant(fft_.part_type, 0, fft_.lanes);
+    Put(emitter_.Index(0), {ends.re + ends.im, zero});
+    Put(emitter_.Index(half), {ends.re - ends.im, zero});
+    Pointer twiddles =
+        TwiddleTable(half / 2 + 1, [&](int64_t k) { return UnpackingTwiddle(k, half); });
+    emitter_.For(1, half / 2 + 1, 1, [&](Value k) {
+      UntangleAt(PositionOf(k), PositionOf(half - k), Entry(twiddles, k), 0.5);
+    });
+  }
+
+  void Pack() const {
+    int64_t half = fft_.points();
+    Value lowest = Get(emitter_.Index(0)).re;
+    Value highest = Get(emitter_.Index(half)).re;
+    Put(emitter_.Index(0), {lowest + highest, lowest - highest});
+    Pointer twiddles =
+        TwiddleTable(half / 2 + 1, [&](int64_t k) { return Conjugate(UnpackingTwiddle(k, half)); });
+    emitter_.For(1, half / 2 + 1, 1,
+                 [&](Value k) { UntangleAt(k, half - k, Entry(twiddles, k), 1); });
+  }
+
+  void UntangleAt(Value low, Value high, Point twiddle, double scale) const {
+    Point old_low = Get(low);
+    auto [new_low, new_high] = Untangle(old_low, Get(high), twiddle);
+    Put(low, new_low * scale);
+    Put(high, new_high * scale);
+  }
+
+  // ---- Columns ----
+
+  Point ReadColumns(Value element) const {
+    const Pointers& arrays = task_.operands;
+    if (fft_.input == Form::kSplit) {
+      return {(arrays[0] + element).Load(fft_.lanes), (arrays[1] + element).Load(fft_.lanes)};
+    }
+    Value pairs = (arrays[0] + element * 2).Load(2 * fft_.lanes);
+    auto part = [&](int which) {
+      std::vector<int> picks;
+      for (int lane = 0; lane < fft_.lanes; ++lane) picks.push_back(2 * lane + which);
+      return Shuffle(pairs, picks);
+    };
+    return {part(0), part(1)};
+  }
+
+  void WriteColumns(Value element, Point z) const {
+    const Pointers& arrays = task_.results;
+    if (fft_.output == Form::kSplit) {
+      (arrays[0] + element).Store(z.re);
+      (arrays[1] + element).Store(z.im);
+      return;
+    }
+    std::vector<int> picks;
+    for (int lane = 0; lane < fft_.lanes; ++lane)
+      picks.insert(picks.end(), {lane, lane + fft_.lanes});
+    (arrays[0] + element * 2).Store(Shuffle(z.re, z.im, picks));
+  }
+
+  // ---- Rows ----
+
+  // A square of the group's rows. Its columns are numbers `start` to `start + width` of each.
+  struct Tile {
+    Pointers rows;
+    Value mask;
+    Value start;
+    int width;
+    // Point (start + i) / per_point has column i, as part `first_part` + i % per_point.
+    int per_point;
+    Value first_part;
+  };
+
+  // `arrays` have rows of `points` complex numbers. A real row is the same as an interleaved one.
+  void ForEachTile(const Pointers& arrays, int64_t points,
+                   absl::FunctionRef<void(const Tile&)> visit) const {
+    int per_point = arrays.size() == 1 ? 2 : 1;
+    int64_t row_length = points * per_point;
+    int width = static_cast<int>(std::min<int64_t>(fft_.lanes, row_length));
+    emitter_.For(std::ssize(arrays), [&](Value part) {
+      Pointer array = Select(Eq(part, 0), arrays.front(), arrays.back()) + first_line_ * row_length;
+      emitter_.For(0, row_length, fft_.lanes, [&](Value nominal) {
+        Tile tile = {.start = Min(nominal, row_length - width),
+                     .width = width,
+                     .per_point = per_point,
+                     .first_part = part};
+        if (width < fft_.lanes) tile.mask = emitter_.FirstLanes(width, fft_.lanes);
+        for (int64_t row = 0; row < fft_.lanes; ++row) {
+          tile.rows.push_back(array + tile.start + std::min(row, fft_.outer - 1) * row_length);
+        }
+        visit(tile);
+      });
+    });
+  }
+
+  void ReadRows() const {
+    ForEachTile(
+        task_.operands, fft_.points() + (fft_.type == FftType::kIrfft), [&](const Tile& tile) {
+          Values rows;
+          for (Pointer row : tile.rows) rows.push_back(row.Load(fft_.lanes, tile.mask));
+          Values columns = TransposeLanes(rows);
+          for (int i = 0; i < tile.width; ++i) {
+            Slot((tile.start + i) * (2 / tile.per_point) + tile.first_part).Store(columns[i]);
+          }
+        });
+  }
+
+  void WriteRows() const {
+    ForEachTile(
+        task_.results, fft_.points() + (fft_.type == FftType::kRfft), [&](const Tile& tile) {
+          Value first_frequency = tile.start >> (tile.per_point - 1);
+          Values columns(fft_.lanes, emitter_.Constant(fft_.part_type, 0, fft_.lanes));
+          Value position;
+          for (int i = 0; i < tile.width; ++i) {
+            if (i % tile.per_point == 0)
+              position = PositionOf(first_frequency + i / tile.per_point);
+            columns[i] = Slot(position * 2 + tile.first_part + i % tile.per_point).Load(fft_.lanes);
+          }
+          Values rows = TransposeLanes(columns);
+          for (int row = 0; row < fft_.lanes; ++row) tile.rows[row].Store(rows[row], tile.mask);
+        });
+  }
+
+  const Schedule& fft_;
+  CpuTask& task_;
+  Emitter& emitter_;
+  Pointer buffer_;
+  Value first_line_;
+  Value first_element_;  // Of a group of columns.
+};
+
+}  // namespace
+
+void EmitFftKernel(CpuKernel& kernel) {
+  Schedule schedule(MatchFftKernel(kernel.computation()).value(), kernel.target());
+  int64_t groups = schedule.groups();
+  auto points = static_cast<double>(schedule.points());
+  double cycles = static_cast<double>(groups) * points * (2 * std::log2(points) + 12);
+  int64_t tasks = std::min(groups, kernel.TaskBudget(cycles));
+  kernel.AddStep(tasks, [&](CpuTask& task) {
+    Pointer buffer = task.scratch(schedule.part_type, (schedule.points() + 1) * 2 * schedule.lanes);
+    Value begin = task.number * groups / tasks;
+    task.emitter.For(begin, (task.number + 1) * groups / tasks, 1,
+                     [&](Value group) { GroupEmitter(schedule, task, buffer, group).Emit(); });
+  });
+}
+
+}  // namespace xjitc
