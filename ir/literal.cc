@@ -2,41 +2,15 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstring>
 
 #include "ir/error.h"
-#include "llvm/ADT/APFloat.h"
+#include "ir/float_bits.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace xjitc {
-namespace {
 
 static_assert(std::endian::native == std::endian::little);
-
-llvm::APFloat Round(llvm::APFloat value, const llvm::fltSemantics& semantics) {
-  bool inexact = false;
-  value.convert(semantics, llvm::APFloat::rmNearestTiesToEven, &inexact);
-  return value;
-}
-
-// APFloat leaves it to the caller to handle values that a type has no way to write.
-uint64_t NarrowFloatBits(double value, const llvm::fltSemantics& semantics) {
-  using llvm::APFloat;
-  APFloat result = APFloat::getLargest(semantics);
-  if (!APFloat::semanticsHasSignedRepr(semantics) && !(value > 0)) {
-    result = APFloat::getNaN(semantics);
-  } else if (APFloat::semanticsHasNaN(semantics) || std::isfinite(value)) {
-    result = Round(APFloat(value), semantics);
-  } else if (std::isnan(value)) {
-    result = APFloat::getZero(semantics, !std::signbit(value));
-  } else if (value < 0) {
-    result.changeSign();
-  }
-  return result.bitcastToAPInt().getZExtValue();
-}
-
-}  // namespace
 
 Literal::Literal(Shape shape) : shape_(std::move(shape)) {
   for (const Shape& element : shape_.elements) elements_.emplace_back(element);
@@ -102,12 +76,8 @@ int64_t Literal::GetInteger(int64_t index) const {
 double Literal::GetDouble(int64_t index) const {
   ElementType type = shape_.type;
   uint64_t bits = GetBits(index);
-  if (type == kF64) return std::bit_cast<double>(bits);
-  if (type == kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  if (IsSigned(type)) return static_cast<double>(GetInteger(index));
-  if (!IsFloat(type)) return static_cast<double>(bits);
-  llvm::APFloat value(FloatSemantics(type), llvm::APInt(BitWidth(type), bits));
-  return Round(value, llvm::APFloat::IEEEdouble()).convertToDouble();
+  if (IsFloat(type)) return FloatFromBits(type, bits);
+  return IsSigned(type) ? static_cast<double>(GetInteger(index)) : static_cast<double>(bits);
 }
 
 void Literal::SetBits(int64_t index, uint64_t bits) {
@@ -124,9 +94,7 @@ void Literal::SetInteger(int64_t index, int64_t value) {
 
 void Literal::SetDouble(int64_t index, double value) {
   ElementType type = shape_.type;
-  if (type == kF64) return SetBits(index, std::bit_cast<uint64_t>(value));
-  if (type == kF32) return SetBits(index, std::bit_cast<uint32_t>(static_cast<float>(value)));
-  if (IsFloat(type)) return SetBits(index, NarrowFloatBits(value, FloatSemantics(type)));
+  if (IsFloat(type)) return SetBits(index, FloatToBits(type, value));
   if (type == kPred) return SetBits(index, value != 0);
   SetBits(index, value < 0 ? static_cast<int64_t>(value) : static_cast<uint64_t>(value));
 }
