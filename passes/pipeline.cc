@@ -6,6 +6,10 @@
 #include "absl/strings/str_join.h"
 #include "ir/dead_code.h"
 #include "ir/verifier.h"
+#include "passes/loops/hoist_invariants.h"
+#include "passes/loops/remove_dead_state.h"
+#include "passes/loops/sink_invariants.h"
+#include "passes/loops/straighten_control_flow.h"
 #include "passes/lowering/check_core.h"
 #include "passes/lowering/check_input.h"
 #include "passes/lowering/complex/expand_complex.h"
@@ -19,7 +23,9 @@
 #include "passes/lowering/remove_empty_arrays.h"
 #include "passes/lowering/scalarize_reducers.h"
 #include "passes/lowering/thread_rng_state.h"
+#include "passes/lowering/traversal.h"
 #include "passes/lowering/widen_narrow_types.h"
+#include "passes/simplify/simplify.h"
 
 namespace xjitc {
 namespace {
@@ -28,6 +34,12 @@ struct Pass {
   absl::string_view name;
   PassFunction run;
 };
+
+// Optimized HLO that is fed back in keeps the form that it has.
+template <PassFunction pass>
+absl::Status BeforeFusion(Module& module, const PassOptions& options) {
+  return HasKernels(module) ? absl::OkStatus() : pass(module, options);
+}
 
 constexpr Pass kPipeline[] = {
     {"check-input", CheckInput},
@@ -46,6 +58,16 @@ constexpr Pass kPipeline[] = {
     {"remove-empty-arrays", RemoveEmptyArrays},
     {"widen-narrow-types", WidenNarrowTypes},
     {"check-core", CheckCore},  // From here on, only the core remains.
+    {"simplify", BeforeFusion<Simplify>},
+    {"sink-invariants", BeforeFusion<SinkInvariants>},
+    {"remove-dead-state", BeforeFusion<RemoveDeadState>},
+    {"simplify", BeforeFusion<Simplify>},
+    {"straighten-control-flow", BeforeFusion<StraightenControlFlow>},
+    {"simplify", BeforeFusion<Simplify>},
+    {"hoist-invariants", BeforeFusion<HoistInvariants>},
+    {"sink-invariants", BeforeFusion<SinkInvariants>},
+    {"remove-dead-state", BeforeFusion<RemoveDeadState>},
+    {"simplify", BeforeFusion<Simplify>},
 };
 
 absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions& options,

@@ -1,5 +1,6 @@
 #include "passes/lowering/control_flow.h"
 
+#include "ir/dead_code.h"
 #include "ir/ops.h"
 #include "passes/lowering/values.h"
 
@@ -12,7 +13,10 @@ ComputationId Rebuild(const Instruction& caller, ComputationId original, Tensor 
   Builder builder(module, module[original].name);
   Builder::Scope scope(builder);
   scope.DerivedFrom(caller);
-  return builder.Finish(root(builder, Untuple(builder.Parameter(argument.shape(), "state"))));
+  Tensors elements = Untuple(builder.Parameter(argument.shape(), "state"));
+  ComputationId rebuilt = builder.Finish(root(builder, elements));
+  RemoveDeadInstructions(module, module[rebuilt]);
+  return rebuilt;
 }
 
 }  // namespace

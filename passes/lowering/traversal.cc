@@ -10,6 +10,12 @@ bool IsKernel(const Instruction& instruction) {
   return instruction.opcode == kFusion && instruction.backend_config.starts_with("{\"xjitc");
 }
 
+bool HasKernels(const Module& module) {
+  return std::ranges::any_of(module.computations, [](const Computation& computation) {
+    return std::ranges::any_of(computation.instructions, IsKernel);
+  });
+}
+
 void ForEachComputation(Module& module, absl::FunctionRef<void(ComputationId)> visit) {
   std::vector<ComputationId> queue = {module.entry_id};
   absl::flat_hash_set<ComputationId> seen;

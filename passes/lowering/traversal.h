@@ -8,6 +8,7 @@ namespace xjitc {
 
 // A fusion that the back end made, in optimized HLO that is compiled again.
 bool IsKernel(const Instruction& instruction);
+bool HasKernels(const Module& module);
 
 // Callers come first, so `visit` may give a computation new callees, which are visited in turn.
 void ForEachComputation(Module& module, absl::FunctionRef<void(ComputationId)> visit);

@@ -1,0 +1,205 @@
+#include "passes/loops/remove_dead_state.h"
+
+#include <algorithm>
+
+#include "ir/dead_code.h"
+#include "ir/ops.h"
+#include "passes/loops/regions.h"
+#include "passes/lowering/values.h"
+
+namespace xjitc {
+namespace {
+
+// Which instructions must run. Of the tuples at the edges of flat regions, which are said to be
+// split, it also knows which elements are needed.
+class Liveness {
+ public:
+  Liveness(const Module& module, const std::vector<Region>& regions)
+      : module_(module), regions_(module.computations.size()), uses_(regions_.size()) {
+    for (const Region& region : regions) {
+      regions_[region.id.index] = region;
+      const Computation& computation = module[region.id];
+      for (const Instruction& op : computation.instructions) {
+        bool is_split = op.opcode == kParameter
+                            ? region.parent.valid() && use(region.parent, region.caller).is_split
+                            : IsFlatControlFlow(module, computation, op);
+        size_t count = is_split ? op.shape.elements.size() : 0;
+        uses_[region.id.index].push_back({false, is_split, std::vector<bool>(count)});
+      }
+    }
+    Need(module.entry_id, module.entry().root);
+    for (const Region& region : regions) {
+      for (InstId id : module[region.id].ids()) {
+        const Instruction& op = module[region.id][id];
+        if (op.opcode == kParameter || HasEffect(module, op)) Mark({region.id, id, kRuns});
+      }
+    }
+    while (!pending_.empty()) {
+      Item item = pending_.back();
+      pending_.pop_back();
+      item.element == kRuns ? TraceOp(item.region, item.id) : TraceElement(item);
+    }
+  }
+
+  struct Use {
+    bool runs = false;
+    bool is_split = false;
+    std::vector<bool> elements;
+  };
+  const Use& use(ComputationId region, InstId id) const { return uses_[region.index][id.index]; }
+
+ private:
+  static constexpr int64_t kRuns = -1;
+  struct Item {
+    ComputationId region;
+    InstId id;
+    int64_t element;  // Or `kRuns`.
+  };
+
+  void Mark(Item item) {
+    Use& use = uses_[item.region.index][item.id.index];
+    if (item.element == kRuns ? use.runs : use.elements[item.element]) return;
+    if (item.element == kRuns) use.runs = true;
+    if (item.element != kRuns) use.elements[item.element] = true;
+    pending_.push_back(item);
+  }
+
+  // The whole value.
+  void Need(ComputationId region, InstId id) {
+    for (int64_t i = kRuns; i < std::ssize(use(region, id).elements); ++i) Mark({region, id, i});
+  }
+
+  void NeedElement(ComputationId region, InstId tuple, int64_t element) {
+    Need(region, module_[region][tuple].operands[element]);
+  }
+
+  void TraceOp(ComputationId region, InstId id) {
+    const Instruction& op = module_[region][id];
+    if (op.opcode == kParameter) return;
+    if (use(region, id).is_split) {
+      if (op.opcode == kConditional) return Need(region, op.operands[0]);
+      ComputationId condition = op.as<WhileAttrs>().condition;
+      Need(condition, module_[condition].root);
+    } else if (op.opcode == kGetTupleElement && use(region, op.operands[0]).is_split) {
+      Mark({region, op.operands[0], op.as<TupleIndexAttrs>().index});
+    } else {
+      for (InstId operand : op.operands) Need(region, operand);
+      if (!IsControlFlow(op)) return;
+      for (ComputationId callee : op.Callees()) Need(callee, module_[callee].root);
+    }
+  }
+
+  void TraceElement(Item item) {
+    const Instruction& op = module_[item.region][item.id];
+    Mark({item.region, item.id, kRuns});
+    if (op.opcode == kWhile) {
+      ComputationId body = op.as<WhileAttrs>().body;
+      NeedElement(item.region, op.operands[0], item.element);
+      NeedElement(body, module_[body].root, item.element);
+    } else if (op.opcode == kConditional) {
+      for (ComputationId id : op.Callees()) NeedElement(id, module_[id].root, item.element);
+    } else {
+      const Region& region = regions_[item.region.index];
+      const Instruction& caller = module_[region.parent][region.caller];
+      if (caller.opcode == kWhile) return Mark({region.parent, region.caller, item.element});
+      std::vector<ComputationId> branches = caller.Callees();
+      int64_t branch = std::ranges::find(branches, region.id) - branches.begin();
+      NeedElement(region.parent, caller.operands[1 + branch], item.element);
+    }
+  }
+
+  const Module& module_;
+  std::vector<Region> regions_;         // By `ComputationId::index`.
+  std::vector<std::vector<Use>> uses_;  // Likewise, then by `InstId::index`.
+  std::vector<Item> pending_;
+};
+
+// Copies one region without what is dead.
+class Pruner {
+ public:
+  Pruner(Module& module, const Liveness& liveness, const Region& region)
+      : module_(module),
+        liveness_(liveness),
+        region_(region),
+        old_(module[region.id]),
+        builder_(module, old_.name),
+        values_(old_.size()) {}
+
+  Computation Run() {
+    for (InstId id : old_.ids()) {
+      if (liveness_.use(region_.id, id).runs) values_[id.index] = Copy(id);
+    }
+    bool gives_split = region_.parent.valid() && old_.result_shape().is_tuple() &&
+                       liveness_.use(region_.parent, region_.caller).is_split;
+    return builder_.Release(
+        gives_split ? KeptTuple(old_.root, liveness_.use(region_.parent, region_.caller).elements)
+                    : values_[old_.root.index]);
+  }
+
+ private:
+  // The elements that stay in a split tuple. A loop's regions keep all that the loop does.
+  const std::vector<bool>& Kept(InstId id) const {
+    bool is_state =
+        old_[id].opcode == kParameter && module_[region_.parent][region_.caller].opcode == kWhile;
+    return (is_state ? liveness_.use(region_.parent, region_.caller)
+                     : liveness_.use(region_.id, id))
+        .elements;
+  }
+
+  Tensor KeptTuple(InstId tuple, const std::vector<bool>& kept) {
+    Tensors elements;
+    for (size_t i = 0; i < kept.size(); ++i) {
+      if (kept[i]) elements.push_back(values_[old_[tuple].operands[i].index]);
+    }
+    Builder::Scope scope(builder_);
+    scope.DerivedFrom(old_[tuple]);
+    return MakeTuple(builder_, elements);
+  }
+
+  Tensor Copy(InstId id) {
+    Instruction op = old_[id];
+    Tensors operands;
+    for (InstId operand : op.operands) operands.push_back(values_[operand.index]);
+    if (op.opcode == kGetTupleElement && liveness_.use(region_.id, op.operands[0]).is_split) {
+      int64_t& index = op.as<TupleIndexAttrs>().index;
+      index = std::count(Kept(op.operands[0]).begin(), Kept(op.operands[0]).begin() + index, true);
+    }
+    if (!liveness_.use(region_.id, id).is_split) return builder_.Copy(op, operands);
+
+    std::vector<Shape> shapes;
+    for (size_t i = 0; i < op.shape.elements.size(); ++i) {
+      if (Kept(id)[i]) shapes.push_back(op.shape.elements[i]);
+    }
+    if (op.opcode == kWhile) operands[0] = KeptTuple(op.operands[0], Kept(id));
+    for (size_t i = 1; i < operands.size(); ++i) {
+      ComputationId branch = op.as<ConditionalAttrs>().branches[i - 1];
+      InstId parameter = module_[branch].Parameters()[0];
+      operands[i] = KeptTuple(op.operands[i], liveness_.use(branch, parameter).elements);
+    }
+    return Reissue(builder_, op, operands, op.attrs, Shape::Tuple(std::move(shapes)));
+  }
+
+  const Module& module_;
+  const Liveness& liveness_;
+  Region region_;
+  const Computation& old_;
+  Builder builder_;
+  Tensors values_;
+};
+
+}  // namespace
+
+absl::Status RemoveDeadState(Module& module, const PassOptions& /*options*/) {
+  std::vector<Region> regions = ForEachRegion(module, [](const Region&) {});
+  if (regions.size() == 1) return absl::OkStatus();
+  Liveness liveness(module, regions);
+  std::vector<std::pair<ComputationId, Computation>> pruned;
+  for (const Region& region : regions) {
+    if (region.parent.valid() && !liveness.use(region.parent, region.caller).runs) continue;
+    pruned.emplace_back(region.id, Pruner(module, liveness, region).Run());
+  }
+  for (auto& [id, computation] : pruned) module[id] = std::move(computation);
+  return absl::OkStatus();
+}
+
+}  // namespace xjitc

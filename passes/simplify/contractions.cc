@@ -1,0 +1,150 @@
+// Folds transposes, broadcasts and padding into dots and convolutions.
+
+#include <algorithm>
+
+#include "passes/lowering/values.h"
+#include "passes/simplify/matchers.h"
+#include "passes/simplify/rules.h"
+
+namespace xjitc {
+namespace {
+
+// One operand of a dot, and the part that each of its dimensions plays.
+struct Factor {
+  Tensor value;
+  Dims batch;
+  Dims contracting;
+
+  Dims Free() const { return Complement(Join(batch, contracting), value.rank()); }
+};
+using Factors = std::array<Factor, 2>;
+
+Factors FactorsOf(Tensor dot) {
+  const auto& attrs = dot.attrs<DotAttrs>();
+  return {Factor{dot.operand(0), attrs.lhs_batch_dims, attrs.lhs_contracting_dims},
+          Factor{dot.operand(1), attrs.rhs_batch_dims, attrs.rhs_contracting_dims}};
+}
+
+// The dimension of the result that the first free one of `side` becomes.
+int64_t FirstFree(const Factors& factors, int side) {
+  return std::ssize(factors[0].batch) + (side == 0 ? 0 : std::ssize(factors[0].Free()));
+}
+
+// A dot with the precision, the type and the `backend_config` of `dot`.
+Tensor DotLike(Tensor dot, const Factors& factors) {
+  const auto& [lhs, rhs] = factors;
+  DotAttrs attrs = dot.attrs<DotAttrs>();
+  attrs.lhs_batch_dims = lhs.batch;
+  attrs.lhs_contracting_dims = lhs.contracting;
+  attrs.rhs_batch_dims = rhs.batch;
+  attrs.rhs_contracting_dims = rhs.contracting;
+  Dims dims = Pick(lhs.value.dims(), Join(lhs.batch, lhs.Free()));
+  dims = Join(std::move(dims), Pick(rhs.value.dims(), rhs.Free()));
+  return Reissue(dot.builder(), dot.instruction(), {lhs.value, rhs.value}, attrs,
+                 Shape::Array(dot.type(), std::move(dims)));
+}
+
+// A dot that sums one term is a product. The sum starts from +0, so it is never -0.
+std::optional<Tensor> DotToProduct(Tensor op) {
+  Factors factors = FactorsOf(op);
+  if (Product(Pick(op.operand(0).dims(), factors[0].contracting)) != 1) return std::nullopt;
+  Tensors spread;
+  for (int side : {0, 1}) {
+    const Factor& factor = factors[side];
+    Dims order = Join(factor.batch, factor.Free());
+    Tensor x = Transpose(Convert(factor.value, op.type()), Join(order, factor.contracting));
+    int64_t first = FirstFree(factors, side);
+    Dims dimensions = Join(Sequence(0, std::ssize(factor.batch)),
+                           Sequence(first, first + std::ssize(factor.Free())));
+    spread.push_back(Broadcast(Reshape(x, Pick(op.dims(), dimensions)), op.dims(), dimensions));
+  }
+  return spread[0] * spread[1] + 0;
+}
+
+// dot(transpose(x), y) => dot(x, y), if the free dimensions keep their order.
+std::optional<Tensor> FoldOperandTranspose(Tensor op) {
+  Factors factors = FactorsOf(op);
+  for (Factor& factor : factors) {
+    if (factor.value.opcode() != kTranspose) continue;
+    const Dims& permutation = DimensionsOf(factor.value);
+    if (!std::ranges::is_sorted(Pick(permutation, factor.Free()))) continue;
+    factor = {factor.value.operand(0), Pick(permutation, factor.batch),
+              Pick(permutation, factor.contracting)};
+    return DotLike(op, factors);
+  }
+  return std::nullopt;
+}
+
+// transpose(dot(x, y)) => dot(y, x), if that is all that the transpose does.
+std::optional<Tensor> FoldResultTranspose(Tensor op) {
+  Tensor dot = op.operand(0);
+  if (dot.opcode() != kDot || !HasOneUse(dot)) return std::nullopt;
+  const std::vector<Precision>& precision = dot.attrs<DotAttrs>().operand_precision;
+  if (!precision.empty() && precision.front() != precision.back()) return std::nullopt;
+  Factors factors = FactorsOf(dot);
+  Dims swapped = Sequence(0, op.rank());
+  std::rotate(swapped.begin() + FirstFree(factors, 0), swapped.begin() + FirstFree(factors, 1),
+              swapped.end());
+  if (swapped != DimensionsOf(op)) return std::nullopt;
+  return DotLike(dot, {factors[1], factors[0]});
+}
+
+// `x`, a broadcast, without a dimension `d` that it only repeats.
+Tensor WithoutRepetition(Tensor x, int64_t d) {
+  Tensor row = SliceInDim(x, d, 0, 1);
+  return Reshape(row, Pick(x.dims(), Complement({d}, x.rank())));
+}
+
+// dot(broadcast(x), y) => broadcast(dot(x, y)), along a free dimension that is only repeated.
+std::optional<Tensor> MultiplyBeforeBroadcast(Tensor op) {
+  Factors factors = FactorsOf(op);
+  for (int side : {0, 1}) {
+    Factor& factor = factors[side];
+    if (factor.value.opcode() != kBroadcast) continue;
+    Dims free = factor.Free();
+    for (int64_t d : free) {
+      if (Contains(DimensionsOf(factor.value), d) || factor.value.dim(d) == 1) continue;
+      Dims kept = Complement({FirstFree(factors, side) + IndexOf(free, d)}, op.rank());
+      factor.value = WithoutRepetition(factor.value, d);
+      for (int64_t& other : factor.batch) other -= other > d ? 1 : 0;
+      for (int64_t& other : factor.contracting) other -= other > d ? 1 : 0;
+      return Broadcast(DotLike(op, factors), op.dims(), kept);
+    }
+  }
+  return std::nullopt;
+}
+
+// convolution(pad(x, 0), w) => convolution(x, w), with padding of its own.
+std::optional<Tensor> FoldPadIntoConvolution(Tensor op) {
+  Tensor padded = op.operand(0);
+  if (padded.opcode() != kPad || !IsNumber(padded.operand(1), 0)) return std::nullopt;
+  ConvolutionAttrs attrs = op.attrs<ConvolutionAttrs>();
+  const std::vector<PadDimension>& padding = padded.attrs<PadAttrs>().padding;
+  if (padding[attrs.labels.input_batch] != PadDimension{} ||
+      padding[attrs.labels.input_feature] != PadDimension{}) {
+    return std::nullopt;
+  }
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    if (!AbsorbPadding(attrs.window[i], padding[attrs.labels.input_spatial[i]]))
+      return std::nullopt;
+  }
+  return Reissue(op.builder(), op.instruction(), {padded.operand(0), op.operand(1)}, attrs,
+                 op.shape());
+}
+
+}  // namespace
+
+std::optional<Tensor> SimplifyContractions(Tensor op) {
+  switch (op.opcode()) {
+    case kDot:
+      return FirstOf(op, DotToProduct, FoldOperandTranspose, MultiplyBeforeBroadcast);
+    case kTranspose:
+      return FoldResultTranspose(op);
+    case kConvolution:
+      return FoldPadIntoConvolution(op);
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace xjitc

@@ -1,0 +1,61 @@
+#include "passes/simplify/matchers.h"
+
+#include <cmath>
+
+#include "passes/lowering/values.h"
+
+namespace xjitc {
+
+const Literal* SplatOf(Tensor x) {
+  if (x.opcode() == kBroadcast) x = x.operand(0);
+  if (x.opcode() != kConstant || !x.shape().is_array() || ElementCount(x) != 1) return nullptr;
+  return &x.attrs<ConstantAttrs>().literal;
+}
+
+std::optional<int64_t> IntegerOf(Tensor x) {
+  const Literal* splat = SplatOf(x);
+  if (splat == nullptr || !(IsInteger(x.type()) || x.type() == kPred)) return std::nullopt;
+  int64_t value = splat->GetInteger(0);
+  return value >= 0 || IsSigned(x.type()) ? std::optional(value) : std::nullopt;
+}
+
+bool IsNumber(Tensor x, double number) {
+  const Literal* splat = SplatOf(x);
+  if (splat == nullptr) return false;
+  double value = splat->GetDouble(0);
+  return value == number && (!IsFloat(x.type()) || std::signbit(value) == std::signbit(number));
+}
+
+Tensor Splat(Builder& builder, const Literal& element, const Dims& dims) {
+  return Broadcast(Constant(builder, element.Reinterpret(Shape::Array(element.shape().type))),
+                   dims);
+}
+
+Dims NonUnitDimensions(const Dims& sizes) {
+  Dims dimensions = Sequence(0, std::ssize(sizes));
+  std::erase_if(dimensions, [&](int64_t d) { return sizes[d] == 1; });
+  return dimensions;
+}
+
+Dims Squeezed(const Dims& sizes) { return Pick(sizes, NonUnitDimensions(sizes)); }
+
+bool IsUnitReshape(Tensor op) {
+  return op.opcode() == kReshape && Squeezed(op.dims()) == Squeezed(op.operand(0).dims());
+}
+
+bool AbsorbPadding(WindowDimension& window, const PadDimension& padding) {
+  if (padding == PadDimension{}) return true;
+  if (window.base_dilation != 1 || padding.interior != 0 || padding.low < 0 || padding.high < 0) {
+    return false;
+  }
+  window.padding_low += padding.low;
+  window.padding_high += padding.high;
+  return true;
+}
+
+Tensor WithOperands(Tensor op, const Tensors& operands, Dims dims) {
+  return Reissue(op.builder(), op.instruction(), operands, op.instruction().attrs,
+                 Shape::Array(op.type(), std::move(dims)));
+}
+
+}  // namespace xjitc

@@ -1,0 +1,47 @@
+// What the rules of `simplify` ask about their operands, and how they are tried in turn.
+
+#pragma once
+
+#include <optional>
+
+#include "ir/ops.h"
+#include "ir/rewrite.h"
+
+namespace xjitc {
+
+// What the first rule that applies makes of `op`.
+template <typename... Rules>
+std::optional<Tensor> FirstOf(Tensor op, Rules... rules) {
+  std::optional<Tensor> result;
+  ((result = rules(op)) || ...);
+  return result;
+}
+
+inline bool Same(Tensor a, Tensor b) { return a.id() == b.id(); }
+inline bool HasOneUse(Tensor x) { return UseCount(x) <= 1; }
+inline const Dims& DimensionsOf(Tensor op) { return op.attrs<DimensionsAttrs>().dimensions; }
+inline int64_t ElementCount(Tensor x) { return x.shape().element_count(); }
+
+// The constant of one element that `x` is, or that it repeats.
+const Literal* SplatOf(Tensor x);
+// Its value, if it is an integer or a pred that an int64 holds.
+std::optional<int64_t> IntegerOf(Tensor x);
+// Whether its value is `number`, with the same sign if that is zero.
+bool IsNumber(Tensor x, double number);
+// An array of `dims` that repeats `element`.
+Tensor Splat(Builder& builder, const Literal& element, const Dims& dims);
+
+// The numbers of the dimensions whose size is not 1.
+Dims NonUnitDimensions(const Dims& sizes);
+// Their sizes.
+Dims Squeezed(const Dims& sizes);
+// Whether `op` is a reshape that only adds or removes dimensions of size 1.
+bool IsUnitReshape(Tensor op);
+
+// Adds to the padding of `window` what `padding` adds to its operand, if it can.
+bool AbsorbPadding(WindowDimension& window, const PadDimension& padding);
+
+// The same op on other operands, with a result of `dims`.
+Tensor WithOperands(Tensor op, const Tensors& operands, Dims dims);
+
+}  // namespace xjitc

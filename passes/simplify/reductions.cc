@@ -1,0 +1,119 @@
+// Simplifies `reduce` and `reduce-window` by what their operands are made of.
+
+#include <algorithm>
+
+#include "passes/lowering/scalar_computations.h"
+#include "passes/lowering/values.h"
+#include "passes/simplify/matchers.h"
+#include "passes/simplify/rules.h"
+
+namespace xjitc {
+namespace {
+
+const Dims& Reduced(Tensor op) { return op.attrs<ReduceAttrs>().dimensions; }
+const Computation& Reducer(Tensor op) {
+  return op.builder().module()[op.instruction().Callees()[0]];
+}
+
+// The same reduction of one array, on another operand.
+Tensor ReduceLike(Tensor op, Tensor x, Dims dimensions) {
+  std::ranges::sort(dimensions);
+  ReduceAttrs attrs = {std::move(dimensions), op.attrs<ReduceAttrs>().to_apply};
+  return op.builder().Op(kReduce, {x, op.operand(1)}, attrs);
+}
+
+// A reduction of one element combines it with the initial value.
+std::optional<Tensor> ReduceOneElement(Tensor op) {
+  const Dims& dims = op.operand(0).dims();
+  if (Product(Pick(dims, Reduced(op))) != 1 || !IsScalarMath(Reducer(op))) return std::nullopt;
+  Dims kept = Pick(dims, Complement(Reduced(op), std::ssize(dims)));
+  Tensors operands = op.operands(), initial, values;
+  for (size_t i = 0, count = operands.size() / 2; i < count; ++i) {
+    initial.push_back(Broadcast(operands[count + i], kept));
+    values.push_back(Reshape(operands[i], kept));
+  }
+  return PackLike(op, ApplyToElements(op.builder(), Reducer(op), Join(initial, values), kept));
+}
+
+// reduce(reduce(x)) => reduce(x)
+std::optional<Tensor> MergeReductions(Tensor op) {
+  Tensor inner = op.operand(0);
+  if (inner.opcode() != kReduce || !HasOneUse(inner) || !Same(inner.operand(1), op.operand(1))) {
+    return std::nullopt;
+  }
+  std::optional<Opcode> combiner = MatchCombiner(Reducer(op));
+  if (!combiner || combiner != MatchCombiner(Reducer(inner))) return std::nullopt;
+  Tensor x = inner.operand(0);
+  Dims kept = Complement(Reduced(inner), x.rank());
+  return ReduceLike(op, x, Join(Reduced(inner), Pick(kept, Reduced(op))));
+}
+
+// reduce(reshape(x)) => reshape(reduce(x)), where only dimensions of size 1 come and go.
+std::optional<Tensor> ReduceBeforeUnitReshape(Tensor op) {
+  Tensor reshape = op.operand(0);
+  if (!IsUnitReshape(reshape)) return std::nullopt;
+  Tensor x = reshape.operand(0);
+  Dims from = NonUnitDimensions(reshape.dims()), to = NonUnitDimensions(x.dims()), dimensions;
+  for (size_t i = 0; i < from.size(); ++i) {
+    if (Contains(Reduced(op), from[i])) dimensions.push_back(to[i]);
+  }
+  return Reshape(ReduceLike(op, x, dimensions), op.dims());
+}
+
+// reduce(transpose(x)) => transpose(reduce(x)), which moves fewer elements.
+std::optional<Tensor> ReduceBeforeTranspose(Tensor op) {
+  Tensor transpose = op.operand(0);
+  if (transpose.opcode() != kTranspose || !MatchCombiner(Reducer(op))) return std::nullopt;
+  const Dims& permutation = DimensionsOf(transpose);
+  Dims dimensions = Pick(permutation, Reduced(op));
+  Dims kept = Complement(dimensions, transpose.rank());
+  Dims order = Pick(permutation, Complement(Reduced(op), transpose.rank()));
+  for (int64_t& d : order) d = IndexOf(kept, d);
+  return Transpose(ReduceLike(op, transpose.operand(0), dimensions), order);
+}
+
+// reduce(broadcast(x)) => broadcast(reduce(x)). A sum of n copies is a product with n, and their
+// maximum is any of them.
+std::optional<Tensor> ReduceBeforeBroadcast(Tensor op) {
+  Tensor broadcast = op.operand(0);
+  std::optional<Opcode> combiner = MatchCombiner(Reducer(op));
+  if (broadcast.opcode() != kBroadcast || !combiner) return std::nullopt;
+  Tensor x = broadcast.operand(0);
+  Dims kept = Complement(Reduced(op), broadcast.rank()), dimensions, remaining;
+  for (int64_t i = 0; i < x.rank(); ++i) {
+    int64_t d = DimensionsOf(broadcast)[i];
+    Contains(kept, d) ? remaining.push_back(IndexOf(kept, d)) : dimensions.push_back(i);
+  }
+  int64_t copies =
+      Product(Pick(broadcast.dims(), Reduced(op))) / Product(Pick(x.dims(), dimensions));
+  if (copies > 1 && (combiner == kMultiply || combiner == kXor)) return std::nullopt;
+  if (copies > 1 && combiner == kAdd) x = x * copies;
+  return Broadcast(ReduceLike(op, x, dimensions), op.dims(), remaining);
+}
+
+// reduce-window(pad(x, initial), initial) => reduce-window(x, initial), with padding of its own.
+std::optional<Tensor> FoldPadIntoWindow(Tensor op) {
+  Tensor padded = op.operand(0);
+  if (padded.opcode() != kPad || !Same(padded.operand(1), op.operand(1))) return std::nullopt;
+  // Some reducers can tell padding, which they skip, from the initial value.
+  std::optional<Opcode> combiner = MatchCombiner(Reducer(op));
+  bool is_sum = combiner == kAdd && IsNumber(op.operand(1), 0);
+  if (!is_sum && combiner != kMaximum && combiner != kMinimum) return std::nullopt;
+  ReduceWindowAttrs attrs = op.attrs<ReduceWindowAttrs>();
+  for (int64_t d = 0; d < op.rank(); ++d) {
+    if (!AbsorbPadding(attrs.window[d], padded.attrs<PadAttrs>().padding[d])) return std::nullopt;
+  }
+  return op.builder().Op(kReduceWindow, {padded.operand(0), op.operand(1)}, attrs);
+}
+
+}  // namespace
+
+std::optional<Tensor> SimplifyReductions(Tensor op) {
+  if (op.opcode() == kReduceWindow && op.shape().is_array()) return FoldPadIntoWindow(op);
+  if (op.opcode() != kReduce) return std::nullopt;
+  if (op.shape().is_tuple()) return ReduceOneElement(op);
+  return FirstOf(op, ReduceOneElement, MergeReductions, ReduceBeforeUnitReshape,
+                 ReduceBeforeTranspose, ReduceBeforeBroadcast);
+}
+
+}  // namespace xjitc

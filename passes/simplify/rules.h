@@ -1,0 +1,22 @@
+// The families of rules, each in a file of its own. Each gives what replaces `op`, or nothing.
+
+#pragma once
+
+#include <optional>
+
+#include "ir/builder.h"
+
+namespace xjitc {
+
+class ConstantFolder;
+
+std::optional<Tensor> SimplifyBroadcasts(Tensor op);
+std::optional<Tensor> SimplifyViews(Tensor op);
+std::optional<Tensor> SimplifyArithmetic(Tensor op);
+std::optional<Tensor> SimplifyLogic(Tensor op);
+std::optional<Tensor> SimplifyDynamicSlices(Tensor op);
+std::optional<Tensor> SimplifyGatherAndScatter(Tensor op, ConstantFolder& constants);
+std::optional<Tensor> SimplifyReductions(Tensor op);
+std::optional<Tensor> SimplifyContractions(Tensor op);
+
+}  // namespace xjitc
