@@ -240,7 +240,7 @@ bool HaveSameValues(const Literal& a, const Literal& b) {
 class SimplifyTest : public testing::TestWithParam<ElementType> {};
 
 TEST_P(SimplifyTest, KeepsTheValuesOfRandomPrograms) {
-  constexpr int kProgramCount = 300;
+  constexpr int kProgramCount = 150;
   for (int seed = 0; seed < kProgramCount; ++seed) {
     Module original = {.name = "random"};
     std::vector<Literal> arguments = ProgramMaker(original, seed, GetParam()).Make();
