@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "ir/dead_code.h"
 #include "ir/verifier.h"
+#include "passes/fusion/fuse.h"
 #include "passes/loops/hoist_invariants.h"
 #include "passes/loops/remove_dead_state.h"
 #include "passes/loops/sink_invariants.h"
@@ -25,6 +26,7 @@
 #include "passes/lowering/thread_rng_state.h"
 #include "passes/lowering/traversal.h"
 #include "passes/lowering/widen_narrow_types.h"
+#include "passes/memory/schedule.h"
 #include "passes/simplify/simplify.h"
 
 namespace xjitc {
@@ -68,6 +70,8 @@ constexpr Pass kPipeline[] = {
     {"sink-invariants", BeforeFusion<SinkInvariants>},
     {"remove-dead-state", BeforeFusion<RemoveDeadState>},
     {"simplify", BeforeFusion<Simplify>},
+    {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.
+    {"schedule", Schedule},
 };
 
 absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions& options,

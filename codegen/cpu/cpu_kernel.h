@@ -24,6 +24,7 @@ struct CpuTask {
   Pointers temporaries;  // As `AddTemporary` numbered them.
   // Memory private to the thread, aligned to a cache line, with any contents.
   absl::FunctionRef<Pointer(ElementType type, int64_t element_count)> scratch;
+  Value tile;  // Inside a chain, the number of the tile at hand.
 };
 
 class CpuKernel {
@@ -34,6 +35,8 @@ class CpuKernel {
   // The fused computation that the kernel implements.
   virtual const Computation& computation() const = 0;
   virtual const CpuTarget& target() const = 0;
+  // Whether its code goes into the middle of a loop, with its arrays perhaps in registers.
+  virtual bool is_inlined() const { return false; }
 
   // How many tasks work of about `cycles` on one core should be cut into: 1 where a fork would not
   // pay, or the kernel already runs inside a task.

@@ -4,14 +4,12 @@
 #include <limits>
 
 #include "codegen/emit/elementwise.h"
+#include "passes/nest/cost.h"
 
 namespace xjitc {
 namespace {
 
 using Kind = Node::Kind;
-
-// Up to this stride, a wide access and a shuffle beat a gather or scatter.
-constexpr int64_t kMaxInterleave = 4;
 
 // picks[i] = pick(i), for a shuffle.
 std::vector<int> Picks(int count, absl::FunctionRef<int(int)> pick) {

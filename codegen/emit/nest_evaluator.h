@@ -22,6 +22,9 @@ class NestEvaluator {
   Emitter& emitter() const { return *emitter_; }
   const Nest& nest() const { return *nest_; }
   const Pointer& operand(int64_t number) const { return operands_[number]; }
+  Value coordinate(int axis) const { return coordinates_[axis]; }
+  int lanes() const { return lanes_; }
+  Value mask() const { return mask_; }  // Invalid if all lanes are on.
 
   // Each axis is bound once, to a scalar of `kIndexType`.
   void Bind(int axis, Value coordinate);

@@ -6,6 +6,9 @@
 
 namespace xjitc {
 
+// Up to this stride, a wide load and a shuffle beat a gather.
+inline constexpr int64_t kMaxInterleave = 4;
+
 // Of one element-wise op whose operands have `type`.
 int OpCost(Opcode opcode, ElementType type);
 int NodeCost(const Nest& nest, const Node& node);

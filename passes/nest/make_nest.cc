@@ -5,6 +5,7 @@
 
 #include "ir/index_map.h"
 #include "ir/ops.h"
+#include "passes/kernel.h"
 #include "passes/nest/nest_builder.h"
 
 namespace xjitc {
@@ -14,13 +15,6 @@ using Nodes = std::vector<NodeId>;
 
 // An array this small lives in registers, where a store at a computed address would not.
 constexpr int64_t kMaxRegisterArray = 8;
-
-bool IsContraction(Opcode opcode) { return opcode == kDot || opcode == kConvolution; }
-
-std::vector<InstId> Results(const Computation& kernel) {
-  const Instruction& root = kernel[kernel.root];
-  return root.opcode == kMakeTuple ? root.operands : std::vector{kernel.root};
-}
 
 class NestMaker {
  public:
@@ -41,10 +35,10 @@ class NestMaker {
       AddScatter(root);
       return builder_.Finish();
     }
-    std::vector<InstId> results = Results(kernel_);
-    const Dims& dims = FirstResult(loop_ ? *loop_ : kernel_[Written(results[0])]).dims;
-    position_ = AddAxes(dims, Axis::Kind::kParallel);
-    offset_ = Linearize(position_, dims);
+    std::vector<InstId> results = ResultsOf(kernel_);
+    auto outer = std::ranges::find_if(results, [&](InstId id) { return !IsInner(id); });
+    const Dims& dims = (outer == results.end() ? FirstResult(*loop_) : Written(*outer).shape).dims;
+    offset_ = Linearize(AddAxes(dims, Axis::Kind::kParallel), dims);
     if (loop_) reduced_ = AddAxes(ReducedDims(kernel_, *loop_), Axis::Kind::kReduced);
     for (int i = 0; i < std::ssize(results); ++i) AddResult(i, results[i]);
     return builder_.Finish();
@@ -62,32 +56,24 @@ class NestMaker {
   }
 
   // The array whose every element `result` writes.
-  InstId Written(InstId result) const {
+  InstId WrittenId(InstId result) const {
     return UpdatesInPlace(kernel_, kernel_[result]) ? kernel_[result].operands[1] : result;
+  }
+  const Instruction& Written(InstId result) const { return kernel_[WrittenId(result)]; }
+
+  bool IsInner(InstId result) const {
+    return loop_ && Written(result).shape.element_count() != FirstResult(*loop_).element_count();
   }
 
   void AddResult(int number, InstId result) {
-    Store store{.result = number, .address = offset_};
-    InstId source = Written(result);
-    const Shape& shape = kernel_[source].shape;
-    if (loop_ && shape.element_count() != FirstResult(*loop_).element_count()) {
-      store.inner = true;
-      store.address = Linearize(Read(*loop_, 0, position_, reduced_, always_).index,
+    Store store{.result = number, .address = offset_, .inner = IsInner(result)};
+    const Shape& shape = Written(result).shape;
+    if (store.inner) {
+      Index position = Delinearize(offset_, FirstResult(*loop_).dims);
+      store.address = Linearize(Read(*loop_, 0, position, reduced_, always_).index,
                                 kernel_[loop_->operands[0]].shape.dims);
     }
-    std::vector<const Instruction*> moves;
-    while (loop_ && IsContraction(loop_->opcode) &&
-           (kernel_[source].opcode == kReshape || kernel_[source].opcode == kTranspose)) {
-      moves.insert(moves.begin(), &kernel_[source]);
-      source = kernel_[source].operands[0];
-    }
-    store.value = Element(source, Delinearize(store.address, kernel_[source].shape.dims), always_);
-    for (const Instruction* move : moves) {
-      if (move->opcode != kTranspose) continue;
-      Index before = Delinearize(store.address, kernel_[move->operands[0]].shape.dims);
-      store.address =
-          Linearize(Pick(before, move->as<DimensionsAttrs>().dimensions), move->shape.dims);
-    }
+    store.value = Element(WrittenId(result), Delinearize(store.address, shape.dims), always_);
     if (const Instruction& update = kernel_[result]; UpdatesInPlace(kernel_, update)) {
       auto read_start = [&](int operand, const Index& index, int64_t max) {
         return builder_.Clamp(Element(update.operands[operand], index, always_), max);
@@ -265,7 +251,7 @@ class NestMaker {
                                                  : builder_.Op(op, std::move(inputs)));
     }
     Nodes results;
-    for (InstId id : Results(*reduce.combiner)) results.push_back(values[id.index]);
+    for (InstId id : ResultsOf(*reduce.combiner)) results.push_back(values[id.index]);
     return results;
   }
 
@@ -276,8 +262,7 @@ class NestMaker {
   NestBuilder builder_;
   const Instruction* loop_ = nullptr;  // The first reduction that needs a loop.
   NodeId always_;
-  Index position_;
-  IndexExpr offset_;  // Of `position_`.
+  IndexExpr offset_;  // Of the point of the parallel axes.
   Index reduced_;
   std::map<std::tuple<InstId, NodeId, Index>, Nodes> elements_;
 };
@@ -302,7 +287,7 @@ bool UpdatesInPlace(const Computation& computation, const Instruction& instructi
 
 std::vector<std::optional<int>> InPlaceOperands(const Computation& kernel) {
   std::vector<std::optional<int>> operands;
-  for (InstId id : Results(kernel)) {
+  for (InstId id : ResultsOf(kernel)) {
     const Instruction& result = kernel[id];
     for (size_t i = 0; i < result.shape.Leaves().size(); ++i) {
       operands.emplace_back();

@@ -3,12 +3,10 @@
 // The kernel's results are the root, or the operands of a tuple there. All have the same number of
 // elements, and one point of the parallel axes computes the same row-major offset of each. But:
 //
-// - A `dynamic-update-slice` or `scatter` of a parameter is done in place, and runs over its
-// update.
-// - In a kernel that loops over a `reduce`, a result as large as that op's operand is an inner
-// store.
-// - In a kernel that loops over a `dot` or `convolution`, a transpose at the end of a result moves
-//   the store, rather than the loads.
+// - A small `dynamic-update-slice` or a `scatter` of a parameter is done in place. The nest runs
+//   over its update.
+// - In a kernel that loops over a `reduce`, a result as large as that op's operand is stored from
+//   inside the loop.
 
 #pragma once
 
@@ -21,6 +19,8 @@ namespace xjitc {
 // The most elements that a reduction may combine and still be written out in full.
 inline constexpr int64_t kMaxUnrolledReduce = 8;
 inline constexpr int64_t kMaxUnrolledWindow = 25;
+
+inline bool IsContraction(Opcode opcode) { return opcode == kDot || opcode == kConvolution; }
 
 // Whether `instruction` is a reduction that needs a loop. A kernel's such loops have equal sizes.
 bool NeedsReductionLoop(const Computation& computation, const Instruction& instruction);

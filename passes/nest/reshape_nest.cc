@@ -15,6 +15,7 @@ constexpr int64_t kNodeBudget = 300;
 constexpr int64_t kMaxUnrolledParts = 32;
 // A border that is cheaper than this is masked rather than cut off.
 constexpr int64_t kMinPointsToCut = 4096;
+constexpr int64_t kThinBorder = 4;
 
 void ForEachIndex(const Nest& nest, absl::FunctionRef<void(const IndexExpr&)> visit) {
   for (NodeId id : nest.order) visit(nest[id].index);
@@ -127,13 +128,23 @@ std::optional<Nest> UnrollOneAxis(const Nest& nest) {
   return std::nullopt;
 }
 
+// A few elements at the ends of each row are better masked: a piece of their own would pass over
+// the whole array again.
+bool IsThinBorder(const Nest& nest, int axis, const std::set<int64_t>& cuts) {
+  int64_t extent = nest.axes[axis].extent;
+  return axis > 0 && axis == nest.List(nest.AxesOfKind(Axis::Kind::kParallel)).back() &&
+         extent > 2 * kThinBorder && std::ranges::all_of(cuts, [&](int64_t cut) {
+           return std::min(cut, extent - cut) <= kThinBorder;
+         });
+}
+
 // Appends the pieces of `nest`, which may take `budget` nodes in all.
 void AddPieces(Nest nest, int64_t budget, std::vector<Nest>& pieces) {
   nest = Normalize(std::move(nest));
   while (std::optional<Nest> unrolled = UnrollOneAxis(nest)) nest = Normalize(*std::move(unrolled));
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
     std::set<int64_t> cuts = Boundaries(nest, axis);
-    if (cuts.empty()) continue;
+    if (cuts.empty() || IsThinBorder(nest, axis, cuts)) continue;
     cuts.insert(nest.axes[axis].extent);
     std::vector<Nest> parts;
     int64_t size = 0;

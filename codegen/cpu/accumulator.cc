@@ -1,0 +1,82 @@
+#include "codegen/cpu/accumulator.h"
+
+#include <bit>
+
+#include "ir/ops.h"
+
+namespace xjitc {
+namespace {
+
+// `x` followed by lanes of any value.
+Value Extend(Value x, int lanes) {
+  if (x.lanes() == 1 || x.lanes() == lanes) return Splat(x, lanes);
+  std::vector<int> picks(lanes);
+  for (int i = 0; i < lanes; ++i) picks[i] = i % x.lanes();
+  return Shuffle(x, picks);
+}
+
+}  // namespace
+
+Accumulator::Accumulator(NestEvaluator& at, NodeId reduce, int lanes, Start start)
+    : reduce_(reduce), lanes_(lanes) {
+  const Node& node = at.nest()[reduce];
+  for (Value value : at.Initial(reduce)) {
+    if (start == Start::kEmpty && !node.combiner) {
+      value = at.emitter().Constant(CombinerIdentity(node.opcode, value.type()));
+    }
+    values_.emplace_back(Splat(value, lanes));
+  }
+  if (start == Start::kEmpty && node.combiner) is_empty_.emplace(at.emitter().Constant(kPred, 1));
+}
+
+void Accumulator::Add(NestEvaluator& at, bool across) const {
+  Values terms = at.Contributions(reduce_);
+  for (Value& term : terms) term = Extend(term, lanes_);
+  Value active;
+  if (across && at.lanes() < lanes_) active = at.emitter().FirstLanes(at.lanes(), lanes_);
+  if (across && at.mask().valid()) {
+    active = active.valid() ? active & Extend(at.mask(), lanes_) : at.mask();
+  }
+  Add(at, terms, active);
+}
+
+void Accumulator::Add(const NestEvaluator& at, const Values& terms, Value active) const {
+  Values before = Get();
+  Values after = at.Combine(reduce_, before, terms);
+  for (size_t i = 0; i < values_.size(); ++i) {
+    Value value = Splat(after[i], lanes_);
+    if (is_empty_) value = Select(is_empty_->Get(), terms[i], value);
+    values_[i].Set(active.valid() ? Select(active, value, before[i]) : value);
+  }
+  if (is_empty_) is_empty_->Set(0);
+}
+
+Values Accumulator::Get() const {
+  Values values;
+  for (const Variable& variable : values_) values.push_back(variable.Get());
+  return values;
+}
+
+Values Accumulator::Fold(const NestEvaluator& at, int count) const {
+  Values values = Get();
+  if (!is_empty_) count = lanes_;  // The other lanes hold the identity.
+  while (count > 1) {
+    int half = static_cast<int>(std::bit_ceil(static_cast<unsigned>(count))) / 2;
+    Values low;
+    Values high;
+    for (Value value : values) {
+      low.push_back(ExtractLanes(value, 0, half));
+      high.push_back(ExtractLanes(value, half, half));
+    }
+    values = at.Combine(reduce_, low, high);
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = Splat(values[i], half);
+      if (count == 2 * half) continue;
+      values[i] = Select(at.emitter().FirstLanes(count - half, half), values[i], low[i]);
+    }
+    count = half;
+  }
+  return values;
+}
+
+}  // namespace xjitc

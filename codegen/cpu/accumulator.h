@@ -1,0 +1,34 @@
+// The running results of one reduction of a nest, in registers.
+
+#pragma once
+
+#include "codegen/emit/nest_evaluator.h"
+
+namespace xjitc {
+
+class Accumulator {
+ public:
+  enum class Start : uint8_t {
+    kInitial,  // With the reduction's initial values.
+    kEmpty,    // As one of several partial results, which must not count those again.
+  };
+
+  Accumulator(NestEvaluator& at, NodeId reduce, int lanes, Start start);
+
+  // Adds what the point contributes. With `across`, the lanes of `at` are terms of one result:
+  // those that it lacks or has masked are left alone.
+  void Add(NestEvaluator& at, bool across) const;
+  // Adds a partial result.
+  void Add(const NestEvaluator& at, const Values& terms, Value active = {}) const;
+  Values Get() const;
+  // Combines the first `count` lanes into one.
+  Values Fold(const NestEvaluator& at, int count) const;
+
+ private:
+  NodeId reduce_;
+  int lanes_;
+  std::vector<Variable> values_;
+  std::optional<Variable> is_empty_;  // Where no identity is known.
+};
+
+}  // namespace xjitc

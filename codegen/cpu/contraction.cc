@@ -1,0 +1,285 @@
+#include "codegen/cpu/contraction.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/cpu/loop_walker.h"
+
+namespace xjitc {
+namespace {
+
+constexpr int64_t kCacheLine = 64;
+
+// What all tasks of one product have in common.
+struct Layout {
+  Layout(const Nest& nest, const Contraction& contraction, const ContractionSchedule& schedule)
+      : nest(nest),
+        contraction(contraction),
+        schedule(schedule),
+        type(nest[contraction.reduced].type),
+        term_axes(nest.List(nest.AxesOfKind(Axis::Kind::kReduced))),
+        group_axes((contraction.batch | contraction.columns) & ~AxisBit(schedule.column_axis)),
+        rows(nest.PointCount(contraction.rows)),
+        columns(nest.axes[schedule.column_axis].extent),
+        width(schedule.panel_width()),
+        tiles(CeilDiv(rows, schedule.tile_rows)),
+        panels(CeilDiv(columns, width)),
+        row_blocks(CeilDiv(tiles, schedule.block_tiles)),
+        column_blocks(CeilDiv(panels, schedule.block_panels)) {
+    AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
+    right_loops = ScheduleAlong(nest, nest.Needed({contraction.right}), schedule.column_axis,
+                                schedule.lanes, reduced);
+    int last = term_axes.back();
+    auto term_lanes =
+        std::min<uint64_t>(schedule.lanes, std::bit_ceil<uint64_t>(nest.axes[last].extent));
+    left_loops = {last, static_cast<int>(term_lanes)};
+    // Blocks of terms begin on a step of both packing loops.
+    LoopSchedule steps = right_loops;
+    steps.vector_axis = schedule.packs_left ? last : -1;
+    steps.lanes = std::max(left_loops.lanes, right_loops.tile);
+    terms = Grid(nest, reduced, steps, CeilDiv(nest.PointCount(reduced), schedule.block_depth));
+    for (int axis : term_axes) depth *= terms.Length(axis, nest.axes[axis].extent);
+    bool is_light = nest.order.size() < 40 && std::has_single_bit<unsigned>(width);
+    epilogue_loops = {schedule.column_axis, is_light ? width : schedule.lanes};
+  }
+
+  const Nest& nest;
+  const Contraction& contraction;
+  const ContractionSchedule& schedule;
+  ElementType type;
+  std::vector<int> term_axes;
+  AxisSet group_axes;  // Each of their points is a product of its own.
+  int64_t rows;
+  int64_t columns;
+  int width;  // Of a panel.
+  int64_t tiles;
+  int64_t panels;
+  int64_t row_blocks;
+  int64_t column_blocks;
+  Grid terms;
+  int64_t depth = 1;  // The most terms in a block.
+  LoopSchedule left_loops;
+  LoopSchedule right_loops;
+  LoopSchedule epilogue_loops;
+};
+
+// Emits one block of rows by one block of columns.
+class BlockEmitter : Layout {
+ public:
+  BlockEmitter(const Layout& layout, CpuTask& task, Value item)
+      : Layout(layout), emitter_(task.emitter), at_(OpenNest(task, nest)) {
+    // Neighbouring items go to one thread, so they should share the larger operand.
+    bool rows_first = rows > columns;
+    int64_t inner = rows_first ? column_blocks : row_blocks;
+    int64_t outer = rows_first ? row_blocks : column_blocks;
+    Value number = Cast(item, kU64);
+    Value minor = Cast(number % inner, kIndexType);
+    Value major = Cast(number / inner % outer, kIndexType);
+    at_.BindPoint(group_axes, number / (inner * outer));
+    at_.Hoist(nest.order);
+    first_tile_ = (rows_first ? major : minor) * schedule.block_tiles;
+    first_panel_ = (rows_first ? minor : major) * schedule.block_panels;
+    tile_count_ = Count(first_tile_, schedule.block_tiles, tiles);
+    panel_count_ = Count(first_panel_, schedule.block_panels, panels);
+    if (schedule.packs_right) right_ = task.scratch(type, schedule.block_panels * depth * width);
+    if (schedule.packs_left) left_ = task.scratch(type, schedule.tile_rows * LeftStride());
+    sums_ = terms.cell_count() == 1
+                ? emitter_.StackArray(type, TileSize())
+                : task.scratch(type, schedule.block_tiles * schedule.block_panels * TileSize());
+  }
+
+  void Emit() {
+    emitter_.For(terms.cell_count(), [&](Value block) {
+      block_ = block;
+      ranges_ = terms.Cell(block);
+      if (schedule.packs_right) emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
+      emitter_.For(tile_count_, [&](Value tile) {
+        if (schedule.packs_left) PackLeft(tile);
+        emitter_.For(panel_count_, [&](Value panel) { EmitTile(tile, panel); });
+      });
+    });
+  }
+
+ private:
+  int64_t TileSize() const { return int64_t{schedule.tile_rows} * width; }
+  int64_t LeftStride() const { return RoundUp(depth, schedule.lanes) + schedule.lanes; }
+
+  // How many of the `size` from `first` on are below `total`.
+  Value Count(Value first, int64_t size, int64_t total) const {
+    return total % size == 0 ? emitter_.Index(size) : Min(total - first, size);
+  }
+  // `first`, or less if that is needed for `size` of them to be below `total`.
+  static Value MovedBack(Value first, int64_t size, int64_t total) {
+    return total % size == 0 || total < size ? first : Min(first, total - size);
+  }
+  Value FirstRow(Value tile) const { return (first_tile_ + tile) * schedule.tile_rows; }
+  Value FirstColumn(Value panel) const { return (first_panel_ + panel) * width; }
+
+  AxisRanges WithPanel(AxisRanges ranges, Value panel) const {
+    Value first = FirstColumn(panel);
+    ranges[schedule.column_axis] = {first, first + Count(first, width, columns)};
+    return ranges;
+  }
+
+  // The place of the point of `at` among the terms of the block.
+  Value TermNumber(const NestEvaluator& at) const {
+    Value number = emitter_.Index(0);
+    for (int axis : term_axes) {
+      Value offset = at.coordinate(axis);
+      if (ranges_.contains(axis)) offset = offset - ranges_.at(axis).begin;
+      number = number * terms.Length(axis, nest.axes[axis].extent) + offset;
+    }
+    return number;
+  }
+
+  void PackRight(Value panel) {
+    std::vector<int> axes = term_axes;
+    axes.insert(right_loops.tile_axis < 0 ? axes.end() : axes.begin(), schedule.column_axis);
+    Pointer packed = right_ + panel * (depth * width) + -FirstColumn(panel);
+    LoopSchedule loops = right_loops;
+    if (loops.tile_axis < 0 && std::has_single_bit<unsigned>(width)) loops.lanes = width;
+    LoopWalker(loops, WithPanel(ranges_, panel))
+        .Walk(at_, axes, nest.Needed({contraction.right}), [&](NestEvaluator& at) {
+          Pointer to = packed + TermNumber(at) * width + at.coordinate(schedule.column_axis);
+          to.Store(Splat(at.Get(contraction.right), at.lanes()));
+        });
+  }
+
+  void PackLeft(Value tile) {
+    Value first = MovedBack(FirstRow(tile), schedule.tile_rows, rows);
+    emitter_.For(schedule.tile_rows, [&](Value row) {
+      NestEvaluator at_row = at_;
+      at_row.BindPoint(contraction.rows, first + row);
+      LoopWalker(left_loops, ranges_)
+          .Walk(at_row, term_axes, nest.Needed({contraction.left}), [&](NestEvaluator& at) {
+            Pointer to = left_ + row * LeftStride() + TermNumber(at);
+            to.Store(Splat(at.Get(contraction.left), at.lanes()));
+          });
+    });
+  }
+
+  void EmitTile(Value tile, Value panel) {
+    Value row = MovedBack(FirstRow(tile), schedule.tile_rows, rows);
+    Value column = FirstColumn(panel);
+    if (!schedule.packs_right) column = MovedBack(column, width, columns);
+    std::vector<Variable> sums;
+    for (int i = 0; i < schedule.tile_rows * schedule.tile_vectors; ++i) {
+      sums.emplace_back(emitter_.Constant(type, 0, schedule.lanes));
+    }
+    SumTerms(sums, tile, panel, row, column);
+
+    bool in_blocks = terms.cell_count() > 1;
+    Pointer stored =
+        in_blocks ? sums_ + (tile * schedule.block_panels + panel) * TileSize() : sums_;
+    auto slot = [&](size_t i) {
+      return (stored + i * schedule.lanes).Aligned(schedule.lanes * ByteWidth(type));
+    };
+    emitter_.If(block_ > 0, [&] {
+      for (size_t i = 0; i < sums.size(); ++i)
+        sums[i].Set(sums[i].Get() + slot(i).Load(schedule.lanes));
+    });
+    for (size_t i = 0; i < sums.size(); ++i) slot(i).Store(sums[i].Get());
+    emitter_.If(Eq(block_, terms.cell_count() - 1),
+                [&] { Finish(stored + -column, tile, panel, row); });
+  }
+
+  void SumTerms(const std::vector<Variable>& sums, Value tile, Value panel, Value row,
+                Value column) {
+    std::vector<NestEvaluator> lefts(schedule.packs_left ? 0 : schedule.tile_rows, at_);
+    for (size_t i = 0; i < lefts.size(); ++i) lefts[i].BindPoint(contraction.rows, row + i);
+    std::vector<NestEvaluator> rights(schedule.packs_right ? 0 : schedule.tile_vectors, at_);
+    for (int i = 0; i < std::ssize(rights); ++i) {
+      int64_t left_over = columns - int64_t{i} * schedule.lanes;
+      rights[i].BindLanes(
+          schedule.column_axis, column + i * schedule.lanes, schedule.lanes,
+          left_over < schedule.lanes ? emitter_.FirstLanes(left_over, schedule.lanes) : Value());
+    }
+    LoopSchedule plain;
+    LoopWalker(plain, ranges_).Walk(at_, term_axes, {}, [&](NestEvaluator& at) {
+      auto get = [&](NestEvaluator from, NodeId id) {
+        for (int axis : term_axes) from.Bind(axis, at.coordinate(axis));
+        return from.Get(id);
+      };
+      Value term = TermNumber(at);
+      Values right;
+      for (int i = 0; i < schedule.tile_vectors; ++i) {
+        if (!schedule.packs_right) {
+          right.push_back(get(rights[i], contraction.right));
+          continue;
+        }
+        Pointer packed = right_ + panel * (depth * width) + term * width + i * schedule.lanes;
+        right.push_back(packed.Aligned(schedule.lanes * ByteWidth(type)).Load(schedule.lanes));
+      }
+      for (int i = 0; i < schedule.tile_rows; ++i) {
+        Value left = schedule.packs_left ? (left_ + term + i * LeftStride()).Load()
+                                         : get(lefts[i], contraction.left);
+        for (int j = 0; j < schedule.tile_vectors; ++j) {
+          const Variable& sum = sums[i * schedule.tile_vectors + j];
+          sum.Set(IsFloat(type) ? MulAdd(left, right[j], sum.Get()) : left * right[j] + sum.Get());
+        }
+      }
+      PrefetchNextBlock(at, tile, panel);
+    });
+  }
+
+  // Packing would wait for memory, so the first tiles each fetch a line of every row of the panel
+  // that will take this one's place.
+  void PrefetchNextBlock(NestEvaluator at, Value tile, Value panel) const {
+    const Node* load = PlainLoad(nest, contraction.right);
+    if (!schedule.packs_right || load == nullptr || column_blocks * terms.cell_count() == 1 ||
+        nest.Stride(load->index, schedule.column_axis) != 1) {
+      return;
+    }
+    int64_t per_line = kCacheLine / ByteWidth(load->type);
+    int64_t lines = CeilDiv(width, per_line) + 1;
+    at.Bind(schedule.column_axis, FirstColumn(panel) + Min(tile, lines - 1) * per_line);
+    Value ahead = emitter_.Index(schedule.block_panels * width);
+    if (terms.cell_count() > 1) {
+      int64_t stride = nest.Stride(load->index, term_axes.back()).value_or(0);
+      int64_t total = nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced));
+      Value down = emitter_.Index(total / terms.cell_count() * stride);
+      ahead =
+          Select(block_ < terms.cell_count() - 1, down, ahead - down * (terms.cell_count() - 1));
+    }
+    (at.operand(load->number) + ahead + at.Offset(load->index)).Prefetch(2);
+  }
+
+  // `sums` is placed so that a column's own number finds it in the tile's first row.
+  void Finish(Pointer sums, Value tile, Value panel, Value row) {
+    Value skipped = rows % schedule.tile_rows == 0 ? emitter_.Index(0) : FirstRow(tile) - row;
+    emitter_.For(skipped, schedule.tile_rows, 1, [&](Value i) {
+      NestEvaluator at_row = at_;
+      at_row.BindPoint(contraction.rows, row + i);
+      LoopWalker(epilogue_loops, WithPanel({}, panel))
+          .Walk(at_row, {schedule.column_axis}, nest.order, [&](NestEvaluator& at) {
+            Pointer from = sums + i * width + at.coordinate(schedule.column_axis);
+            at.Provide(contraction.reduced, from.Load(at.lanes(), at.mask()));
+            at.StoreAll(false);
+          });
+    });
+  }
+
+  Emitter& emitter_;
+  NestEvaluator at_;
+  Value first_tile_;
+  Value tile_count_;
+  Value first_panel_;
+  Value panel_count_;
+  Pointer left_;   // One tile's rows, packed.
+  Pointer right_;  // The block's panels, packed.
+  Pointer sums_;
+  Value block_;  // Of terms, as is the next.
+  AxisRanges ranges_;
+};
+
+}  // namespace
+
+void EmitContraction(CpuKernel& kernel, const Nest& nest, const Contraction& contraction,
+                     const ContractionSchedule& schedule) {
+  Layout layout(nest, contraction, schedule);
+  int64_t items = nest.PointCount(layout.group_axes) * layout.row_blocks * layout.column_blocks;
+  AddSpreadStep(kernel, items, schedule.cycles,
+                [&](CpuTask& task, Value item) { BlockEmitter(layout, task, item).Emit(); });
+}
+
+}  // namespace xjitc

@@ -1,0 +1,24 @@
+// The CPU kernel for matrix products and convolutions, with their epilogues.
+//
+// Both operands come from the nest, so a convolution is an implicit product, and transposes, slices
+// and conversions cost nothing beyond the packing. For each block of `ContractionSchedule`:
+//
+//   for each block of terms:
+//     pack the right operand's panels
+//     for each tile of rows:
+//       for each panel:
+//         sum the tile in registers; after the last terms, run the epilogue on it
+//
+// A tile that would overhang an edge is moved back, and its epilogue skips what is already done.
+
+#pragma once
+
+#include "codegen/cpu/cpu_kernel.h"
+#include "passes/tuning/contraction_schedule.h"
+
+namespace xjitc {
+
+void EmitContraction(CpuKernel& kernel, const Nest& nest, const Contraction& contraction,
+                     const ContractionSchedule& schedule);
+
+}  // namespace xjitc

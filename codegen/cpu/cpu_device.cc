@@ -1,0 +1,238 @@
+#include "codegen/cpu/cpu_device.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <unordered_map>
+
+#include "codegen/cpu/emit_kernel.h"
+#include "codegen/cpu/loop_walker.h"
+#include "ir/equivalence.h"
+#include "llvm/IR/Function.h"
+#include "passes/kernel.h"
+#include "passes/nest/cost.h"
+#include "passes/nest/make_nest.h"
+#include "runtime_stub/abi.h"
+
+namespace xjitc {
+namespace {
+
+constexpr int64_t kPointerBytes = sizeof(void*);
+// A unit is closed once it has this many LLVM instructions.
+constexpr int64_t kUnitSize = 2500;
+// A fork costs about a microsecond, and a task takes at least two.
+constexpr double kCyclesPerTask = 8000;
+constexpr int64_t kMaxTasks = 64;
+constexpr double kMaxInlinedCost = 2500;
+// Beyond this many kernels, one function takes LLVM too long.
+constexpr int kMaxInlinedKernels = 2000;
+constexpr int64_t kCopyChunkBytes = 128 << 10;
+
+// Hands out a thread's scratch memory, and notes how much of it the module needs.
+class ThreadScratch {
+ public:
+  ThreadScratch(Pointer base, EmittedModule& emitted) : base_(base), emitted_(emitted) {}
+
+  Pointer operator()(ElementType type, int64_t element_count) const {
+    Pointer start = (base_ + used_).As(type);
+    used_ += RoundUp(element_count * ByteWidth(type), kBufferAlignment);
+    emitted_.thread_scratch_bytes = std::max(emitted_.thread_scratch_bytes, used_);
+    return start;
+  }
+
+ private:
+  Pointer base_;
+  EmittedModule& emitted_;
+  mutable int64_t used_ = 0;
+};
+
+// A kernel as the function `void name(xjitc_context*, void** arrays)`. The arrays are its operands,
+// its results, and then the memory of its temporaries.
+class KernelFunction final : public CpuKernel {
+ public:
+  KernelFunction(const DeviceSetup& setup, const Computation& computation, const CallSite& site,
+                 LlvmUnit& unit, std::string name)
+      : setup_(setup),
+        computation_(computation),
+        site_(site),
+        unit_(unit),
+        name_(std::move(name)),
+        launcher_(unit.AddFunction(name_, {{{}, {}}}, Linkage::kHidden), unit.target) {}
+  ~KernelFunction() override { launcher_.Return(); }
+
+  const Module& module() const override { return setup_.module; }
+  const Computation& computation() const override { return computation_; }
+  const CpuTarget& target() const override { return unit_.target.cpu; }
+  int64_t temporary_bytes() const { return temporary_bytes_; }
+
+  int64_t TaskBudget(double cycles) const override {
+    double tasks = std::clamp(cycles / kCyclesPerTask, 1.0, double{kMaxTasks});
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(tasks)));
+  }
+
+  int AddTemporary(const Shape& shape) override {
+    temporaries_.emplace_back(shape.type, temporary_bytes_);
+    temporary_bytes_ += RoundUp(shape.size_bytes(), kBufferAlignment);
+    return static_cast<int>(temporaries_.size() - 1);
+  }
+
+  void AddStep(int64_t task_count, absl::FunctionRef<void(CpuTask&)> emit_task) override {
+    Pointer context = launcher_.PointerArgument(0, kU8);
+    Pointer arrays = launcher_.PointerArgument(1, kU8);
+    if (task_count == 1 || target().threads == 1) {
+      Pointer scratch = LoadPointer(context, offsetof(xjitc_context, thread_scratch));
+      return launcher_.For(task_count, [&](Value i) { EmitTask(arrays, i, scratch, emit_task); });
+    }
+    Signature signature{{{}, {ParameterType::Kind::kScalar, kS64}, {}}};
+    llvm::Function& function =
+        unit_.AddFunction(absl::StrCat(name_, "_step", step_count_++), signature, Linkage::kLocal);
+    Emitter emitter(function, unit_.target);
+    EmitTask(emitter.PointerArgument(0, kU8), emitter.Argument(1, kIndexType),
+             emitter.PointerArgument(2, kU8), emit_task);
+    emitter.Return();
+    launcher_.Call(XJITC_SYMBOL_PREFIX "parallel_for", nullptr,
+                   {context.raw(), &function, arrays.raw(), launcher_.Index(task_count).raw()});
+    setup_.emitted.forks = true;
+  }
+
+ private:
+  void EmitTask(Pointer arrays, Value number, Pointer thread_scratch,
+                absl::FunctionRef<void(CpuTask&)> emit_task) const {
+    ThreadScratch scratch(thread_scratch, setup_.emitted);
+    CpuTask task{.emitter = arrays.emitter(), .number = number, .scratch = scratch};
+    int64_t slot = 0;
+    auto next = [&](ElementType type) { return LoadPointer(arrays, slot++ * kPointerBytes, type); };
+    for (const Pointer& operand : site_.operands) task.operands.push_back(next(operand.type()));
+    for (const Pointer& result : site_.results) task.results.push_back(next(result.type()));
+    Pointer memory = temporaries_.empty() ? Pointer() : next(kU8);
+    for (auto [type, offset] : temporaries_) task.temporaries.push_back((memory + offset).As(type));
+    emit_task(task);
+  }
+
+  const DeviceSetup& setup_;
+  const Computation& computation_;
+  const CallSite& site_;
+  LlvmUnit& unit_;
+  std::string name_;
+  Emitter launcher_;
+  std::vector<std::pair<ElementType, int64_t>> temporaries_;  // With their offsets.
+  int64_t temporary_bytes_ = 0;
+  int step_count_ = 0;
+};
+
+class CpuDevice final : public Device {
+ public:
+  explicit CpuDevice(const DeviceSetup& setup)
+      : Device(setup),
+        arena_(LoadPointer(context(), offsetof(xjitc_context, arena))),
+        thread_scratch_(LoadPointer(context(), offsetof(xjitc_context, thread_scratch))) {
+    size_t most = 2;
+    std::vector<const Block*> blocks = {&setup.plan.steps};
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      for (const Step& step : *blocks[i]) {
+        most = std::max(most, step.operands.size() + step.results.size() + 1);
+        for (const Block& inner : step.blocks) blocks.push_back(&inner);
+      }
+    }
+    arrays_ = emitter().StackArray(kU64, static_cast<int64_t>(most));
+  }
+
+ private:
+  struct Function {
+    const Instruction* fusion = nullptr;
+    std::string name;
+    int64_t temporary_bytes = 0;
+  };
+
+  Pointer Arena() override { return arena_; }
+  Pointer ConstantAddress(const Literal& literal) override { return HostData(literal); }
+  Value ReadScalar(Pointer address) override { return address.Load(); }
+  void WriteScalar(Pointer address, Value value) override { address.Store(value); }
+
+  void EmitCopy(const Step& step, Pointer to, Pointer from, int64_t size_bytes) override {
+    if (size_bytes < 2 * kCopyChunkBytes) return emitter().CopyBytes(to, from, size_bytes);
+    auto no_check = [](Value) {};
+    auto no_scratch = [](int64_t) { return Pointer(); };
+    CallSite site{emitter(), setup_.module, *step.computation, *step.instruction, context(),
+                  {from},    {to},          no_check,          no_scratch};
+    Function& function = copies_[size_bytes];
+    auto emit = [&](CpuKernel& kernel) {
+      AddSpreadStep(kernel, CeilDiv(size_bytes, kCopyChunkBytes),
+                    static_cast<double>(size_bytes) / 8, [&](CpuTask& task, Value chunk) {
+                      Value start = chunk * kCopyChunkBytes;
+                      task.emitter.CopyBytes(task.results[0] + start, task.operands[0] + start,
+                                             Min(size_bytes - start, kCopyChunkBytes));
+                    });
+    };
+    if (function.name.empty()) function = AddFunction(*step.computation, site, emit);
+    Record(step, [&] { Call(function, site); });
+  }
+
+  absl::Status EmitKernel(const Step&, const CallSite& site) override {
+    const Computation& kernel = setup_.module[site.instruction.as<FusionAttrs>().calls];
+    if (ShouldInline(kernel)) {
+      ++inlined_count_;
+      ThreadScratch scratch(thread_scratch_, setup_.emitted);
+      SerialKernel inlined(setup_.module, kernel,
+                           {emitter(), {}, site.operands, site.results, {}, scratch}, true);
+      EmitCpuKernel(inlined);
+      return absl::OkStatus();
+    }
+    std::vector<Function>& similar = functions_[EquivalenceHash(kernel)];
+    auto function = std::ranges::find_if(similar, [&](const Function& known) {
+      return known.fusion->backend_config == site.instruction.backend_config &&
+             Equivalent(setup_.module, kernel,
+                        setup_.module[known.fusion->as<FusionAttrs>().calls]);
+    });
+    if (function == similar.end()) {
+      function = similar.insert(function, AddFunction(kernel, site, EmitCpuKernel));
+    }
+    Call(*function, site);
+    return absl::OkStatus();
+  }
+
+  bool ShouldInline(const Computation& kernel) const {
+    if (loop_depth_ == 0 || inlined_count_ >= kMaxInlinedKernels ||
+        KindOfKernel(kernel) != KernelKind::kNest) {
+      return false;
+    }
+    return TotalCost(MakeNest(setup_.module, kernel)) <= kMaxInlinedCost;
+  }
+
+  Function AddFunction(const Computation& computation, const CallSite& site,
+                       absl::FunctionRef<void(CpuKernel&)> emit) {
+    std::string name = absl::StrCat(setup_.options.symbol_prefix, "kernel", function_count_++);
+    std::vector<LlvmUnit>& units = setup_.emitted.units;
+    if (units.empty() || units.back().InstructionCount() >= kUnitSize) {
+      units.emplace_back(name, setup_.entry_unit.target);
+    }
+    KernelFunction kernel(setup_, computation, site, units.back(), name);
+    emit(kernel);
+    return {&site.instruction, name, kernel.temporary_bytes()};
+  }
+
+  void Call(const Function& function, const CallSite& site) {
+    Pointers arrays = site.operands;
+    arrays.insert(arrays.end(), site.results.begin(), site.results.end());
+    if (function.temporary_bytes > 0) arrays.push_back(site.scratch(function.temporary_bytes));
+    for (int64_t i = 0; i < std::ssize(arrays); ++i)
+      StorePointer(arrays_, i * kPointerBytes, arrays[i]);
+    emitter().Call(function.name, nullptr, {context().raw(), arrays_.raw()});
+  }
+
+  Pointer arena_;
+  Pointer thread_scratch_;
+  Pointer arrays_;  // Room for the second argument of any kernel.
+  std::unordered_map<size_t, std::vector<Function>> functions_;  // By hash.
+  std::map<int64_t, Function> copies_;                           // By size.
+  int function_count_ = 0;
+  int inlined_count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> MakeCpuDevice(const DeviceSetup& setup) {
+  return std::make_unique<CpuDevice>(setup);
+}
+
+}  // namespace xjitc

@@ -1,0 +1,187 @@
+#include "codegen/cpu/loop_walker.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace xjitc {
+namespace {
+
+// Where run `number` starts, of `count` nearly equal runs of `total` items.
+Value RunStart(Value number, int64_t count, int64_t total) {
+  if (total % count == 0) return number * (total / count);
+  return Cast(Cast(number * total, kU64) / count, kIndexType);
+}
+
+Value Lesser(Value a, ValueOrNumber b) { return Select(a < b, a, b); }
+
+}  // namespace
+
+Grid::Grid(const Nest& nest, AxisSet axes, const LoopSchedule& schedule, int64_t wanted) {
+  for (int axis : nest.List(axes)) {
+    int64_t missing = CeilDiv(wanted, cell_count());
+    if (missing <= 1) break;
+    Cut cut{axis, nest.axes[axis].extent, schedule.Step(axis)};
+    // An even number of cells divides better among threads.
+    if (wanted % 2 == 0 && cell_count() % 2 == 1) missing = RoundUp(missing, 2);
+    cut.count = std::min(missing, cut.step_count());
+    if (cut.count > 1) cuts_.push_back(cut);
+  }
+}
+
+int64_t Grid::cell_count() const {
+  int64_t count = 1;
+  for (const Cut& cut : cuts_) count *= cut.count;
+  return count;
+}
+
+int64_t Grid::Length(int axis, int64_t extent) const {
+  auto cut = std::ranges::find(cuts_, axis, &Cut::axis);
+  if (cut == cuts_.end()) return extent;
+  return CeilDiv(cut->step_count(), cut->count) * cut->step + extent % cut->step;
+}
+
+AxisRanges Grid::Cell(Value number) const {
+  AxisRanges ranges;
+  Value rest = Cast(number, kU64);
+  for (const Cut& cut : cuts_ | std::views::reverse) {
+    Value digit = Cast(&cut == &cuts_.front() ? rest : rest % cut.count, kIndexType);
+    rest = rest / cut.count;
+    AxisRange& range = ranges[cut.axis];
+    range.begin = RunStart(digit, cut.count, cut.step_count()) * cut.step;
+    if (cut.count == cut.extent) continue;
+    range.end = cut.step_count() % cut.count == 0
+                    ? range.begin + cut.step_count() / cut.count * cut.step
+                    : RunStart(digit + 1, cut.count, cut.step_count()) * cut.step;
+    if (cut.extent % cut.step != 0)
+      range.end = Select(Eq(digit, cut.count - 1), cut.extent, range.end);
+  }
+  return ranges;
+}
+
+void LoopWalker::Walk(const NestEvaluator& outer, const std::vector<int>& axes,
+                      const std::vector<NodeId>& needed, Body body) {
+  LoopWalker walker(schedule_, ranges_, in_registers_);  // `body` may start another walk.
+  walker.needed_ = &needed;
+  walker.body_ = &body;
+  walker.WalkFrom(outer, axes);
+}
+
+AxisRange LoopWalker::RangeOf(const NestEvaluator& at, int axis) const {
+  if (auto found = ranges_.find(axis); found != ranges_.end()) return found->second;
+  return {at.emitter().Index(0), at.emitter().Index(at.nest().axes[axis].extent)};
+}
+
+void LoopWalker::Loop(Value begin, Value end, int64_t step,
+                      absl::FunctionRef<void(Value)> body) const {
+  if (!in_registers_ || !begin.AsConstant() || !end.AsConstant()) {
+    return begin.emitter().For(begin, end, step, body);
+  }
+  for (int64_t i = *begin.AsConstant(); i < *end.AsConstant(); i += step)
+    body(begin.emitter().Index(i));
+}
+
+void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
+  if (axes.empty()) return tile_begin_.valid() ? WalkTile(std::move(at)) : (*body_)(at);
+  at.Hoist(*needed_);
+  int axis = axes[0];
+  if (axis == schedule_.vector_axis) return WalkLanes(at, axes);
+  auto visit = [&](Value i) {
+    NestEvaluator inner = at;
+    if (axis == schedule_.tile_axis) {
+      tile_begin_ = i;
+    } else {
+      inner.Bind(axis, i);
+    }
+    WalkFrom(std::move(inner), axes.subspan(1));
+  };
+  auto [begin, end] = RangeOf(at, axis);
+  end.valid() ? Loop(begin, end, schedule_.Step(axis), visit) : visit(begin);
+}
+
+void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes) {
+  Emitter& emitter = outer.emitter();
+  int axis = axes[0];
+  int lanes = schedule_.lanes;
+  auto visit = [&](Value first, int count, int active, Value mask) {
+    NestEvaluator inner = outer;
+    inner.BindLanes(axis, first, count, mask);
+    active_lanes_ = active;
+    WalkFrom(std::move(inner), axes.subspan(1));
+  };
+  AxisRange range = RangeOf(outer, axis);
+  if (!range.end.valid()) range.end = range.begin + 1;
+  if (schedule_.masks_always && !in_registers_) {
+    return Loop(range.begin, range.end, lanes,
+                [&](Value i) { visit(i, lanes, lanes, emitter.FirstLanes(range.end - i, lanes)); });
+  }
+  int64_t extent = outer.nest().axes[axis].extent;
+  int left = static_cast<int>(extent % lanes);
+  int64_t whole = extent - left;
+  if (whole > 0) {
+    Loop(range.begin, left == 0 ? range.end : Lesser(range.end, whole), lanes,
+         [&](Value i) { visit(i, lanes, lanes, {}); });
+  }
+  if (left == 0) return;
+  int rounded = static_cast<int>(std::bit_ceil(static_cast<unsigned>(left)));
+  bool is_exact = rounded == left || (in_registers_ && schedule_.tile_axis < 0);
+  emitter.If(range.end > whole, [&] {
+    visit(emitter.Index(whole), is_exact ? left : rounded, left,
+          is_exact ? Value() : emitter.FirstLanes(left, rounded));
+  });
+}
+
+// Every other axis is bound. The last tile is read from further back, so that it is whole.
+void LoopWalker::WalkTile(NestEvaluator at) {
+  Emitter& emitter = at.emitter();
+  const Nest& nest = at.nest();
+  int axis = schedule_.tile_axis;
+  int tile = schedule_.tile;
+  int lanes = at.lanes();
+  bool is_even = nest.axes[axis].extent % tile == 0;
+  Value first = is_even ? tile_begin_ : Lesser(tile_begin_, nest.axes[axis].extent - tile);
+  at.Hoist(*needed_);
+  NestEvaluator corner = at;
+  corner.Bind(axis, first);
+  Pointers tiles;
+  for (NodeId id : lanes > 1 ? schedule_.transposed : std::vector<NodeId>()) {
+    const Node& load = nest[id];
+    Pointer source = at.operand(load.number) + corner.Offset(load.index);
+    int64_t stride = *nest.Stride(load.index, schedule_.vector_axis);
+    Values rows;
+    for (int i = 0; i < lanes; ++i) {
+      rows.push_back(i < active_lanes_ ? (source + i * stride).Load(tile) : rows[0]);
+    }
+    Pointer stored = tiles.emplace_back(emitter.StackArray(load.type, int64_t{tile} * lanes));
+    Values columns = TransposeLanes(rows);
+    for (int i = 0; i < tile; ++i) (stored + i * lanes).Store(columns[i]);
+  }
+  Value count = is_even ? emitter.Index(tile) : Lesser(RangeOf(at, axis).end - tile_begin_, tile);
+  Loop(emitter.Index(0), count, 1, [&](Value i) {
+    NestEvaluator inner = at;
+    inner.Bind(axis, tile_begin_ + i);
+    Value row = is_even ? i : i + (tile_begin_ - first);
+    for (size_t k = 0; k < tiles.size(); ++k) {
+      inner.Provide(schedule_.transposed[k], (tiles[k] + row * lanes).Load(lanes));
+    }
+    (*body_)(inner);
+  });
+}
+
+NestEvaluator OpenNest(CpuTask& task, const Nest& nest) {
+  NestEvaluator at(task.emitter, nest, task.operands, task.results);
+  for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kGiven))) at.Bind(axis, task.tile);
+  return at;
+}
+
+void AddSpreadStep(CpuKernel& kernel, int64_t count, double cycles,
+                   absl::FunctionRef<void(CpuTask&, Value)> emit_item) {
+  int64_t budget = kernel.TaskBudget(cycles);
+  int64_t tasks = budget > 1 && count < 4 * budget ? count : std::min(count, budget);
+  kernel.AddStep(tasks, [&](CpuTask& task) {
+    if (tasks == count) return emit_item(task, task.number);
+    task.emitter.For(RunStart(task.number, tasks, count), RunStart(task.number + 1, tasks, count),
+                     1, [&](Value item) { emit_item(task, item); });
+  });
+}
+
+}  // namespace xjitc

@@ -1,0 +1,84 @@
+// Emits the loops over some axes of a nest, as a `LoopSchedule` says: whole vectors and then the
+// leftovers, transposed tiles, and each value computed as far out as it can be.
+
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "codegen/cpu/cpu_kernel.h"
+#include "codegen/emit/nest_evaluator.h"
+#include "passes/tuning/loop_schedule.h"
+
+namespace xjitc {
+
+// A part of an axis. It begins on a step of the axis's loop, and ends on one or with the axis.
+struct AxisRange {
+  Value begin;
+  Value end;  // Invalid if the range is the one point `begin`, which then takes no loop.
+};
+using AxisRanges = std::map<int, AxisRange>;
+
+// Cuts the box of some axes into cells: the leading axes into single steps, then one into runs.
+class Grid {
+ public:
+  Grid() = default;
+  // At least `wanted` cells, if there are that many steps, and not many more.
+  Grid(const Nest& nest, AxisSet axes, const LoopSchedule& schedule, int64_t wanted);
+
+  int64_t cell_count() const;
+  // The most points of `axis` that a cell has.
+  int64_t Length(int axis, int64_t extent) const;
+  AxisRanges Cell(Value number) const;
+
+ private:
+  struct Cut {
+    int axis;
+    int64_t extent;
+    int64_t step;
+    int64_t count;
+
+    int64_t step_count() const { return std::max<int64_t>(extent / step, 1); }
+  };
+
+  std::vector<Cut> cuts_;
+};
+
+class LoopWalker {
+ public:
+  using Body = absl::FunctionRef<void(NestEvaluator& at)>;
+
+  // Axes without a range run in full. With `in_registers`, short loops are written out and their
+  // leftovers take no masks, so that LLVM can keep the arrays in registers.
+  LoopWalker(const LoopSchedule& schedule, AxisRanges ranges, bool in_registers = false)
+      : schedule_(schedule), ranges_(std::move(ranges)), in_registers_(in_registers) {}
+
+  // `needed` holds the nodes that `body` will ask for.
+  void Walk(const NestEvaluator& outer, const std::vector<int>& axes,
+            const std::vector<NodeId>& needed, Body body);
+
+ private:
+  void WalkFrom(NestEvaluator at, std::span<const int> axes);
+  void WalkLanes(const NestEvaluator& outer, std::span<const int> axes);
+  void WalkTile(NestEvaluator at);
+  void Loop(Value begin, Value end, int64_t step, absl::FunctionRef<void(Value)> body) const;
+  AxisRange RangeOf(const NestEvaluator& at, int axis) const;
+
+  const LoopSchedule& schedule_;
+  AxisRanges ranges_;
+  bool in_registers_;
+  // Of the walk in progress.
+  const std::vector<NodeId>* needed_ = nullptr;
+  const Body* body_ = nullptr;
+  Value tile_begin_;
+  int active_lanes_ = 1;
+};
+
+// An evaluator for `task`, with the nest's given axis bound.
+NestEvaluator OpenNest(CpuTask& task, const Nest& nest);
+
+// A step over `count` items that take `cycles` in all. Each task takes a run of them.
+void AddSpreadStep(CpuKernel& kernel, int64_t count, double cycles,
+                   absl::FunctionRef<void(CpuTask& task, Value item)> emit_item);
+
+}  // namespace xjitc

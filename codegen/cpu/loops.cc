@@ -1,0 +1,247 @@
+#include "codegen/cpu/loops.h"
+
+#include <algorithm>
+
+#include "codegen/cpu/accumulator.h"
+#include "codegen/cpu/loop_walker.h"
+
+namespace xjitc {
+namespace {
+
+// No running float sum takes more terms than this.
+constexpr int64_t kMaxRunningSum = 2048;
+// Column sums read this many rows at a time: few enough for the prefetcher to follow them all.
+constexpr int64_t kSweptRows = 16;
+// A kernel in a loop is written out in full up to this many nodes.
+constexpr int64_t kMaxUnrolledNodes = 600;
+
+class LoopEmitter {
+ public:
+  LoopEmitter(CpuKernel& kernel, const Nest& nest, const LoopSchedule& schedule)
+      : kernel_(kernel),
+        nest_(nest),
+        schedule_(schedule),
+        parallel_(nest.AxesOfKind(Axis::Kind::kParallel)),
+        reduced_(nest.AxesOfKind(Axis::Kind::kReduced)),
+        reduces_(nest.NodesOfKind(Node::Kind::kReduce)),
+        across_(schedule.vector_axis >= 0 && (reduced_ & AxisBit(schedule.vector_axis))),
+        in_registers_(kernel.is_inlined() &&
+                      Trips(nest.LoopAxes()) <=
+                          kMaxUnrolledNodes / std::max<int64_t>(std::ssize(nest.order), 1)) {
+    std::vector<NodeId> inner = reduces_;
+    for (const Store& store : nest.stores) {
+      if (store.inner) inner.push_back(store.value);
+    }
+    inner_nodes_ = nest.Needed(inner);
+  }
+
+  void Emit() {
+    int64_t budget = kernel_.TaskBudget(schedule_.cycles);
+    Grid grid(nest_, parallel_, schedule_, budget);
+    int64_t blocks = BlockCount();
+    int64_t missing = budget / grid.cell_count();
+    if (reduces_.empty() || (blocks == 1 && missing < 2)) return EmitWhole(grid);
+    if (Sweeps()) {  // Rows are cut before columns.
+      AxisSet leading = parallel_ & (AxisBit(schedule_.vector_axis) - 1);
+      missing = std::min(CeilDiv(budget, nest_.PointCount(leading)), CeilDiv(blocks, 4));
+      missing = missing > 1 ? missing / 2 * 2 : 1;
+      grid = Grid(nest_, parallel_, schedule_, budget / missing / 2);
+    }
+    // Blocks are summed in turn as well, so there must not be too many for each part.
+    int64_t parts = std::max({missing, CeilDiv(blocks, kMaxRunningSum), int64_t{1}});
+    Grid terms(nest_, reduced_, schedule_, std::max(blocks, parts));
+    if (terms.cell_count() == 1) return EmitWhole(grid);
+    EmitInParts(grid, terms, std::min(parts, terms.cell_count()));
+  }
+
+ private:
+  int64_t Trips(AxisSet axes) const {
+    int64_t trips = 1;
+    for (int axis : nest_.List(axes)) {
+      trips *=
+          CeilDiv(nest_.axes[axis].extent, axis == schedule_.vector_axis ? schedule_.lanes : 1);
+    }
+    return trips;
+  }
+
+  bool Sweeps() const {
+    int axis = schedule_.vector_axis;
+    if (axis < 0 || across_ || Trips(AxisBit(axis)) < 2 || Trips(reduced_) < 4 * kSweptRows) {
+      return false;
+    }
+    return std::ranges::any_of(inner_nodes_, [&](NodeId id) {
+      const Node& node = nest_[id];
+      return node.kind == Node::Kind::kLoad && (node.axes & AxisBit(axis)) &&
+             (node.axes & reduced_) &&
+             nest_.PointCount(node.axes & (reduced_ | AxisBit(axis))) * ByteWidth(node.type) >
+                 kernel_.target().l2_bytes / 2;
+    });
+  }
+
+  // How many blocks the terms of each result must be cut into.
+  int64_t BlockCount() const {
+    if (Sweeps()) return Trips(reduced_) / kSweptRows;
+    bool sums_floats = std::ranges::any_of(reduces_, [&](NodeId id) {
+      return nest_[id].opcode != kMaximum && nest_[id].opcode != kMinimum &&
+             IsFloat(nest_[nest_[id].inputs[0]].type);
+    });
+    return sums_floats ? CeilDiv(Trips(reduced_), kMaxRunningSum) : 1;
+  }
+
+  void EmitWhole(const Grid& grid) {
+    kernel_.AddStep(grid.cell_count(), [&](CpuTask& task) {
+      LoopWalker walker(schedule_, grid.Cell(task.number), in_registers_);
+      std::vector<int> axes = nest_.List(nest_.LoopAxes() & ~reduced_);
+      walker.Walk(OpenNest(task, nest_), axes, nest_.order, [&](NestEvaluator& at) {
+        auto start = across_ ? Accumulator::Start::kEmpty : Accumulator::Start::kInitial;
+        std::vector<Values> totals = Reduce(walker, at, start);
+        for (size_t i = 0; i < reduces_.size(); ++i) {
+          if (across_) totals[i] = at.Combine(reduces_[i], at.Initial(reduces_[i]), totals[i]);
+          at.ProvideReduced(reduces_[i], totals[i]);
+        }
+        at.StoreAll(false);
+      });
+    });
+  }
+
+  // The lanes of `at` that the results of `reduce` have.
+  int LanesOf(const NestEvaluator& at, NodeId reduce) const {
+    return at.lanes() > 1 && (nest_[reduce].axes & AxisBit(schedule_.vector_axis)) ? at.lanes() : 1;
+  }
+
+  // Runs the reduced axes at one point, or one vector of points, of the others.
+  std::vector<Values> Reduce(LoopWalker& walker, NestEvaluator& at,
+                             Accumulator::Start start) const {
+    if (inner_nodes_.empty()) return {};
+    std::vector<Accumulator> accumulators;
+    for (NodeId id : reduces_) {
+      accumulators.emplace_back(at, id, across_ ? schedule_.lanes : LanesOf(at, id), start);
+    }
+    walker.Walk(at, nest_.List(reduced_), inner_nodes_, [&](NestEvaluator& inner) {
+      for (const Accumulator& accumulator : accumulators) accumulator.Add(inner, across_);
+      inner.StoreAll(true);
+    });
+    std::vector<Values> totals;
+    for (const Accumulator& accumulator : accumulators) {
+      if (!across_) {
+        totals.push_back(accumulator.Get());
+        continue;
+      }
+      int64_t filled = std::min<int64_t>(schedule_.lanes, nest_.axes[schedule_.vector_axis].extent);
+      totals.push_back(accumulator.Fold(at, static_cast<int>(filled)));
+    }
+    return totals;
+  }
+
+  // Each part has an array of partial results for each result of each reduction. The vector axis
+  // comes last in it, and is padded to whole vectors.
+  class Partials {
+   public:
+    Partials(LoopEmitter& loops, int64_t parts) : loops_(loops) {
+      const Nest& nest = loops.nest_;
+      std::vector<int> axes = nest.List(loops.parallel_);
+      std::ranges::sort(
+          axes, {}, [&](int axis) { return std::pair(axis == loops.schedule_.vector_axis, axis); });
+      for (int axis : axes | std::views::reverse) {
+        offset_ = offset_ + nest.Coordinate(axis) * size_;
+        size_ *= RoundUp(nest.axes[axis].extent, loops.schedule_.Step(axis));
+      }
+      size_ = RoundUp(size_, 16);  // Parts share no cache line.
+      for (NodeId id : loops.reduces_) {
+        std::vector<int>& arrays = temporaries_.emplace_back();
+        for (size_t i = 0; i < nest[id].inputs.size() / 2; ++i) {
+          arrays.push_back(loops.kernel_.AddTemporary(
+              Shape::Array(nest[nest[id].inputs[i]].type, {parts, size_})));
+        }
+      }
+    }
+
+    Values Load(const CpuTask& task, NestEvaluator& at, size_t reduce, Value part) const {
+      Values values;
+      for (int array : temporaries_[reduce]) {
+        values.push_back(
+            Locate(task, at, array, part).Load(loops_.LanesOf(at, loops_.reduces_[reduce])));
+      }
+      return values;
+    }
+
+    void Store(const CpuTask& task, NestEvaluator& at, size_t reduce, Value part,
+               const Values& values) const {
+      for (size_t i = 0; i < values.size(); ++i) {
+        Locate(task, at, temporaries_[reduce][i], part).Store(Splat(values[i], at.lanes()));
+      }
+    }
+
+   private:
+    Pointer Locate(const CpuTask& task, NestEvaluator& at, int array, Value part) const {
+      return task.temporaries[array] + part * size_ + at.Offset(offset_);
+    }
+
+    const LoopEmitter& loops_;
+    IndexExpr offset_;
+    int64_t size_ = 1;
+    std::vector<std::vector<int>> temporaries_;
+  };
+
+  void EmitInParts(const Grid& grid, const Grid& terms, int64_t parts) {
+    Partials partials(*this, parts);
+    std::vector<int> axes = nest_.List(parallel_);
+    kernel_.AddStep(parts * grid.cell_count(), [&](CpuTask& task) {
+      Emitter& emitter = task.emitter;
+      Value part = task.number % parts;
+      Value first = part * terms.cell_count() / parts;
+      Value end = (part + 1) * terms.cell_count() / parts;
+      emitter.For(first, end, 1, [&](Value block) {
+        AxisRanges ranges = grid.Cell(task.number / parts);
+        ranges.merge(terms.Cell(block));
+        LoopWalker walker(schedule_, std::move(ranges));
+        walker.Walk(OpenNest(task, nest_), axes, inner_nodes_, [&](NestEvaluator& at) {
+          std::vector<Values> totals = Reduce(walker, at, Accumulator::Start::kEmpty);
+          auto store = [&](bool adds) {
+            for (size_t i = 0; i < totals.size(); ++i) {
+              partials.Store(
+                  task, at, i, part,
+                  adds ? at.Combine(reduces_[i], partials.Load(task, at, i, part), totals[i])
+                       : totals[i]);
+            }
+          };
+          if (terms.cell_count() == parts) return store(false);
+          emitter.If(Eq(block, first), [&] { store(false); }, [&] { store(true); });
+        });
+      });
+    });
+    double cycles = 4.0 * static_cast<double>(parts * Trips(parallel_));
+    Grid last_grid(nest_, parallel_, schedule_, kernel_.TaskBudget(cycles));
+    kernel_.AddStep(last_grid.cell_count(), [&](CpuTask& task) {
+      LoopWalker walker(schedule_, last_grid.Cell(task.number));
+      walker.Walk(OpenNest(task, nest_), axes, {}, [&](NestEvaluator& at) {
+        for (size_t i = 0; i < reduces_.size(); ++i) {
+          Accumulator total(at, reduces_[i], LanesOf(at, reduces_[i]),
+                            Accumulator::Start::kInitial);
+          task.emitter.For(parts,
+                           [&](Value part) { total.Add(at, partials.Load(task, at, i, part)); });
+          at.ProvideReduced(reduces_[i], total.Get());
+        }
+        at.StoreAll(false);
+      });
+    });
+  }
+
+  CpuKernel& kernel_;
+  const Nest& nest_;
+  const LoopSchedule& schedule_;
+  AxisSet parallel_;
+  AxisSet reduced_;
+  std::vector<NodeId> reduces_;
+  std::vector<NodeId> inner_nodes_;  // What the loops over the reduced axes need.
+  bool across_;                      // The lanes hold terms of one result.
+  bool in_registers_;
+};
+
+}  // namespace
+
+void EmitLoops(CpuKernel& kernel, const Nest& nest, const LoopSchedule& schedule) {
+  if (!nest.stores.empty()) LoopEmitter(kernel, nest, schedule).Emit();
+}
+
+}  // namespace xjitc

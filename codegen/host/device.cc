@@ -1,0 +1,222 @@
+#include "codegen/host/device.h"
+
+#include <cstddef>
+
+#include "codegen/host/runtime_calls.h"
+#include "codegen/host/summarize.h"
+#include "ir/dead_code.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "passes/loops/trip_count.h"
+#include "runtime_stub/abi.h"
+
+namespace xjitc {
+namespace {
+
+// Constants up to this size go into the unit, where LLVM can fold them.
+constexpr int64_t kMaxTableBytes = 1024;
+
+Pointers Typed(const Pointers& addresses, const Shape& shape) {
+  Pointers typed;
+  for (const Shape& leaf : shape.Leaves()) {
+    if (leaf.is_array()) typed.push_back(addresses[typed.size()].As(leaf.type));
+  }
+  return typed;
+}
+
+}  // namespace
+
+Pointer LoadPointer(Pointer base, int64_t offset, ElementType type) {
+  llvm::IRBuilderBase& ir = base.emitter().ir();
+  return {base.emitter(), ir.CreateLoad(ir.getPtrTy(), (base.As(kU8) + offset).raw()), type};
+}
+
+void StorePointer(Pointer base, int64_t offset, Pointer value) {
+  base.emitter().ir().CreateStore(value.raw(), (base.As(kU8) + offset).raw());
+}
+
+absl::Status Device::EmitFunction() {
+  arena_bytes_ = setup_.plan.arena_bytes;
+  for (const Buffer& buffer : setup_.plan.buffers) {
+    Pointer& slot = slots_.emplace_back();
+    if (buffer.kind == Buffer::Kind::kStack) slot = emitter().StackArray(kU8, buffer.size_bytes);
+    if (buffer.kind == Buffer::Kind::kArgument || buffer.kind == Buffer::Kind::kResult) {
+      slot = emitter().PointerArgument(buffer.kind == Buffer::Kind::kArgument ? 1 : 2, kU8);
+    }
+    if (!buffer.is_swapped) continue;
+    slot = emitter().StackArray(kU64, 1);
+    StorePointer(slot, 0, Arena() + buffer.number);
+  }
+  RETURN_IF_ERROR(EmitBlock(setup_.plan.steps));
+  RETURN_IF_ERROR(Finish());
+  emitter().Return(emitter().Constant(kS32, 0));
+  EmittedModule& emitted = setup_.emitted;
+  (setup_.options.target.is_gpu() ? emitted.device_arena_bytes : emitted.arena_bytes) =
+      arena_bytes_;
+  return absl::OkStatus();
+}
+
+Pointer Device::Address(BufferId id) {
+  const Buffer& buffer = setup_.plan[id];
+  const Pointer& slot = slots_[id.index];
+  switch (buffer.kind) {
+    case Buffer::Kind::kArena:
+      return buffer.is_swapped ? LoadPointer(slot, 0) : Arena() + buffer.number;
+    case Buffer::Kind::kStack:
+      return slot;
+    case Buffer::Kind::kConstant:
+      return ConstantAddress(buffer.origin->as<ConstantAttrs>().literal).As(kU8);
+    case Buffer::Kind::kArgument:
+    case Buffer::Kind::kResult:
+      break;
+  }
+  Pointer address = LoadPointer(slot, buffer.number * static_cast<int64_t>(sizeof(void*)));
+  llvm::cast<llvm::Instruction>(address.raw())
+      ->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                    llvm::MDNode::get(emitter().ir().getContext(), {}));
+  return address;
+}
+
+Pointer Device::HostData(const Literal& literal) {
+  if (literal.shape().size_bytes() <= kMaxTableBytes) return emitter().Table(literal);
+  std::span<const std::byte> bytes = literal.bytes();
+  std::string& symbol = data_symbols_[{reinterpret_cast<const char*>(bytes.data()), bytes.size()}];
+  if (symbol.empty()) {
+    symbol = absl::StrCat(setup_.options.symbol_prefix, "data", setup_.emitted.data.size());
+    setup_.emitted.data.push_back({symbol, literal});
+  }
+  llvm::GlobalVariable* global =
+      emitter().module().getOrInsertGlobal(symbol, emitter().ir().getInt8Ty());
+  global->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  global->setConstant(true);
+  return {emitter(), global, literal.shape().type};
+}
+
+void Device::Check(Value status) {
+  emitter().If(Ne(status, 0), [&] { emitter().Return(status); });
+}
+
+void Device::Record(const Step& step, absl::FunctionRef<void()> emit) {
+  int64_t number = std::ssize(setup_.emitted.kernels);
+  setup_.emitted.kernels.push_back(Summarize(setup_.module, setup_.plan, step));
+  if (!setup_.options.profile) return emit();
+  auto now = [&] {
+    return Value(emitter(), emitter().Call(XJITC_SYMBOL_PREFIX "now", emitter().TypeOf(kS64), {}),
+                 kS64);
+  };
+  Value start = now();
+  emit();
+  Value elapsed = now() - start;
+  Pointer row = LoadPointer(context(), offsetof(xjitc_context, profile), kS64) + 2 * number;
+  row.Store(row.Load() + elapsed);
+  (row + 1).Store((row + 1).Load() + 1);
+}
+
+absl::Status Device::EmitBlock(const Block& block) {
+  for (const Step& step : block) RETURN_IF_ERROR(EmitStep(step));
+  return absl::OkStatus();
+}
+
+absl::Status Device::EmitStep(const Step& step) {
+  switch (step.kind) {
+    case Step::Kind::kRun:
+      return EmitRun(step);
+    case Step::Kind::kLoop:
+      return EmitLoop(step);
+    case Step::Kind::kBranch:
+      return EmitBranch(step);
+    case Step::Kind::kCopy:
+    case Step::Kind::kSwap:
+      break;
+  }
+  Pointer from = Address(step.operands[0]);
+  Pointer to = Address(step.results[0]);
+  if (step.kind == Step::Kind::kSwap) {
+    StorePointer(slots_[step.operands[0].index], 0, to);
+    StorePointer(slots_[step.results[0].index], 0, from);
+    return absl::OkStatus();
+  }
+  const Buffer& target = setup_.plan[step.results[0]];
+  bool may_be_one = !setup_.module.aliases.empty() && target.kind == Buffer::Kind::kResult &&
+                    setup_.plan[step.operands[0]].kind == Buffer::Kind::kArgument;
+  Value differ = may_be_one
+                     ? Value(emitter(), emitter().ir().CreateICmpNE(to.raw(), from.raw()), kPred)
+                     : emitter().Constant(kPred, 1);
+  emitter().If(differ, [&] { EmitCopy(step, to, from, target.size_bytes); });
+  return absl::OkStatus();
+}
+
+absl::Status Device::EmitLoop(const Step& step) {
+  absl::Status status;
+  auto body = [&] { status.Update(EmitBlock(step.blocks[1])); };
+  std::optional<Induction> counted =
+      MatchInduction(setup_.module, *step.computation, *step.instruction);
+  const Computation& condition = setup_.module[step.instruction->as<WhileAttrs>().condition];
+  auto has_effect = [&](const Instruction& op) { return HasEffect(setup_.module, op); };
+  ++loop_depth_;
+  if (counted && std::ranges::none_of(condition.instructions, has_effect)) {
+    emitter().For(counted->trip_count, [&](Value) { body(); });
+  } else {
+    auto test = [&] {
+      status.Update(EmitBlock(step.blocks[0]));
+      return ReadScalar(Address(step.operands[0]).As(kPred));
+    };
+    emitter().While(test, body);
+  }
+  --loop_depth_;
+  return status;
+}
+
+absl::Status Device::EmitBranch(const Step& step) {
+  absl::Status status;
+  Value selector = Cast(ReadScalar(Address(step.operands[0]).As(kS32)), kU32);
+  std::function<void(size_t, size_t)> choose = [&](size_t first, size_t end) {
+    if (end - first == 1) return status.Update(EmitBlock(step.blocks[first]));
+    size_t middle = (first + end) / 2;
+    emitter().If(selector < middle, [&] { choose(first, middle); }, [&] { choose(middle, end); });
+  };
+  choose(0, step.blocks.size());
+  return status;
+}
+
+absl::Status Device::EmitRun(const Step& step) {
+  const Instruction& op = *step.instruction;
+  auto addresses = [&](const std::vector<BufferId>& ids) {
+    Pointers pointers;
+    for (BufferId id : ids) pointers.push_back(Address(id));
+    return pointers;
+  };
+  Shape operands;
+  for (InstId id : op.operands) operands.elements.push_back((*step.computation)[id].shape);
+  auto check = [&](Value status) { Check(status); };
+  int64_t used = step.free_offset;
+  auto scratch = [&](int64_t size_bytes) {
+    int64_t offset = std::exchange(used, used + RoundUp(size_bytes, kBufferAlignment));
+    arena_bytes_ = std::max(arena_bytes_, used);
+    return Arena() + offset;
+  };
+  CallSite site{emitter(),
+                setup_.module,
+                *step.computation,
+                op,
+                context(),
+                Typed(addresses(step.operands), operands),
+                Typed(addresses(step.results), op.shape),
+                check,
+                scratch};
+  if (op.opcode == kReplicaId || op.opcode == kPartitionId) {
+    size_t field = op.opcode == kReplicaId ? offsetof(xjitc_context, replica)
+                                           : offsetof(xjitc_context, partition);
+    WriteScalar(site.results[0], (context() + field).As(op.shape.type).Load());
+    return absl::OkStatus();
+  }
+  if (op.opcode != kFusion && !IsRuntimeCall(op)) {
+    return ErrorAt(op, "is a `%s` that no back end can run", Spelling(op.opcode));
+  }
+  absl::Status status;
+  Record(step,
+         [&] { status = op.opcode == kFusion ? EmitKernel(step, site) : EmitRuntimeCall(site); });
+  return status;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,77 @@
+// Emits the function that follows a buffer plan: its loops, branches and calls. A back end derives
+// from `Device`, and says how kernels run and how memory is reached.
+
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "codegen/host/call_site.h"
+#include "codegen/host/emit_module.h"
+#include "passes/memory/buffer_plan.h"
+
+namespace xjitc {
+
+// What a back end starts from. It adds its units, data, kernels and needs to `emitted`.
+struct DeviceSetup {
+  const Module& module;
+  const BufferPlan& plan;
+  const EmitOptions& options;
+  EmittedModule& emitted;
+  LlvmUnit& entry_unit;  // Joins `emitted.units` last.
+  Emitter& emitter;      // Of an `xjitc_module_function`.
+};
+
+class Device {
+ public:
+  explicit Device(const DeviceSetup& setup) : setup_(setup) {}
+  virtual ~Device() = default;
+
+  // Emits the whole function.
+  virtual absl::Status EmitFunction();
+
+ protected:
+  // Memory. The addresses are the device's.
+  virtual Pointer Arena() = 0;
+  virtual Pointer ConstantAddress(const Literal& literal) = 0;
+  virtual void EmitCopy(const Step& step, Pointer to, Pointer from, int64_t size_bytes) = 0;
+  virtual Value ReadScalar(Pointer address) = 0;
+  virtual void WriteScalar(Pointer address, Value value) = 0;
+  // Runs the `fusion` of `step`.
+  virtual absl::Status EmitKernel(const Step& step, const CallSite& site) = 0;
+  // Before the function returns with success.
+  virtual absl::Status Finish() { return absl::OkStatus(); }
+
+  // A back end may take these over, to run several steps as one.
+  virtual absl::Status EmitBlock(const Block& block);
+  virtual absl::Status EmitLoop(const Step& step);
+  virtual absl::Status EmitStep(const Step& step);
+  virtual Pointer Address(BufferId id);
+
+  Emitter& emitter() const { return setup_.emitter; }
+  Pointer context() const { return emitter().PointerArgument(0, kU8); }
+  // Leaves the function with the s32 `status`, unless that is 0.
+  void Check(Value status);
+  // The host's address of `literal` as part of the program. Equal literals share one.
+  Pointer HostData(const Literal& literal);
+  // Adds a kernel to the module's list, times what `emit` emits if profiling is on.
+  void Record(const Step& step, absl::FunctionRef<void()> emit);
+
+  const DeviceSetup setup_;
+  int loop_depth_ = 0;
+  int64_t arena_bytes_ = 0;  // The plan's, and the scratch of the steps so far.
+
+ private:
+  absl::Status EmitBranch(const Step& step);
+  absl::Status EmitRun(const Step& step);
+
+  // Where the address is kept, of a buffer that is swapped; the memory itself, of one on the stack.
+  std::vector<Pointer> slots_;
+  absl::flat_hash_map<absl::string_view, std::string> data_symbols_;  // By their bytes.
+};
+
+// The pointer that is stored `offset` bytes after `base`, and the reverse.
+Pointer LoadPointer(Pointer base, int64_t offset, ElementType type = kU8);
+void StorePointer(Pointer base, int64_t offset, Pointer value);
+
+}  // namespace xjitc

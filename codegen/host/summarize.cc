@@ -1,0 +1,59 @@
+#include "codegen/host/summarize.h"
+
+#include "ir/index_map.h"
+#include "passes/kernel.h"
+#include "passes/nest/make_nest.h"
+
+namespace xjitc {
+namespace {
+
+std::string KindName(const Computation& kernel) {
+  constexpr const char* kNames[] = {"map", "sort", "topk", "scan", "chain"};
+  if (KernelKind kind = KindOfKernel(kernel); kind != KernelKind::kNest) {
+    return kNames[static_cast<int>(kind)];
+  }
+  for (const Instruction& op : kernel.instructions) {
+    if (NeedsReductionLoop(kernel, op)) return IsContraction(op.opcode) ? "contraction" : "reduce";
+    if (UpdatesInPlace(kernel, op)) return op.opcode == kScatter ? "scatter" : "update";
+  }
+  return kNames[0];
+}
+
+void AddWork(const Module& module, const Computation& kernel, KernelSummary& summary) {
+  for (const Instruction& op : kernel.instructions) {
+    if (op.opcode == kFusion) AddWork(module, module[op.as<FusionAttrs>().calls], summary);
+    if (op.opcode == kParameter || op.opcode == kConstant || op.opcode == kMakeTuple ||
+        op.opcode == kGetTupleElement || op.opcode == kFusion) {
+      continue;
+    }
+    summary.source_ops.push_back(op.name);
+    if (!IsElementwise(op.opcode) && !IsReduction(op.opcode)) continue;
+    int64_t terms =
+        KindOfKernel(kernel) == KernelKind::kScan ? 1 : Product(ReducedDims(kernel, op));
+    summary.flops += static_cast<double>(FirstResult(op).element_count()) *
+                     static_cast<double>(IsContraction(op.opcode) ? 2 * terms : terms);
+  }
+}
+
+}  // namespace
+
+KernelSummary Summarize(const Module& module, const BufferPlan& plan, const Step& step) {
+  const Instruction& op = *step.instruction;
+  KernelSummary summary{.name = op.name};
+  for (const std::vector<BufferId>* list : {&step.operands, &step.results}) {
+    for (BufferId id : *list) summary.bytes += static_cast<double>(plan[id].size_bytes);
+  }
+  if (step.kind != Step::Kind::kRun) {
+    summary.kind = step.kind == Step::Kind::kLoop ? "loop" : "copy";
+  } else if (op.opcode == kFusion) {
+    const Computation& kernel = module[op.as<FusionAttrs>().calls];
+    summary.kind = KindName(kernel);
+    AddWork(module, kernel, summary);
+  } else {
+    summary.kind = "call";
+    summary.source_ops = {op.name};
+  }
+  return summary;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,337 @@
+#include "passes/fusion/choose_roots.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ir/index_map.h"
+#include "passes/nest/cost.h"
+#include "passes/nest/make_nest.h"
+#include "passes/nest/reshape_nest.h"
+
+namespace xjitc {
+namespace {
+
+// Arrays above this size are taken not to stay in cache from one kernel to the next.
+constexpr int64_t kCachedBytes = 256 << 10;
+// Fewer elements than a vector holds cost as much as a whole one.
+constexpr double kLanes = 8;
+// A value that is needed at more places than this is stored, to keep the code small.
+constexpr size_t kMaxUses = 64;
+// Where the parts of a concatenation cannot be cut apart, each element costs all of them.
+constexpr size_t kMaxMaskedParts = 4;
+
+// One position at which the kernel of `root` needs a value, in terms of that kernel's axes.
+struct Use {
+  InstId root;
+  Index index;
+  double share = 1;       // Of the kernel's points; less under a `pad` or `concatenate`.
+  bool guarded = false;   // Under such an op.
+  bool indirect = false;  // The position depends on data, and varies with it from point to point.
+};
+// By root, and offset in the value.
+using Uses = std::map<std::pair<InstId, IndexExpr>, Use>;
+
+// The axes of one root's kernel.
+struct Space {
+  Dims extents;  // The parallel ones first.
+  int64_t parallel_count = 0;
+  IndexExpr offset;                       // Of what it writes.
+  std::optional<IndexExpr> inner_offset;  // Of a `reduce`'s operand.
+};
+
+class RootChooser {
+ public:
+  explicit RootChooser(const Computation& computation)
+      : computation_(computation), uses_(computation.size()), costs_(computation.size()) {
+    size_t size = computation.size();
+    roots_ = {AssignRoles(computation),
+              std::vector<bool>(size),
+              std::vector<bool>(size),
+              std::vector<int64_t>(size),
+              std::vector<std::vector<Read>>(size),
+              std::vector<std::vector<Read>>(size)};
+    users_ = computation.Users();
+    for (InstId id : computation.ids()) {
+      costs_[id.index] = EstimateCost(id);
+      const Instruction& op = computation[id];
+      for (int64_t i = 0; i < TargetCount(computation, op); ++i) {
+        updated_.insert(Owner(computation, roots_.roles, op.operands[i]));
+      }
+    }
+  }
+
+  Roots Choose() {
+    roots_.is_needed_outside[computation_.root.index] = true;
+    for (InstId id{computation_.size() - 1}; id.valid(); --id.index) Visit(id);
+    return std::move(roots_);
+  }
+
+ private:
+  // What one element of a value costs, if nothing that leads to it is stored but what must be.
+  struct Cost {
+    double instructions = 0;
+    bool follows_anchor =
+        false;  // It can be finished in an anchor's kernel, so storing it is free.
+  };
+
+  Role role(InstId id) const { return roots_.roles[id.index]; }
+  double LoadCost(InstId id) const {
+    return computation_[id].shape.size_bytes() > kCachedBytes ? 4 : 1;
+  }
+  double ElementCount(InstId id) const {
+    return static_cast<double>(FirstResult(computation_[id]).element_count());
+  }
+
+  Cost EstimateCost(InstId id) const {
+    const Instruction& op = computation_[id];
+    if (role(id) != Role::kFree && role(id) != Role::kComputed) {
+      return {LoadCost(id), NeedsReductionLoop(computation_, op)};
+    }
+    Cost cost;
+    for (InstId operand : std::set(op.operands.begin(), op.operands.end())) {
+      const Cost& own = costs_[operand.index];
+      bool is_shared = users_[operand.index].size() > 1;
+      double instructions =
+          is_shared ? std::min(own.instructions, 3 * LoadCost(operand)) : own.instructions;
+      if (ElementCount(operand) < ElementCount(id)) instructions = std::min(instructions, 1.0);
+      cost.instructions += instructions;
+      cost.follows_anchor |= own.follows_anchor && !is_shared &&
+                             ElementCount(operand) == ElementCount(id) &&
+                             (IsElementwise(op.opcode) || IsAlias(op));
+    }
+    if (IsElementwise(op.opcode)) {
+      cost.instructions += OpCost(op.opcode, computation_[op.operands.back()].shape.type);
+    } else if (role(id) == Role::kComputed) {
+      cost.instructions += op.opcode == kGather ? 8 : 2;
+      cost.instructions *= static_cast<double>(Product(ReducedDims(computation_, op)));
+    }
+    return cost;
+  }
+
+  void Visit(InstId id) {
+    const Instruction& op = computation_[id];
+    Uses uses = std::move(uses_[id.index]);
+    if (role(id) == Role::kOutside || role(id) == Role::kAlone) {
+      for (InstId operand : op.operands) roots_.is_needed_outside[operand.index] = true;
+      roots_.is_root[id.index] = role(id) == Role::kAlone;
+      return NoteReads(id, uses);
+    }
+    if (op.opcode == kConstant) return;
+    if (IsAlias(op) && roots_.is_needed_outside[id.index]) {
+      roots_.is_needed_outside[op.operands[0].index] = true;
+    }
+    if (!IsAlias(op) && MustStore(id, uses)) {
+      roots_.is_root[id.index] = true;
+      NoteReads(id, uses);
+      return OpenKernel(id);
+    }
+    Dims reduced = ReducedDims(computation_, op);
+    for (const auto& [key, use] : uses) {
+      for (int64_t i = 0; i < Product(reduced); ++i) PassOn(id, use, Delinearize(i, reduced));
+    }
+  }
+
+  bool HasFullKernel(InstId id, const Uses& uses) const {
+    int64_t limit = role(id) == Role::kFree ? 2 * kMaxKernelSize : kMaxKernelSize;
+    return std::ranges::any_of(uses, [&](const auto& entry) {
+      return roots_.kernel_sizes[entry.second.root.index] >= limit;
+    });
+  }
+
+  bool MustStore(InstId id, const Uses& uses) const {
+    const Instruction& op = computation_[id];
+    if (role(id) == Role::kAnchor || roots_.is_needed_outside[id.index]) return true;
+    if (op.opcode == kIota) return false;
+    if (op.opcode == kBroadcast && computation_[op.operands[0]].opcode == kConstant) return false;
+    if (HasFullKernel(id, uses) || ReadsWhatIsUpdated(id, uses)) return true;
+    if (role(id) == Role::kFree) return false;
+    if (uses.size() > kMaxUses) return true;
+    double evaluations = 0;
+    const Cost& cost = costs_[id.index];
+    for (const auto& [key, use] : uses) {
+      bool in_loop = NeedsReductionLoop(computation_, computation_[use.root]);
+      if (op.opcode == kConcatenate && op.operands.size() > kMaxMaskedParts &&
+          (in_loop || use.indirect)) {
+        return true;
+      }
+      // Each load of an indirect use is a gather.
+      if (use.indirect && cost.instructions > 2 * LoadCost(id)) return true;
+      evaluations += std::max(kLanes, Evaluations(use, key.second));
+    }
+    double repeats = evaluations / std::max(kLanes, ElementCount(id));
+    if (repeats <= 1.01) return false;
+    return cost.follows_anchor || repeats > 8 ||
+           (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
+  }
+
+  // A small part of an array that is about to be updated in place is read beforehand. Otherwise the
+  // whole array would have to be kept.
+  bool ReadsWhatIsUpdated(InstId id, const Uses& uses) const {
+    const Instruction& op = computation_[id];
+    if (op.opcode != kSlice && op.opcode != kDynamicSlice && op.opcode != kGather) return false;
+    if (!updated_.contains(Owner(computation_, roots_.roles, op.operands[0]))) return false;
+    auto updates_same_part = [&](const auto& entry) {
+      const Instruction& update = computation_[entry.second.root];
+      return update.opcode == kDynamicUpdateSlice && op.opcode == kDynamicSlice &&
+             update.operands[0] == op.operands[0] &&
+             computation_[update.operands[1]].shape == op.shape &&
+             std::equal(op.operands.begin() + 1, op.operands.end(), update.operands.begin() + 2) &&
+             entry.first.second == spaces_.at(entry.second.root).offset;
+    };
+    return 2 * ElementCount(id) <= ElementCount(op.operands[0]) &&
+           !std::ranges::all_of(uses, updates_same_part);
+  }
+
+  // How many elements are computed for `use`.
+  double Evaluations(const Use& use, const IndexExpr& offset) const {
+    const Space& space = spaces_.at(use.root);
+    std::vector<bool> depends(space.extents.size(), use.indirect);
+    offset.ForEachVariable([&](int32_t axis) {
+      if (axis >= 0) depends[axis] = true;
+    });
+    double distinct = 1;
+    double repeats = 1;
+    double unrolled = 1;  // Repeats along axes so short that a kernel shares the work.
+    for (int64_t axis = 0; axis < std::ssize(depends); ++axis) {
+      bool is_short = axis < space.parallel_count && space.extents[axis] <= kMaxSharingAxis;
+      (depends[axis] ? distinct
+       : is_short    ? unrolled
+                     : repeats) *= static_cast<double>(space.extents[axis]);
+    }
+    if (distinct == 1) return 1;
+    return distinct * repeats * (distinct < 2 * kLanes ? unrolled : 1) * use.share;
+  }
+
+  void NoteReads(InstId id, const Uses& uses) {
+    for (const auto& [key, use] : uses) {
+      const Space& space = spaces_.at(use.root);
+      Read read{id, use.root};
+      double points = static_cast<double>(Product(space.extents));
+      if (use.guarded || use.indirect || points != ElementCount(id)) {
+        read.kind = Read::Kind::kOther;
+      } else if (space.parallel_count < std::ssize(space.extents)) {
+        if (key.second == space.inner_offset) read.kind = Read::Kind::kInner;
+      } else if (key.second == space.offset) {
+        read.kind = Read::Kind::kAligned;
+      } else if (key.second.Range() == space.offset.Range()) {
+        read.kind = Read::Kind::kPermuted;
+      }
+      std::vector<Read>& readers = roots_.readers[id.index];
+      if (!readers.empty() && readers.back().root == use.root) {  // At a second position.
+        readers.back().kind = roots_.reads[use.root.index].back().kind = Read::Kind::kOther;
+        continue;
+      }
+      readers.push_back(read);
+      roots_.reads[use.root.index].push_back(read);
+    }
+  }
+
+  void OpenKernel(InstId id) {
+    const Instruction& op = computation_[id];
+    const Dims& dims = WrittenShape(computation_, id).dims;
+    Dims reduced_dims = ReducedDims(computation_, op);
+    bool loops = NeedsReductionLoop(computation_, op);
+    Space& space = spaces_[id] = {loops ? Join(dims, reduced_dims) : dims, std::ssize(dims)};
+    Use use{id};
+    Index reduced;
+    for (int32_t axis = 0; axis < std::ssize(space.extents); ++axis) {
+      (axis < space.parallel_count ? use.index : reduced)
+          .push_back(IndexExpr::Variable(axis, space.extents[axis]));
+    }
+    space.offset = Linearize(use.index, dims);
+    if (UpdatesInPlace(computation_, op)) return OpenUpdate(id, use);
+    if (loops && op.opcode == kReduce) {
+      space.inner_offset =
+          Linearize(Locate(id, 0, use, reduced).index, computation_[op.operands[0]].shape.dims);
+    }
+    if (loops) return PassOn(id, use, reduced);
+    for (int64_t i = 0; i < Product(reduced_dims); ++i)
+      PassOn(id, use, Delinearize(i, reduced_dims));
+  }
+
+  void OpenUpdate(InstId id, const Use& use) {
+    const Instruction& op = computation_[id];
+    int64_t targets = TargetCount(computation_, op);
+    for (int64_t i = 0; i < targets; ++i) {
+      roots_.is_needed_outside[op.operands[i].index] = true;
+      AddUse(op.operands[op.opcode == kScatter ? targets + 1 + i : 1], use);
+    }
+    for (InstId operand : op.operands) {
+      if (computation_[operand].shape.rank() == 0) AddUse(operand, {id});
+    }
+    UpdateTarget(computation_, op, use.index, [&](int operand, const Index& index, int64_t) {
+      AddUse(op.operands[operand], {id, index});
+      return IndexExpr();
+    });
+  }
+
+  // Where `user` needs `operand`, given one use of `user`.
+  Use Locate(InstId user, int operand, const Use& use, const Index& reduced) {
+    const Instruction& op = computation_[user];
+    Use located = use;
+    auto read_start = [&](int start, const Index& index, int64_t max) {
+      Use of_start = use;
+      of_start.index = index;
+      AddUse(op.operands[start], of_start);
+      located.indirect |= !std::ranges::all_of(index, &IndexExpr::is_constant);
+      auto id = static_cast<int32_t>(starts_.size());
+      id = starts_.try_emplace({op.operands[start], index, max}, id).first->second;
+      return IndexExpr::Variable(~id, max + 1);
+    };
+    Access access = OperandAccess(computation_, op, operand, use.index, reduced, read_start);
+    located.index = std::move(access.index);
+    for (const Bound& bound : access.bounds) {
+      Interval range = bound.value.Range();
+      if (range.max < 0 || range.min > bound.max) located.share = 0;
+      located.guarded |= !range.Within(0, bound.max);
+    }
+    if (located.guarded && !IsReduction(op.opcode)) {
+      located.share *= std::min(1.0, ElementCount(op.operands[operand]) / ElementCount(user));
+    }
+    return located;
+  }
+
+  void PassOn(InstId user, const Use& use, const Index& reduced) {
+    const Instruction& op = computation_[user];
+    ++roots_.kernel_sizes[use.root.index];
+    // The other operands are starts, which `Locate` passes on.
+    size_t count = op.opcode == kGather || op.opcode == kDynamicSlice ? 1
+                   : op.opcode == kDynamicUpdateSlice                 ? 2
+                                                                      : op.operands.size();
+    for (size_t i = 0; i < count; ++i) {
+      AddUse(op.operands[i], Locate(user, static_cast<int>(i), use, reduced));
+    }
+    for (size_t i = count; i < op.operands.size(); ++i) {
+      if (computation_[op.operands[i]].shape.rank() == 0) AddUse(op.operands[i], {use.root});
+    }
+  }
+
+  void AddUse(InstId id, const Use& use) {
+    IndexExpr offset = Linearize(use.index, FirstResult(computation_[id]).dims);
+    Use& known = uses_[id.index].try_emplace({use.root, std::move(offset)}, use).first->second;
+    known.share = std::max(known.share, use.share);
+    known.guarded |= use.guarded;
+  }
+
+  const Computation& computation_;
+  Roots roots_;
+  std::vector<std::vector<InstId>> users_;
+  std::vector<Uses> uses_;
+  std::vector<Cost> costs_;
+  std::map<InstId, Space> spaces_;
+  std::set<InstId> updated_;  // The arrays that something updates in place.
+  std::map<std::tuple<InstId, Index, int64_t>, int32_t> starts_;  // Numbers them, as variables.
+};
+
+}  // namespace
+
+Roots ChooseRoots(const Computation& computation) { return RootChooser(computation).Choose(); }
+
+const Shape& WrittenShape(const Computation& computation, InstId root) {
+  const Instruction& op = computation[root];
+  if (!UpdatesInPlace(computation, op)) return FirstResult(op);
+  return computation[op.opcode == kScatter ? op.operands.back() : op.operands[1]].shape;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,170 @@
+#include "passes/fusion/fuse.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ir/dead_code.h"
+#include "ir/ops.h"
+#include "passes/fusion/merge_kernels.h"
+#include "passes/kernel.h"
+#include "passes/lowering/values.h"
+#include "passes/nest/make_nest.h"
+
+namespace xjitc {
+namespace {
+
+class Fuser {
+ public:
+  Fuser(Module& module, const Computation& old)
+      : module_(module), old_(old), roots_(ChooseRoots(old)), outer_(module, old.name) {}
+
+  Computation Run() {
+    for (const std::vector<InstId>& group : MergeKernels(module_, old_, roots_)) {
+      if (roots_.is_root[group[0].index]) {
+        AddKernel(group);
+        continue;
+      }
+      Tensors operands;
+      for (InstId operand : old_[group[0]].operands) operands.push_back(Stored(operand));
+      stored_[group[0]] = {outer_.Copy(old_[group[0]], operands)};
+    }
+    return outer_.Release(Stored(old_.root));
+  }
+
+ private:
+  // A kernel under construction.
+  struct Kernel {
+    Builder builder;
+    std::set<InstId> roots;
+    std::map<InstId, Tensor> values;
+    Tensors arguments;
+
+    Tensor Parameter(Tensor argument) {
+      arguments.push_back(argument);
+      return builder.Parameter(argument.shape(), argument.instruction().name);
+    }
+  };
+
+  // The outer computation's value for `id`, which is in memory, or an alias or a constant.
+  Tensor Stored(InstId id) {
+    std::vector<InstId> aliases;
+    for (; !stored_.contains(id) && IsAlias(old_[id]); id = old_[id].operands[0]) {
+      aliases.push_back(id);
+    }
+    if (!stored_.contains(id)) stored_[id] = {outer_.Copy(old_[id], {})};
+    for (InstId alias : aliases | std::views::reverse) {
+      const Instruction& op = old_[alias];
+      const Tensors& arrays = stored_[std::exchange(id, alias)];
+      stored_[alias] = {op.opcode == kGetTupleElement ? arrays[op.as<TupleIndexAttrs>().index]
+                        : op.opcode == kReshape       ? Reshape(arrays[0], op.shape.dims)
+                                                      : arrays[0]};
+    }
+    const Tensors& arrays = stored_[id];
+    return old_[id].shape.is_tuple() && roots_.is_root[id.index] ? MakeTuple(outer_, arrays)
+                                                                 : arrays[0];
+  }
+
+  bool IsInput(const Kernel& kernel, InstId id) const {
+    bool is_element = old_[id].opcode == kGetTupleElement && roots_.roles[id.index] == Role::kFree;
+    InstId owner = is_element ? old_[id].operands[0] : id;
+    return roots_.is_in_memory(owner) && !kernel.roots.contains(owner);
+  }
+
+  // How many of the first operands of `id` must be parameters of their own.
+  int64_t DirectOperandCount(InstId id) const {
+    const Instruction& op = old_[id];
+    if (roots_.roles[id.index] != Role::kAlone) return TargetCount(old_, op);
+    return std::ssize(op.operands) / (op.opcode == kReduceWindow ? 2 : 1);
+  }
+
+  bool IsDirect(InstId id, int64_t operand) const {
+    return operand < DirectOperandCount(id) ||
+           (roots_.roles[id.index] == Role::kAlone &&
+            old_[old_[id].operands[operand]].opcode != kConstant);
+  }
+
+  void CopyBody(Kernel& kernel) {
+    std::set<InstId> pending = kernel.roots;
+    std::vector<InstId> members;
+    while (!pending.empty()) {
+      InstId id = members.emplace_back(pending.extract(std::prev(pending.end())).value());
+      if (IsInput(kernel, id)) continue;
+      for (int64_t i = 0; i < std::ssize(old_[id].operands); ++i) {
+        if (!IsDirect(id, i)) pending.insert(old_[id].operands[i]);
+      }
+    }
+    for (InstId id : members | std::views::reverse) {
+      const Instruction& op = old_[id];
+      if (IsInput(kernel, id)) {
+        kernel.values[id] = kernel.Parameter(Stored(id));
+        continue;
+      }
+      Tensors operands;
+      for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
+        operands.push_back(IsDirect(id, i) ? kernel.Parameter(Stored(op.operands[i]))
+                                           : kernel.values[op.operands[i]]);
+      }
+      kernel.values[id] = op.opcode == kCopy ? operands[0] : kernel.builder.Copy(op, operands);
+    }
+  }
+
+  bool Escapes(const Kernel& kernel, InstId root) const {
+    return roots_.is_needed_outside[root.index] ||
+           std::ranges::any_of(roots_.readers[root.index],
+                               [&](const Read& read) { return !kernel.roots.contains(read.root); });
+  }
+
+  void AddKernel(const std::vector<InstId>& group) {
+    auto anchor =
+        std::ranges::find(group, Role::kAnchor, [&](InstId id) { return roots_.roles[id.index]; });
+    const Instruction& hero = old_[anchor == group.end() ? group.back() : *anchor];
+    Kernel kernel{{module_, hero.name + ".kernel"}, {group.begin(), group.end()}};
+    CopyBody(kernel);
+    std::vector<InstId> escaping = group;
+    std::erase_if(escaping, [&](InstId root) { return !Escapes(kernel, root); });
+    if (escaping.empty()) escaping = {group.back()};
+
+    Tensor root = kernel.values[group[0]];
+    bool is_nest = roots_.roles[group[0].index] != Role::kAlone;
+    if (is_nest && hero.opcode != kScatter) {
+      Tensors results;
+      for (InstId id : escaping) results = Join(std::move(results), Unpack(kernel.values[id]));
+      root = Pack(results);
+    }
+    FusionKind kind = !is_nest                         ? FusionKind::kCustom
+                      : IsContraction(hero.opcode)     ? FusionKind::kOutput
+                      : NeedsReductionLoop(old_, hero) ? FusionKind::kInput
+                                                       : FusionKind::kLoop;
+    Instruction fusion{
+        .opcode = kFusion, .shape = root.shape(), .backend_config = kBlankKernelConfig};
+    fusion.attrs = FusionAttrs{kind, kernel.builder.Finish(root)};
+    Builder::Scope scope(outer_);
+    scope.DerivedFrom(hero);
+    Tensors arrays = Unpack(outer_.Copy(fusion, kernel.arguments));
+    auto next = arrays.begin();
+    for (InstId id : escaping) {
+      stored_[id] = {next, next + std::ssize(old_[id].shape.Leaves())};
+      next += std::ssize(stored_[id]);
+    }
+  }
+
+  Module& module_;
+  const Computation& old_;
+  Roots roots_;
+  Builder outer_;
+  std::map<InstId, Tensors> stored_;  // A root's arrays, or else the one value.
+};
+
+}  // namespace
+
+absl::Status Fuse(Module& module, const PassOptions&) {
+  for (ComputationId id : ControlComputations(module)) {
+    RemoveDeadInstructions(module, module[id]);
+    module[id] = Fuser(module, module[id]).Run();
+    RemoveDeadInstructions(module, module[id]);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xjitc

@@ -1,0 +1,38 @@
+#include "passes/kernel.h"
+
+#include <algorithm>
+
+#include "passes/lowering/cumulative.h"
+
+namespace xjitc {
+
+KernelKind KindOfKernel(const Computation& kernel) {
+  const Instruction& root = kernel[kernel.root];
+  if (root.opcode == kSort) return KernelKind::kSort;
+  if (root.opcode == kTopK) return KernelKind::kTopK;
+  if (MatchCumulative(kernel, root)) return KernelKind::kScan;
+  bool is_chain = std::ranges::count(kernel.instructions, kFusion, &Instruction::opcode) > 0;
+  return is_chain ? KernelKind::kChain : KernelKind::kNest;
+}
+
+std::vector<InstId> ResultsOf(const Computation& computation) {
+  const Instruction& root = computation[computation.root];
+  return root.opcode == kMakeTuple ? root.operands : std::vector{computation.root};
+}
+
+std::vector<ComputationId> ControlComputations(const Module& module) {
+  std::vector<ComputationId> order = module.PostOrder();
+  std::vector<bool> is_control(module.computations.size());
+  is_control[module.entry_id.index] = true;
+  for (auto id = order.rbegin(); id != order.rend(); ++id) {
+    if (!is_control[id->index]) continue;
+    for (const Instruction& instruction : module[*id].instructions) {
+      if (instruction.opcode != kWhile && instruction.opcode != kConditional) continue;
+      for (ComputationId callee : instruction.Callees()) is_control[callee.index] = true;
+    }
+  }
+  std::erase_if(order, [&](ComputationId id) { return !is_control[id.index]; });
+  return order;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,31 @@
+// Kernels: the fusions that hold all of a module's arithmetic once it is optimized.
+
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "ir/module.h"
+
+namespace xjitc {
+
+enum class KernelKind : uint8_t {
+  kNest,  // Maps, reductions, contractions and updates: see `nest/make_nest.h`.
+  kSort,  // The root is that op, and its operands are parameters. So for the next two.
+  kTopK,
+  kScan,   // A cumulative `reduce-window`.
+  kChain,  // Kernels of the first kind, run a tile at a time: see `fusion/chain_kernels.h`.
+};
+
+// The `backend_config` of a kernel for which nothing has been chosen yet.
+inline constexpr char kBlankKernelConfig[] = R"({"xjitc":{}})";
+
+KernelKind KindOfKernel(const Computation& kernel);
+
+// The root, or the operands of a tuple there.
+std::vector<InstId> ResultsOf(const Computation& computation);
+
+// The entry and the computations of its loops and branches, callees first.
+std::vector<ComputationId> ControlComputations(const Module& module);
+
+}  // namespace xjitc

@@ -1,0 +1,154 @@
+#include "passes/tuning/contraction_schedule.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace xjitc {
+namespace {
+
+// Rows that are not evenly spaced each take a register for their address.
+constexpr int kMaxScatteredRows = 8;
+constexpr int kMaxTileRows = 12;
+// An unpacked right operand is read this many rows at a time, so the prefetcher can follow each.
+constexpr int64_t kStreamedDepth = 32;
+constexpr double kMinCyclesToFork = 2e4;
+
+double Real(int64_t value) { return static_cast<double>(value); }
+
+class ContractionScheduler {
+ public:
+  ContractionScheduler(const Nest& nest, const Contraction& contraction, const CpuTarget& target)
+      : nest_(nest),
+        contraction_(contraction),
+        target_(target),
+        width_(ByteWidth(nest[contraction.reduced].type)),
+        rows_(nest.PointCount(contraction.rows)),
+        depth_(nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced))) {
+    std::vector<int> axes = nest.List(contraction.columns);
+    best_.column_axis = std::ranges::min(axes, {}, [&](int axis) {
+      return nest.Stride(nest.stores[0].address, axis).value_or(INT64_MAX);
+    });
+    best_.lanes = target.vector_bytes / width_;
+    columns_ = nest.axes[best_.column_axis].extent;
+    groups_ = nest.PointCount(contraction.batch | contraction.columns) / columns_;
+    best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left];
+  }
+
+  ContractionSchedule Schedule(bool may_fork, TileChoice choice) {
+    ChooseTile(choice);
+    ChoosePacking();
+    ChooseBlocks(may_fork && best_.cycles >= kMinCyclesToFork);
+    return best_;
+  }
+
+ private:
+  int64_t PanelCount() const { return CeilDiv(columns_, best_.panel_width()); }
+  int64_t TileCount() const { return CeilDiv(rows_, best_.tile_rows); }
+
+  // The tile that wastes the least on the edges, and loads the least for each product.
+  void ChooseTile(TileChoice choice) {
+    bool is_even = best_.packs_left || nest_.List(contraction_.rows).size() == 1;
+    int64_t most_rows = std::min<int64_t>(rows_, is_even ? kMaxTileRows : kMaxScatteredRows);
+    int spare = target_.has_fma ? 1 : 2;
+    best_.cycles = std::numeric_limits<double>::infinity();
+    for (int vectors = 1; vectors <= 8; ++vectors) {
+      for (int rows = 1; rows <= most_rows; ++rows) {
+        if ((rows + 1) * vectors + spare > target_.vector_registers) break;
+        double step =
+            std::max({rows * vectors, rows + vectors, 8}) + 0.2 * (rows + 2 * vectors) + 1;
+        double tiles = Real(CeilDiv(rows_, rows) * CeilDiv(columns_, vectors * best_.lanes));
+        double cycles = Real(groups_) * tiles * (step * Real(depth_) + 3 * rows * vectors + 20);
+        if (cycles >= best_.cycles) continue;
+        best_.cycles = cycles;
+        best_.tile_rows = rows;
+        best_.tile_vectors = vectors;
+      }
+    }
+    if (choice.rows > 0) best_.tile_rows = static_cast<int>(std::min<int64_t>(choice.rows, rows_));
+    if (choice.vectors > 0) best_.tile_vectors = choice.vectors;
+  }
+
+  // Packing does not pay for an operand that is read once or twice, or is already compact.
+  void ChoosePacking() {
+    const Node* load = PlainLoad(nest_, contraction_.right);
+    best_.packs_right = true;
+    if (load == nullptr || nest_.Stride(load->index, best_.column_axis) != 1) {
+      best_.cycles += 6 * Real(groups_ * depth_ * CeilDiv(columns_, best_.lanes));
+      return;
+    }
+    int last = nest_.axis_count() - 1;
+    int64_t row_bytes = nest_.Stride(load->index, last).value_or(1 << 20) * width_;
+    bool is_compact = load == &nest_[contraction_.right] &&
+                      (std::abs(row_bytes) * depth_ <= target_.l1_bytes / 2 ||
+                       (row_bytes == best_.panel_width() * width_ && TileCount() <= 64));
+    best_.packs_right = TileCount() > 2 && !is_compact;
+    is_streamed_ = !best_.packs_right && !is_compact;
+  }
+
+  void ChooseBlocks(bool forks) {
+    int64_t panel_row_bytes = int64_t{best_.panel_width()} * width_;
+    int64_t budget = target_.l2_bytes / 4;
+    int64_t most_depth =
+        is_streamed_ ? kStreamedDepth : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, 1536);
+    best_.block_depth = std::min(depth_, most_depth);
+    int64_t most_panels = is_streamed_ ? target_.l1_bytes / (rows_ * panel_row_bytes)
+                                       : budget / (best_.block_depth * panel_row_bytes);
+    double least = std::numeric_limits<double>::infinity();
+    for (int64_t panels = std::clamp<int64_t>(most_panels, 1, PanelCount()); panels > 0; --panels) {
+      for (int64_t parts = 1; parts < 2 * TileCount(); parts *= 2) {
+        int64_t tiles = CeilDiv(TileCount(), parts);
+        // Sums wait in scratch memory from one block of terms to the next.
+        int64_t sums_bytes = tiles * best_.tile_rows * panels * panel_row_bytes;
+        if (best_.block_depth < depth_ && sums_bytes > budget && tiles > 1) continue;
+        if (double cost = BlockingCost(panels, tiles, forks); cost < least) {
+          least = cost;
+          best_.block_panels = panels;
+          best_.block_tiles = tiles;
+        }
+      }
+    }
+  }
+
+  double BlockingCost(int64_t panels, int64_t tiles, bool forks) const {
+    double vectors = Real(best_.tile_vectors * panels);
+    double rows = Real(best_.tile_rows * tiles);
+    double fetch_left = (best_.packs_left ? 4 : 2) * rows / best_.lanes;
+    double fetch_right = (best_.packs_right ? 4 : 1) * vectors + (is_streamed_ ? 8 : 0);
+    double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
+    int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);
+    if (!forks) return block * Real(count);
+    // The time on a few numbers of threads, of which the small ones are the likelier.
+    double cost = 0;
+    for (auto [threads, weight] : {std::pair(2, 1.0), {4, 0.1}, {16, 0.01}}) {
+      cost += weight * block * Real(RoundUp(count, threads));
+    }
+    // Threads do not run at one speed, so the last block is half spent waiting.
+    return cost + 0.1 * block;
+  }
+
+  const Nest& nest_;
+  const Contraction& contraction_;
+  const CpuTarget& target_;
+  int width_;
+  int64_t rows_;
+  int64_t depth_;
+  int64_t columns_ = 0;
+  int64_t groups_ = 0;  // Independent products, counting the other column axes.
+  bool is_streamed_ = false;
+  ContractionSchedule best_;
+};
+
+}  // namespace
+
+ContractionSchedule ScheduleContraction(const Nest& nest, const Contraction& contraction,
+                                        const CpuTarget& target, bool may_fork, TileChoice choice) {
+  return ContractionScheduler(nest, contraction, target).Schedule(may_fork, choice);
+}
+
+const Node* PlainLoad(const Nest& nest, NodeId id) {
+  const Node* node = &nest[id];
+  while (node->kind == Node::Kind::kOp && node->opcode == kConvert) node = &nest[node->inputs[0]];
+  return node->kind == Node::Kind::kLoad && node->inputs.empty() ? node : nullptr;
+}
+
+}  // namespace xjitc
