@@ -12,6 +12,13 @@ if(XJITC_WERROR)
   list(APPEND XJITC_WARNINGS -Werror)
 endif()
 
+# Parsing other libraries' headers is most of what a small file costs, so the folders share one
+# precompiled header.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
+add_library(xjitc_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+target_link_libraries(xjitc_precompiled PRIVATE xjitc_base)
+target_precompile_headers(xjitc_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled_base.h)
+
 # xjitc_folder_library(NAME DEPENDENCY...) makes a library of all the sources under this folder.
 function(xjitc_folder_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
@@ -19,5 +26,5 @@ function(xjitc_folder_library name)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC xjitc_base ${ARGN})
   target_compile_options(${name} PRIVATE ${XJITC_WARNINGS})
-  target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.h)
+  target_precompile_headers(${name} REUSE_FROM xjitc_precompiled)
 endfunction()

@@ -5,6 +5,9 @@ add_library(xjitc_test_support STATIC ${support_sources})
 target_link_libraries(xjitc_test_support PUBLIC xjitc_cli GTest::gmock GTest::gtest)
 target_compile_definitions(xjitc_test_support PUBLIC
   XJITC_SOURCE_DIR="${PROJECT_SOURCE_DIR}" XJITC_BINARY_DIR="${PROJECT_BINARY_DIR}")
+# Tests spend their time in the libraries, so optimizing them would only slow the build.
+target_compile_options(xjitc_test_support PUBLIC ${XJITC_WARNINGS} -O0)
+target_precompile_headers(xjitc_test_support PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled_tests.h)
 
 # A folder with a CMakeLists.txt builds itself. In any other, the files named *_test.cc make one
 # program, FOLDER_test.
@@ -16,6 +19,7 @@ foreach(folder IN LISTS folders)
   elseif(sources)
     add_executable(${folder}_test ${sources})
     target_link_libraries(${folder}_test PRIVATE xjitc_test_support GTest::gtest_main)
+    target_precompile_headers(${folder}_test REUSE_FROM xjitc_test_support)
     add_test(NAME ${folder} COMMAND ${folder}_test)
   endif()
 endforeach()

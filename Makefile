@@ -1,0 +1,51 @@
+# The short way in. Each target installs the Debian packages that it lacks; plain CMake works too.
+#
+#   make           builds build/bin/xjitc
+#   make demo      compiles a JAX transformer, links it with cc, runs it and checks it
+#   make test      builds and runs the tests
+#   make lint      checks format, static analysis and Python's types
+#   make package   writes a .deb and a tarball into build/
+#   make install   installs under PREFIX
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+.PHONY: all demo test lint package install clean
+.NOTPARALLEL:
+
+# $(call configure,GROUPS): installs those groups of packages, and lets CMake find them.
+define configure
+@tools/install_packages.sh build $(1)
+@cmake -S . -B $(BUILD) --log-level=WARNING $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(FIRST_FLAGS)) $(CMAKE_FLAGS)
+endef
+FIRST_FLAGS = -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
+  -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld
+
+all:
+	$(call configure)
+	cmake --build $(BUILD) --parallel $(JOBS) --target xjitc
+
+demo: all
+	@examples/transformer/demo.sh $(BUILD)/bin/xjitc $(BUILD)/demo
+
+test:
+	$(call configure,test)
+	cmake --build $(BUILD) --parallel $(JOBS)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+
+lint:
+	$(call configure,test lint)
+	tools/lint.sh $(BUILD)
+
+package:
+	$(call configure,test cross package)
+	cmake --build $(BUILD) --parallel $(JOBS) --target xjitc
+	cd $(BUILD) && cpack
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD)

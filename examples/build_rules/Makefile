@@ -1,0 +1,8 @@
+include $(shell pkg-config --variable=makefile xjitc)
+
+model_XJITC_FLAGS = --config devices.json
+
+predict: main.c out/libmodel.a
+	$(CC) $^ -Iout -lm -o $@
+
+test: model.golden

@@ -1,0 +1,25 @@
+# Make's rules for xjitc. For a file NAME.hlo:
+#
+#   $(XJITC_OUT)/libNAME.a   the library, beside its header NAME.h
+#   NAME.golden              checks the results for NAME.in.npz against NAME.want.npz
+#
+# XJITC_FLAGS go to every program, and NAME_XJITC_FLAGS to that one alone. Files that the flags name
+# become dependencies.
+
+XJITC ?= xjitc
+XJITC_OUT ?= out
+
+xjitc_default_goal := $(.DEFAULT_GOAL)
+
+$(XJITC_OUT)/lib%.a $(XJITC_OUT)/%.h: %.hlo $(shell command -v $(XJITC))
+	$(XJITC) compile $< $(XJITC_FLAGS) $($*_XJITC_FLAGS) --name $* --emit static -o $(XJITC_OUT) --depfile $(XJITC_OUT)/$*.xjitc.d
+
+%.golden: %.hlo %.in.npz %.want.npz
+	$(XJITC) run $< $(XJITC_FLAGS) $($*_XJITC_FLAGS) --inputs $*.in.npz --expect $*.want.npz
+
+.PRECIOUS: $(XJITC_OUT)/lib%.a $(XJITC_OUT)/%.h
+
+include $(wildcard $(XJITC_OUT)/*.xjitc.d)
+
+# What the depfiles name must not become the default goal.
+.DEFAULT_GOAL := $(xjitc_default_goal)
