@@ -4,6 +4,7 @@
 // run. Here a mask that is all true at run time takes a plain access, and any other a short loop.
 
 #include "codegen/emit/emitter.h"
+#include "codegen/emit/loops.h"
 #include "codegen/emit/value.h"
 #include "ir/error.h"
 #include "llvm/IR/IRBuilder.h"
@@ -52,14 +53,7 @@ std::optional<LaneRun> ConstantRun(Value mask) {
 }
 
 void CopyLanes(Pointer to, Pointer from, Value mask) {
-  Variable left(LaneBits(mask));
-  to.emitter().While([&] { return Ne(left.Get(), 0); },
-                     [&] {
-                       Value bits = left.Get();
-                       Value lane = CountTrailingZeros(bits);
-                       (to + lane).Store((from + lane).Load());
-                       left.Set(bits & (bits - 1));
-                     });
+  ForEachTrueLane(mask, [&](Value lane) { (to + lane).Store((from + lane).Load()); });
 }
 
 Value EmulateMaskedLoad(Pointer pointer, Value mask) {

@@ -1,4 +1,5 @@
-// Keeps code that rarely runs out of the kernels that might need it.
+// Functions that the kernels of a unit share. Each is defined on its first use, so its name must
+// say all that its body depends on.
 
 #pragma once
 
@@ -8,10 +9,13 @@
 
 namespace xjitc {
 
-// Calls the unit's function `name`, which `body` defines on first use. It writes no memory, and its
-// result is like its argument. On a GPU, where a call would cost every thread a stack, it is
-// inlined.
-Value CallSubroutine(const std::string& name, Value argument,
-                     absl::FunctionRef<Value(Value argument)> body);
+// For code that rarely runs and writes no memory. The result is like the argument. On a GPU, where
+// a call would cost every thread a stack, it is inlined.
+Value CallRareFunction(const std::string& name, Value argument,
+                       absl::FunctionRef<Value(Value argument)> body);
+
+// For CPU code that works on one array. It may call itself.
+void CallSubroutine(const std::string& name, Pointer array, const Values& arguments,
+                    absl::FunctionRef<void(Pointer array, const Values& arguments)> body);
 
 }  // namespace xjitc

@@ -41,7 +41,7 @@ Value TanOfReduced(const ReducedAngle& angle) {
 Value OfHugeAngles(const PeriodicFunction& function, Value x) {
   Emitter& emitter = x.emitter();
   auto of_scalar = [&](Value angle) {
-    Value result = CallSubroutine(function.name, Cast(angle, kF64), [&](Value huge) {
+    Value result = CallRareFunction(function.name, Cast(angle, kF64), [&](Value huge) {
       NoContraction exact(huge.emitter());
       return function.of_reduced(ReduceHugeAngle(huge));
     });

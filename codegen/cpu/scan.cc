@@ -1,0 +1,292 @@
+// Along the last dimension, a vector is scanned within itself in log(lanes) shifts, and then takes
+// in what came before it. Along any other, the lanes are neighbouring lines, and need no shifts.
+//
+// A float sum restarts from zero every so often, and keeps the sum of the finished blocks apart, so
+// that its error grows with the square root of the length.
+
+#include "codegen/cpu/scan.h"
+
+#include <bit>
+#include <cmath>
+
+#include "codegen/cpu/lines.h"
+#include "codegen/emit/elementwise.h"
+#include "codegen/emit/loops.h"
+#include "ir/ops.h"
+#include "passes/lowering/cumulative.h"
+
+namespace xjitc {
+namespace {
+
+constexpr int64_t kMinBlock = 64;        // In additions, one after the other.
+constexpr int64_t kMaxTileBytes = 2048;  // Of the lines that advance together.
+constexpr double kCyclesPerElement = 0.4;
+
+Values Map(Values values, absl::FunctionRef<Value(Value)> function) {
+  for (Value& value : values) value = function(value);
+  return values;
+}
+
+// A value for each operand, in each of several columns.
+class Totals {
+ public:
+  Totals(const Values& initial, int64_t columns, int lanes) : lanes_(lanes) {
+    Emitter& emitter = initial[0].emitter();
+    for (Value value : initial) {
+      arrays_.push_back(emitter.StackArray(value.type(), RoundUp(columns, lanes)));
+    }
+    emitter.For(0, columns, lanes, [&](Value column) { Set(column, initial); });
+  }
+
+  Values Get(ValueOrNumber column = 0) const {
+    Values values;
+    for (Pointer array : arrays_) values.push_back((array + column).Load(lanes_));
+    return values;
+  }
+  void Set(ValueOrNumber column, const Values& values) const {
+    for (size_t i = 0; i < values.size(); ++i)
+      (arrays_[i] + column).Store(Splat(values[i], lanes_));
+  }
+
+ private:
+  int lanes_;
+  Pointers arrays_;
+};
+
+class Scan {
+ public:
+  Scan(CpuKernel& kernel, const Instruction& op, Cumulative cumulative)
+      : kernel_(kernel),
+        op_(op),
+        reducer_(kernel.module()[op.as<ReduceWindowAttrs>().to_apply]),
+        combiner_(MatchCombiner(reducer_)),
+        reverse_(cumulative.reverse),
+        lines_(Operand(0).shape.dims, cumulative.dimension),
+        array_count_(std::ssize(op.operands) / 2) {
+    for (int64_t i = 0; i < array_count_; ++i) {
+      element_bytes_ = std::max(element_bytes_, ByteWidth(Operand(i).shape.type));
+    }
+    int64_t across = lines_.stride == 1 ? lines_.length : lines_.stride;
+    lanes_ = static_cast<int>(std::min<uint64_t>(kernel.target().vector_bytes / element_bytes_,
+                                                 std::bit_ceil<uint64_t>(across)));
+  }
+
+  void AddSteps() {
+    double cycles = kCyclesPerElement * static_cast<double>(lines_.length);
+    int64_t budget = kernel_.TaskBudget(cycles * static_cast<double>(lines_.count));
+    if (lines_.stride > 1) return AddColumnStep(budget);
+    if (combiner_ && budget / lines_.count > 2) return AddSegmentSteps(budget / lines_.count);
+    AddItemStep(kernel_, lines_.count, cycles, [&](CpuTask& task, Value line) {
+      ScanRow(task, line, task.emitter.Index(0), task.emitter.Index(lines_.length), Initial(task));
+    });
+  }
+
+ private:
+  const Instruction& Operand(int64_t i) const { return kernel_.computation()[op_.operands[i]]; }
+  ElementType type() const { return Operand(0).shape.type; }
+
+  Values Initial(const CpuTask& task) const {
+    Values values;
+    for (int64_t i = array_count_; i < 2 * array_count_; ++i) {
+      values.push_back(Operand(i).opcode == kConstant
+                           ? task.emitter.Constant(Operand(i).as<ConstantAttrs>().literal)
+                           : RootOperand(kernel_, task, i).Load());
+    }
+    return values;
+  }
+
+  Values Identity(Emitter& emitter) const {
+    return {emitter.Constant(CombinerIdentity(*combiner_, type()))};
+  }
+
+  Values Combine(Values earlier, const Values& later) const {
+    earlier.insert(earlier.end(), later.begin(), later.end());
+    return EmitScalarComputation(later[0].emitter(), reducer_, earlier);
+  }
+
+  Values Load(const CpuTask& task, Value offset, Value mask) const {
+    Values values;
+    for (int64_t i = 0; i < array_count_; ++i) {
+      values.push_back((RootOperand(kernel_, task, i) + offset).Load(lanes_, mask));
+    }
+    return values;
+  }
+
+  void Store(const CpuTask& task, Value offset, const Values& values, Value mask) const {
+    for (int64_t i = 0; i < array_count_; ++i) (task.results[i] + offset).Store(values[i], mask);
+  }
+
+  // What the vectors so far have added up to, in each column.
+  struct Running {
+    Totals recent;
+    std::optional<Totals> finished_blocks;
+  };
+
+  Values Total(const Running& running, const Values& recent, ValueOrNumber column = 0) const {
+    return running.finished_blocks ? Combine(running.finished_blocks->Get(column), recent) : recent;
+  }
+
+  // Calls `body` for blocks that cover [begin, end), of which it takes `step` at a time.
+  Running ForEachBlock(Value begin, Value end, int step, const Values& initial, int64_t columns,
+                       absl::FunctionRef<void(const Running&, Value begin, Value end)> body) const {
+    Emitter& emitter = begin.emitter();
+    int64_t block =
+        step * std::max<int64_t>(kMinBlock, std::llround(std::sqrt(lines_.length / step)));
+    if (combiner_ != kAdd || !IsFloat(type()) || lines_.length <= block) {
+      Running running = {.recent = {initial, columns, lanes_}};
+      body(running, begin, end);
+      return running;
+    }
+    Running running = {{Identity(emitter), columns, lanes_}, Totals(initial, columns, lanes_)};
+    emitter.For(begin, end, block, [&](Value first) {
+      body(running, first, Min(first + block, end));
+      emitter.For(0, columns, lanes_, [&](Value column) {
+        running.finished_blocks->Set(column, Total(running, running.recent.Get(column), column));
+        running.recent.Set(column, Identity(emitter));
+      });
+    });
+    return running;
+  }
+
+  Value InScanOrder(Value x) const {
+    if (!reverse_ || !x.valid()) return x;
+    std::vector<int> picks(x.lanes());
+    std::iota(picks.rbegin(), picks.rend(), 0);
+    return Shuffle(x, picks);
+  }
+
+  // Calls `body` with the vectors of a row at positions [begin, end) of the scan, as they lie.
+  void ForEachInRow(Value line, Value begin, Value end,
+                    absl::FunctionRef<void(Value offset, Value mask)> body) const {
+    ForEachVector(begin, end, lanes_, [&](Value first, Value mask) {
+      Value position = reverse_ ? lines_.length - lanes_ - first : first;
+      body(line * lines_.length + position, InScanOrder(mask));
+    });
+  }
+
+  Values ScanLanes(Values values) const {
+    Emitter& emitter = values[0].emitter();
+    for (int shift = 1; shift < lanes_; shift *= 2) {
+      std::vector<int> picks(lanes_);
+      std::iota(picks.begin(), picks.end(), lanes_ - shift);
+      auto shift_in = [&](Value x) {
+        return Shuffle(combiner_ ? Splat(Identity(emitter)[0], lanes_) : x, x, picks);
+      };
+      Values combined = Combine(Map(values, shift_in), values);
+      Value has_earlier = emitter.LaneNumbers(kS32, lanes_) >= (combiner_ ? 0 : shift);
+      for (int64_t i = 0; i < array_count_; ++i)
+        values[i] = Select(has_earlier, combined[i], values[i]);
+    }
+    return values;
+  }
+
+  Values LastLane(const Values& values) const {
+    return Map(values, [&](Value x) { return Shuffle(x, std::vector(lanes_, lanes_ - 1)); });
+  }
+
+  void ScanRow(const CpuTask& task, Value line, Value begin, Value end,
+               const Values& initial) const {
+    auto in_order = [&](Value x) { return InScanOrder(x); };
+    ForEachBlock(
+        begin, end, lanes_, initial, lanes_, [&](const Running& running, Value from, Value to) {
+          ForEachInRow(line, from, to, [&](Value offset, Value mask) {
+            Values partial = ScanLanes(Map(Load(task, offset, mask), in_order));
+            Values before = running.recent.Get();
+            running.recent.Set(0, Combine(before, LastLane(partial)));
+            Store(task, offset, Map(Total(running, Combine(before, partial)), in_order), mask);
+          });
+        });
+  }
+
+  // Of whole vectors.
+  Value TotalOfRow(const CpuTask& task, Value line, Value begin, Value end) const {
+    auto add = [&](const Running& running, Value from, Value to) {
+      ForEachInRow(line, from, to, [&](Value offset, Value mask) {
+        Values before = running.recent.Get();
+        running.recent.Set(0, Combine(before, Load(task, offset, mask)));
+      });
+    };
+    Running sums = ForEachBlock(begin, end, lanes_, Identity(task.emitter), lanes_, add);
+    return ExtractLane(ScanLanes(Total(sums, sums.recent.Get()))[0], lanes_ - 1);
+  }
+
+  // Tasks share a row: one step totals each segment, so that the next knows where each starts.
+  void AddSegmentSteps(int64_t wanted) {
+    int64_t size = RoundUp(CeilDiv(lines_.length, wanted), lanes_);
+    int64_t segments = CeilDiv(lines_.length, size);
+    int totals = kernel_.AddTemporary(Shape::Array(type(), {lines_.count, segments}));
+    kernel_.AddStep(lines_.count * segments, [&](CpuTask& task) {
+      Value segment = task.number % segments;
+      task.emitter.If(segment < segments - 1, [&] {
+        Value begin = segment * size;
+        Value total = TotalOfRow(task, task.number / segments, begin, begin + size);
+        (task.temporaries[totals] + task.number).Store(total);
+      });
+    });
+    kernel_.AddStep(lines_.count * segments, [&](CpuTask& task) {
+      Value segment = task.number % segments;
+      Variable before(Initial(task)[0]);
+      task.emitter.For(task.number - segment, task.number, 1, [&](Value earlier) {
+        Value total = (task.temporaries[totals] + earlier).Load();
+        before.Set(Combine({before.Get()}, {total})[0]);
+      });
+      Value begin = segment * size;
+      Value end = Min(begin + size, lines_.length);
+      Value line = task.number / segments;
+      ScanRow(task, line, begin, end, {before.Get()});
+    });
+  }
+
+  void AddColumnStep(int64_t budget) {
+    int64_t slabs = lines_.count / lines_.stride;
+    int64_t widest = kMaxTileBytes / element_bytes_;
+    int64_t share = std::clamp(lines_.stride / CeilDiv(budget, slabs), widest / 8, widest);
+    int64_t tile = std::min(RoundUp(share, lanes_), lines_.stride);
+    int64_t tiles = CeilDiv(lines_.stride, tile);
+    double cycles = kCyclesPerElement * static_cast<double>(tile * lines_.length);
+    AddItemStep(kernel_, slabs * tiles, cycles, [&](CpuTask& task, Value item) {
+      Value first = item % tiles * tile;
+      Value width =
+          lines_.stride % tile == 0 ? task.emitter.Index(tile) : Min(lines_.stride - first, tile);
+      ScanColumns(task, item / tiles * (lines_.length * lines_.stride) + first, width, tile);
+    });
+  }
+
+  void ScanColumns(const CpuTask& task, Value corner, Value width, int64_t max_width) const {
+    Emitter& emitter = task.emitter;
+    auto scan_block = [&](const Running& running, Value from, Value to) {
+      emitter.For(from, to, 1, [&](Value i) {
+        Value row = corner + (reverse_ ? lines_.length - 1 - i : i) * lines_.stride;
+        ForEachVector(emitter.Index(0), width, lanes_, [&](Value column, Value mask) {
+          Value offset = row + column;
+          Values before = running.recent.Get(column);
+          Values recent = Combine(before, Load(task, offset, mask));
+          running.recent.Set(column, recent);
+          Store(task, offset, Total(running, recent, column), mask);
+        });
+      });
+    };
+    ForEachBlock(emitter.Index(0), emitter.Index(lines_.length), 1, Initial(task), max_width,
+                 scan_block);
+  }
+
+  CpuKernel& kernel_;
+  const Instruction& op_;
+  const Computation& reducer_;
+  std::optional<Opcode> combiner_;
+  bool reverse_;
+  Lines lines_;
+  int64_t array_count_;
+  int element_bytes_ = 1;  // Of the widest operand.
+  int lanes_ = 1;
+};
+
+}  // namespace
+
+void EmitScanKernel(CpuKernel& kernel) {
+  const Computation& computation = kernel.computation();
+  const Instruction& op = computation[computation.root];
+  Scan(kernel, op, *MatchCumulative(computation, op)).AddSteps();
+}
+
+}  // namespace xjitc

@@ -1,0 +1,76 @@
+// Packs an element's sort keys into a record of machine words, whose order as numbers is the order
+// that the sort wants. With the element's position as a last key no two records tie, so that any
+// sorting network becomes stable.
+
+#pragma once
+
+#include <vector>
+
+#include "codegen/emit/emitter.h"
+
+namespace xjitc {
+
+using Record = Values;  // Most significant word first.
+
+class RecordFormat {
+ public:
+  // Each field is an unsigned number of so many bits, and the first counts most.
+  RecordFormat(const std::vector<int>& field_bits, const CpuTarget& target);
+
+  ElementType word_type() const { return word_type_; }
+  int word_count() const { return fields_.back().word + 1; }
+
+  Record Pack(const Values& fields) const;
+  Value Unpack(const Record& record, int field) const;  // As a u32 or u64.
+  // The field that holds the positions from `first` on.
+  Value Positions(Value first, int lanes) const;
+  // No record comes after this one.
+  Record Last(Emitter& emitter, int lanes) const;
+
+ private:
+  struct Field {
+    int word = 0;
+    int shift = 0;
+    int bits = 0;
+  };
+
+  uint64_t WordBias() const;
+
+  std::vector<Field> fields_;
+  ElementType word_type_;
+};
+
+// The field that orders as TOTALORDER orders `x`, or the other way, and its inverse.
+Value KeyField(Value x, bool descending);
+Value FromKeyField(Value field, ElementType type, bool descending);
+int KeyBits(ElementType type);
+// Of a field that holds a position below `length`.
+int PositionBits(int64_t length);
+
+// Records in memory, a vector of each word in turn.
+class RecordArray {
+ public:
+  RecordArray(Pointer words, int word_count, int lanes)
+      : words_(words), word_count_(word_count), lanes_(lanes) {}
+
+  Pointer words() const { return words_; }
+  int lanes() const { return lanes_; }
+  RecordArray At(Pointer words) const { return {words, word_count_, lanes_}; }
+  // The array that starts so many vectors on.
+  RecordArray operator+(ValueOrNumber vectors) const;
+
+  // Of the first vector.
+  Record Load() const;
+  void Store(const Record& record) const;
+  Record LoadOne(Value position) const;
+  void StoreOne(Value position, const Record& record) const;
+
+ private:
+  Pointer FirstWordOf(Value position) const;
+
+  Pointer words_;
+  int word_count_;
+  int lanes_;
+};
+
+}  // namespace xjitc
