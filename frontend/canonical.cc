@@ -77,6 +77,10 @@ void CanonicalizeAttrs(Instruction& instruction, const Computation& computation)
     async->async_execution_thread = CanonicalThread(async->async_execution_thread);
     if (instruction.opcode != kAsyncStart) *async = {};
   }
+  if (auto* collective = std::get_if<CollectiveAttrs>(&instruction.attrs)) {
+    std::vector<Dims>& groups = collective->replica_groups.groups;
+    if (groups.size() == 1 && groups[0].empty()) groups.clear();
+  }
   if (instruction.operands.empty()) return;
   const Shape& operand = computation[instruction.operands[0]].shape;
   if (auto* compare = std::get_if<CompareAttrs>(&instruction.attrs)) {

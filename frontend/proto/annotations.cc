@@ -1,66 +1,68 @@
 #include "frontend/proto/annotations.h"
 
-#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "frontend/proto/values.h"
-#include "frontend/text/values.h"
-#include "google/protobuf/text_format.h"
+#include "frontend/text/scanner.h"
+#include "ir/text/literal_text.h"
 #include "ir/text/value_text.h"
 
 namespace xjitc {
 namespace {
 
 using google::protobuf::FieldDescriptor;
-using google::protobuf::Message;
-using google::protobuf::TextFormat;
+using google::protobuf::Reflection;
 
 constexpr char kAccuracy[] = "result_accuracy";
 constexpr char kReplication[] = "parameter_replication";
 
-// The fields that `message` has, as HLO text writes them: `key=value`, with `separator` between.
-std::string KeysAndValues(const Message& message, absl::string_view separator) {
+// The fields that `proto` has, as HLO text writes them: `key=value key=value`.
+std::string KeysAndValues(const proto::OpMetadata& proto) {
+  const Reflection& access = *proto::OpMetadata::GetReflection();
   std::vector<const FieldDescriptor*> fields;
-  message.GetReflection()->ListFields(message, &fields);
-  return JoinEach(fields, separator, [&](const FieldDescriptor* field) {
-    std::string value;
-    if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
-      const Message& inner = message.GetReflection()->GetMessage(message, field);
-      value = absl::StrCat("{", KeysAndValues(inner, separator), "}");
+  access.ListFields(proto, &fields);
+  return JoinEach(fields, " ", [&](const FieldDescriptor* field) {
+    return absl::StrCat(field->name(), "=",
+                        field->type() == FieldDescriptor::TYPE_BYTES
+                            ? ValueText(access.GetString(proto, field))
+                            : absl::StrCat(access.GetInt32(proto, field)));
+  });
+}
+
+// The inverse. It skips what `proto` has no field for.
+void ParseKeysAndValues(Scanner& in, proto::OpMetadata& proto) {
+  const Reflection& access = *proto::OpMetadata::GetReflection();
+  while (!in.AtEnd()) {
+    const auto* field = proto::OpMetadata::descriptor()->FindFieldByName(std::string(in.Key()));
+    if (field == nullptr) {
+      in.RawValue();
+    } else if (field->type() == FieldDescriptor::TYPE_BYTES) {
+      access.SetString(&proto, field, in.String());
     } else {
-      TextFormat::PrintFieldValueToString(message, field, -1, &value);
+      access.SetInt32(&proto, field, static_cast<int32_t>(in.Integer()));
     }
-    if (field->type() == FieldDescriptor::TYPE_ENUM) absl::AsciiStrToLower(&value);
-    return absl::StrCat(field->name(), "=", value);
-  });
+  }
 }
 
-// The inverse, between braces. It skips what `message` has no field for.
-void ParseKeysAndValues(Scanner& in, Message& message) {
-  const google::protobuf::Reflection& access = *message.GetReflection();
+// Empty for the default.
+std::string AccuracyText(const proto::ResultAccuracy& proto) {
+  if (!proto.has_tolerance()) {
+    return proto.mode() == proto::ResultAccuracy::HIGHEST ? "{mode=highest}" : "";
+  }
+  const proto::ResultAccuracy::Tolerance& tolerance = proto.tolerance();
+  return absl::StrFormat("{tolerance={atol=%s,rtol=%s,ulps=%d}}", FloatText(tolerance.atol()),
+                         FloatText(tolerance.rtol()), tolerance.ulps());
+}
+
+void ParseAccuracy(Scanner& in, proto::ResultAccuracy& proto) {
   in.Block('{', '}', [&] {
-    const FieldDescriptor* field = message.GetDescriptor()->FindFieldByName(std::string(in.Key()));
-    if (field == nullptr) return static_cast<void>(in.RawValue());
-    switch (field->type()) {
-      case FieldDescriptor::TYPE_MESSAGE:
-        return ParseKeysAndValues(in, *access.MutableMessage(&message, field));
-      case FieldDescriptor::TYPE_BYTES:
-        return access.SetString(&message, field, in.String());
-      case FieldDescriptor::TYPE_DOUBLE:
-        return access.SetDouble(&message, field, in.Real());
-      case FieldDescriptor::TYPE_INT32:
-        return access.SetInt32(&message, field, static_cast<int32_t>(in.Integer()));
-      case FieldDescriptor::TYPE_INT64:
-        return access.SetInt64(&message, field, in.Integer());
-      default:
-        std::string name = absl::AsciiStrToUpper(in.RawValue());
-        if (const auto* value = field->enum_type()->FindValueByName(name)) {
-          access.SetEnum(&message, field, value);
-        }
-    }
+    absl::string_view key = in.Key();
+    if (key == "tolerance") return ParseAccuracy(in, proto);
+    if (key == "atol") return proto.mutable_tolerance()->set_atol(in.Real());
+    if (key == "rtol") return proto.mutable_tolerance()->set_rtol(in.Real());
+    if (key == "ulps") return proto.mutable_tolerance()->set_ulps(in.Integer());
+    if (absl::EqualsIgnoreCase(in.RawValue(), "highest"))
+      proto.set_mode(proto::ResultAccuracy::HIGHEST);
   });
-}
-
-Scanner Scan(std::string text) {
-  return Scanner(std::make_shared<const Source>(Source{.text = std::move(text)}));
 }
 
 void ReadMetadata(proto::OpMetadata proto, Annotations& annotations) {
@@ -71,7 +73,7 @@ void ReadMetadata(proto::OpMetadata proto, Annotations& annotations) {
                           .stack_frame_id = proto.stack_frame_id()};
   proto.clear_source_line();
   proto.clear_stack_frame_id();
-  std::string others = KeysAndValues(proto, " ");
+  std::string others = KeysAndValues(proto);
   if (!others.empty()) annotations.others[kOtherMetadata] = std::move(others);
 }
 
@@ -84,11 +86,12 @@ void WriteMetadata(const Metadata& metadata, proto::OpMetadata& proto) {
 }
 
 void WritePassedOn(absl::string_view name, const std::string& text, proto::HloInstruction& proto) {
-  Scanner in = Scan(name == kOtherMetadata ? absl::StrCat("{", text, "}") : text);
+  Scanner in(std::make_shared<const Source>(Source{.text = text}));
   if (name == kOtherMetadata) {
     ParseKeysAndValues(in, *proto.mutable_metadata());
   } else if (name == kAccuracy) {
-    ParseKeysAndValues(in, *proto.mutable_result_accuracy());
+    ParseAccuracy(in, *proto.mutable_result_accuracy());
+    if (proto.result_accuracy().ByteSizeLong() == 0) proto.clear_result_accuracy();
   } else if (name == kReplication) {
     proto::ParameterReplication* replication = proto.mutable_parameter_replication();
     in.List('{', '}', [&] { replication->add_replicated_at_leaf_buffers(in.Boolean()); });
@@ -103,8 +106,8 @@ absl::StatusOr<Annotations> ReadAnnotations(const proto::HloInstruction& proto) 
   if (proto.has_sharding()) {
     ASSIGN_OR_RETURN(annotations.sharding, Read(proto.sharding()));
   }
-  if (const auto& accuracy = proto.result_accuracy(); accuracy.has_tolerance() || accuracy.mode()) {
-    annotations.others[kAccuracy] = absl::StrCat("{", KeysAndValues(accuracy, ","), "}");
+  if (std::string accuracy = AccuracyText(proto.result_accuracy()); !accuracy.empty()) {
+    annotations.others[kAccuracy] = std::move(accuracy);
   }
   if (const auto& list = proto.parameter_replication().replicated_at_leaf_buffers();
       !list.empty()) {

@@ -22,6 +22,7 @@ class AttributeReader {
         instruction_(instruction) {}
 
   absl::Status ReadAll() {
+    if (proto_.has_dynamic_root()) return Fact("xjitc does not know `has_dynamic_root`");
     if (auto* parameter = std::get_if<ParameterAttrs>(&instruction_.attrs)) {
       parameter->number = proto_.parameter_number();
     } else if (auto* constant = std::get_if<ConstantAttrs>(&instruction_.attrs)) {
@@ -107,7 +108,8 @@ class AttributeReader {
   void Get(Enum& value) {
     FieldToRead at = Field();
     if (at.field->type() == FieldDescriptor::TYPE_ENUM) {
-      return SetEnum(at.access().GetEnumValue(*at.message, at.field), value);
+      int number = at.access().GetEnumValue(*at.message, at.field);
+      return Is("transpose_a") && number == 0 ? void() : SetEnum(number, value);
     }
     std::string spelling = at.access().GetString(*at.message, at.field);
     if (std::optional<Enum> parsed = ParseEnum<Enum>(spelling)) {
@@ -190,10 +192,10 @@ class AttributeReader {
     if (proto_.has_literal()) Take(Read(proto_.literal()), literal);
   }
 
+  // The proto and the text have opposite names for the two sides.
   void Get(DomainAttrs& domain) {
-    if (proto_.has_domain_entry_sharding())
-      Take(Read(proto_.domain_entry_sharding()), domain.entry);
-    if (proto_.has_domain_exit_sharding()) Take(Read(proto_.domain_exit_sharding()), domain.exit);
+    if (proto_.has_domain_exit_sharding()) Take(Read(proto_.domain_exit_sharding()), domain.entry);
+    if (proto_.has_domain_entry_sharding()) Take(Read(proto_.domain_entry_sharding()), domain.exit);
   }
 
   void Get(ReplicaGroups& groups) { Take(ReadReplicaGroups(proto_), groups); }

@@ -19,6 +19,9 @@ constexpr int kProtoTypes[] = {
 }  // namespace
 
 absl::StatusOr<Shape> Read(const proto::Shape& proto) {
+  if (proto.element_type() == proto::BUFFER && proto.tuple_shapes_size() == 1) {
+    return Read(proto.tuple_shapes(0));  // As in text, it stands for its array.
+  }
   const int* found = std::ranges::find(kProtoTypes, proto.element_type());
   if (found == std::end(kProtoTypes)) {
     return Fact("a shape has the unknown element type %d", static_cast<int>(proto.element_type()));

@@ -162,9 +162,10 @@ class AttributeWriter {
     if (literal) Write(*literal, literal->shape(), proto_.mutable_literal());
   }
 
+  // The proto and the text have opposite names for the two sides.
   void Set(const DomainAttrs& domain) {
-    if (domain.entry) Write(*domain.entry, proto_.mutable_domain_entry_sharding());
-    if (domain.exit) Write(*domain.exit, proto_.mutable_domain_exit_sharding());
+    if (domain.entry) Write(*domain.entry, proto_.mutable_domain_exit_sharding());
+    if (domain.exit) Write(*domain.exit, proto_.mutable_domain_entry_sharding());
   }
 
   void Set(const ReplicaGroups& groups) { WriteReplicaGroups(groups, &proto_); }

@@ -20,7 +20,12 @@ constexpr PassedOn kPassedOn[] = {
     {"parameter_replication"},
     {"result_accuracy"},
     {"statistics"},
+    {"mode", kAllReduce},
+    {"mode", kAllReduceStart},
+    {"mode", kReduceScatter},
+    {"output_to_operand_aliasing", kAsyncStart},
     {"algorithm", kConvolution},
+    {"convolution_kind", kConvolution},
     {"is_stable", kTopK},
     {"batch_group_count", kCustomCall},
     {"dim_labels", kCustomCall},
@@ -143,6 +148,7 @@ class AttributeParser {
   bool MayLack(absl::string_view name) const {
     Opcode opcode = instruction_.opcode;
     if (opcode == kConditional) return WasSeen("true_computation") && WasSeen("false_computation");
+    if (opcode == kTriangularSolve) return true;
     return name == "dimensions" && (opcode == kBroadcast || opcode == kMap);
   }
 

@@ -7,6 +7,7 @@
 #include "frontend/text/attributes.h"
 #include "frontend/text/literals.h"
 #include "frontend/text/shapes.h"
+#include "frontend/text/suggestion.h"
 #include "ir/shape_inference.h"
 #include "ir/text/syntax.h"
 #include "ir/verifier.h"
@@ -15,6 +16,13 @@ namespace xjitc {
 namespace {
 
 using ComputationNames = absl::flat_hash_map<absl::string_view, ComputationId>;
+
+// `error` is about a `name` that is not among the keys of `defined`.
+Diagnostic WithSuggestion(Diagnostic error, absl::string_view name, const auto& defined) {
+  Suggestion suggestion(name);
+  for (const auto& [candidate, id] : defined) suggestion.Consider(candidate);
+  return suggestion.AddTo(std::move(error));
+}
 
 // An opcode as text has it. `OP-start` is short for an `async-start` that calls one `OP`.
 struct SugaredOpcode {
@@ -32,7 +40,11 @@ SugaredOpcode ParseSugaredOpcode(Scanner& in) {
   if (wrapped && step == "start" && OperandCount(*wrapped) != 0) return {*wrapped, true};
   if (wrapped && step == "update") return {kAsyncUpdate};
   if (wrapped && step == "done") return {kAsyncDone};
-  in.FailAt(start, "`%s` is not an opcode", spelling);
+  Suggestion suggestion(spelling);
+#define XJITC_OP(name, known, ...) suggestion.Consider(known);
+#include "ir/opcodes.def"
+#undef XJITC_OP
+  in.Fail(suggestion.AddTo(ErrorAt(in.LocationOf(start), "`%s` is not an opcode", spelling)));
   return {};
 }
 
@@ -148,7 +160,10 @@ class BodyParser {
     absl::string_view name = in_.Name("an operand");
     if (auto found = names_.find(name); found != names_.end()) return found->second;
     if (!free_parameters_ || !shape) {
-      in_.FailAt(start, "`%s` is not defined above this point in `%s`", name, computation_.name);
+      in_.Fail(WithSuggestion(
+          ErrorAt(in_.LocationOf(start), "`%s` is not defined above this point in `%s`", name,
+                  computation_.name),
+          name, names_));
       return {};
     }
     return names_[name] = Append({.opcode = kParameter,
@@ -175,7 +190,9 @@ class BodyParser {
     absl::string_view name = in_.Name("a computation");
     if (auto found = callees_.find(name); found != callees_.end()) return found->second;
     if (name == computation_.name) in_.FailAt(start, "`%s` calls itself, which HLO forbids", name);
-    in_.FailAt(start, "no computation `%s` is defined above this point", name);
+    in_.Fail(WithSuggestion(
+        ErrorAt(in_.LocationOf(start), "no computation `%s` is defined above this point", name),
+        name, callees_));
     return {};
   }
 
@@ -240,8 +257,7 @@ class BodyParser {
 std::optional<Shape> ParseOptionalSignature(Scanner& in) {
   if (in.Peek() != '(') return std::nullopt;
   in.List('(', ')', [&] {
-    in.Name("a parameter");
-    in.Accept(':');
+    in.Label("a parameter");
     ParseShape(in);
   });
   in.Expect("->");
@@ -250,7 +266,7 @@ std::optional<Shape> ParseOptionalSignature(Scanner& in) {
 
 ComputationId ParseComputation(Scanner& in, Module& module, ComputationNames& names) {
   Location location = in.LocationOf(in.offset());
-  absl::string_view name = in.Name("a computation");
+  absl::string_view name = in.Label("a computation");
   if (names.contains(name)) {
     in.Fail(ErrorAt(location, "the computation `%s` is defined twice", name)
                 .Note(module[names[name]].location, "the first is here"));
@@ -259,7 +275,8 @@ ComputationId ParseComputation(Scanner& in, Module& module, ComputationNames& na
   Computation computation = BodyParser(in, module, names, name).ParseBraced();
   computation.location = location;
   if (in.Accept(',')) {
-    in.Expect("execution_thread=");
+    in.ExpectWord("execution_thread");
+    in.Expect('=');
     computation.execution_thread = CanonicalThread(in.String());
   }
   if (in.ok() && result && *result != computation.result_shape()) {

@@ -119,7 +119,7 @@ void ParseTable(Scanner& in, absl::string_view keyword, std::vector<Row>& rows) 
 std::optional<EntryLayout> ParseHeader(Scanner& in, Module& module) {
   std::optional<EntryLayout> layout;
   if (in.AcceptWord("HloModule")) {
-    module.name = std::string(in.Name("the module's name"));
+    module.name = std::string(in.Label("the module's name"));
     while (in.Accept(',')) ParseHeaderAttribute(in, module, layout);
   }
   SourceTables& tables = module.source_tables;

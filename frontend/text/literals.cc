@@ -37,9 +37,9 @@ class ArrayParser {
         overflow_(kind_ == TypeKind::kFloat ? OverflowThreshold(type_) : 0),
         parts_(Shape::Array(type_, {shape.size_bytes() / ByteWidth(type_)})) {}
 
-  Literal Parse() {
+  std::optional<Literal> Parse() {
     ParseDimension(0);
-    return parts_.Reinterpret(shape_);
+    return elided_ ? std::nullopt : std::optional(parts_.Reinterpret(shape_));
   }
 
  private:
@@ -49,11 +49,15 @@ class ArrayParser {
     int64_t size = shape_.dims[dimension];
     int64_t count = 0;
     in_.Block('{', '}', [&] {
+      if (in_.Peek() == '.' && in_.Accept("...")) {
+        elided_ = true;
+        return;
+      }
       if (count++ < size) return ParseDimension(dimension + 1);
       in_.FailAt(in_.offset(), "dimension %d of %s has size %d, but this list is longer", dimension,
                  shape_.ToString(), size);
     });
-    if (count < size) {
+    if (count < size && !elided_) {
       in_.FailAt(start, "dimension %d of %s has size %d, but this list has %d", dimension,
                  shape_.ToString(), size, count);
     }
@@ -123,6 +127,7 @@ class ArrayParser {
   double overflow_;
   Literal parts_;
   int64_t next_ = 0;
+  bool elided_ = false;
 };
 
 bool AcceptElided(Scanner& in) {

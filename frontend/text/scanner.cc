@@ -109,6 +109,12 @@ absl::string_view Scanner::Name(absl::string_view what) {
   return Take(SkipWord(next_));
 }
 
+absl::string_view Scanner::Label(absl::string_view what) {
+  absl::string_view name = Name(what);
+  Accept(':');
+  return name;
+}
+
 absl::string_view Scanner::Key() {
   absl::string_view key = Name("an attribute");
   Expect('=');
@@ -137,7 +143,7 @@ double Scanner::Real() {
   }
   double value = 0;
   auto [end, error] = absl::from_chars(next_, end_, value);
-  if (error == std::errc::invalid_argument || *digits == '.' || IsNameCharacter(*end)) {
+  if (error == std::errc::invalid_argument || *next_ == '.' || IsNameCharacter(*end)) {
     FailExpected("a number");
   } else if (error == std::errc::result_out_of_range && std::abs(value) > 1) {
     FailAt(offset(), "%s is too large for any type", absl::string_view(next_, end - next_));

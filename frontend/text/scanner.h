@@ -63,6 +63,8 @@ class Scanner {
 
   // With or without a `%`. `what` says in an error what was expected.
   absl::string_view Name(absl::string_view what);
+  // A name where it is defined, which a colon may follow.
+  absl::string_view Label(absl::string_view what);
   // "NAME=", of which it returns the name.
   absl::string_view Key();
   int64_t Integer();

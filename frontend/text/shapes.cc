@@ -36,14 +36,24 @@ Dims ParseLayout(Scanner& in) {
   return minor_to_major;
 }
 
+// `b(f32[2])` is a buffer that custom calls may change, and here stands for the array inside it.
+bool AtBuffer(const Scanner& in) { return in.PeekWord() == "b" && in.PeekSecond() == '('; }
+
 }  // namespace
 
-bool AtShape(const Scanner& in) { return in.Peek() == '(' || in.PeekSecond() == '['; }
+bool AtShape(const Scanner& in) {
+  return in.Peek() == '(' || in.PeekSecond() == '[' || AtBuffer(in);
+}
 
 Shape ParseShape(Scanner& in) {
   Shape shape;
   if (in.Peek() == '(') {
     in.List('(', ')', [&] { shape.elements.push_back(ParseShape(in)); });
+    return shape;
+  }
+  if (AtBuffer(in)) {
+    in.ExpectWord("b");
+    in.List('(', ')', [&] { shape = ParseShape(in); });
     return shape;
   }
   size_t start = in.offset();

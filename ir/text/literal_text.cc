@@ -38,7 +38,7 @@ void AppendReal(std::string& out, const Literal& array, int64_t index) {
   } else if (double value = array.GetDouble(index); std::isnan(value)) {
     AppendNan(out, type, array.GetBits(index), std::signbit(value));
   } else {
-    out += type == kF64 ? ShortestText(value) : FloatText(static_cast<float>(value));
+    out += type == kF64 ? FloatText(value) : FloatText(static_cast<float>(value));
   }
 }
 
@@ -88,6 +88,8 @@ std::string FloatText(float value) {
   std::from_chars(text.data(), text.data() + text.size(), read);
   return static_cast<float>(read) == value ? text : ShortestText<double>(value);
 }
+
+std::string FloatText(double value) { return ShortestText(value); }
 
 uint64_t NanPayloadMask(ElementType type) {
   const llvm::fltSemantics& semantics = FloatSemantics(type);

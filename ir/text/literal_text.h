@@ -14,6 +14,7 @@ void AppendLiteral(std::string& out, const Literal& literal);
 
 // The shortest text that gives `value` when it is read as a double and then rounded.
 std::string FloatText(float value);
+std::string FloatText(double value);
 
 // The bits that tell one NaN of a float type from another; none if it has only one of each sign.
 uint64_t NanPayloadMask(ElementType type);
