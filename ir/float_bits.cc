@@ -36,6 +36,8 @@ double FloatFromBits(ElementType type, uint64_t bits) {
   if (type == kF64) return std::bit_cast<double>(bits);
   if (type == kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
   llvm::APFloat value(FloatSemantics(type), llvm::APInt(BitWidth(type), bits));
+  // APFloat would widen the NaN of a type without a mantissa to infinity.
+  if (value.isNaN()) return value.isNegative() ? -NAN : NAN;
   return Round(value, llvm::APFloat::IEEEdouble()).convertToDouble();
 }
 
