@@ -6,17 +6,18 @@
 namespace xjitc_v1::linalg {
 namespace {
 
+// Factors each panel of `width` columns, itself in narrower panels, and applies it to the rest.
 template <typename T>
-void Factor(const Kernels<T>& kernels, Matrix<T> a, T* tau) {
+void Factor(const Kernels<T>& kernels, Matrix<T> a, T* tau, int64_t width = kReflectorBlock) {
   int64_t steps = std::min(a.rows, a.columns);
-  for (int64_t first = 0; first < steps; first += kReflectorBlock) {
-    Matrix<T> rest = a.From(first, first);
-    int64_t width = std::min(kReflectorBlock, steps - first);
-    for (int64_t j = 0; j < rest.columns; ++j) {
-      MultiplyByQ(kernels, rest.Block(0, 0, rest.rows, std::min(j, width)), tau + first,
-                  Form::kAdjoint, rest.Block(0, j, rest.rows, 1));
-      if (j < width) tau[first + j] = MakeReflector(kernels, &rest(j, j), rest.rows - j);
+  for (int64_t j = 0; j < steps; j += width) {
+    Matrix<T> panel = a.Block(j, j, a.rows - j, std::min(width, steps - j));
+    if (width == 1) {
+      tau[j] = MakeReflector(kernels, panel.data, panel.rows);
+    } else {
+      Factor(kernels, panel, tau + j, width > 8 ? 8 : 1);
     }
+    MultiplyByQ(kernels, panel, tau + j, Form::kAdjoint, a.From(j, j + panel.columns));
   }
 }
 
@@ -27,14 +28,14 @@ Matrix<T> Reflectors(const Problem<T>& problem) {
   return a.Block(0, 0, a.rows, std::min({a.rows, a.columns, problem.InputLength(1)}));
 }
 
-// Column j of Q is Q e_j, and reflectors after the j-th leave e_j alone.
+// Q is built from its last reflectors on, each of which leaves the columns before its own alone.
 template <typename T>
 void FormQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Matrix<T> q) {
   SetIdentity(q);
-  for (int64_t j = 0; j < q.columns; j += kReflectorBlock) {
-    int64_t end = std::min(j + kReflectorBlock, q.columns);
-    MultiplyByQ(kernels, reflectors.Block(0, 0, q.rows, std::min(end, reflectors.columns)), tau,
-                Form::kPlain, q.Block(0, j, q.rows, end - j));
+  for (int64_t end = reflectors.columns, j = 0; end > 0; end = j) {
+    j = (end - 1) / kReflectorBlock * kReflectorBlock;
+    MultiplyByQ(kernels, reflectors.Block(j, j, q.rows - j, end - j), tau + j, Form::kPlain,
+                q.From(j, j));
   }
 }
 
@@ -55,7 +56,8 @@ extern "C" int xjitc_v1_linalg_orgqr(const xjitc_call* call) {
 extern "C" int xjitc_v1_linalg_ormqr(const xjitc_call* call) {
   return SolveBatch(call, [](auto problem) {
     Form form = problem.Has("adjoint") ? Form::kAdjoint : Form::kPlain;
-    MultiplyByQ(problem.kernels(), Reflectors(problem), problem.Input(1), form, problem.CopyMatrix(2, 0));
+    MultiplyByQ(problem.kernels(), Reflectors(problem), problem.Input(1), form,
+                problem.CopyMatrix(2, 0));
   });
 }
 

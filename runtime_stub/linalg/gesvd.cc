@@ -20,12 +20,12 @@ struct Reflectors {
 
 // a = a (I - tau v v^H).
 template <typename T>
-void ReflectRows(const Kernels<T>& kernels, Matrix<T> a, const T* v, T tau, T* scratch) {
+void ReflectRows(const Kernels<T>& kernels, Matrix<T> a, Matrix<T> v, T tau, T* scratch) {
+  Matrix<T> w = {scratch, a.rows, 1, a.rows};
   std::fill_n(scratch, a.rows, T(0));
-  for (int64_t j = 0; j < a.columns; ++j) kernels.add_scaled(scratch, v[j], a.column(j), a.rows);
-  for (int64_t j = 0; j < a.columns; ++j) {
-    kernels.add_scaled(a.column(j), -tau * Conj(v[j]), scratch, a.rows);
-  }
+  kernels.SubtractProduct(w, a, v, Form::kPlain);
+  kernels.scale(scratch, -tau, a.rows);
+  kernels.SubtractProduct(a, w, v, Form::kAdjoint);
 }
 
 template <typename T>
@@ -39,18 +39,19 @@ struct Bidiagonal {
   Basis<T> v;
 
   // The matrix comes in `left.vectors`.
-  void Reduce(Reflectors<T> left, Reflectors<T> right, T* scratch) {
+  void Reduce(const Kernels<T>& kernels, Reflectors<T> left, Reflectors<T> right, T* scratch) {
     Matrix<T> a = left.vectors;
     for (int64_t j = 0; j < size; ++j) {
-      left.tau[j] = MakeReflector(u.kernels, &a(j, j), a.rows - j);
+      left.tau[j] = MakeReflector(kernels, &a(j, j), a.rows - j);
       diagonal[j] = Re(a(j, j));
       if (j + 1 == size) break;
-      MultiplyByQ(u.kernels, a.Block(j, j, a.rows - j, 1), left.tau + j, Form::kAdjoint, a.From(j, j + 1));
+      MultiplyByQ(kernels, a.Block(j, j, a.rows - j, 1), left.tau + j, Form::kAdjoint,
+                  a.From(j, j + 1));
       T* row = &right.vectors(j + 1, j);
       for (int64_t i = j + 1; i < size; ++i) right.vectors(i, j) = Conj(a(j, i));
-      right.tau[j] = MakeReflector(u.kernels, row, size - j - 1);
+      right.tau[j] = MakeReflector(kernels, row, size - j - 1);
       above[j] = Re(std::exchange(row[0], T(1)));
-      ReflectRows(u.kernels, a.From(j + 1, j + 1), row, right.tau[j], scratch);
+      ReflectRows(kernels, a.From(j + 1, j + 1), {row, size - j - 1, 1}, right.tau[j], scratch);
     }
   }
 
@@ -72,7 +73,8 @@ struct Bidiagonal {
     auto column_square = [&](int64_t j) {
       return diagonal[j] * diagonal[j] + (j > first ? above[j - 1] * above[j - 1] : 0);
     };
-    R lead = column_square(first) - WilkinsonShift(column_square(last), diagonal[last - 1] * above[last - 1],
+    R lead = column_square(first) - WilkinsonShift(column_square(last),
+                                                   diagonal[last - 1] * above[last - 1],
                                                    column_square(last - 1));
     R bulge = diagonal[first] * above[first];
     for (int64_t i = first; i < last; ++i) {
@@ -115,14 +117,14 @@ struct Bidiagonal {
   // Makes the values positive and descending.
   void Sort() {
     for (int64_t i = 0; i < size; ++i) {
-      if (diagonal[i] < 0) Scale(v.vectors.column(i), v.vectors.rows, T(-1));
+      if (diagonal[i] < 0) Scale(v.Vectors().column(i), v.Vectors().rows, T(-1));
       diagonal[i] = std::abs(diagonal[i]);
     }
     for (int64_t i = 0; i < size; ++i) {
       int64_t largest = std::max_element(diagonal + i, diagonal + size) - diagonal;
       std::swap(diagonal[i], diagonal[largest]);
-      SwapColumns(u.vectors, i, largest);
-      SwapColumns(v.vectors, i, largest);
+      SwapColumns(u.Vectors(), i, largest);
+      SwapColumns(v.Vectors(), i, largest);
     }
   }
 };
@@ -143,9 +145,12 @@ bool Decompose(const Problem<T>& problem) {
   std::fill_n(values, n, scale);
   if (std::isnan(scale) || left.vectors.rows < n) return false;
 
-  Bidiagonal<T> bidiagonal = {n, values, problem.template Output<Real<T>>(7),
-                              {kernels, u.Block(0, 0, v.rows, v.rows)}, {kernels, v}};
-  bidiagonal.Reduce(left, right, problem.Output(6));
+  Bidiagonal<T> bidiagonal = {n,
+                              values,
+                              problem.template Output<Real<T>>(7),
+                              {kernels, u.Block(0, 0, v.rows, v.rows)},
+                              {kernels, v}};
+  bidiagonal.Reduce(kernels, left, right, problem.Output(6));
   if (!bidiagonal.Diagonalize()) return false;
   bidiagonal.Sort();
   Scale(values, n, scale);

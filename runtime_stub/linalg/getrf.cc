@@ -17,7 +17,7 @@ void SwapRows(Matrix<T> a, const int32_t* pivots, int64_t begin, int64_t end) {
 
 // Gives the pivot's row.
 template <typename T>
-int64_t FactorColumn(T* column, int64_t rows) {
+int64_t FactorColumn(const Kernels<T>& kernels, T* column, int64_t rows) {
   int64_t row = 0;
   Real<T> largest = Magnitude(column[0]);
   for (int64_t i = 1; i < rows; ++i) {
@@ -25,7 +25,7 @@ int64_t FactorColumn(T* column, int64_t rows) {
   }
   std::swap(column[0], column[row]);
   if (largest >= kSmallestNormal<Real<T>>) {
-    Scale(column + 1, rows - 1, T(1) / column[0]);
+    kernels.scale(column + 1, T(1) / column[0], rows - 1);
   } else if (largest != 0) {
     for (int64_t i = 1; i < rows; ++i) column[i] = column[i] / column[0];
   }
@@ -36,16 +36,20 @@ template <typename T>
 void Factor(const Kernels<T>& kernels, Matrix<T> a, int32_t* pivots) {
   int64_t steps = std::min(a.rows, a.columns);
   if (steps == 1) {
-    pivots[0] = static_cast<int32_t>(FactorColumn(a.data, a.rows) + 1);
+    pivots[0] = static_cast<int32_t>(FactorColumn(kernels, a.data, a.rows) + 1);
     return;
   }
   int64_t half = Half(steps);
   Matrix<T> left = a.Block(0, 0, a.rows, half);
   Matrix<T> top_right = a.Block(0, half, half, a.columns - half);
   Factor(kernels, left, pivots);
-  SwapRows(a.From(0, half), pivots, 0, half);
-  SolveLeft(kernels, a.Block(0, 0, half, half), Diagonal::kUnit, top_right);
-  kernels.subtract_product(a.From(half, half), left.From(half, 0), top_right, Form::kPlain);
+  kernels.Share(top_right.columns, 12, 8 * half * top_right.columns,
+                [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+                  SwapRows(a.Columns(half + begin, half + end), pivots, 0, half);
+                  SolveLeft(own, a.Block(0, 0, half, half), Diagonal::kUnit,
+                            top_right.Columns(begin, end));
+                });
+  kernels.SubtractProduct(a.From(half, half), left.From(half, 0), top_right, Form::kPlain);
   Factor(kernels, a.From(half, half), pivots + half);
   for (int64_t i = half; i < steps; ++i) pivots[i] += static_cast<int32_t>(half);
   SwapRows(left, pivots, half, steps);

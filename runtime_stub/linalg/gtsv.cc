@@ -5,16 +5,32 @@
 namespace xjitc_v1::linalg {
 namespace {
 
+// The smallest pivot that the option `perturb` allows: one roundoff of the largest element.
+template <typename T>
+Real<T> LeastPivot(const T* below, const T* diagonal, const T* above, int64_t n) {
+  Real<T> peak = Magnitude(diagonal[0]);
+  for (int64_t i = 1; i < n; ++i) {
+    peak = std::max({peak, Magnitude(below[i]), Magnitude(diagonal[i]), Magnitude(above[i - 1])});
+  }
+  return std::max(2 * kRoundoff<Real<T>> * peak, kSmallestNormal<Real<T>>);
+}
+
+template <typename T>
+void Enlarge(T& pivot, Real<T> least) {
+  if (Magnitude(pivot) < least) pivot = std::copysign(least, Re(pivot));
+}
+
 // Row i of the matrix is (below[i], diagonal[i], above[i]). A swap of rows fills in a second
 // superdiagonal, which for row i takes the place of below[i + 1]. Gives LAPACK's `info`.
 template <typename T>
-int32_t Eliminate(T* below, T* diagonal, T* above, Matrix<T> b) {
+int32_t Eliminate(T* below, T* diagonal, T* above, Matrix<T> b, Real<T> least_pivot) {
   int64_t n = b.rows;
   for (int32_t i = 0; i + 1 < n; ++i) {
     T pivot_row[] = {diagonal[i], above[i], T(0)};
     T next_row[] = {below[i + 1], diagonal[i + 1], i + 2 < n ? above[i + 1] : T(0)};
     bool swapped = Magnitude(next_row[0]) > Magnitude(pivot_row[0]);
     if (swapped) std::swap(pivot_row, next_row);
+    Enlarge(pivot_row[0], least_pivot);
     if (pivot_row[0] == T(0)) return i + 1;
     T factor = next_row[0] / pivot_row[0];
     diagonal[i] = pivot_row[0];
@@ -29,6 +45,7 @@ int32_t Eliminate(T* below, T* diagonal, T* above, Matrix<T> b) {
       b(i + 1, j) -= factor * b(i, j);
     }
   }
+  Enlarge(diagonal[n - 1], least_pivot);
   return diagonal[n - 1] == T(0) ? static_cast<int32_t>(n) : 0;
 }
 
@@ -49,8 +66,9 @@ extern "C" int xjitc_v1_linalg_gtsv(const xjitc_call* call) {
     T* below = problem.Copy(1, 1);
     T* diagonal = problem.Copy(2, 2);
     T* above = problem.Copy(3, 3);
-    int32_t info = Eliminate(below, diagonal, above, b);
-    for (int64_t j = 0; info == 0 && j < b.columns; ++j) {
+    Real<T> least = problem.Has("perturb") ? LeastPivot(below, diagonal, above, b.rows) : 0;
+    int32_t info = Eliminate(below, diagonal, above, b, least);
+    for (int64_t j = 0; j < b.columns; ++j) {
       SubstituteBack(below, diagonal, above, b.column(j), b.rows);
     }
     *problem.template Output<int32_t>(4) = info;

@@ -1,7 +1,7 @@
 // Householder reflectors, with LAPACK's signs and storage.
 //
-// A reflector is H = I - tau v v^H, where v[0] = 1 is not stored. A matrix holds one in each column,
-// below the diagonal, and stands for their product Q = H0 H1 ...
+// A reflector is H = I - tau v v^H, where v[0] = 1 is not stored. A matrix holds one in each
+// column, below the diagonal, and stands for their product Q = H0 H1 ...
 
 #pragma once
 
@@ -9,7 +9,7 @@
 
 namespace xjitc_v1::linalg {
 
-// So many reflectors are applied to a column at once, while it is in the nearest cache.
+// So many reflectors are applied at once.
 constexpr int64_t kReflectorBlock = 32;
 
 template <typename T>
@@ -31,7 +31,7 @@ T MakeReflector(const Kernels<T>& kernels, T* x, int64_t count) {
   Real<T> rest = Hypot(Im(alpha), Norm(kernels, x + 1, count - 1));
   T beta = -std::copysign(Hypot(Re(alpha), rest), Re(alpha));
   if (rest == 0 || Magnitude(beta) < kSmallestNormal<Real<T>>) return 0;
-  Scale(x + 1, count - 1, T(1) / (alpha - beta));
+  kernels.scale(x + 1, T(1) / (alpha - beta), count - 1);
   x[0] = beta;
   return (beta - alpha) / beta;
 }
@@ -45,24 +45,87 @@ void Reflect(const Kernels<T>& kernels, const T* v, T tau, T* c, int64_t count) 
   kernels.add_scaled(c + 1, -weight, v + 1, count - 1);
 }
 
+// c = Q c, or c = Q^H c, one reflector after another.
+template <typename T>
+void ReflectInTurn(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Form form,
+                   Matrix<T> c) {
+  for (int64_t step = 0; step < reflectors.columns; ++step) {
+    int64_t i = form == Form::kAdjoint ? step : reflectors.columns - 1 - step;
+    T factor = form == Form::kAdjoint ? Conj(tau[i]) : tau[i];
+    for (int64_t j = 0; j < c.columns; ++j)
+      Reflect(kernels, &reflectors(i, i), factor, &c(i, j), c.rows - i);
+  }
+}
+
+// The same for one block of reflectors V, in matrix products: c -= V x. Row i of x is tau[i] times
+// the overlap of v[i] with c as the reflectors before it leave c, and so follows from V^H c and the
+// overlaps of the reflectors with each other.
+template <typename T>
+void ReflectAtOnce(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Form form,
+                   Matrix<T> c) {
+  constexpr int64_t kColumns = 48;
+  int64_t count = reflectors.columns;
+  T storage[2][kReflectorBlock * kReflectorBlock];
+  Matrix<T> top = {storage[0], count, count, count};
+  Matrix<T> below = reflectors.From(count, 0);
+  SetIdentity(top);
+  for (int64_t j = 0; j < count; ++j)
+    std::copy_n(&reflectors(j + 1, j), count - j - 1, &top(j + 1, j));
+  auto find_overlaps = [&](T* data, Matrix<T> upper, Matrix<T> lower) {
+    Matrix<T> overlaps = {data, count, upper.columns, count};
+    std::fill_n(data, count * upper.columns, T(0));
+    kernels.add_dots(overlaps, top, upper);
+    kernels.add_dots(overlaps, below, lower);
+    return overlaps;
+  };
+  Matrix<T> gram = find_overlaps(storage[1], top, below);
+
+  auto reflect = [&](Matrix<T> part) {
+    T weights[kReflectorBlock * kColumns];
+    Matrix<T> w = find_overlaps(weights, part.Rows(0, count), part.From(count, 0));
+    // `w` follows the overlaps of V with c as it changes, and `x` collects the weights.
+    T solved[kReflectorBlock * kColumns];
+    Matrix<T> x = {solved, count, part.columns, count};
+    for (int64_t step = 0; step < count; ++step) {
+      int64_t i = form == Form::kAdjoint ? step : count - 1 - step;
+      T factor = form == Form::kAdjoint ? Conj(tau[i]) : tau[i];
+      for (int64_t j = 0; j < x.columns; ++j) x(i, j) = factor * w(i, j);
+      kernels.subtract_product(w, gram.Columns(i, i + 1), x.Rows(i, i + 1), Form::kPlain);
+    }
+    kernels.subtract_product(part.Rows(0, count), top, x, Form::kPlain);
+    kernels.subtract_product(part.From(count, 0), below, x, Form::kPlain);
+  };
+  kernels.Share(c.columns, kColumns / 2, Kernels<T>::Cycles(3 * count * c.rows * c.columns),
+                [&](const Kernels<T>&, int64_t begin, int64_t end) {
+                  for (int64_t j = begin; j < end; j += kColumns)
+                    reflect(c.Columns(j, std::min(j + kColumns, end)));
+                });
+}
+
 // c = Q c, or c = Q^H c. `reflectors` is no wider than tall.
 template <typename T>
-void MultiplyByQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Form form, Matrix<T> c) {
+void MultiplyByQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Form form,
+                 Matrix<T> c) {
   int64_t count = reflectors.columns;
-  bool adjoint = form == Form::kAdjoint;
-  for (int64_t first = 0; first < count; first += kReflectorBlock) {
-    for (int64_t j = 0; j < c.columns; ++j) {
-      for (int64_t step = first; step < std::min(first + kReflectorBlock, count); ++step) {
-        int64_t i = adjoint ? step : count - 1 - step;
-        Reflect(kernels, &reflectors(i, i), adjoint ? Conj(tau[i]) : tau[i], &c(i, j), c.rows - i);
-      }
-    }
+  if (count < 8 || c.columns < 8) {
+    return kernels.Share(c.columns, 1, Kernels<T>::Cycles(6 * count * c.rows * c.columns),
+                         [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+                           ReflectInTurn(own, reflectors, tau, form, c.Columns(begin, end));
+                         });
+  }
+  int64_t last = (count - 1) / kReflectorBlock * kReflectorBlock;
+  for (int64_t step = 0; step <= last; step += kReflectorBlock) {
+    int64_t i = form == Form::kAdjoint ? step : last - step;
+    Matrix<T> block =
+        reflectors.Block(i, i, reflectors.rows - i, std::min(kReflectorBlock, count - i));
+    ReflectAtOnce(kernels, block, tau + i, form, c.From(i, 0));
   }
 }
 
 // c = Q c, for reflectors that start one row lower, as a reduction from both sides leaves them.
 template <typename T>
-void MultiplyByShiftedQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Matrix<T> c) {
+void MultiplyByShiftedQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau,
+                        Matrix<T> c) {
   int64_t count = reflectors.rows - 1;
   MultiplyByQ(kernels, reflectors.Block(1, 0, count, count), tau, Form::kPlain, c.From(1, 0));
 }

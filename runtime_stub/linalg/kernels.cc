@@ -1,161 +1,258 @@
-// Each kernel is written once over a vector of any width, and inlined into a function that is
-// compiled for an instruction set with that width.
+// Each kernel is written once, over the vectors of any instruction set.
 
 #include "runtime_stub/linalg/kernels.h"
+
+#include "runtime_stub/linalg/vectors.h"
+
+#define XJITC_UNROLL _Pragma("GCC unroll 8")
 
 namespace xjitc_v1::linalg {
 namespace {
 
-template <typename T, int kVectorBytes>
-struct Loops {
-  using R = Real<T>;
-  typedef R Vector __attribute__((vector_size(kVectorBytes), aligned(alignof(R)), may_alias));
+template <typename T, typename Set>
+struct Loops : Vectors<T, Set> {
+  using Base = Vectors<T, Set>;
+  using Base::kWidth, Base::Load, Base::Store, Base::Sum, Base::Times, Base::TimesI;
+  using typename Base::R, typename Base::Vector;
+  using View = const Matrix<T>&;
 
-  static constexpr int kLanes = kVectorBytes / sizeof(R);
-  // A tile of the product stays in 12 registers, and the rows of `a` that feed it in 16 KB.
-  static constexpr int kTileRows = 2 * kLanes;
-  static constexpr int kTileColumns = 6;
-  static constexpr int kTileDepth = 128;
+  static constexpr int kParts = kIsComplex<T> ? 2 : 1;
+  // A tile of a product is a strip of rows by 6 real columns, which fills 3/4 of the registers.
+  static constexpr int kStripVectors = Set::kRegisters / 8;
+  static constexpr int kTileColumns = 6 / kParts;
+  static constexpr int kTileDepth = 96;
 
-  static Vector& At(const T* x) { return *reinterpret_cast<Vector*>(const_cast<T*>(x)); }
-
-  [[gnu::always_inline]] static void AddScaled(T* y, T factor, const T* x, int64_t count) {
-    int64_t i = 0;
-    if constexpr (!kIsComplex<T>) {
-      for (; i + kLanes <= count; i += kLanes) At(y + i) += factor * At(x + i);
+  XJITC_INLINE void AddScaled(T* y, T factor, const T* x, int64_t count) {
+    for (; count > 0; count -= kWidth, x += kWidth, y += kWidth) {
+      Store(y, Load(y, count) + Times(Load(x, count), factor), count);
     }
-    for (; i < count; ++i) y[i] += factor * x[i];
   }
 
-  [[gnu::always_inline]] static T Dot(const T* x, const T* y, int64_t count) {
-    T sum = 0;
-    int64_t i = 0;
-    if constexpr (!kIsComplex<T>) {
-      Vector even = {};
-      Vector odd = {};
-      for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-        even += At(x + i) * At(y + i);
-        odd += At(x + i + kLanes) * At(y + i + kLanes);
+  XJITC_INLINE void Scale(T* x, T factor, int64_t count) {
+    for (; count > 0; count -= kWidth, x += kWidth) Store(x, Times(Load(x, count), factor), count);
+  }
+
+  // ---- Dots. The imaginary part of conj(x) y is the real dot of i x and y ----
+
+  XJITC_INLINE T Total(const Vector (&parts)[kParts]) {
+    if constexpr (kIsComplex<T>) {
+      return {Sum(parts[0]), Sum(parts[1])};
+    } else {
+      return Sum(parts[0]);
+    }
+  }
+
+  XJITC_INLINE void Accumulate(Vector (&parts)[kParts], Vector x, Vector y) {
+    parts[0] += x * y;
+    if constexpr (kIsComplex<T>) parts[1] += TimesI(x) * y;
+  }
+
+  XJITC_INLINE T Dot(const T* x, const T* y, int64_t count) {
+    Vector even[kParts] = {};
+    Vector odd[kParts] = {};
+    for (; count > kWidth; count -= 2 * kWidth, x += 2 * kWidth, y += 2 * kWidth) {
+      Accumulate(even, Load(x), Load(y));
+      Accumulate(odd, Load(x + kWidth, count - kWidth), Load(y + kWidth, count - kWidth));
+    }
+    Accumulate(even, Load(x, count), Load(y, count));
+    for (int part = 0; part < kParts; ++part) even[part] += odd[part];
+    return Total(even);
+  }
+
+  static constexpr int kDotRows = 4 / kParts;
+  static constexpr int kDotColumns = kStripVectors;
+  using DotTile = Vector[kDotRows][kDotColumns][kParts];
+
+  // A tile that overhangs repeats the last columns of `a` and `b`.
+  XJITC_INLINE void FeedDots(DotTile& sums, View a, View b, int64_t row, int64_t count) {
+    XJITC_UNROLL for (int j = 0; j < kDotColumns; ++j) {
+      Vector y = Load(&b(row, std::min<int64_t>(j, b.columns - 1)), count);
+      XJITC_UNROLL for (int i = 0; i < kDotRows; ++i) {
+        Accumulate(sums[i][j], Load(&a(row, std::min<int64_t>(i, a.columns - 1)), count), y);
       }
-      even += odd;
-      for (int lane = 0; i > 0 && lane < kLanes; ++lane) sum += even[lane];
-    }
-    for (; i < count; ++i) sum += Conj(x[i]) * y[i];
-    return sum;
-  }
-
-  [[gnu::always_inline]] static void Rotate(T* x, T* y, R c, R s, int64_t count) {
-    int64_t i = 0;
-    for (; i + kLanes <= count; i += kLanes) {
-      Vector old_x = At(x + i);
-      At(x + i) = c * old_x + s * At(y + i);
-      At(y + i) = c * At(y + i) - s * old_x;
-    }
-    for (; i < count; ++i) {
-      T old_x = x[i];
-      x[i] = c * old_x + s * y[i];
-      y[i] = c * y[i] - s * old_x;
     }
   }
 
-  // A right factor, whose element (p, j) is `data[p * down + j * across]`.
+  XJITC_INLINE void AddDots(View c, View a, View b) {
+    for (int64_t column = 0; column < c.columns; column += kDotColumns) {
+      for (int64_t row = 0; row < c.rows; row += kDotRows) {
+        DotTile sums = {};
+        int64_t p = 0;
+        for (; p + kWidth <= a.rows; p += kWidth)
+          FeedDots(sums, a.From(0, row), b.From(0, column), p, kWidth);
+        if (p < a.rows) FeedDots(sums, a.From(0, row), b.From(0, column), p, a.rows - p);
+        XJITC_UNROLL for (int j = 0; j < kDotColumns; ++j) {
+          XJITC_UNROLL for (int i = 0; i < kDotRows; ++i) {
+            if (row + i < c.rows && column + j < c.columns)
+              c(row + i, column + j) += Total(sums[i][j]);
+          }
+        }
+      }
+    }
+  }
+
+  // ---- Strips: a few vectors' worth of rows, of which the last vector may be partial ----
+
+  // `Loop<n>::Run(first_row, rows, args...)` takes a strip of n vectors.
+  template <template <int> typename Loop>
+  XJITC_INLINE void ForEachStrip(int64_t rows, const auto&... args) {
+    for (int64_t row = 0; row < rows;) {
+      int64_t left = rows - row;
+      int vectors = left > (kStripVectors - 1) * kWidth ? kStripVectors : left > kWidth ? 2 : 1;
+      int64_t count = std::min<int64_t>(left, vectors * kWidth);
+      if (vectors == kStripVectors) {
+        Loop<kStripVectors>::Run(row, count, args...);
+      } else if (vectors == 2) {
+        Loop<2>::Run(row, count, args...);
+      } else {
+        Loop<1>::Run(row, count, args...);
+      }
+      row += count;
+    }
+  }
+
+  template <int kVectors>
+  struct Strip {
+    Vector vectors[kVectors];
+
+    XJITC_INLINE int64_t Count(int v, int64_t rows) {
+      return v + 1 < kVectors ? kWidth : rows - v * kWidth;
+    }
+    XJITC_INLINE Strip Read(const T* from, int64_t rows) {
+      Strip strip;
+      XJITC_UNROLL for (int v = 0; v < kVectors; ++v) strip.vectors[v] =
+          Load(from + v * kWidth, Count(v, rows));
+      return strip;
+    }
+    XJITC_INLINE void Write(T* to, const Strip& strip, int64_t rows) {
+      XJITC_UNROLL for (int v = 0; v < kVectors; ++v)
+          Store(to + v * kWidth, strip.vectors[v], Count(v, rows));
+    }
+  };
+
+  // The column that two rotations in a row share stays in registers.
+  template <int kVectors>
+  struct RotateStrip : Strip<kVectors> {
+    using Strip<kVectors>::Read, Strip<kVectors>::Write;
+
+    XJITC_INLINE void Run(int64_t row, int64_t rows, Matrix<T> a, const ColumnRotation<R>* next,
+                          const ColumnRotation<R>* end) {
+      while (next != end) {
+        int32_t held = next->x;
+        Strip<kVectors> x = Read(&a(row, held), rows);
+        for (; next != end && next->x == held; ++next) {
+          ColumnRotation<R> rotation = *next;
+          Strip<kVectors> y = Read(&a(row, rotation.y), rows), done;
+          XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
+            done.vectors[v] = rotation.c * x.vectors[v] + rotation.s * y.vectors[v];
+            x.vectors[v] = rotation.c * y.vectors[v] - rotation.s * x.vectors[v];
+          }
+          Write(&a(row, held), done, rows);
+          held = rotation.y;
+        }
+        Write(&a(row, held), x, rows);
+      }
+    }
+  };
+
+  XJITC_INLINE void Rotate(View a, const ColumnRotation<R>* rotations, int64_t count) {
+    ForEachStrip<RotateStrip>(a.rows, a, rotations, rotations + count);
+  }
+
+  // ---- Products ----
+
+  // A right factor, whose element (p, j) is `data[p * down + j * across]`, or its conjugate.
   struct Factor {
     const T* data;
     int64_t down;
     int64_t across;
+    R imaginary_sign;
+
+    Factor From(int64_t p, int64_t j) const {
+      return {data + p * down + j * across, down, across, imaginary_sign};
+    }
   };
 
-  [[gnu::always_inline]] static void SubtractTile(Matrix<T> c, Matrix<T> packed, Factor b) {
-    Vector sums[kTileColumns][2] = {};
-    int64_t offsets[kTileColumns];  // A narrow tile repeats its last column.
-    for (int j = 0; j < kTileColumns; ++j) offsets[j] = std::min<int64_t>(j, c.columns - 1) * b.across;
-    for (int64_t p = 0; p < packed.columns; ++p, b.data += b.down) {
-#pragma GCC unroll 6
-      for (int j = 0; j < kTileColumns; ++j) {
-        sums[j][0] += At(packed.column(p)) * b.data[offsets[j]];
-        sums[j][1] += At(packed.column(p) + kLanes) * b.data[offsets[j]];
+  // c -= a b for the first `kColumns` columns of c, if it has that many. The products with the real
+  // and the imaginary parts of b are summed apart.
+  template <int kVectors, int kColumns>
+  XJITC_INLINE void SubtractTile(Matrix<T> c, Matrix<T> a, Factor b) {
+    Vector sums[kColumns][kParts][kVectors] = {};
+    int64_t offsets[kColumns];
+    XJITC_UNROLL for (int j = 0; j < kColumns; ++j) offsets[j] =
+        std::min<int64_t>(j, c.columns - 1) * b.across;
+    for (int64_t p = 0; p < a.columns; ++p, b.data += b.down) {
+      Strip<kVectors> strip = Strip<kVectors>::Read(a.column(p), a.rows);
+      XJITC_UNROLL for (int j = 0; j < kColumns; ++j) {
+        T factor = b.data[offsets[j]];
+        XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[j][0][v] += strip.vectors[v] * Re(factor);
+          if constexpr (kIsComplex<T>) sums[j][1][v] += strip.vectors[v] * Im(factor);
+        }
       }
     }
-    T tile[kTileColumns][kTileRows];
-#pragma GCC unroll 6
-    for (int j = 0; j < kTileColumns; ++j) {
-      At(tile[j]) = sums[j][0];
-      At(tile[j] + kLanes) = sums[j][1];
-    }
-    for (int64_t j = 0; j < c.columns; ++j) AddScaled(c.column(j), -1, tile[j], c.rows);
-  }
-
-  // `a` has at most `kTileRows` rows and `kTileDepth` columns.
-  [[gnu::always_inline]] static void SubtractStrip(Matrix<T> c, Matrix<T> a, Factor b) {
-    alignas(kVectorBytes) T storage[kTileRows * kTileDepth];
-    Matrix<T> packed = {storage, kTileRows, a.columns, kTileRows};
-    for (int64_t p = 0; p < a.columns; ++p) {
-      At(packed.column(p)) = At(packed.column(p) + kLanes) = Vector{};
-      AddScaled(packed.column(p), 1, a.column(p), a.rows);
-    }
-    for (int64_t j = 0; j < c.columns; j += kTileColumns, b.data += kTileColumns * b.across) {
-      SubtractTile(c.Block(0, j, c.rows, std::min<int64_t>(kTileColumns, c.columns - j)), packed, b);
+    XJITC_UNROLL for (int j = 0; j < kColumns; ++j) {
+      if (j >= c.columns) continue;
+      Strip<kVectors> strip = Strip<kVectors>::Read(c.column(j), c.rows);
+      XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
+        strip.vectors[v] -= sums[j][0][v];
+        if constexpr (kIsComplex<T>) strip.vectors[v] -= TimesI(sums[j][1][v]) * b.imaginary_sign;
+      }
+      Strip<kVectors>::Write(c.column(j), strip, c.rows);
     }
   }
 
-  [[gnu::always_inline]] static void SubtractByTiles(Matrix<T> c, Matrix<T> a, Factor b) {
-    for (int64_t p = 0; p < a.columns; p += kTileDepth, b.data += kTileDepth * b.down) {
-      int64_t depth = std::min<int64_t>(kTileDepth, a.columns - p);
-      for (int64_t i = 0; i < c.rows; i += kTileRows) {
-        int64_t rows = std::min<int64_t>(kTileRows, c.rows - i);
-        SubtractStrip(c.Block(i, 0, rows, c.columns), a.Block(i, p, rows, depth), b);
+  template <int kVectors>
+  struct SubtractByColumns {
+    XJITC_INLINE void Run(int64_t row, int64_t rows, Matrix<T> c, Matrix<T> a, Factor b) {
+      for (int64_t j = 0; j < c.columns; ++j) {
+        SubtractTile<kVectors, 1>(c.Block(row, j, rows, 1), a.Block(row, 0, rows, a.columns),
+                                  b.From(0, j));
       }
     }
-  }
+  };
 
-  [[gnu::always_inline]] static void SubtractProduct(Matrix<T> c, Matrix<T> a, Matrix<T> b,
-                                                     Form b_form) {
-    bool adjoint = b_form == Form::kAdjoint;
-    if constexpr (!kIsComplex<T>) {
-      if (c.columns > 2 && a.columns > 2) {
-        return SubtractByTiles(c, a, {b.data, adjoint ? b.stride : 1, adjoint ? 1 : b.stride});
-      }
-    }
-    for (int64_t j = 0; j < c.columns; ++j) {
+  // The strip of `a` is copied first, so that its columns do not evict each other from the cache.
+  template <int kVectors>
+  struct SubtractByTiles {
+    XJITC_INLINE void Run(int64_t row, int64_t rows, Matrix<T> c, Matrix<T> a, Factor b,
+                          Matrix<T> packed) {
+      packed.rows = packed.stride = kVectors * kWidth;
       for (int64_t p = 0; p < a.columns; ++p) {
-        AddScaled(c.column(j), -(adjoint ? Conj(b(j, p)) : b(p, j)), a.column(p), c.rows);
+        Strip<kVectors>::Write(packed.column(p), Strip<kVectors>::Read(&a(row, p), rows),
+                               packed.rows);
       }
+      for (int64_t j = 0; j < c.columns; j += kTileColumns) {
+        SubtractTile<kVectors, kTileColumns>(c.Block(row, j, rows, c.columns - j), packed,
+                                             b.From(0, j));
+      }
+    }
+  };
+
+  XJITC_INLINE void SubtractProduct(View c, View a, View b, Form b_form) {
+    Factor factor =
+        b_form == Form::kAdjoint ? Factor{b.data, b.stride, 1, -1} : Factor{b.data, 1, b.stride, 1};
+    if (a.columns == 0) return;
+    if (c.columns <= 2 || a.columns <= 2)
+      return ForEachStrip<SubtractByColumns>(c.rows, c, a, factor);
+    Vector storage[kStripVectors * kTileDepth];
+    for (int64_t p = 0; p < a.columns; p += kTileDepth) {
+      Matrix<T> panel = a.Columns(p, std::min(p + kTileDepth, a.columns));
+      Matrix<T> packed = {reinterpret_cast<T*>(storage), 0, panel.columns};
+      ForEachStrip<SubtractByTiles>(c.rows, c, panel, factor.From(p, 0), packed);
     }
   }
 };
-
-struct Baseline {
-  static constexpr int kVectorBytes = 16;
-  template <auto kLoop, typename Result, typename... Args>
-  static Result Run(Args... args) {
-    return kLoop(args...);
-  }
-};
-
-#ifdef __x86_64__
-struct Avx2 {
-  static constexpr int kVectorBytes = 32;
-  template <auto kLoop, typename Result, typename... Args>
-  [[gnu::target("avx2,fma")]] static Result Run(Args... args) {
-    return kLoop(args...);
-  }
-};
-
-struct Avx512 {
-  static constexpr int kVectorBytes = 64;
-  template <auto kLoop, typename Result, typename... Args>
-  [[gnu::target("avx512f,fma")]] static Result Run(Args... args) {
-    return kLoop(args...);
-  }
-};
-#endif
 
 template <typename T, typename Set>
 Kernels<T> CompiledFor() {
-  using Same = Loops<T, Set::kVectorBytes>;
-  using Parts = Loops<Real<T>, Set::kVectorBytes>;
-  return {Set::template Run<Same::AddScaled>, Set::template Run<Same::Dot>,
-          Set::template Run<Parts::Rotate>, Set::template Run<Same::SubtractProduct>};
+  using L = Loops<T, Set>;
+  return {Set::template Run<L::AddScaled>,
+          Set::template Run<L::Scale>,
+          Set::template Run<L::Dot>,
+          Set::template Run<L::Rotate>,
+          Set::template Run<L::SubtractProduct>,
+          Set::template Run<L::AddDots>};
 }
 
 }  // namespace

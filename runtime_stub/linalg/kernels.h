@@ -1,10 +1,11 @@
-// The four inner loops in which the routines spend their time.
+// The few inner loops in which the routines spend their time, and the threads that share them.
 //
-// The runtime is built once for each architecture, so these come in several vector widths. The
+// The runtime is built once for each architecture, so the loops come in several vector widths. The
 // compiler names the one that suits its target, and the CPU that runs it has no say in the result.
 
 #pragma once
 
+#include "runtime_stub/abi.h"
 #include "runtime_stub/linalg/matrix.h"
 
 namespace xjitc_v1::linalg {
@@ -12,18 +13,74 @@ namespace xjitc_v1::linalg {
 enum class Form : uint8_t { kPlain, kAdjoint };
 enum class InstructionSet : uint8_t { kBaseline, kAvx2, kAvx512 };
 
+// Columns (x, y) = (c x + s y, c y - s x).
+template <typename R>
+struct ColumnRotation {
+  int32_t x;
+  int32_t y;
+  R c;
+  R s;
+};
+
 template <typename T>
 struct Kernels {
   static Kernels For(InstructionSet set);
 
+  // Calls `piece(kernels, begin, end)` on ranges that cover 0 to `count`, and start at multiples of
+  // `unit`. They go to several threads if `cycles` of work pay for that, but do not depend on how
+  // many there are.
+  template <typename Piece>
+  void Share(int64_t count, int64_t unit, int64_t cycles, Piece piece) const {
+    constexpr int64_t kCyclesPerTask = 12'000;
+    constexpr int64_t kMaxTasks = 256;
+    if (cycles < 2 * kCyclesPerTask || count <= unit || context == nullptr) {
+      return piece(*this, int64_t{0}, count);
+    }
+    int64_t units = (count + unit - 1) / unit;
+    int64_t tasks = std::min({units, cycles / kCyclesPerTask, kMaxTasks});
+    Kernels alone = *this;
+    alone.context = nullptr;
+    auto run = [&](int64_t task) {
+      piece(alone, task * units / tasks * unit, std::min(count, (task + 1) * units / tasks * unit));
+    };
+    xjitc_v1_parallel_for(
+        context,
+        [](void* closure, int64_t task, char*) { (*static_cast<decltype(run)*>(closure))(task); },
+        &run, tasks);
+  }
+
+  // About how long `count` multiply-adds take in these loops.
+  static int64_t Cycles(int64_t count) { return count * sizeof(T) * (kIsComplex<T> ? 2 : 1) / 48; }
+
+  // `subtract_product`, shared along the longer side of `c`.
+  void SubtractProduct(Matrix<T> c, Matrix<T> a, Matrix<T> b, Form b_form) const {
+    int64_t cycles = Cycles(c.rows * c.columns * (a.columns + 2));
+    bool by_rows = 2 * c.rows >= c.columns;
+    Share(by_rows ? c.rows : c.columns, by_rows ? kStripBytes / sizeof(T) : 24, cycles,
+          [&](const Kernels&, int64_t begin, int64_t end) {
+            if (by_rows) return subtract_product(c.Rows(begin, end), a.Rows(begin, end), b, b_form);
+            subtract_product(c.Columns(begin, end), a,
+                             b_form == Form::kPlain ? b.Columns(begin, end) : b.Rows(begin, end),
+                             b_form);
+          });
+  }
+
+  // The loops work on at most this much of a column at a time.
+  static constexpr int64_t kStripBytes = 256;
+
   // y += factor * x.
   void (*add_scaled)(T* y, T factor, const T* x, int64_t count);
+  // x *= factor.
+  void (*scale)(T* x, T factor, int64_t count);
   // The sum of conj(x[i]) * y[i].
   T (*dot)(const T* x, const T* y, int64_t count);
-  // (x, y) = (c x + s y, c y - s x).
-  void (*rotate)(Real<T>* x, Real<T>* y, Real<T> c, Real<T> s, int64_t count);
+  // Quickest where each rotation's x is the y of the one before.
+  void (*rotate)(const Matrix<T>& a, const ColumnRotation<Real<T>>* rotations, int64_t count);
   // c -= a b, or c -= a b^H.
-  void (*subtract_product)(Matrix<T> c, Matrix<T> a, Matrix<T> b, Form b_form);
+  void (*subtract_product)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b, Form b_form);
+  // c += a^H b, for long columns.
+  void (*add_dots)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b);
+  xjitc_context* context = nullptr;  // Null inside a task, which cannot fork again.
 };
 
 }  // namespace xjitc_v1::linalg

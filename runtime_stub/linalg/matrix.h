@@ -22,6 +22,8 @@ struct Matrix {
   Matrix Block(int64_t i, int64_t j, int64_t block_rows, int64_t block_columns) const {
     return {column(j) + i, block_rows, block_columns, stride};
   }
+  Matrix Rows(int64_t begin, int64_t end) const { return Block(begin, 0, end - begin, columns); }
+  Matrix Columns(int64_t begin, int64_t end) const { return Block(0, begin, rows, end - begin); }
   // All that is below and to the right of (i, j), itself included.
   Matrix From(int64_t i, int64_t j) const { return Block(i, j, rows - i, columns - j); }
 };
@@ -45,7 +47,8 @@ void ClearAboveDiagonal(Matrix<T> a) {
 
 template <typename T>
 void SwapColumns(Matrix<T> a, int64_t first, int64_t second) {
-  if (first != second) std::swap_ranges(a.column(first), a.column(first) + a.rows, a.column(second));
+  if (first != second)
+    std::swap_ranges(a.column(first), a.column(first) + a.rows, a.column(second));
 }
 
 // The largest magnitude of any real or imaginary part, or NaN if one is NaN.
@@ -71,7 +74,8 @@ Real<T> Normalize(Matrix<T> a) {
   R peak = Peak(a);
   if (!std::isfinite(peak)) return std::numeric_limits<R>::quiet_NaN();
   int exponent = std::ilogb(std::clamp(peak, kSmallestNormal<R>, 1 / kSmallestNormal<R>));
-  for (int64_t j = 0; j < a.columns; ++j) Scale(a.column(j), a.rows, T(std::ldexp(R(1), -exponent)));
+  for (int64_t j = 0; j < a.columns; ++j)
+    Scale(a.column(j), a.rows, T(std::ldexp(R(1), -exponent)));
   return std::ldexp(R(1), exponent);
 }
 

@@ -14,15 +14,17 @@ int64_t FactorColumns(const Kernels<T>& kernels, Matrix<T> a, const int64_t* blo
   if (a.columns == 1) {
     if (!(Re(a(0, 0)) > 0)) return 0;
     Real<T> root = std::sqrt(Re(a(0, 0)));
-    Scale(a.data, a.rows, T(1 / root));
+    kernels.scale(a.data, 1 / root, a.rows);
     a(0, 0) = root;
     return 1;
   }
   for (int64_t j = 0; j < a.columns; j += *block_width) {
     int64_t width = std::min(*block_width, a.columns - j);
     Matrix<T> block = a.Block(j, j, a.rows - j, width);
-    kernels.subtract_product(block, a.Block(j, 0, block.rows, j), a.Block(j, 0, width, j), Form::kAdjoint);
-    if (int64_t done = FactorColumns(kernels, block, block_width + 1); done < width) return j + done;
+    kernels.SubtractProduct(block, a.Block(j, 0, block.rows, j), a.Block(j, 0, width, j),
+                            Form::kAdjoint);
+    if (int64_t done = FactorColumns(kernels, block, block_width + 1); done < width)
+      return j + done;
   }
   return a.columns;
 }

@@ -51,7 +51,9 @@ class Problem {
   }
 
  private:
-  static int64_t MemberBytes(const xjitc_buffer& buffer) { return buffer.size_bytes / buffer.dims[0]; }
+  static int64_t MemberBytes(const xjitc_buffer& buffer) {
+    return buffer.size_bytes / buffer.dims[0];
+  }
 
   template <typename U>
   U* Member(const xjitc_buffer& buffer) const {
@@ -72,9 +74,15 @@ void SolveBatchOf(const xjitc_call& call, auto solve) {
   Kernels<T> kernels = Kernels<T>::For(HasOption(call, "avx512") ? kAvx512
                                        : HasOption(call, "avx2") ? kAvx2
                                                                  : kBaseline);
-  for (int64_t member = 0; member < call.inputs[0].dims[0]; ++member) {
-    solve(Problem<T>(call, kernels, member));
-  }
+  kernels.context = static_cast<xjitc_context*>(call.user_data);
+  const int64_t* dims = call.inputs[0].dims;
+  int64_t last_bytes = call.inputs[call.input_count - 1].size_bytes;
+  int64_t products = std::max(call.inputs[0].size_bytes, last_bytes) / sizeof(T) * dims[2];
+  kernels.Share(dims[0], 1, Kernels<T>::Cycles(products) + 200 * dims[0] * dims[2],
+                [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+                  for (int64_t member = begin; member < end; ++member)
+                    solve(Problem<T>(call, own, member));
+                });
 }
 
 // The first input is a batch of matrices. A last dimension of 2 stands for a complex type.

@@ -29,17 +29,38 @@ struct Rotation {
   }
 };
 
-// Vectors that follow the rotations. They have no rows if they are not wanted.
+// Vectors that follow the rotations. They have no rows if they are not wanted. Rotations wait in a
+// queue, so that many are applied to a few rows while those are in the cache.
 template <typename T>
-struct Basis {
-  const Kernels<T>& kernels;
-  Matrix<T> vectors;
+class Basis {
+ public:
+  Basis(const Kernels<T>& kernels, Matrix<T> vectors) : kernels_(kernels), vectors_(vectors) {}
 
-  void Rotate(int64_t x, int64_t y, Rotation<Real<T>> rotation) const {
-    if (vectors.rows == 0) return;
-    auto parts = [&](int64_t j) { return reinterpret_cast<Real<T>*>(vectors.column(j)); };
-    kernels.rotate(parts(x), parts(y), rotation.c, rotation.s, vectors.rows * (kIsComplex<T> ? 2 : 1));
+  void Rotate(int64_t x, int64_t y, Rotation<Real<T>> rotation) {
+    if (vectors_.rows == 0) return;
+    queue_[waiting_++] = {static_cast<int32_t>(x), static_cast<int32_t>(y), rotation.c, rotation.s};
+    if (waiting_ == kCapacity) Vectors();
   }
+
+  // With all rotations so far applied.
+  Matrix<T> Vectors() {
+    if (waiting_ == 0) return vectors_;
+    kernels_.Share(vectors_.rows, Kernels<T>::kStripBytes / sizeof(T),
+                   Kernels<T>::Cycles(3 * waiting_ * vectors_.rows),
+                   [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+                     own.rotate(vectors_.Rows(begin, end), queue_, waiting_);
+                   });
+    waiting_ = 0;
+    return vectors_;
+  }
+
+ private:
+  static constexpr int64_t kCapacity = 1024;
+
+  const Kernels<T>& kernels_;
+  Matrix<T> vectors_;
+  ColumnRotation<Real<T>> queue_[kCapacity];
+  int64_t waiting_ = 0;
 };
 
 // The eigenvalue of [[a, b], [b, c]] that is nearer to `a`. `b` must not be zero.

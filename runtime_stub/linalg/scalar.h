@@ -12,10 +12,11 @@ namespace xjitc_v1::linalg {
 
 template <typename R>
 struct Complex {
-  R re = 0;
-  R im = 0;
+  R re;
+  R im;
 
-  Complex(R re = 0, R im = 0) : re(re), im(im) {}
+  Complex() = default;
+  Complex(R re, R im = 0) : re(re), im(im) {}
   bool operator==(const Complex&) const = default;
 
   Complex operator-() const { return {-re, -im}; }
@@ -42,17 +43,26 @@ constexpr bool kIsComplex = !std::is_floating_point_v<T>;
 
 template <typename T>
 auto Re(T x) {
-  if constexpr (kIsComplex<T>) return x.re; else return x;
+  if constexpr (kIsComplex<T>)
+    return x.re;
+  else
+    return x;
 }
 
 template <typename T>
 auto Im(T x) {
-  if constexpr (kIsComplex<T>) return x.im; else return T(0);
+  if constexpr (kIsComplex<T>)
+    return x.im;
+  else
+    return T(0);
 }
 
 template <typename T>
 T Conj(T x) {
-  if constexpr (kIsComplex<T>) return {x.re, -x.im}; else return x;
+  if constexpr (kIsComplex<T>)
+    return {x.re, -x.im};
+  else
+    return x;
 }
 
 template <typename T>

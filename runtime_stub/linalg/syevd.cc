@@ -13,22 +13,27 @@
 namespace xjitc_v1::linalg {
 namespace {
 
-// a = H^H a H, on the lower triangle. That is a - v w^H - w v^H, where p = tau a v and
-// w = p - (tau / 2) (p^H v) v.
+// a = H^H a H. That is a - v w^H - w v^H, where p = tau a v and w = p - (tau / 2) (p^H v) v. The
+// scratch columns hold v, w and v again, so that this is one product.
 template <typename T>
-void ReflectBothSides(const Kernels<T>& kernels, Matrix<T> a, const T* v, T tau, T* w) {
+void ReflectBothSides(const Kernels<T>& kernels, Matrix<T> a, const T* v, T tau, T* scratch) {
   int64_t n = a.rows;
+  Matrix<T> columns = {scratch, n, 3, n};
+  T* w = columns.column(1);
+  std::copy_n(v, n, columns.column(0));
   std::fill_n(w, n, T(0));
-  for (int64_t j = 0; j < n; ++j) {
-    const T* below = a.column(j) + j + 1;
-    w[j] += T(Re(a(j, j))) * v[j] + kernels.dot(below, v + j + 1, n - j - 1);
-    kernels.add_scaled(w + j + 1, v[j], below, n - j - 1);
-  }
-  Scale(w, n, tau);
+  std::copy_n(v, n, columns.column(2));
+  kernels.SubtractProduct(columns.Columns(1, 2), a, columns.Columns(0, 1), Form::kPlain);
+  kernels.scale(w, -tau, n);
   kernels.add_scaled(w, T(-0.5) * tau * kernels.dot(w, v, n), v, n);
-  for (int64_t j = 0; j < n; ++j) {
-    kernels.add_scaled(&a(j, j), -Conj(w[j]), v + j, n - j);
-    kernels.add_scaled(&a(j, j), -Conj(v[j]), w + j, n - j);
+  kernels.SubtractProduct(a, columns.Columns(0, 2), columns.Columns(1, 3), Form::kAdjoint);
+}
+
+template <typename T>
+void FillFromLower(Matrix<T> a) {
+  for (int64_t j = 0; j < a.columns; ++j) {
+    a(j, j) = Re(a(j, j));
+    for (int64_t i = 0; i < j; ++i) a(i, j) = Conj(a(j, i));
   }
 }
 
@@ -42,13 +47,13 @@ struct Tridiagonal {
   Basis<T> basis;
 
   // Leaves the reflectors in `a` and `tau`.
-  void ReduceFrom(Matrix<T> a, T* tau, T* scratch) {
+  void ReduceFrom(const Kernels<T>& kernels, Matrix<T> a, T* tau, T* scratch) {
     for (int64_t j = 0; j + 1 < size; ++j) {
       T* v = &a(j + 1, j);
-      tau[j] = MakeReflector(basis.kernels, v, size - j - 1);
+      tau[j] = MakeReflector(kernels, v, size - j - 1);
       off_diagonal[j] = Re(v[0]);
       v[0] = 1;
-      if (tau[j] != T(0)) ReflectBothSides(basis.kernels, a.From(j + 1, j + 1), v, tau[j], scratch);
+      if (tau[j] != T(0)) ReflectBothSides(kernels, a.From(j + 1, j + 1), v, tau[j], scratch);
     }
     for (int64_t j = 0; j < size; ++j) diagonal[j] = Re(a(j, j));
   }
@@ -131,7 +136,7 @@ struct Tridiagonal {
     for (int64_t i = 0; i < size; ++i) {
       int64_t least = std::min_element(diagonal + i, diagonal + size) - diagonal;
       std::swap(diagonal[i], diagonal[least]);
-      SwapColumns(basis.vectors, i, least);
+      SwapColumns(basis.Vectors(), i, least);
     }
   }
 };
@@ -145,14 +150,16 @@ bool Decompose(const Problem<T>& problem) {
   T* tau = problem.Output(4);
   bool wants_vectors = problem.Has("vectors");
   SetIdentity(vectors);
-  ClearAboveDiagonal(a);
+  FillFromLower(a);
   Real<T> scale = Normalize(a);
   std::fill_n(values, a.rows, scale);
   if (std::isnan(scale)) return false;
 
-  Tridiagonal<T> tridiagonal = {a.rows, values, problem.template Output<Real<T>>(6),
+  Tridiagonal<T> tridiagonal = {a.rows,
+                                values,
+                                problem.template Output<Real<T>>(6),
                                 {kernels, wants_vectors ? vectors : Matrix<T>()}};
-  tridiagonal.ReduceFrom(a, tau, problem.Output(5));
+  tridiagonal.ReduceFrom(kernels, a, tau, problem.Output(5));
   if (!tridiagonal.Diagonalize()) return false;
   tridiagonal.Sort();
   Scale(values, a.rows, scale);
