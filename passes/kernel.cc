@@ -11,6 +11,8 @@ KernelKind KindOfKernel(const Computation& kernel) {
   if (root.opcode == kSort) return KernelKind::kSort;
   if (root.opcode == kTopK) return KernelKind::kTopK;
   if (MatchCumulative(kernel, root)) return KernelKind::kScan;
+  if (std::ranges::count(kernel.instructions, kFft, &Instruction::opcode) > 0)
+    return KernelKind::kFft;
   bool is_chain = std::ranges::count(kernel.instructions, kFusion, &Instruction::opcode) > 0;
   return is_chain ? KernelKind::kChain : KernelKind::kNest;
 }

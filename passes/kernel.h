@@ -14,6 +14,7 @@ enum class KernelKind : uint8_t {
   kSort,  // The root is that op, and its operands are parameters. So for the next two.
   kTopK,
   kScan,   // A cumulative `reduce-window`.
+  kFft,    // See `lowering/fft/fft_kernel.h`.
   kChain,  // Kernels of the first kind, run a tile at a time: see `fusion/chain_kernels.h`.
 };
 

@@ -1,6 +1,7 @@
 #include "codegen/cpu/emit_kernel.h"
 
 #include "codegen/cpu/contraction.h"
+#include "codegen/cpu/fft.h"
 #include "codegen/cpu/loops.h"
 #include "codegen/cpu/scan.h"
 #include "codegen/cpu/sort.h"
@@ -38,6 +39,8 @@ void EmitCpuKernel(CpuKernel& kernel) {
       return EmitTopKKernel(kernel);
     case KernelKind::kScan:
       return EmitScanKernel(kernel);
+    case KernelKind::kFft:
+      return EmitFftKernel(kernel);
     case KernelKind::kChain:
     case KernelKind::kNest:
       return EmitNest(kernel, MakeNest(kernel.module(), kernel.computation()));

@@ -2,13 +2,14 @@
 
 #include "ir/index_map.h"
 #include "passes/kernel.h"
+#include "passes/lowering/fft/fft_kernel.h"
 #include "passes/nest/make_nest.h"
 
 namespace xjitc {
 namespace {
 
 std::string KindName(const Computation& kernel) {
-  constexpr const char* kNames[] = {"map", "sort", "topk", "scan", "chain"};
+  constexpr const char* kNames[] = {"map", "sort", "topk", "scan", "fft", "chain"};
   if (KernelKind kind = KindOfKernel(kernel); kind != KernelKind::kNest) {
     return kNames[static_cast<int>(kind)];
   }
@@ -27,6 +28,7 @@ void AddWork(const Module& module, const Computation& kernel, KernelSummary& sum
       continue;
     }
     summary.source_ops.push_back(op.name);
+    if (op.opcode == kFft) summary.flops += MatchFftKernel(kernel)->Flops();
     if (!IsElementwise(op.opcode) && !IsReduction(op.opcode)) continue;
     int64_t terms =
         KindOfKernel(kernel) == KernelKind::kScan ? 1 : Product(ReducedDims(kernel, op));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "passes/kernel.h"
 
 namespace xjitc {
 
@@ -11,8 +12,11 @@ bool IsKernel(const Instruction& instruction) {
 }
 
 bool HasKernels(const Module& module) {
-  return std::ranges::any_of(module.computations, [](const Computation& computation) {
-    return std::ranges::any_of(computation.instructions, IsKernel);
+  return std::ranges::any_of(module.computations, [&](const Computation& computation) {
+    return std::ranges::any_of(computation.instructions, [&](const Instruction& op) {
+      // Lowering makes the kernels of FFTs, long before fusion.
+      return IsKernel(op) && KindOfKernel(module[op.as<FusionAttrs>().calls]) != KernelKind::kFft;
+    });
   });
 }
 

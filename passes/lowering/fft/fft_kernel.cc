@@ -1,9 +1,11 @@
 #include "passes/lowering/fft/fft_kernel.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/equivalence.h"
 #include "ir/ops.h"
+#include "passes/kernel.h"
 #include "passes/lowering/complex/complex_math.h"
 #include "passes/lowering/fft/butterfly.h"
 #include "passes/lowering/values.h"
@@ -41,6 +43,10 @@ bool FftKernel::IsSupported() const {
          PrimeFactors(points()).back() <= kMaxPrimeRadix;
 }
 
+double FftKernel::Flops() const {
+  return 5 * static_cast<double>(outer * points() * inner) * std::log2(static_cast<double>(length));
+}
+
 Tensors CallFftKernel(const FftKernel& kernel, const Tensors& operands) {
   Builder& builder = operands[0].builder();
   Module& module = builder.module();
@@ -48,7 +54,7 @@ Tensors CallFftKernel(const FftKernel& kernel, const Tensors& operands) {
   Instruction fusion = {.opcode = kFusion,
                         .shape = module[body].result_shape(),
                         .attrs = FusionAttrs{FusionKind::kCustom, body},
-                        .backend_config = R"({"xjitc":{}})"};
+                        .backend_config = kBlankKernelConfig};
   return Unpack(builder.Copy(fusion, operands));
 }
 
