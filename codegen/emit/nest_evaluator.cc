@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "codegen/emit/elementwise.h"
 #include "passes/nest/cost.h"
@@ -79,6 +80,11 @@ void NestEvaluator::BindLanes(int axis, Value first, int lanes, Value mask) {
   mask_ = mask;
 }
 
+void NestEvaluator::BindAlignedLanes(int axis, Value first, int lanes) {
+  BindLanes(axis, first, lanes);
+  lanes_are_aligned_ = true;
+}
+
 void NestEvaluator::Provide(NodeId id, Value value) { values_[id.index] = value; }
 
 Value NestEvaluator::Get(NodeId id) {
@@ -104,6 +110,17 @@ Value NestEvaluator::Offset(const IndexExpr& index) { return Evaluate(index, kIn
 Value NestEvaluator::PerLane(const IndexExpr& index) {
   if (!Varies(nest_->AxesOf(index))) return Offset(index);
   return Evaluate(index, FitsIn32Bits(index) ? kS32 : kIndexType, true);
+}
+
+Pointer NestEvaluator::At(Pointer array, const IndexExpr& address) {
+  Pointer element = array + Offset(address);
+  if (!lanes_are_aligned_) return element;
+  int64_t grain = address.constant();
+  for (const auto& [atom, coefficient] : address.terms()) {
+    bool is_vector_axis = atom->is_variable() && atom->variable == vector_axis_;
+    grain = std::gcd(grain, coefficient * (is_vector_axis ? lanes_ : 1));
+  }
+  return element.Aligned(std::gcd(grain * ByteWidth(array.type()), array.alignment()));
 }
 
 Value NestEvaluator::Evaluate(const IndexExpr& index, ElementType type, bool per_lane) {
@@ -204,9 +221,9 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
     return LoadInterleaved(array, address, static_cast<int>(*stride), array_size);
   }
   Value mask = MaskOf(guard, true);
-  if (stride == 1) return (array + Offset(address)).Load(lanes_, mask);
+  if (stride == 1) return At(array, address).Load(lanes_, mask);
   if (stride == -1) {
-    return Reversed((array + Offset(address - (lanes_ - 1))).Load(lanes_, Reversed(mask)));
+    return Reversed(At(array, address - (lanes_ - 1)).Load(lanes_, Reversed(mask)));
   }
   return array.Gather(PerLane(address), mask);
 }
@@ -224,7 +241,7 @@ Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, in
   }
   Value unshared;
   Value& wide = whole_groups ? wide_loads_[{array.raw(), stride, address - phase}] : unshared;
-  if (!wide.valid()) wide = (array + Offset(address - phase)).Load(lanes_ * stride, mask);
+  if (!wide.valid()) wide = At(array, address - phase).Load(lanes_ * stride, mask);
   return Shuffle(wide, Picks(lanes_, [&](int i) { return i * stride + phase; }));
 }
 
@@ -283,7 +300,7 @@ void NestEvaluator::StoreOne(const Store& store, Value value) {
   std::optional<int64_t> stride = LaneStride(store.address);
   Value mask = MaskOf(store.guard, stride != 0);
   if (stride == 0) return (array + Offset(store.address)).Store(value, mask);
-  if (stride == 1) return (array + Offset(store.address)).Store(Splat(value, lanes_), mask);
+  if (stride == 1) return At(array, store.address).Store(Splat(value, lanes_), mask);
   array.Scatter(PerLane(store.address), Splat(value, lanes_), mask);
 }
 
@@ -309,7 +326,7 @@ bool NestEvaluator::StoreInterleaved(const Store& store) {
   Value woven =
       Shuffle(ConcatenateLanes(parts),
               Picks(lanes_ * count, [&](int i) { return i % count * lanes_ + i / count; }));
-  (results_[store.result] + Offset(store.address)).Store(woven, RepeatLanes(mask_, count));
+  At(results_[store.result], store.address).Store(woven, RepeatLanes(mask_, count));
   return true;
 }
 

@@ -32,6 +32,9 @@ class NestEvaluator {
   void BindPoint(AxisSet axes, Value number);
   // Lane i stands for coordinate `first` + i. Lanes that `mask` turns off touch no memory.
   void BindLanes(int axis, Value first, int lanes, Value mask = {});
+  // The same where `first` is a multiple of `lanes`, so that accesses keep what they can of their
+  // array's alignment.
+  void BindAlignedLanes(int axis, Value first, int lanes);
   // Gives a node its value: a kReduced, or a load that the back end does in its own way.
   void Provide(NodeId id, Value value);
 
@@ -57,6 +60,7 @@ class NestEvaluator {
   std::optional<int64_t> LaneStride(const IndexExpr& index) const;
   Value Evaluate(const IndexExpr& index, ElementType type, bool per_lane);
   Value PerLane(const IndexExpr& index);
+  Pointer At(Pointer array, const IndexExpr& address);
   Value Compute(const Node& node);
   Value MaskOf(NodeId guard, bool varies);
   Value Load(Pointer array, const IndexExpr& address, NodeId guard, int64_t array_size);
@@ -72,6 +76,7 @@ class NestEvaluator {
   AxisSet bound_ = 0;
   int vector_axis_ = 0;
   int lanes_ = 1;
+  bool lanes_are_aligned_ = false;
   Value mask_;
   Values values_;
   // Wide loads that several strided ones share, by array and address.

@@ -1,6 +1,7 @@
 #include "codegen/host/emit_module.h"
 
 #include "codegen/cpu/cpu_device.h"
+#include "codegen/gpu/gpu_device.h"
 #include "passes/memory/assign_buffers.h"
 
 namespace xjitc {
@@ -18,8 +19,7 @@ absl::StatusOr<EmittedModule> EmitModule(const Module& module, const EmitOptions
     Signature signature{.parameters = {{}, {}, {}}, .result = kS32};
     Emitter emitter(unit.AddFunction(emitted.entry_symbol, signature, Linkage::kHidden), host);
     DeviceSetup setup{module, plan, options, emitted, unit, emitter};
-    if (is_gpu) return Error("this build of xjitc has no GPU back end");
-    RETURN_IF_ERROR(MakeCpuDevice(setup)->EmitFunction());
+    RETURN_IF_ERROR((is_gpu ? MakeGpuDevice(setup) : MakeCpuDevice(setup))->EmitFunction());
   }
   emitted.units.push_back(std::move(unit));
   return emitted;

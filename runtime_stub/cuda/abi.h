@@ -56,14 +56,12 @@ struct xjitc_gpu_module {
   int64_t product_count;
   const void* constants;
   int64_t constant_bytes;
-  int64_t scratch_bytes;        // The end of the device arena, which kernels use in turn.
   const int64_t* buffer_bytes;  // Of each argument, and then of each result.
 };
 
 // Device addresses, for the run in progress.
 struct xjitc_gpu_memory {
   uint64_t arena;
-  uint64_t scratch;
   uint64_t constants;
   uint64_t* arguments;
   uint64_t* results;

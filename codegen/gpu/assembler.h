@@ -1,0 +1,25 @@
+// `ptxas`, the one part of the CUDA toolkit that xjitc needs.
+
+#pragma once
+
+#include <string>
+
+#include "ir/error.h"
+
+namespace xjitc::gpu {
+
+class Assembler {
+ public:
+  // In `CUDA_HOME` or `CUDA_PATH` if one is set, and else on the `PATH` or in /usr/local/cuda.
+  static absl::StatusOr<Assembler> Find();
+
+  // Gives a cubin. Any thread may call it.
+  absl::StatusOr<std::string> Assemble(const std::string& ptx, int architecture) const;
+
+ private:
+  explicit Assembler(std::string path) : path_(std::move(path)) {}
+
+  std::string path_;
+};
+
+}  // namespace xjitc::gpu

@@ -1,0 +1,51 @@
+// The launchable functions of one module, from LLVM IR to PTX and cubins.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/gpu/kernel_plan.h"
+#include "codegen/llvm/unit.h"
+
+namespace xjitc::gpu {
+
+// Functions that were compiled together.
+struct Image {
+  std::string ptx;
+  std::vector<std::string> cubins;  // For each of the target's architectures.
+};
+
+class GpuCode {
+ public:
+  struct Function {
+    std::string name;
+    int64_t image = 0;
+    int64_t block_count = 1;
+    int64_t parameter_count = 0;
+  };
+
+  GpuCode(Target target, std::string symbol_prefix)
+      : target_(std::move(target)), symbol_prefix_(std::move(symbol_prefix)) {}
+
+  // Adds a function that takes `pointer_count` pointers, and then a u64 if `grid` has an argument.
+  // `bind` gives the block its arrays. Returns the function's number.
+  int Add(const Grid& grid, int64_t pointer_count,
+          absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind);
+
+  const std::vector<Function>& functions() const { return functions_; }
+  // Can be called only once.
+  absl::StatusOr<std::vector<Image>> Compile();
+
+ private:
+  Target target_;
+  std::string symbol_prefix_;
+  std::vector<LlvmUnit> units_;
+  int64_t last_unit_size_ = 0;
+  std::vector<Function> functions_;
+};
+
+// The PTX of all `images` as one valid file.
+std::string JoinPtx(const std::vector<Image>& images);
+
+}  // namespace xjitc::gpu

@@ -1,0 +1,254 @@
+#include "codegen/gpu/gpu_device.h"
+
+#include <cstddef>
+#include <unordered_map>
+
+#include "codegen/gpu/describe_module.h"
+#include "codegen/gpu/gpu_code.h"
+#include "codegen/gpu/plan_kernel.h"
+#include "codegen/gpu/small_steps.h"
+#include "ir/equivalence.h"
+#include "llvm/IR/IRBuilder.h"
+
+namespace xjitc::gpu {
+namespace {
+
+constexpr int64_t kWordBytes = 8;
+
+// A fused computation and its functions. Equivalent computations share one.
+struct CompiledKernel {
+  const Computation* computation;
+  KernelPlan plan;
+  std::vector<int> functions;  // For each of the plan's grids.
+  std::optional<int> product;
+  std::optional<int> epilogue;
+};
+
+class GpuDevice : public Device {
+ public:
+  explicit GpuDevice(const DeviceSetup& setup)
+      : Device(setup),
+        machine_{setup.options.target.gpu.architectures.front()},
+        code_(setup.options.target, setup.options.symbol_prefix),
+        small_steps_(setup_, machine_, [this](const Literal& x) { return ConstantOffset(x); }),
+        memory_(emitter(), CallRuntime("memory", emitter().ir().getPtrTy(), {}), kU8),
+        parameters_(emitter().StackArray(kU64, XJITC_GPU_MAX_PARAMETERS)) {}
+
+ private:
+  Pointer Arena() override { return LoadPointer(memory_, offsetof(xjitc_gpu_memory, arena)); }
+  Pointer Constants() { return LoadPointer(memory_, offsetof(xjitc_gpu_memory, constants)); }
+
+  Pointer ConstantAddress(const Literal& literal) override {
+    return Constants() + ConstantOffset(literal);
+  }
+
+  int64_t ConstantOffset(const Literal& literal) {
+    std::span<const std::byte> bytes = literal.bytes();
+    auto [entry, is_new] =
+        constant_offsets_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    if (is_new) {
+      entry->second = RoundUp(std::ssize(constants_), kBufferAlignment);
+      constants_.resize(entry->second);
+      constants_.insert(constants_.end(), bytes.begin(), bytes.end());
+    }
+    return entry->second;
+  }
+
+  Pointer Address(BufferId id) override {
+    const Buffer& buffer = setup_.plan[id];
+    bool is_argument = buffer.kind == Buffer::Kind::kArgument;
+    if (!is_argument && buffer.kind != Buffer::Kind::kResult) return Device::Address(id);
+    Pointer table = LoadPointer(memory_, is_argument ? offsetof(xjitc_gpu_memory, arguments)
+                                                     : offsetof(xjitc_gpu_memory, results));
+    return LoadPointer(table, buffer.number * kWordBytes);
+  }
+
+  void EmitCopy(const Step&, Pointer to, Pointer from, int64_t size_bytes) override {
+    CallRuntime("copy", nullptr, {to.raw(), from.raw(), emitter().Index(size_bytes).raw()});
+  }
+
+  Value ReadScalar(Pointer address) override {
+    Value size_bytes = emitter().Index(ByteWidth(address.type()));
+    Check(CallForStatus("read", {parameters_.raw(), address.raw(), size_bytes.raw()}));
+    return parameters_.As(address.type()).Load();
+  }
+
+  void WriteScalar(Pointer address, Value value) override {
+    Grid grid = ThreadPerNumber("write", 1, [&](ThreadBlock& block, Value) {
+      block.results[0].Store(Cast(block.argument, value.type()));
+    });
+    grid.takes_argument = true;
+    Launch(AddFunction(grid, {}, {address}, {}), {address}, Cast(value, kU64));
+  }
+
+  absl::Status EmitBlock(const Block& block) override {
+    for (std::span<const Step> rest = block; !rest.empty();) {
+      // A profile times each step by itself.
+      size_t count = small_steps_.CountSmall(setup_.options.profile ? rest.first(1) : rest);
+      if (count > 1 || (count == 1 && !rest[0].blocks.empty())) {
+        EmitSmallSteps(rest.first(count));
+      } else {
+        RETURN_IF_ERROR(EmitStep(rest[0]));
+      }
+      rest = rest.subspan(std::max<size_t>(count, 1));
+    }
+    return absl::OkStatus();
+  }
+
+  void EmitSmallSteps(std::span<const Step> steps) {
+    SmallSteps joined = small_steps_.Join(steps, loop_depth_ > 0);
+    Pointers pointers = {Arena(), Constants()};
+    for (BufferId id : joined.buffers) pointers.push_back(Address(id));
+    int function = AddFunction(joined.grid, pointers, {}, {});
+    Record(steps[0], [&] {
+      Launch(function, pointers);
+      WaitIfProfiling();
+    });
+    for (const Step& step : steps.subspan(1)) {
+      if (step.kind != Step::Kind::kCopy) Record(step, [] {});
+    }
+  }
+
+  absl::Status EmitKernel(const Step& step, const CallSite& site) override {
+    const Computation& computation = setup_.module[step.instruction->as<FusionAttrs>().calls];
+    CompiledKernel& kernel = FindKernel(computation);
+    const KernelPlan& plan = kernel.plan;
+    Pointers temporaries;
+    for (const Shape& shape : plan.temporaries) {
+      temporaries.push_back(site.scratch(shape.size_bytes()).As(shape.type));
+    }
+    Pointers pointers = site.operands;
+    pointers.insert(pointers.end(), site.results.begin(), site.results.end());
+    pointers.insert(pointers.end(), temporaries.begin(), temporaries.end());
+    if (std::ssize(pointers) >= XJITC_GPU_MAX_PARAMETERS) {
+      return ErrorAt(*step.instruction, "needs %d arrays in one kernel, and a GPU takes at most %d",
+                     pointers.size(), XJITC_GPU_MAX_PARAMETERS - 1);
+    }
+    if (kernel.functions.empty()) AddFunctions(kernel, site, temporaries);
+    auto launch_all = [&] {
+      for (auto [grid, argument] : plan.launches) {
+        Launch(kernel.functions[grid], pointers,
+               plan.grids[grid].takes_argument ? emitter().Constant(kU64, argument) : Value());
+      }
+    };
+    if (kernel.product) {
+      auto finish = [&] {
+        if (kernel.epilogue) Launch(*kernel.epilogue, pointers);
+      };
+      emitter().If(TryLibrary(kernel, site, temporaries), finish, launch_all);
+    } else {
+      launch_all();
+    }
+    WaitIfProfiling();
+    return absl::OkStatus();
+  }
+
+  CompiledKernel& FindKernel(const Computation& computation) {
+    size_t hash = EquivalenceHash(computation);
+    for (auto [entry, end] = kernels_.equal_range(hash); entry != end; ++entry) {
+      if (Equivalent(setup_.module, *entry->second.computation, computation)) return entry->second;
+    }
+    CompiledKernel kernel{&computation, PlanKernel(setup_.module, computation, machine_)};
+    return kernels_.emplace(hash, std::move(kernel))->second;
+  }
+
+  void AddFunctions(CompiledKernel& kernel, const CallSite& site, const Pointers& temporaries) {
+    auto add = [&](const Grid& grid) {
+      return AddFunction(grid, site.operands, site.results, temporaries);
+    };
+    for (const Grid& grid : kernel.plan.grids) kernel.functions.push_back(add(grid));
+    const std::optional<LibraryCall>& call = kernel.plan.library_call;
+    if (!call) return;
+    kernel.product = static_cast<int>(products_.size());
+    products_.push_back(call->product);
+    if (call->epilogue) kernel.epilogue = add(*call->epilogue);
+  }
+
+  // Its parameters are arrays of the same types as these.
+  int AddFunction(const Grid& grid, const Pointers& operands, const Pointers& results,
+                  const Pointers& temporaries) {
+    auto bind = [&](ThreadBlock& block, const Pointers& parameters) {
+      auto next = parameters.begin();
+      auto take = [&](const Pointers& models) {
+        Pointers arrays;
+        for (const Pointer& model : models) {
+          arrays.push_back(next++->As(model.type()).Aligned(kVectorBytes));
+        }
+        return arrays;
+      };
+      block.operands = take(operands);
+      block.results = take(results);
+      block.temporaries = take(temporaries);
+    };
+    return code_.Add(grid, std::ssize(operands) + std::ssize(results) + std::ssize(temporaries),
+                     bind);
+  }
+
+  // Gives whether the library has taken the product.
+  Value TryLibrary(const CompiledKernel& kernel, const CallSite& site,
+                   const Pointers& temporaries) {
+    const LibraryCall& call = *kernel.plan.library_call;
+    auto find = [](const Pointers& arrays, LibraryCall::Place place) {
+      return arrays[place.number] + place.offset;
+    };
+    SetParameters({find(site.operands, call.operands[0]), find(site.operands, call.operands[1]),
+                   find(call.epilogue ? temporaries : site.results, call.result)});
+    Value product = emitter().Index(*kernel.product);
+    return Ne(CallForStatus("multiply", {product.raw(), parameters_.raw()}), 0);
+  }
+
+  void SetParameters(const Pointers& pointers) {
+    for (int64_t i = 0; i < std::ssize(pointers); ++i) {
+      StorePointer(parameters_, i * kWordBytes, pointers[i]);
+    }
+  }
+
+  void Launch(int function, const Pointers& pointers, Value argument = {}) {
+    SetParameters(pointers);
+    if (argument.valid()) (parameters_ + pointers.size()).Store(argument);
+    CallRuntime("launch", nullptr, {emitter().Index(function).raw(), parameters_.raw()});
+  }
+
+  void WaitIfProfiling() {
+    if (setup_.options.profile) Check(CallForStatus("wait", {}));
+  }
+
+  llvm::Value* CallRuntime(const std::string& name, llvm::Type* result_type,
+                           std::vector<llvm::Value*> arguments) {
+    arguments.insert(arguments.begin(), context().raw());
+    return emitter().Call(XJITC_SYMBOL_PREFIX "cuda_" + name, result_type, arguments);
+  }
+
+  Value CallForStatus(const std::string& name, std::vector<llvm::Value*> arguments) {
+    return {emitter(), CallRuntime(name, emitter().TypeOf(kS32), std::move(arguments)), kS32};
+  }
+
+  absl::Status Finish() override {
+    ASSIGN_OR_RETURN(std::vector<Image> images, code_.Compile());
+    setup_.emitted.ptx = JoinPtx(images);
+    DescribeModule(setup_, {code_.functions(), images, products_, std::move(constants_)},
+                   [&](const Literal& bytes) { return HostData(bytes); });
+    return absl::OkStatus();
+  }
+
+  Machine machine_;
+  GpuCode code_;
+  SmallStepFinder small_steps_;
+  Pointer memory_;                                           // The `xjitc_gpu_memory`.
+  Pointer parameters_;                                       // Of the next command.
+  std::unordered_multimap<size_t, CompiledKernel> kernels_;  // By `EquivalenceHash`.
+  std::vector<xjitc_gpu_product> products_;
+  std::vector<std::byte> constants_;
+  absl::flat_hash_map<absl::string_view, int64_t> constant_offsets_;  // By their bytes.
+};
+
+}  // namespace
+}  // namespace xjitc::gpu
+
+namespace xjitc {
+
+std::unique_ptr<Device> MakeGpuDevice(const DeviceSetup& setup) {
+  return std::make_unique<gpu::GpuDevice>(setup);
+}
+
+}  // namespace xjitc

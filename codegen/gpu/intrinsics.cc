@@ -1,0 +1,145 @@
+#include "codegen/gpu/intrinsics.h"
+
+#include "absl/strings/str_cat.h"
+#include "ir/error.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
+
+namespace xjitc::gpu {
+namespace {
+
+Value ReadRegister(Emitter& emitter, const char* name) {
+  std::string intrinsic = absl::StrCat("llvm.nvvm.read.ptx.sreg.", name);
+  return {emitter, emitter.Call(intrinsic, emitter.TypeOf(kU32), {}), kU32};
+}
+
+Value ShuffleWord(Value word, Partner partner, int n, int width) {
+  constexpr const char* kModes[] = {"bfly", "up", "idx"};
+  Emitter& emitter = word.emitter();
+  int bounds = (kWarpThreads - width) << 8 | (partner == Partner::kBelow ? 0 : kWarpThreads - 1);
+  return emitter.Call(
+      absl::StrCat("llvm.nvvm.shfl.sync.", kModes[static_cast<int>(partner)], ".i32"),
+      {emitter.Constant(kU32, 0xFFFFFFFF), word, emitter.Constant(kU32, n),
+       emitter.Constant(kU32, bounds)});
+}
+
+std::optional<llvm::AtomicRMWInst::BinOp> AtomicOp(Opcode opcode, ElementType type) {
+  using Op = llvm::AtomicRMWInst;
+  if (ByteWidth(type) < 4) return std::nullopt;
+  if (opcode == kAdd) return IsFloat(type) ? Op::FAdd : Op::Add;
+  if (IsFloat(type)) return std::nullopt;
+  if (opcode == kMaximum) return IsSigned(type) ? Op::Max : Op::UMax;
+  if (opcode == kMinimum) return IsSigned(type) ? Op::Min : Op::UMin;
+  if (opcode == kAnd) return Op::And;
+  if (opcode == kOr) return Op::Or;
+  if (opcode == kXor) return Op::Xor;
+  return std::nullopt;
+}
+
+llvm::SyncScope::ID DeviceScope(Emitter& emitter) {
+  return emitter.ir().getContext().getOrInsertSyncScopeID("device");
+}
+
+Value ReadModifyWrite(llvm::AtomicRMWInst::BinOp op, Pointer address, Value x) {
+  Emitter& emitter = x.emitter();
+  llvm::Value* old = emitter.ir().CreateAtomicRMW(
+      op, address.raw(), x.raw(), {}, llvm::AtomicOrdering::Monotonic, DeviceScope(emitter));
+  return {emitter, old, x.type()};
+}
+
+// Calls an intrinsic that gives a struct of four values.
+Values CallForFour(Emitter& emitter, const std::string& name, ElementType type,
+                   const std::vector<llvm::Value*>& arguments) {
+  llvm::Type* field = emitter.TypeOf(type);
+  llvm::Value* all =
+      emitter.Call(name, llvm::StructType::get(field, field, field, field), arguments);
+  Values results;
+  for (unsigned i = 0; i < 4; ++i) {
+    results.emplace_back(emitter, emitter.ir().CreateExtractValue(all, i), type);
+  }
+  return results;
+}
+
+Value Mma(const std::string& variant, const Values& fragments, Value sums) {
+  std::vector<llvm::Value*> arguments;
+  for (Value fragment : fragments) arguments.push_back(fragment.raw());
+  for (int lane = 0; lane < 4; ++lane) arguments.push_back(ExtractLane(sums, lane).raw());
+  return ConcatenateLanes(
+      CallForFour(sums.emitter(), "llvm.nvvm.mma." + variant, sums.type(), arguments));
+}
+
+}  // namespace
+
+Value ThreadNumber(Emitter& emitter) {
+  Value number = ReadRegister(emitter, "tid.x");
+  llvm::cast<llvm::CallInst>(number.raw())
+      ->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, kBlockThreads)});
+  return number;
+}
+
+Value BlockNumber(Emitter& emitter) { return ReadRegister(emitter, "ctaid.x"); }
+
+void Barrier(Emitter& emitter) {
+  emitter.Call("llvm.nvvm.barrier.cta.sync.aligned.all", nullptr, {emitter.ir().getInt32(0)});
+}
+
+Value WarpShuffle(Value x, Partner partner, int n, int width) {
+  ElementType type = x.type();
+  int bits = 8 * ByteWidth(type);
+  if (x.lanes() == 1 && bits <= 32) {
+    ElementType unsigned_type = type == kPred ? kPred : UnsignedType(bits);
+    Value word = ShuffleWord(Cast(Bitcast(x, unsigned_type), kU32), partner, n, width);
+    return Bitcast(Cast(word, unsigned_type), type);
+  }
+  Value whole = bits > 32 ? Bitcast(x, kU32) : x;
+  Values parts;
+  for (int lane = 0; lane < whole.lanes(); ++lane) {
+    parts.push_back(WarpShuffle(ExtractLane(whole, lane), partner, n, width));
+  }
+  return Bitcast(ConcatenateLanes(parts), type);
+}
+
+bool HasAtomic(Opcode opcode, ElementType type) { return AtomicOp(opcode, type).has_value(); }
+
+Value AtomicUpdate(Opcode opcode, Pointer address, Value x) {
+  return ReadModifyWrite(AtomicOp(opcode, x.type()).value(), address, x);
+}
+
+Value AtomicExchange(Pointer address, Value x) {
+  return ReadModifyWrite(llvm::AtomicRMWInst::Xchg, address, x);
+}
+
+Value AtomicCompareExchange(Pointer address, Value expected, Value x) {
+  Emitter& emitter = x.emitter();
+  constexpr auto kRelaxed = llvm::AtomicOrdering::Monotonic;
+  llvm::Value* outcome = emitter.ir().CreateAtomicCmpXchg(
+      address.raw(), expected.raw(), x.raw(), {}, kRelaxed, kRelaxed, DeviceScope(emitter));
+  return {emitter, emitter.ir().CreateExtractValue(outcome, 0), x.type()};
+}
+
+Values LoadFragments(Pointer row, bool transposed) {
+  llvm::IRBuilderBase& ir = row.emitter().ir();
+  llvm::Value* shared =
+      ir.CreateAddrSpaceCast(row.raw(), ir.getPtrTy(llvm::NVPTXAS::ADDRESS_SPACE_SHARED));
+  return CallForFour(
+      row.emitter(),
+      absl::StrCat("llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4", transposed ? ".trans" : "", ".b16"),
+      kU32, {shared});
+}
+
+bool HasTensorCores(ElementType type, int architecture) {
+  return type == kF16 || (architecture >= 80 && (type == kBF16 || type == kS8));
+}
+
+Value MultiplyFragments(ElementType type, const Values& a, const Values& b, Value sums) {
+  if (sums.emitter().target().gpu.architectures.front() < 80) {
+    sums = Mma("m16n8k8.row.col.f32.f32", {a[0], a[1], b[0]}, sums);
+    return Mma("m16n8k8.row.col.f32.f32", {a[2], a[3], b[1]}, sums);
+  }
+  const char* variant = type == kF16    ? "m16n8k16.row.col.f32.f32"
+                        : type == kBF16 ? "m16n8k16.row.col.bf16"
+                                        : "m16n8k32.row.col.s8";
+  return Mma(variant, {a[0], a[1], a[2], a[3], b[0], b[1]}, sums);
+}
+
+}  // namespace xjitc::gpu

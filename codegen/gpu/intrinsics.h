@@ -1,0 +1,51 @@
+// The instructions that only a GPU has: thread numbers, barriers, shuffles, atomics and tensor
+// cores.
+
+#pragma once
+
+#include <optional>
+
+#include "codegen/emit/emitter.h"
+#include "ir/opcode.h"
+#include "runtime_stub/cuda/abi.h"
+
+namespace xjitc::gpu {
+
+// Every block has these threads, so any kernel can also run as a part of another.
+inline constexpr int kBlockThreads = XJITC_GPU_BLOCK_THREADS;
+inline constexpr int kWarpThreads = 32;
+inline constexpr int kVectorBytes = XJITC_GPU_ALIGNMENT;  // The widest access.
+
+// Both are u32.
+Value ThreadNumber(Emitter& emitter);
+Value BlockNumber(Emitter& emitter);
+
+// All threads of the block must reach it. Each then sees what the others wrote before, in shared
+// and in global memory.
+void Barrier(Emitter& emitter);
+
+// The `x` of another thread in the same group of `width`. All threads of the warp must take part.
+enum class Partner : uint8_t {
+  kXor,    // Whose number differs in the bits of `n`.
+  kBelow,  // `n` places down; the thread itself, if there is none.
+  kAt,     // Number `n` of the group.
+};
+Value WarpShuffle(Value x, Partner partner, int n, int width = kWarpThreads);
+
+// Atomics order nothing but themselves, take scalars of 32 or 64 bits, and give the old value.
+bool HasAtomic(Opcode opcode, ElementType type);
+Value AtomicUpdate(Opcode opcode, Pointer address, Value x);
+Value AtomicExchange(Pointer address, Value x);
+Value AtomicCompareExchange(Pointer address, Value expected, Value x);  // Of integers.
+
+// `ldmatrix`: four matrices of 8 rows of 16 bytes from shared memory, as u32 fragments. Thread t
+// gives the address of row t % 8 of matrix t / 8.
+Values LoadFragments(Pointer row, bool transposed);
+
+// Whether `mma` multiplies f16, bf16 or s8 factors on a GPU of `architecture`.
+bool HasTensorCores(ElementType type, int architecture);
+// `mma`: adds to a tile of 16 by 8 sums the product of factors that are 32 bytes deep. `a` has four
+// fragments, rows before depth, and `b` two. `sums` has four lanes.
+Value MultiplyFragments(ElementType type, const Values& a, const Values& b, Value sums);
+
+}  // namespace xjitc::gpu

@@ -1,0 +1,333 @@
+#include "codegen/gpu/kernels/reduce.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "codegen/gpu/kernels/sweep.h"
+
+namespace xjitc::gpu {
+namespace {
+
+constexpr int64_t kMaxSerialSteps = 4096;  // Bounds the error of a sum.
+constexpr int64_t kMinStepsToSplit = 16;
+constexpr int kMaxExchangedBytes = 64;  // By each thread, through shared memory.
+
+// All kReduce nodes of a nest, with their running values in one list.
+class Reducers {
+ public:
+  explicit Reducers(const Nest& nest) : nodes_(nest.NodesOfKind(Node::Kind::kReduce)) {
+    for (NodeId id : nodes_) {
+      const Node& node = nest[id];
+      const Node& initial = nest[node.inputs[0]];
+      bool adds_zero =
+          node.opcode == kAdd && initial.kind == Node::Kind::kConstant && initial.number == 0;
+      may_repeat_initial_ &= adds_zero || node.opcode == kMaximum || node.opcode == kMinimum ||
+                             node.opcode == kAnd || node.opcode == kOr;
+      for (size_t i = 0; i < node.inputs.size() / 2; ++i)
+        types_.push_back(nest[node.inputs[i]].type);
+    }
+  }
+
+  const std::vector<NodeId>& nodes() const { return nodes_; }
+  const std::vector<ElementType>& types() const { return types_; }
+  int size_bytes() const {
+    int total = 0;
+    for (ElementType type : types_) total += ByteWidth(type);
+    return total;
+  }
+  // If not, threads start from their first element, and the initial value joins once, at the end.
+  bool may_repeat_initial() const { return may_repeat_initial_; }
+
+  Values Initial(NestEvaluator& at) const {
+    return Collect(at, [&](NodeId id, Slice) { return at.Initial(id); });
+  }
+  Values Contributions(NestEvaluator& at) const {
+    return Collect(at, [&](NodeId id, Slice) { return at.Contributions(id); });
+  }
+  Values Combine(const NestEvaluator& at, const Values& a, const Values& b) const {
+    return Collect(at, [&](NodeId id, Slice own) { return at.Combine(id, own(a), own(b)); });
+  }
+  void Provide(NestEvaluator& at, const Values& totals) const {
+    Collect(at, [&](NodeId id, Slice own) {
+      at.ProvideReduced(id, own(totals));
+      return own(totals);
+    });
+  }
+
+ private:
+  using Slice = absl::FunctionRef<Values(const Values& all)>;
+
+  Values Collect(const NestEvaluator& at, absl::FunctionRef<Values(NodeId, Slice)> part) const {
+    Values all;
+    for (NodeId id : nodes_) {
+      auto own = [&](const Values& values) {
+        auto first = values.begin() + std::ssize(all);
+        return Values(first, first + std::ssize(at.nest()[id].inputs) / 2);
+      };
+      for (Value value : part(id, own)) all.push_back(value);
+    }
+    return all;
+  }
+
+  std::vector<NodeId> nodes_;
+  std::vector<ElementType> types_;
+  bool may_repeat_initial_ = true;
+};
+
+// How one launch shares out `steps` vectors for each of `outputs` vectors. Every thread gets at
+// least one.
+struct Schedule {
+  bool by_rows = false;
+  int64_t outputs = 1;
+  int64_t steps = 1;
+  int output_lanes = 1;
+  int step_lanes = 1;
+  int team = 1;
+  int64_t splits = 1;
+
+  int teams_per_block() const { return kBlockThreads / team; }
+  int64_t blocks_per_split() const { return CeilDiv(outputs, teams_per_block()); }
+  // Between the numbers of a team's threads.
+  int spacing() const { return by_rows ? 1 : teams_per_block(); }
+};
+
+void ChooseTeam(Schedule& s, const Reducers& reducers, const Machine& machine) {
+  bool may_span_warps = reducers.size_bytes() * s.output_lanes <= kMaxExchangedBytes;
+  // The teams of a column reduction leave a warp's width of results in a block, if there are such.
+  int64_t width = std::min<int64_t>(std::bit_ceil<uint64_t>(s.outputs), kWarpThreads);
+  int64_t limit = s.by_rows ? (may_span_warps ? kBlockThreads : kWarpThreads)
+                            : (may_span_warps ? kBlockThreads / width : 1);
+  for (; s.team < limit && s.steps >= 2 * s.team; s.team *= 2) {
+    int64_t serial_steps = s.steps / s.team;
+    bool has_idle_threads = s.outputs * s.team < machine.threads;
+    // A block that does the work of many should not pay for shuffles in each.
+    bool coalesces = s.by_rows && s.team < (machine.is_one_block() ? 8 : kWarpThreads);
+    bool is_long = serial_steps > (s.by_rows ? 32 : kMaxSerialSteps);
+    if (!coalesces && !is_long && !(has_idle_threads && serial_steps >= 4)) break;
+  }
+}
+
+void ChooseSplits(Schedule& s, const Machine& machine) {
+  for (;; s.splits *= 2) {
+    int64_t serial_steps = s.steps / (s.team * s.splits);
+    bool has_idle_threads = s.blocks_per_split() * s.splits * kBlockThreads < machine.threads;
+    if (serial_steps <= kMaxSerialSteps &&
+        !(has_idle_threads && serial_steps >= kMinStepsToSplit)) {
+      return;
+    }
+  }
+}
+
+Values Map(const Values& values, absl::FunctionRef<Value(Value)> change) {
+  Values changed;
+  for (Value value : values) changed.push_back(change(value));
+  return changed;
+}
+
+// Values that a loop changes together.
+class Accumulators {
+ public:
+  Accumulators(const Values& initial, int lanes) {
+    for (Value value : initial) variables_.emplace_back(Splat(value, lanes));
+  }
+  Values Get() const {
+    Values values;
+    for (const Variable& variable : variables_) values.push_back(variable.Get());
+    return values;
+  }
+  void Set(const Values& values) const {
+    for (size_t i = 0; i < values.size(); ++i) variables_[i].Set(values[i]);
+  }
+
+ private:
+  std::vector<Variable> variables_;
+};
+
+// One launch. The first reads the nest's elements, and a second the first one's parts.
+class ReduceLaunch {
+ public:
+  ReduceLaunch(const Nest& nest, std::optional<int> fastest)
+      : nest_(nest),
+        reducers_(nest),
+        parallel_(nest, nest.AxesOfKind(Axis::Kind::kParallel), fastest),
+        reduced_(nest, nest.AxesOfKind(Axis::Kind::kReduced), fastest) {}
+
+  void ScheduleFirst(std::optional<int> fastest, const Machine& machine) {
+    Schedule& s = schedule_;
+    s.by_rows = reduced_.ends_with(fastest) || parallel_.size() == 1;
+    int lanes = PreferredLanes(nest_);
+    int64_t min_threads = std::max<int64_t>(machine.threads / 16, kBlockThreads);
+    int64_t most_threads = parallel_.size() * (s.by_rows ? reduced_.size() : reduced_.size() / 8);
+    while (lanes > 1 &&
+           (most_threads / lanes < min_threads ||
+            lanes * reducers_.size_bytes() > kMaxExchangedBytes * (s.by_rows ? 2 : 1))) {
+      lanes /= 2;
+    }
+    (s.by_rows ? s.step_lanes : s.output_lanes) =
+        (s.by_rows ? reduced_ : parallel_).FitLanes(lanes);
+    s.outputs = parallel_.size() / s.output_lanes;
+    s.steps = reduced_.size() / s.step_lanes;
+    ChooseTeam(s, reducers_, machine);
+    ChooseSplits(s, machine);
+  }
+
+  void ScheduleSecond(const Machine& machine) {
+    reads_parts_ = true;
+    schedule_.steps = std::exchange(schedule_.splits, 1);
+    schedule_.step_lanes = 1;
+    schedule_.team = 1;
+    ChooseTeam(schedule_, reducers_, machine);
+  }
+
+  KernelPlan Plan(const Machine& machine) {
+    KernelPlan plan;
+    plan.Add(AsGrid());
+    if (schedule_.splits == 1) return plan;
+    for (ElementType type : reducers_.types()) {
+      plan.AddTemporary(type, schedule_.splits * parallel_.size());
+    }
+    ScheduleSecond(machine);
+    plan.Add(AsGrid());
+    return plan;
+  }
+
+ private:
+  Grid AsGrid() const {
+    return {schedule_.by_rows ? "row_reduce" : "column_reduce",
+            schedule_.blocks_per_split() * schedule_.splits,
+            [*this](ThreadBlock& block) { Emit(block); }};
+  }
+
+  void Emit(ThreadBlock& block) const {
+    const Schedule& s = schedule_;
+    Emitter& b = block.emitter;
+    ElementType type = CounterType(std::max(s.outputs * s.output_lanes * s.splits, s.steps));
+    Value member = block.thread / s.spacing() % s.team;
+    Value team = s.by_rows ? block.thread / s.team : block.thread % s.teams_per_block();
+    Value split =
+        s.splits == 1 ? b.Constant(type, 0) : Cast(block.number / s.blocks_per_split(), type);
+    Value first_output =
+        (Cast(block.number, type) - split * s.blocks_per_split()) * s.teams_per_block();
+    Value output = first_output + Cast(team, type);
+    Value exists = s.outputs % s.teams_per_block() == 0 ? b.Constant(kPred, 1) : output < s.outputs;
+    NestEvaluator at = block.Evaluator(nest_);
+    parallel_.Bind(at, output, s.output_lanes);
+
+    Values initial = reducers_.Initial(at);
+    Accumulators sums(initial, s.output_lanes * s.step_lanes);
+    b.If(exists, [&] { Accumulate(block, at, output, split * s.team + Cast(member, type), sums); });
+    Values totals = CombineTeam(block, at, CombineLanes(at, sums.Get()), member);
+    b.If(s.team == 1 ? exists : exists & Eq(member, 0), [&] {
+      if (s.splits > 1) {
+        for (size_t i = 0; i < totals.size(); ++i) PartAt(block, i, output, split).Store(totals[i]);
+        return;
+      }
+      if (!reducers_.may_repeat_initial()) totals = reducers_.Combine(at, initial, totals);
+      reducers_.Provide(at, totals);
+      at.StoreAll(/*inner=*/false);
+    });
+  }
+
+  Pointer PartAt(const ThreadBlock& block, size_t value, Value output, Value split) const {
+    const Schedule& s = schedule_;
+    Value vector = split * s.outputs + output;
+    return VectorAt(block.temporaries[value], Cast(vector, kIndexType) * s.output_lanes,
+                    s.output_lanes);
+  }
+
+  void Accumulate(ThreadBlock& block, NestEvaluator at, Value output, Value first,
+                  const Accumulators& sums) const {
+    const Schedule& s = schedule_;
+    if (!reads_parts_) at.Hoist(nest_.Needed(reducers_.nodes()));
+    auto add = [&](Value step) {
+      Values next;
+      if (reads_parts_) {
+        for (size_t i = 0; i < reducers_.types().size(); ++i) {
+          next.push_back(PartAt(block, i, output, step).Load(s.output_lanes));
+        }
+      } else {
+        NestEvaluator inner = at;
+        reduced_.Bind(inner, step, s.step_lanes);
+        next = reducers_.Contributions(inner);
+        inner.StoreAll(/*inner=*/true);
+      }
+      Values combined = reducers_.Combine(at, sums.Get(), next);
+      for (size_t i = 0; !reducers_.may_repeat_initial() && i < next.size(); ++i) {
+        combined[i] = Select(Eq(step, first), next[i], combined[i]);
+      }
+      sums.Set(combined);
+    };
+    int64_t stride = s.team * s.splits;
+    if (s.steps % stride != 0) return block.emitter.For(first, s.steps, stride, add);
+    // A constant trip count lets `ptxas` unroll the loop, and keep several loads in flight.
+    block.emitter.For(0, block.emitter.Constant(first.type(), s.steps), stride,
+                      [&](Value base) { add(base + first); });
+  }
+
+  Values CombineLanes(const NestEvaluator& at, Values values) const {
+    for (int half = schedule_.step_lanes / 2; half > 0; half /= 2) {
+      Values low = Map(values, [&](Value x) { return ExtractLanes(x, 0, half); });
+      Values high = Map(values, [&](Value x) { return ExtractLanes(x, half, half); });
+      values = reducers_.Combine(at, low, high);
+    }
+    return values;
+  }
+
+  // Gives the team's total to its member 0.
+  Values CombineTeam(ThreadBlock& block, const NestEvaluator& at, Values values,
+                     Value member) const {
+    const Schedule& s = schedule_;
+    int span = s.spacing() * s.team;
+    for (int distance = s.spacing(); distance < std::min(span, kWarpThreads); distance *= 2) {
+      Values others = Map(values, [&](Value x) { return WarpShuffle(x, Partner::kXor, distance); });
+      values = reducers_.Combine(at, values, others);
+    }
+    int hop = std::max(s.spacing(), kWarpThreads);  // Between threads whose values still differ.
+    if (span <= hop) return values;
+    // A row reduction has one value in each warp by now.
+    int threads_per_slot = s.by_rows ? kWarpThreads : 1;
+    Value slot = block.thread / threads_per_slot;
+    Pointers slots;
+    for (Value x : values) {
+      slots.push_back(
+          block.shared.Allocate(x.type(), kBlockThreads / threads_per_slot * x.lanes()));
+    }
+    auto slot_at = [&](size_t i, int distance) {
+      return VectorAt(slots[i], (slot + distance / threads_per_slot) * s.output_lanes,
+                      s.output_lanes);
+    };
+    block.emitter.If(Eq(block.thread % threads_per_slot, 0), [&] {
+      for (size_t i = 0; i < values.size(); ++i) slot_at(i, 0).Store(values[i]);
+    });
+    Barrier(block.emitter);
+    Accumulators totals(values, s.output_lanes);
+    block.emitter.If(Eq(member, 0), [&] {
+      for (int distance = hop; distance < span; distance += hop) {
+        Values others;
+        for (size_t i = 0; i < values.size(); ++i) {
+          others.push_back(slot_at(i, distance).Load(s.output_lanes));
+        }
+        totals.Set(reducers_.Combine(at, totals.Get(), others));
+      }
+    });
+    return totals.Get();
+  }
+
+  Nest nest_;
+  Reducers reducers_;
+  Sweep parallel_;
+  Sweep reduced_;
+  Schedule schedule_;
+  bool reads_parts_ = false;
+};
+
+}  // namespace
+
+KernelPlan PlanReduce(const Nest& nest, const Machine& machine) {
+  std::optional<int> fastest = ContiguousAxisOfLoads(nest, nest.NodesOfKind(Node::Kind::kReduce));
+  ReduceLaunch launch(nest, fastest);
+  launch.ScheduleFirst(fastest, machine);
+  return launch.Plan(machine);
+}
+
+}  // namespace xjitc::gpu

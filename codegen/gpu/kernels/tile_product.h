@@ -1,0 +1,39 @@
+// The arithmetic of a tiled matrix product: the sums of one block's tile, held in its threads'
+// registers.
+
+#pragma once
+
+#include <memory>
+
+#include "codegen/gpu/kernels/panel.h"
+
+namespace xjitc::gpu {
+
+class TileProduct {
+ public:
+  // Neighbouring sums of one row of the tile. `column` is a multiple of their count.
+  struct Run {
+    Value row;
+    Value column;
+    Value sums;
+  };
+
+  virtual ~TileProduct() = default;
+  // Adds the product of two panels in shared memory.
+  virtual void Add(Pointer left, Pointer right) = 0;
+  // This thread's sums.
+  virtual std::vector<Run> Runs() const = 0;
+};
+
+// By multiply-adds. Widths are multiples of 16, and neither panel lies along the sum.
+std::unique_ptr<TileProduct> MultiplyAddProduct(const ThreadBlock& block, const Panel& left,
+                                                const Panel& right);
+
+// The depth of panels for tensor cores.
+inline constexpr int kTensorDepthBytes = 64;
+
+// On tensor cores. Widths are multiples of 32, and panels of bytes lie along the sum.
+std::unique_ptr<TileProduct> TensorCoreProduct(const ThreadBlock& block, const Panel& left,
+                                               const Panel& right);
+
+}  // namespace xjitc::gpu

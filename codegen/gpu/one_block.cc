@@ -1,0 +1,38 @@
+#include "codegen/gpu/one_block.h"
+
+namespace xjitc::gpu {
+
+Machine OneBlockOf(Machine machine) {
+  machine.threads = kBlockThreads;
+  return machine;
+}
+
+bool FitsInOneBlock(const KernelPlan& plan) {
+  int64_t size_bytes = kMaxGridSharedBytes;
+  for (const Shape& shape : plan.temporaries)
+    size_bytes += RoundUp(shape.size_bytes(), kVectorBytes);
+  return size_bytes <= kOneBlockPlanBytes;
+}
+
+void EmitInOneBlock(const KernelPlan& plan, ThreadBlock block) {
+  Emitter& b = block.emitter;
+  SharedMemory& shared = block.shared;
+  shared.Scope([&] {
+    for (const Shape& shape : plan.temporaries) {
+      block.temporaries.push_back(shared.Allocate(shape.type, shape.element_count()));
+    }
+    for (auto [number, argument] : plan.launches) {
+      const Grid& grid = plan.grids[number];
+      block.argument = b.Constant(kU64, argument);
+      bool uses_shared_memory = false;
+      b.For(b.Constant(kU32, grid.block_count), [&](Value block_number) {
+        block.number = block_number;
+        uses_shared_memory = shared.Scope([&] { grid.emit(block); });
+        if (uses_shared_memory) Barrier(b);
+      });
+      if (!uses_shared_memory) Barrier(b);
+    }
+  });
+}
+
+}  // namespace xjitc::gpu
