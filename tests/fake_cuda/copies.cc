@@ -53,6 +53,15 @@ CUresult cuMemFree(CUdeviceptr address) {
   });
 }
 
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CUDA_ERROR_NOT_SUPPORTED,
+            "attribute ", attribute);
+    Require(machine.memory.Holds(address), CUDA_ERROR_INVALID_VALUE);
+    *static_cast<int*>(value) = machine.memory.DeviceOf(address);
+  });
+}
+
 CUresult cuMemHostAlloc(void** address, size_t size_bytes, unsigned /*flags*/) {
   return Call(__func__, [&](Machine& machine) {
     machine.CurrentContext();

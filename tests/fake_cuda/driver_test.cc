@@ -67,8 +67,8 @@ class Driver : public testing::Test {
     OK(Launch(name, blocks, threads, Upload(in), out));
     return Download<Out>(out, count, stream_);
   }
-  CUresult Outcome(const char* name, int threads) {
-    OK(Launch(name, 1, threads, Allocate(256), Allocate(256)));
+  CUresult Outcome(const char* name, int threads, int blocks = 1) {
+    OK(Launch(name, blocks, threads, Allocate(256), Allocate(256)));
     return cuStreamSynchronize(stream_);
   }
 
@@ -135,6 +135,21 @@ TEST_F(Driver, MultipliesOnTensorCores) {
     for (int k = 0; k < 16; ++k) want[i] += in[i / 8 * 16 + k] * in[256 + k * 8 + i % 8];
   }
   EXPECT_EQ(Run<float>("matrix_product", 1, 32, in, want.size()), want);
+}
+
+TEST_F(Driver, MultipliesBytesOnTensorCores) {
+  std::vector<int8_t> in(24 * 32);
+  for (size_t i = 0; i < in.size(); ++i) in[i] = static_cast<int8_t>(i * i);
+  std::vector<int> want(16 * 8);
+  for (int i = 0; i < 16 * 8; ++i) {
+    for (int k = 0; k < 32; ++k) want[i] += in[i / 8 * 32 + k] * in[(16 + i % 8) * 32 + k];
+  }
+  EXPECT_EQ(Run<int>("multiply_bytes", 1, 32, in, want.size()), want);
+}
+
+TEST_F(Driver, CatchesBlocksThatRace) {
+  EXPECT_EQ(Outcome("racing_blocks", 32), CUDA_SUCCESS);
+  EXPECT_EQ(Outcome("racing_blocks", 32, 2), CUDA_ERROR_LAUNCH_FAILED);
 }
 
 TEST_F(Driver, CatchesAnAccessOutOfBounds) {

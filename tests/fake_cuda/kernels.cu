@@ -72,6 +72,20 @@ KERNEL matrix_product(const float* in, float* d) {
   for (int i = 0; i < 4; ++i) d[(lane / 4 + i / 2 * 8) * 8 + lane % 4 * 2 + i % 2] = c[i];
 }
 
+// The 16 by 32 bytes of A, and then the 8 by 32 of B's transpose.
+KERNEL multiply_bytes(const unsigned* in, int* d) {
+  int row = threadIdx.x / 4;
+  int word = threadIdx.x % 4;
+  const unsigned* a = in + row * 8 + word;
+  const unsigned* b = a + 16 * 8;
+  int c[4] = {};
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+      "{%8, %9}, {%0, %1, %2, %3};"
+      : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])
+      : "r"(a[0]), "r"(a[64]), "r"(a[4]), "r"(a[68]), "r"(b[0]), "r"(b[4]));
+  for (int i = 0; i < 4; ++i) d[(row + i / 2 * 8) * 8 + word * 2 + i % 2] = c[i];
+}
+
 KERNEL increment(const int* in, int* out) { out[Thread()] = in[Thread()] + 1; }
 
 KERNEL misaligned(const int* in, int2* out) { *out = *reinterpret_cast<const int2*>(in + 1); }
@@ -81,6 +95,8 @@ KERNEL missing_barrier(const int* in, int* out) {
   values[threadIdx.x] = in[threadIdx.x];
   out[threadIdx.x] = values[63 - threadIdx.x];
 }
+
+KERNEL racing_blocks(const int* in, int* out) { out[threadIdx.x] += in[Thread()]; }
 
 KERNEL partial_shuffle(const int* in, int* out) {
   if (threadIdx.x < 16) out[threadIdx.x] = __shfl_xor_sync(~0U, in[threadIdx.x], 1);

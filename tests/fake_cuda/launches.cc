@@ -102,7 +102,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     }
     machine.Enqueue(stream, [&machine, function, launch] {
       ++machine.counts["kernels run"];
-      RunKernel(machine.Check(function)->kernel, launch, machine.memory);
+      ++machine.counts["ran " + machine.Check(function)->kernel.name];
+      RunKernel(function->kernel, launch, machine.memory);
     });
   });
 }

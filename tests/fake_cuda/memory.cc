@@ -4,7 +4,8 @@ namespace fake_cuda {
 
 uint64_t DeviceMemory::Allocate(int device, uint64_t size_bytes) {
   Require(size_bytes > 0, CUDA_ERROR_INVALID_VALUE, "an allocation of no bytes");
-  allocations_.push_back({device, std::vector<uint8_t>(size_bytes, kPoison)});
+  allocations_.push_back(
+      {device, std::vector<uint8_t>(size_bytes, kPoison), RaceDetector(size_bytes)});
   return kBase + (allocations_.size() - 1) * kSpacing;
 }
 
@@ -12,7 +13,7 @@ void DeviceMemory::Free(uint64_t address) {
   Allocation& allocation = AllocationAt(address);
   Require(address % kSpacing == 0 && !allocation.bytes.empty(), CUDA_ERROR_INVALID_VALUE,
           "freeing what is not the start of a live allocation");
-  allocation.bytes = std::vector<uint8_t>();
+  allocation = {allocation.device};
 }
 
 uint64_t DeviceMemory::BytesInUse(int device) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tests/fake_cuda/fault.h"
+#include "tests/fake_cuda/races.h"
 
 namespace fake_cuda {
 
@@ -31,6 +32,12 @@ class DeviceMemory {
     }
     return allocation.bytes.data() + offset;
   }
+  // Tells the race detector of a thread's access, which `Find` has allowed.
+  void Record(uint64_t address, uint64_t size_bytes, int thread, Access access,
+              const Clock& clock) {
+    AllocationAt(address).races.Record(address % kSpacing, size_bytes, thread, access, clock);
+  }
+  bool Holds(uint64_t address) const { return (address - kBase) / kSpacing < allocations_.size(); }
   int DeviceOf(uint64_t address) { return AllocationAt(address).device; }
   uint64_t BytesInUse(int device) const;
 
@@ -41,14 +48,14 @@ class DeviceMemory {
   struct Allocation {
     int device;
     std::vector<uint8_t> bytes;  // Empty once freed. Addresses are never reused.
+    RaceDetector races;
   };
 
   Allocation& AllocationAt(uint64_t address) {
-    uint64_t number = (address - kBase) / kSpacing;
-    if (number >= allocations_.size()) {
+    if (!Holds(address)) {
       Fail(CUDA_ERROR_ILLEGAL_ADDRESS, "0x", std::hex, address, " is not in device memory");
     }
-    return allocations_[number];
+    return allocations_[(address - kBase) / kSpacing];
   }
   [[noreturn]] static void Refuse(const Allocation& allocation, uint64_t offset,
                                   uint64_t size_bytes);

@@ -2,6 +2,7 @@
 // matrix fragments.
 
 #include <cstring>
+#include <numeric>
 
 #include "tests/fake_cuda/ptx/halves.h"
 #include "tests/fake_cuda/ptx/lift.h"
@@ -109,7 +110,40 @@ void MultiplyMatrices(Warp& warp, const Step& step, Mask active) {
   for (int i = 0; i < 4; ++i) warp.Write(step.registers[i], d[i], active);
 }
 
+// The same for an A of 16 by 32 signed bytes, four to a register, and sums that wrap.
+void MultiplyByteMatrices(Warp& warp, const Step& step, Mask active) {
+  RequireWholeWarp(active);
+  int8_t a[16][32];
+  int8_t b[8][32];
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    auto unpack = [&](int position, int8_t* to) {
+      std::memcpy(to, &warp.In(step.registers[position])[lane], 4);
+    };
+    for (int part = 0; part < 2; ++part) {
+      int k = part * 16 + lane % 4 * 4;
+      unpack(4 + 2 * part, &a[RowOf(lane)][k]);
+      unpack(5 + 2 * part, &a[RowOf(lane) + 8][k]);
+      unpack(8 + part, &b[RowOf(lane)][k]);
+    }
+  }
+  Lanes d[4];
+  for (int i = 0; i < 4; ++i) {
+    for (int lane = 0; lane < kWarpSize; ++lane) {
+      const int8_t* row = a[RowOf(lane) + i / 2 * 8];
+      d[i][lane] = std::inner_product(row, row + 32, b[ColumnOf(lane) + i % 2],
+                                      static_cast<uint32_t>(warp.In(step.registers[10 + i])[lane]));
+    }
+  }
+  for (int i = 0; i < 4; ++i) warp.Write(step.registers[i], d[i], active);
+}
+
 Step* DecodeMma(Statement& statement) {
+  if (statement.Take("m16n8k32")) {
+    auto is_byte = [](Type type) { return type.bits == 8 && type.is_signed(); };
+    bool is_supported = statement.Take("row") && statement.Take("col") &&
+                        is_byte(statement.type(1)) && is_byte(statement.type(2));
+    return is_supported ? &statement.Emit(MultiplyByteMatrices, statement.Registers()) : nullptr;
+  }
   int shape = statement.TakeOne({"m16n8k8", "m16n8k16"});
   bool is_supported = shape >= 0 && statement.Take("row") && statement.Take("col") &&
                       statement.type(0).bits == 32 && statement.type(1).bits == 16;

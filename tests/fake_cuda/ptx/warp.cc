@@ -43,11 +43,6 @@ class DefaultFloatEnvironment {
 
 }  // namespace
 
-void SharedMemory::Poison() {
-  std::ranges::fill(bytes_, kPoison);
-  PassBarrier();
-}
-
 Warp::Warp(Block& block, int number, std::span<Lanes> registers)
     : block_(block),
       number_(number),
@@ -159,8 +154,16 @@ bool Warp::RunToBarrier() {
 
 void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory) {
   DefaultFloatEnvironment float_environment;
-  Block block{kernel, launch, memory,
-              SharedMemory(kernel.shared_bytes + launch.dynamic_shared_bytes), launch.parameters};
+  static Clock clock;
+  clock.launch_phase = ++clock.phase;
+  uint64_t shared_bytes = kernel.shared_bytes + launch.dynamic_shared_bytes;
+  Block block{kernel,
+              launch,
+              memory,
+              clock,
+              launch.parameters,
+              std::vector<uint8_t>(shared_bytes),
+              RaceDetector(shared_bytes)};
   size_t warp_count = (Volume(launch.block) + kWarpSize - 1) / kWarpSize;
   // Registers start with any value, so all launches use the same ones.
   static auto& registers = *new std::vector<Lanes>;
@@ -172,9 +175,10 @@ void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory)
   }
   uint64_t block_count = Volume(launch.grid);
   for (uint64_t turn = 0; turn < block_count; ++turn) {
-    block.shared.Poison();
+    std::ranges::fill(block.shared, kPoison);
+    clock.block_phase = clock.phase;
     for (Warp& warp : warps) warp.Start(Coordinates(Scramble(turn, block_count), launch.grid));
-    for (bool running = true; running; block.shared.PassBarrier()) {
+    for (bool running = true; running; ++clock.phase) {
       running = false;
       for (Warp& warp : warps) running |= warp.RunToBarrier();
     }

@@ -11,60 +11,14 @@
 
 namespace fake_cuda {
 
-enum class Access : uint8_t { kRead, kWrite, kAtomic };
-
-// A block's shared memory, which notices two warps using a byte with no barrier between them.
-class SharedMemory {
- public:
-  explicit SharedMemory(uint64_t size_bytes) : bytes_(size_bytes), uses_(size_bytes) {}
-
-  void Poison();
-  void PassBarrier() { phase_ += kWarpsAndMany; }
-
-  uint8_t* Find(uint64_t offset, uint64_t size_bytes, int warp, Access access) {
-    if (offset + size_bytes > bytes_.size()) {
-      Fail(CUDA_ERROR_ILLEGAL_ADDRESS, "an access at offset ", offset, " of ", bytes_.size(),
-           " bytes of shared memory");
-    }
-    if (access != Access::kAtomic) {
-      for (uint64_t i = 0; i < size_bytes; i += 4) Record(uses_[offset + i], phase_ + warp, access);
-    }
-    return bytes_.data() + offset;
-  }
-
- private:
-  static constexpr uint32_t kWarpsAndMany = 33;
-
-  // Each is a phase plus a warp's number, or plus 32 for several warps.
-  struct Use {
-    uint32_t writer = 0;
-    uint32_t reader = 0;
-  };
-
-  void Record(Use& use, uint32_t self, Access access) {
-    bool other_wrote = use.writer >= phase_ && use.writer != self;
-    bool other_read = use.reader >= phase_ && use.reader != self;
-    if (other_wrote || (other_read && access == Access::kWrite)) {
-      Fail(CUDA_ERROR_LAUNCH_FAILED, "warps race for shared memory: a barrier is missing");
-    }
-    if (access == Access::kWrite) {
-      use.writer = self;
-    } else {
-      use.reader = other_read ? phase_ + kWarpsAndMany - 1 : self;
-    }
-  }
-
-  std::vector<uint8_t> bytes_;
-  std::vector<Use> uses_;
-  uint32_t phase_ = kWarpsAndMany;
-};
-
 struct Block {
   const Kernel& kernel;
   const Launch& launch;
   DeviceMemory& memory;
-  SharedMemory shared;
+  Clock& clock;
   std::vector<uint8_t> parameters;
+  std::vector<uint8_t> shared;
+  RaceDetector shared_races;
 };
 
 class Warp {
@@ -96,10 +50,20 @@ class Warp {
     }
     uint64_t offset = address % kWindowBytes;
     uint64_t window = address - offset;
-    if (window == kSharedWindow) return block_.shared.Find(offset, size_bytes, number_, access);
     if (window == kLocalWindow) return Within(LocalMemory(lane), offset, size_bytes);
     if (window == kParameterWindow) return Within(block_.parameters, offset, size_bytes);
-    return block_.memory.Find(address, size_bytes, block_.launch.reachable);
+    int thread = number_ * kWarpSize + lane;
+    const Clock& clock = block_.clock;
+    if (window == kSharedWindow) {
+      uint8_t* bytes = Within(block_.shared, offset, size_bytes);
+      // Each block has shared memory of its own.
+      block_.shared_races.Record(offset, size_bytes, thread, access,
+                                 {clock.phase, clock.block_phase, clock.block_phase});
+      return bytes;
+    }
+    uint8_t* bytes = block_.memory.Find(address, size_bytes, block_.launch.reachable);
+    block_.memory.Record(address, size_bytes, thread, access, clock);
+    return bytes;
   }
 
  private:
@@ -116,7 +80,8 @@ class Warp {
   }
   static uint8_t* Within(std::span<uint8_t> bytes, uint64_t offset, uint64_t size_bytes) {
     if (offset + size_bytes > bytes.size()) {
-      Fail(CUDA_ERROR_ILLEGAL_ADDRESS, "an access past a thread's local memory or parameters");
+      Fail(CUDA_ERROR_ILLEGAL_ADDRESS,
+           "an access past the end of shared, local or parameter memory");
     }
     return bytes.data() + offset;
   }
