@@ -7,6 +7,7 @@
 #include "ir/dead_code.h"
 #include "ir/verifier.h"
 #include "passes/fusion/fuse.h"
+#include "passes/loops/batch_trips.h"
 #include "passes/loops/hoist_invariants.h"
 #include "passes/loops/remove_dead_state.h"
 #include "passes/loops/sink_invariants.h"
@@ -66,7 +67,9 @@ constexpr Pass kPipeline[] = {
     {"simplify", BeforeFusion<Simplify>},
     {"straighten-control-flow", BeforeFusion<StraightenControlFlow>},
     {"simplify", BeforeFusion<Simplify>},
+    {"straighten-control-flow", BeforeFusion<StraightenControlFlow>},  // What the first revealed.
     {"hoist-invariants", BeforeFusion<HoistInvariants>},
+    {"batch-trips", BeforeFusion<BatchTrips>},
     {"sink-invariants", BeforeFusion<SinkInvariants>},
     {"remove-dead-state", BeforeFusion<RemoveDeadState>},
     {"simplify", BeforeFusion<Simplify>},

@@ -22,6 +22,13 @@ inline bool IsControlFlow(const Instruction& instruction) {
   return instruction.opcode == kWhile || instruction.opcode == kConditional;
 }
 
+inline const Computation& BodyOf(Tensor loop) {
+  return loop.builder().module()[loop.attrs<WhileAttrs>().body];
+}
+inline const Computation& ConditionOf(Tensor loop) {
+  return loop.builder().module()[loop.attrs<WhileAttrs>().condition];
+}
+
 // Visits each region after its parent, and lists them in that order. Regions that were shared are
 // copied first, so that what is known about a caller holds inside.
 std::vector<Region> ForEachRegion(Module& module, absl::FunctionRef<void(const Region&)> visit);

@@ -86,8 +86,8 @@ bool IsReset(const Computation& body, int64_t element, Tensor start) {
 
 std::optional<Tensor> SinkIntoLoop(Tensor loop) {
   Builder& builder = loop.builder();
-  const Computation& condition = builder.module()[loop.attrs<WhileAttrs>().condition];
-  const Computation& body = builder.module()[loop.attrs<WhileAttrs>().body];
+  const Computation& condition = ConditionOf(loop);
+  const Computation& body = BodyOf(loop);
   Inputs inputs;
   std::vector<bool> fixed;
   for (Tensor start : loop.operand(0).operands()) {

@@ -66,7 +66,7 @@ bool HasEffects(const Module& module, const Computation& region) {
 
 std::optional<int64_t> TripCount(Tensor loop) {
   const Module& module = loop.builder().module();
-  const Computation& condition = module[loop.attrs<WhileAttrs>().condition];
+  const Computation& condition = ConditionOf(loop);
   if (HasEffects(module, condition)) return std::nullopt;
   const Instruction& test = condition[condition.root];
   if (test.opcode == kConstant && test.as<ConstantAttrs>().literal.GetBits(0) == 0) return 0;
@@ -76,7 +76,7 @@ std::optional<int64_t> TripCount(Tensor loop) {
 
 std::optional<Tensor> Unroll(Tensor loop) {
   const Module& module = loop.builder().module();
-  const Computation& body = module[loop.attrs<WhileAttrs>().body];
+  const Computation& body = BodyOf(loop);
   std::optional<int64_t> trips = TripCount(loop);
   if (!trips) return std::nullopt;
   if (*trips > 1 && (!IsWorthUnrolling(body, *trips) || HasEffects(module, body))) {

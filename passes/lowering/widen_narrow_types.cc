@@ -224,7 +224,10 @@ class Widener {
 
   // Several users must all see one value, so only a sole user may skip the rounding.
   Tensor Unrounded(Tensor x) const {
-    if (optional_roundings_.contains(x.id()) && UseCount(x) == 1) return x.operand(0);
+    Tensor source = x.opcode() == kReshape && UseCount(x) == 1 ? x.operand(0) : x;
+    if (optional_roundings_.contains(source.id()) && UseCount(source) == 1) {
+      return Reshape(source.operand(0), x.dims());
+    }
     return Convert(x, WideType(x.type()));
   }
 

@@ -115,9 +115,9 @@ std::optional<Tensor> ExpandPower(Tensor op) {
   // Unlike the root, these powers treat -0 and -inf as they do +0 and +inf.
   Tensor magnitude = Abs(x);
   Tensor ignores_sign = Eq(x, -kInfinity);
-  Tensor root = Sqrt(Select(ignores_sign, magnitude, x + 0));
-  if (exponent > 0) return exponent == 0.5 ? root : magnitude * root;
-  return exponent == -0.5 ? 1 / root : 1 / magnitude / root;
+  Tensor root = Unary(exponent > 0 ? kSqrt : kRsqrt, Select(ignores_sign, magnitude, x + 0));
+  if (std::abs(exponent) == 0.5) return root;
+  return exponent > 0 ? root * magnitude : root / magnitude;
 }
 
 // x << 0 => x

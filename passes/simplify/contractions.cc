@@ -89,26 +89,49 @@ std::optional<Tensor> FoldResultTranspose(Tensor op) {
   return DotLike(dot, {factors[1], factors[0]});
 }
 
-// `x`, a broadcast, without a dimension `d` that it only repeats.
-Tensor WithoutRepetition(Tensor x, int64_t d) {
-  Tensor row = SliceInDim(x, d, 0, 1);
-  return Reshape(row, Pick(x.dims(), Complement({d}, x.rank())));
+// Whether `factor` is a broadcast that only repeats itself along dimension `d`.
+bool Repeats(const Factor& factor, int64_t d) {
+  Tensor x = factor.value;
+  return x.opcode() == kBroadcast && x.dim(d) > 1 && !Contains(DimensionsOf(x), d);
+}
+
+// Drops such a dimension, which must be a free one.
+void DropRepetition(Factor& factor, int64_t d) {
+  Tensor x = factor.value;
+  factor.value = Reshape(SliceInDim(x, d, 0, 1), Pick(x.dims(), Complement({d}, x.rank())));
+  for (int64_t& other : factor.batch) other -= other > d ? 1 : 0;
+  for (int64_t& other : factor.contracting) other -= other > d ? 1 : 0;
 }
 
 // dot(broadcast(x), y) => broadcast(dot(x, y)), along a free dimension that is only repeated.
 std::optional<Tensor> MultiplyBeforeBroadcast(Tensor op) {
   Factors factors = FactorsOf(op);
   for (int side : {0, 1}) {
-    Factor& factor = factors[side];
-    if (factor.value.opcode() != kBroadcast) continue;
-    Dims free = factor.Free();
+    Dims free = factors[side].Free();
     for (int64_t d : free) {
-      if (Contains(DimensionsOf(factor.value), d) || factor.value.dim(d) == 1) continue;
+      if (!Repeats(factors[side], d)) continue;
       Dims kept = Complement({FirstFree(factors, side) + IndexOf(free, d)}, op.rank());
-      factor.value = WithoutRepetition(factor.value, d);
-      for (int64_t& other : factor.batch) other -= other > d ? 1 : 0;
-      for (int64_t& other : factor.contracting) other -= other > d ? 1 : 0;
+      DropRepetition(factors[side], d);
       return Broadcast(DotLike(op, factors), op.dims(), kept);
+    }
+  }
+  return std::nullopt;
+}
+
+// A batch of products that all have one factor in common is one larger product.
+std::optional<Tensor> ShareRepeatedFactor(Tensor op) {
+  Factors factors = FactorsOf(op);
+  for (int side : {0, 1}) {
+    Factor &shared = factors[side], &other = factors[1 - side];
+    for (int64_t i = 0; i < std::ssize(shared.batch); ++i) {
+      int64_t d = shared.batch[i], other_d = other.batch[i];
+      if (!Repeats(shared, d)) continue;
+      for (Factor& factor : factors) factor.batch.erase(factor.batch.begin() + i);
+      DropRepetition(shared, d);
+      int64_t landed = FirstFree(factors, 1 - side) + IndexOf(other.Free(), other_d);
+      Dims order = Complement({landed}, op.rank());
+      order.insert(order.begin() + i, landed);
+      return Transpose(DotLike(op, factors), order);
     }
   }
   return std::nullopt;
@@ -137,7 +160,8 @@ std::optional<Tensor> FoldPadIntoConvolution(Tensor op) {
 std::optional<Tensor> SimplifyContractions(Tensor op) {
   switch (op.opcode()) {
     case kDot:
-      return FirstOf(op, DotToProduct, FoldOperandTranspose, MultiplyBeforeBroadcast);
+      return FirstOf(op, DotToProduct, FoldOperandTranspose, MultiplyBeforeBroadcast,
+                     ShareRepeatedFactor);
     case kTranspose:
       return FoldResultTranspose(op);
     case kConvolution:

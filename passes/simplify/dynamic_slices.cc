@@ -9,9 +9,6 @@
 namespace xjitc {
 namespace {
 
-// An array this small is cheaper to build anew than to update in place.
-constexpr int64_t kMaxRebuiltElements = 64;
-
 // The part of an array that one of the two ops reads or writes.
 struct Box {
   explicit Box(Tensor op) : array(op.operand(0)) {

@@ -161,12 +161,11 @@ std::optional<Tensor> ScatterToUpdate(Tensor op, ConstantFolder& constants) {
   int64_t count = std::ssize(op.instruction().operands);
   Tensors updates = Subrange(op.operands(), count / 2 + 1, count);
   if (windows.count() == 1) {
-    // A dynamic slice would clamp a window that a scatter skips.
+    // A dynamic slice would clamp a window that a scatter skips. As a u64, -1 is too large.
     Tensors starts = StartsOfOne(windows);
     Tensor fits = Scalar(builder, kPred, 1);
     for (int64_t d : windows.indexed) {
       fits = fits & (Convert(starts[d], kU64) <= windows.array.dim(d) - windows.sizes[d]);
-      fits = fits & (starts[d] >= 0);
     }
     for (Tensor& update : updates) update = Reshape(update, windows.sizes);
     return UpdateBox(op, updates, starts, fits);

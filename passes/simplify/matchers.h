@@ -9,6 +9,9 @@
 
 namespace xjitc {
 
+// An array this small is cheaper to build anew from its parts than to store and read back.
+inline constexpr int64_t kMaxRebuiltElements = 64;
+
 // What the first rule that applies makes of `op`.
 template <typename... Rules>
 std::optional<Tensor> FirstOf(Tensor op, Rules... rules) {

@@ -19,8 +19,7 @@ constexpr int kMaxSweeps = 3;
 std::optional<Tensor> ForwardElement(Tensor op) {
   int64_t index = op.attrs<TupleIndexAttrs>().index;
   Tensor tuple = op.operand(0);
-  if (tuple.opcode() == kWhile &&
-      IsUnchanged(op.builder().module()[tuple.attrs<WhileAttrs>().body], index)) {
+  if (tuple.opcode() == kWhile && IsUnchanged(BodyOf(tuple), index)) {
     tuple = tuple.operand(0);
   }
   return tuple.opcode() == kMakeTuple ? std::optional(tuple.operand(index)) : std::nullopt;

@@ -118,7 +118,8 @@ std::optional<Tensor> SliceParts(Tensor op) {
     if (first < end) pieces.push_back(Slice(part, slice));
     offset += part.dim(d);
   }
-  if (pieces.size() > 1 && !HasOneUse(whole)) return std::nullopt;
+  if (pieces.size() > 1 && !HasOneUse(whole) && ElementCount(whole) > kMaxRebuiltElements)
+    return std::nullopt;
   return Concatenate(pieces, d);
 }
 
