@@ -1,5 +1,7 @@
 #include "codegen/cpu/lines.h"
 
+#include "codegen/cpu/loop_walker.h"
+
 namespace xjitc {
 
 Value Line::Offsets(Value position, int lanes) const {
@@ -32,15 +34,7 @@ Line Lines::Get(Pointer array, Value number) const {
 
 void AddItemStep(CpuKernel& kernel, int64_t item_count, double cycles_per_item,
                  absl::FunctionRef<void(CpuTask& task, Value item)> emit_item) {
-  int64_t budget = kernel.TaskBudget(static_cast<double>(item_count) * cycles_per_item);
-  int64_t share = CeilDiv(item_count, budget);
-  int64_t task_count = CeilDiv(item_count, share);
-  kernel.AddStep(task_count, [&](CpuTask& task) {
-    if (share == 1) return emit_item(task, task.number);
-    Value first = task_count == 1 ? task.emitter.Index(0) : task.number * share;
-    task.emitter.For(first, Min(first + share, item_count), 1,
-                     [&](Value item) { emit_item(task, item); });
-  });
+  AddSpreadStep(kernel, item_count, static_cast<double>(item_count) * cycles_per_item, emit_item);
 }
 
 Pointer RootOperand(const CpuKernel& kernel, const CpuTask& task, int64_t i) {

@@ -32,7 +32,7 @@ struct Lines {
   int64_t count;
 };
 
-// Adds a step that spreads `item_count` items of equal cost over as many tasks as pay.
+// `AddSpreadStep`, by the cost of one item.
 void AddItemStep(CpuKernel& kernel, int64_t item_count, double cycles_per_item,
                  absl::FunctionRef<void(CpuTask& task, Value item)> emit_item);
 

@@ -67,7 +67,8 @@ void BitonicSorter::Apply(Pass pass, const Run& whole, Value first_group, Value 
         Array(emitter.StackArray(format_.word_type(), int64_t{format_.word_count()} * lanes_));
     missing.Store(format_.Last(emitter, lanes_));
     Value part = run.size / block_;
-    emitter.For(groups[0], Min(groups[1], run.present - part), 1, [&](Value group) {
+    Value end = merges ? groups[1] : Min(groups[1], run.present - part);
+    emitter.For(groups[0], end, 1, [&](Value group) {
       std::vector<RecordArray> places;
       for (int i = 0; i < block_; ++i) {
         Value offset = merges && i >= block_ / 2 ? part - 1 - group : group;
