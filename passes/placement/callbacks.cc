@@ -1,0 +1,124 @@
+// Names each op of host compute, and gives them all one form.
+
+#include "passes/placement/callbacks.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "absl/strings/str_cat.h"
+#include "llvm/Support/Regex.h"
+#include "passes/lowering/traversal.h"
+#include "passes/placement/bind_signature.h"
+#include "passes/placement/communication.h"
+
+namespace xjitc {
+namespace {
+
+constexpr char kTarget[] = "xjitc.callback";
+constexpr char kNameAttribute[] = "xjitc.callback_name";
+
+bool IsPythonCallback(const Instruction& instruction) {
+  if (instruction.opcode != kCustomCall) return false;
+  static const llvm::Regex targets("^xla_(ffi_)?(partitioned_)?python_(cpu|gpu)_callback$");
+  return targets.match(instruction.as<CustomCallAttrs>().target);
+}
+
+bool IsHostTransfer(const Instruction& instruction) {
+  return IsTransfer(instruction) && instruction.as<ChannelAttrs>().is_host_transfer;
+}
+
+bool IsHostCompute(const Instruction& instruction) {
+  return instruction.opcode == kInfeed || instruction.opcode == kOutfeed ||
+         IsHostTransfer(instruction) || IsPythonCallback(instruction);
+}
+
+// A transfer's peer is an op of the other direction, on its channel, in another module.
+void JoinHostTransfers(ModuleGroup& group) {
+  std::map<std::pair<int64_t, bool>, std::set<const Module*>> modules_by_end;
+  auto end_of = [](const Instruction& transfer) {
+    return std::pair(transfer.as<ChannelAttrs>().channel_id.value_or(0),
+                     transfer.opcode == kSend || transfer.opcode == kSendDone);
+  };
+  for (const Module& module : group.modules) {
+    for (const Instruction* transfer : FindInstructions(module, MovesData)) {
+      if (end_of(*transfer).first != 0) modules_by_end[end_of(*transfer)].insert(&module);
+    }
+  }
+  for (Module& module : group.modules) {
+    ForEachInstruction(module, [&](Instruction& transfer) {
+      if (!IsHostTransfer(transfer)) return;
+      auto [channel, sends] = end_of(transfer);
+      const std::set<const Module*>& peers = modules_by_end[{channel, !sends}];
+      transfer.as<ChannelAttrs>().is_host_transfer = peers.size() == peers.count(&module);
+    });
+  }
+}
+
+// A rendezvous key is the user's own. Other names start with `prefix`.
+std::string ChooseName(const Instruction& op, absl::string_view prefix) {
+  if (IsTransfer(op)) {
+    std::string key = FrontendAttribute(op, "_xla_host_transfer_rendezvous");
+    if (!key.empty()) return key;
+    return absl::StrCat(prefix, op.opcode == kSend ? "send_" : "recv_",
+                        op.as<ChannelAttrs>().channel_id.value_or(0));
+  }
+  if (op.opcode != kCustomCall) return absl::StrCat(prefix, Spelling(op.opcode));
+  // "{index = 3 : ui64}", or in older exports a bare number.
+  llvm::SmallVector<llvm::StringRef> index;
+  bool has_index = llvm::Regex("(^|index\"? *[=:] *)([0-9]+)").match(op.backend_config, &index);
+  return absl::StrCat(prefix, "callback_", has_index ? index[2].str() : op.name);
+}
+
+Tensor MakeCallback(Tensor op, absl::string_view prefix) {
+  const Instruction& original = op.instruction();
+  auto call = [&](const Tensors& operands, const Shape& shape) {
+    bool is_pure = op.opcode() == kCustomCall && !op.attrs<CustomCallAttrs>().has_side_effect;
+    Instruction callback{.opcode = kCustomCall,
+                         .shape = shape,
+                         .attrs = CustomCallAttrs{.target = kTarget, .has_side_effect = !is_pure},
+                         .backend_config = original.backend_config};
+    if (op.opcode() == kInfeed) callback.backend_config = op.attrs<InfeedAttrs>().infeed_config;
+    if (op.opcode() == kOutfeed) callback.backend_config = op.attrs<OutfeedAttrs>().outfeed_config;
+    callback.set_annotations(
+        {.metadata = original.annotations().metadata,
+         .frontend_attributes = {{kNameAttribute, ChooseName(original, prefix)}}});
+    return op.builder().Copy(callback, operands);
+  };
+  return IsTransfer(original) ? ReplaceTransfer(op, call) : call(op.operands(), op.shape());
+}
+
+}  // namespace
+
+void MakeCallbacks(ModuleGroup& group) {
+  JoinHostTransfers(group);
+  for (Module& module : group.modules) {
+    std::string prefix = group.modules.size() > 1 ? module.name + "." : "";
+    RewriteWhere(module, IsHostCompute, [&](Tensor op) { return MakeCallback(op, prefix); });
+  }
+}
+
+bool IsCallback(const Instruction& instruction) { return IsCallOf(instruction, kTarget); }
+
+std::string CallbackName(const Instruction& callback) {
+  return FrontendAttribute(callback, kNameAttribute);
+}
+
+std::vector<PlannedCallback> ListCallbacks(const ModuleGroup& group) {
+  std::vector<PlannedCallback> callbacks;
+  std::set<std::string> names;
+  for (const Module& module : group.modules) {
+    for (ComputationId id : module.PostOrder()) {
+      for (const Instruction& call : module[id].instructions) {
+        if (!IsCallback(call) || !names.insert(CallbackName(call)).second) continue;
+        std::vector<Shape> operands;
+        for (InstId operand : call.operands) operands.push_back(module[id][operand].shape);
+        callbacks.push_back(
+            {CallbackName(call), ArraysIn(Shape::Tuple(operands)), ArraysIn(call.shape)});
+      }
+    }
+  }
+  return callbacks;
+}
+
+}  // namespace xjitc

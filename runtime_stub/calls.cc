@@ -1,0 +1,93 @@
+// Calls C functions for a module, and turns their failures into the run's.
+
+#include "runtime_stub/calls.h"
+
+#include <cstdlib>
+#include <cstring>
+
+#include "runtime_stub/device_transport.h"
+#include "runtime_stub/instance.h"
+
+namespace xjitc_v1 {
+namespace {
+
+int32_t CallOnHost(xjitc_context& context, xjitc_call& call, xjitc_function* function) {
+  char error[256];
+  error[0] = '\0';
+  call.size = sizeof(call);
+  call.replica = context.replica;
+  call.partition = context.partition;
+  call.error = error;
+  call.error_capacity = sizeof(error);
+  int status = function(&call);
+  if (status == 0) return XJITC_OK;
+  return xjitc_v1_fail(context.group, XJITC_CALLBACK_FAILED, "%s failed with status %d%s%.*s",
+                       call.name, status, error[0] ? ": " : "", static_cast<int>(sizeof(error)),
+                       error);
+}
+
+// The function sees copies of the arrays in host memory.
+int32_t CallFromGpu(xjitc_context& context, const xjitc_call& call, xjitc_function* function) {
+  const DeviceTransport& device = *TransportOf(*context.group);
+  size_t count = call.input_count + call.output_count;
+  auto original = [&](size_t i) -> const xjitc_buffer& {
+    return i < call.input_count ? call.inputs[i] : call.outputs[i - call.input_count];
+  };
+  int64_t table_bytes = RoundUp((count + 1) * sizeof(xjitc_buffer), kAlignment);
+  int64_t total_bytes = table_bytes;
+  for (size_t i = 0; i < count; ++i) total_bytes += RoundUp(original(i).size_bytes, kAlignment);
+  auto* copies = static_cast<xjitc_buffer*>(std::aligned_alloc(kAlignment, total_bytes));
+  if (!copies) return xjitc_v1_fail(context.group, XJITC_OUT_OF_RESOURCES, "out of memory");
+
+  char* room = reinterpret_cast<char*>(copies) + table_bytes;
+  for (size_t i = 0; i < count; ++i) {
+    copies[i] = original(i);
+    copies[i].data = room;
+    room += RoundUp(copies[i].size_bytes, kAlignment);
+    if (i >= call.input_count || copies[i].size_bytes == 0) continue;
+    device.copy(&context, {nullptr, copies[i].data}, {&context, original(i).data},
+                copies[i].size_bytes);
+  }
+  xjitc_call staged = call;
+  staged.inputs = copies;
+  staged.outputs = copies + call.input_count;
+  int32_t status = device.synchronize(&context);
+  if (status == XJITC_OK) status = CallOnHost(context, staged, function);
+  if (status == XJITC_OK) {
+    for (size_t i = call.input_count; i < count; ++i) {
+      if (copies[i].size_bytes == 0) continue;
+      device.copy(&context, {&context, original(i).data}, {nullptr, copies[i].data},
+                  copies[i].size_bytes);
+    }
+    status = device.synchronize(&context);
+  }
+  std::free(copies);
+  return status;
+}
+
+int WriteInstanceId(const xjitc_call* call) {
+  const auto& context = *static_cast<const xjitc_context*>(call->user_data);
+  *static_cast<uint32_t*>(call->outputs[0].data) =
+      context.replica * context.description->module->partition_count + context.partition;
+  return 0;
+}
+
+}  // namespace
+}  // namespace xjitc_v1
+
+int32_t xjitc_v1_call(xjitc_context* context, xjitc_call* call, xjitc_function* function) {
+  return xjitc_v1::IsOnGpu(*context) ? xjitc_v1::CallFromGpu(*context, *call, function)
+                                     : xjitc_v1::CallOnHost(*context, *call, function);
+}
+
+int32_t xjitc_v1_callback(xjitc_context* context, xjitc_call* call) {
+  const xjitc_callback* callback = context->group->callbacks;
+  while (std::strcmp(callback->name, call->name) != 0) ++callback;
+  call->user_data = callback->user_data;
+  return xjitc_v1_call(context, call, callback->function);
+}
+
+int32_t xjitc_v1_instance_id(xjitc_context* context, xjitc_call* call) {
+  call->user_data = context;
+  return xjitc_v1_call(context, call, xjitc_v1::WriteInstanceId);
+}

@@ -1,0 +1,19 @@
+// How generated code calls out: to a custom call, to a callback, or for its own number.
+//
+// It describes the arrays in an `xjitc_call` on its stack, with device addresses in a GPU module,
+// and these fill in the rest. Each gives a status of `xjitc.h`.
+
+#pragma once
+
+#include "runtime_stub/abi.h"
+
+extern "C" {
+
+// Passes `call->user_data` on.
+int32_t xjitc_v1_call(xjitc_context* context, xjitc_call* call, xjitc_function* function);
+// Calls the callback that was registered as `call->name`.
+int32_t xjitc_v1_callback(xjitc_context* context, xjitc_call* call);
+// Writes replica * partitions + partition to the one output, a u32.
+int32_t xjitc_v1_instance_id(xjitc_context* context, xjitc_call* call);
+
+}  // extern "C"
