@@ -12,6 +12,13 @@ Dims Tiling::TileOfEachPartition() const {
   return tiles;
 }
 
+bool Tiling::Divides(const Dims& dims) const {
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (dims[i] % counts[i] != 0) return false;
+  }
+  return true;
+}
+
 Sharding Tiling::ToSharding() const {
   if (tile_count() == 1) return {};
   Sharding sharding{.kind = Sharding::Kind::kTiled, .tile_dims = counts};

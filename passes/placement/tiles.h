@@ -24,6 +24,8 @@ struct Tiling {
   Dims TileOfEachPartition() const;
   // Whether every tile is one run of bytes.
   bool IsContiguous() const { return counts.empty() || counts[0] == tile_count(); }
+  // Whether an array of these dimensions has whole tiles.
+  bool Divides(const Dims& dims) const;
   Sharding ToSharding() const;
   bool operator==(const Tiling&) const = default;
 };

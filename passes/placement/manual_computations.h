@@ -1,0 +1,21 @@
+// Turns a module with manual computations (`shard_map`, `pmap`) into the program of one partition.
+//
+// Every partition does the work outside them, on whole arrays. Entering one takes a slice, and
+// leaving one gathers. An argument that only ever enters, and a result that has just left, stay in
+// pieces where each piece is one run of bytes. Callbacks outside run on the first partition alone.
+
+#pragma once
+
+#include <optional>
+
+#include "passes/pass.h"
+
+namespace xjitc {
+
+// How many partitions the module's mesh has. Nothing if it has no manual computation.
+absl::StatusOr<std::optional<int64_t>> MeshSize(const Module& module);
+
+// Expects the module to have that many partitions and one replica.
+absl::Status LowerManualComputations(Module& module, const PassOptions& options);
+
+}  // namespace xjitc
