@@ -28,6 +28,7 @@
 #include "passes/lowering/traversal.h"
 #include "passes/lowering/widen_narrow_types.h"
 #include "passes/memory/schedule.h"
+#include "passes/placement/lower_communication.h"
 #include "passes/simplify/simplify.h"
 
 namespace xjitc {
@@ -48,6 +49,7 @@ constexpr Pass kPipeline[] = {
     {"check-input", CheckInput},
     {"inline-calls", InlineCalls},
     {"lower-layouts", LowerLayouts},
+    {"lower-communication", LowerCommunication},
     {"flatten-tuples", FlattenTuples},
     {"pad-dynamic-dimensions", PadDynamicDimensions},
     {"lower-linear-algebra", LowerLinearAlgebra},

@@ -40,7 +40,7 @@ struct xjitc_context {
   void* part_state[XJITC_PART_COUNT];  // Each part's state for this context.
   struct xjitc_group* group;
   const struct xjitc_module_instance* description;
-  bool is_remote;  // Set by a part's `create` if another process runs this instance.
+  bool is_remote;  // Set by a part's `spread` if another process runs this instance.
 };
 
 // What all the contexts of one `xjitc_instance` share. The two have the same address.
@@ -94,6 +94,8 @@ struct xjitc_part {
   // Around a module's function, on its thread.
   int32_t (*enter)(xjitc_context* context);
   int32_t (*leave)(xjitc_context* context, int32_t status);
+  // Before any part's `create`: sets `is_remote`, and keeps no state.
+  int32_t (*spread)(xjitc_group* group);
 };
 
 // ---- What the compiler writes ----

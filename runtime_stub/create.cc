@@ -205,6 +205,9 @@ bool StartParts(Instance& instance) {
   const xjitc_description& description = *instance.description;
   instance.is_crowded = description.instance_count > instance.options.threads;
   for (const xjitc_part* part : description.parts) {
+    if (part && part->spread && part->spread(&instance) != XJITC_OK) return false;
+  }
+  for (const xjitc_part* part : description.parts) {
     ++instance.started_part_count;
     if (int32_t status = part ? part->create(&instance) : XJITC_OK) {
       return !xjitc_v1_fail(&instance, status, "a part of the runtime did not start");

@@ -35,6 +35,8 @@ struct DeviceTransport {
   int32_t (*synchronize)(xjitc_context* self);
 };
 
+inline bool IsOnGpu(const xjitc_context& context) { return context.description->module->gpu; }
+
 inline const DeviceTransport* TransportOf(const xjitc_group& group) {
   return static_cast<const DeviceTransport*>(group.part_state[XJITC_PART_DEVICE]);
 }

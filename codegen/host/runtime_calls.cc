@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "codegen/artifact/api_types.h"
 #include "ir/linalg/routines.h"
 #include "ir/ops.h"
 #include "llvm/IR/IRBuilder.h"
@@ -62,8 +63,8 @@ std::vector<Shape> ArrayShapes(const CallSite& site) {
       absl::StrSplit(FrontendAttribute(site.instruction, kComplexArraysAttribute), ',');
   for (size_t i = 0; i < shapes.size(); ++i) {
     Shape& shape = shapes[i];
-    bool is_pairs = (shape.type == kF32 || shape.type == kF64) && shape.rank() > 0 &&
-                    shape.dims.back() == 2;
+    bool is_pairs =
+        (shape.type == kF32 || shape.type == kF64) && shape.rank() > 0 && shape.dims.back() == 2;
     if (!is_pairs || !complex.contains(absl::StrCat(i))) continue;
     shape.type = ComplexType(shape.type);
     shape.dims.pop_back();
@@ -80,7 +81,7 @@ StackStruct DescribeCall(const CallSite& site, const std::string& name) {
     size_t buffer = i * sizeof(xjitc_buffer);
     Pointer data = i < input_count ? site.operands[i] : site.results[i - input_count];
     buffers.Set(buffer + offsetof(xjitc_buffer, data), data);
-    buffers.Set(buffer + offsetof(xjitc_buffer, type), kS32, ProtoNumber(shapes[i].type));
+    buffers.Set(buffer + offsetof(xjitc_buffer, type), kS32, ToApiType(shapes[i].type));
     buffers.Set(buffer + offsetof(xjitc_buffer, rank), kS32, shapes[i].rank());
     buffers.Set(buffer + offsetof(xjitc_buffer, dims), NumberTable(emitter, shapes[i].dims));
     buffers.Set(buffer + offsetof(xjitc_buffer, size_bytes), kS64, shapes[i].size_bytes());
@@ -101,8 +102,8 @@ StackStruct DescribeCall(const CallSite& site, const std::string& name) {
 // In the form that `runtime_stub/comm/comm.h` gives.
 Dims GroupTable(const CallSite& site, const RuntimeCall& call) {
   int64_t instances = InstanceCount(site.module);
-  std::string identity = absl::StrCat(call.name(), site.instruction.shape.ToString(),
-                                      site.instruction.backend_config);
+  std::string identity =
+      absl::StrCat(call.name(), site.instruction.shape.ToString(), site.instruction.backend_config);
   Dims table = {static_cast<int64_t>(llvm::xxh3_64bits(identity))};
   auto add_group = [&](const Dims& members) {
     int64_t position = std::ssize(table);

@@ -9,8 +9,8 @@
 #include "absl/strings/str_join.h"
 #include "ir/dead_code.h"
 #include "ir/linalg/routines.h"
-#include "passes/loops/induction.h"
 #include "passes/loops/regions.h"
+#include "passes/loops/trip_count.h"
 #include "passes/lowering/linalg/lower_linear_algebra.h"
 #include "passes/placement/assign_devices.h"
 #include "passes/placement/callbacks.h"
@@ -32,7 +32,8 @@ bool IsStructure(const Instruction& op) {
 std::optional<int64_t> MaximalDevice(const Sharding& sharding) {
   if (sharding.kind == Sharding::Kind::kMaximal) return sharding.devices[0];
   if (sharding.leaves.empty()) return std::nullopt;
-  bool agree = std::ranges::count(sharding.leaves, sharding.leaves[0]) == std::ssize(sharding.leaves);
+  bool agree =
+      std::ranges::count(sharding.leaves, sharding.leaves[0]) == std::ssize(sharding.leaves);
   return agree ? MaximalDevice(sharding.leaves[0]) : std::nullopt;
 }
 
@@ -111,8 +112,8 @@ class PlaceAssigner {
   absl::StatusOr<Place> Choose(const Instruction& op, Place around) {
     if (StaysHome(op)) return placement_.home;
     Place place = op.requested.is_set() ? op.requested : around;
-    if (place == Place::Device() || (place.kind == Place::Kind::kDevice &&
-                                     planned_.devices == Dims{place.device})) {
+    if (place == Place::Device() ||
+        (place.kind == Place::Kind::kDevice && planned_.devices == Dims{place.device})) {
       place = placement_.home;
     }
     if (place != Place::Host() && NeedsCpu(op, config_)) {

@@ -112,7 +112,7 @@ struct World {
   Turns turns;
   Literals results;
   absl::Status status;
-  std::map<std::pair<int64_t, int64_t>, Mailbox> channels;  // By id and instance.
+  std::map<std::pair<int64_t, int64_t>, Mailbox> channels;               // By id and instance.
   std::map<std::tuple<const Module*, int64_t, int64_t>, Mailbox> peers;  // From one, to another.
 };
 
@@ -288,7 +288,8 @@ absl::StatusOr<Literals> InterpretGroup(const PlacedGroup& placed, const Literal
     try {
       threads.emplace_back(&Instance::Run, &instances[i]);
     } catch (const std::system_error& error) {
-      world.status = Error("cannot start a thread for each of %d instances: %s", count, error.what());
+      world.status =
+          Error("cannot start a thread for each of %d instances: %s", count, error.what());
       world.turns.Withdraw(i);
     }
   }

@@ -39,8 +39,8 @@ absl::Status Check(int64_t id, const Star& star) {
     const Member& other = star.members[i - 1];
     const char* fault = member.module == other.module                       ? "in the same module"
                         : member.all_reduce.shape != other.all_reduce.shape ? "of another shape"
-                        : member.combiner() != other.combiner() ? "with another reducer"
-                                                                : nullptr;
+                        : member.combiner() != other.combiner()             ? "with another reducer"
+                                                                            : nullptr;
     if (fault == nullptr) continue;
     return ErrorAt(member.all_reduce, "shares `channel_id` %d with an all-reduce %s", id, fault)
         .Note(other.all_reduce.location, "that is `%s` of module `%s`, which gives %s",
@@ -52,8 +52,8 @@ absl::Status Check(int64_t id, const Star& star) {
 // The operands, reduced over the modules.
 Tensors ReduceAcross(Tensor op, const Star& star) {
   Builder& builder = op.builder();
-  int64_t self = std::ranges::find(star.members, &builder.module(), &Member::module) -
-                 star.members.begin();
+  int64_t self =
+      std::ranges::find(star.members, &builder.module(), &Member::module) - star.members.begin();
   auto receive = [&](Tensor token, int64_t channel) {
     return Unpack(GetTupleElement(Recv(op.shape(), token, channel), 0));
   };

@@ -82,8 +82,8 @@ Tensor ReduceRows(Tensor rows, ComputationId reducer) {
   if (rows.dim(0) == 1) return result;
   if (MatchCombiner(builder.module()[reducer]) == kAdd) return Reduce(kAdd, rows, {0});
   for (int64_t i = 1; i < rows.dim(0); ++i) {
-    result = builder.Op(kMap, {result, Row(rows, i)},
-                        ReduceAttrs{Sequence(0, result.rank()), reducer});
+    result =
+        builder.Op(kMap, {result, Row(rows, i)}, ReduceAttrs{Sequence(0, result.rank()), reducer});
   }
   return result;
 }

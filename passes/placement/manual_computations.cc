@@ -24,8 +24,12 @@ constexpr char kShardyLeave[] = "xla.sdy.LocalToGlobalShape";
 constexpr char kGspmdEnter[] = "SPMDFullToShardShape";
 constexpr char kGspmdLeave[] = "SPMDShardToFullShape";
 
-bool Enters(const Instruction& op) { return IsCallOf(op, kShardyEnter) || IsCallOf(op, kGspmdEnter); }
-bool Leaves(const Instruction& op) { return IsCallOf(op, kShardyLeave) || IsCallOf(op, kGspmdLeave); }
+bool Enters(const Instruction& op) {
+  return IsCallOf(op, kShardyEnter) || IsCallOf(op, kGspmdEnter);
+}
+bool Leaves(const Instruction& op) {
+  return IsCallOf(op, kShardyLeave) || IsCallOf(op, kGspmdLeave);
+}
 bool IsBoundary(const Instruction& op) { return Enters(op) || Leaves(op); }
 
 bool CallsManualBody(const Module& module, const Instruction& op) {

@@ -54,7 +54,8 @@ std::optional<Tiling> TilingOn(const Mesh& mesh, const std::vector<Dims>& axes_b
   Tiling tiling;
   for (const Dims& axes : axes_by_dimension) cutting = Join(std::move(cutting), axes);
   if (std::set(cutting.begin(), cutting.end()).size() != cutting.size()) return std::nullopt;
-  for (const Dims& axes : axes_by_dimension) tiling.counts.push_back(Product(Pick(mesh.sizes, axes)));
+  for (const Dims& axes : axes_by_dimension)
+    tiling.counts.push_back(Product(Pick(mesh.sizes, axes)));
   Dims others = Complement(cutting, std::ssize(mesh.sizes));
   tiling.copies.assign(Product(Pick(mesh.sizes, others)), Dims(tiling.tile_count()));
   Dims strides = RowMajorStrides(mesh.sizes);

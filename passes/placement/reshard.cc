@@ -44,7 +44,8 @@ Tiling LeadingPart(const Tiling& tiling) {
   for (const Dims& holders : tiling.copies) {
     for (int64_t offset = 0; offset < inner; ++offset) {
       Dims& copy = leading.copies.emplace_back();
-      for (int64_t row = 0; row < tiling.counts[0]; ++row) copy.push_back(holders[row * inner + offset]);
+      for (int64_t row = 0; row < tiling.counts[0]; ++row)
+        copy.push_back(holders[row * inner + offset]);
     }
   }
   return leading;
@@ -96,8 +97,8 @@ void SplitSignature(Module& module) {
   for (InstId id : root.operands) results.push_back(GivenRows(module, entry[id]));
   // The two ends of an alias must keep one shape.
   for (const InputOutputAlias& alias : module.aliases) {
-    for (int64_t i : alias.output_index.empty() ? Sequence(0, std::ssize(results))
-                                                : alias.output_index) {
+    for (int64_t i :
+         alias.output_index.empty() ? Sequence(0, std::ssize(results)) : alias.output_index) {
       if (arguments[alias.parameter].counts == results[i].counts) continue;
       results[i] = arguments[alias.parameter] =
           Replicated(std::ssize(results[i].counts), PartitionCount(module));
@@ -150,7 +151,8 @@ Tensor GatherTiles(Tensor op) {
                                  Shape::Array(op.type(), Join({tiling.tile_count()}, tile.dims())));
   Dims interleaved;
   for (int64_t d = 0; d < op.rank(); ++d) interleaved = Join(interleaved, {d, op.rank() + d});
-  return Reshape(Transpose(Reshape(tiles, Join(tiling.counts, tile.dims())), interleaved), op.dims());
+  return Reshape(Transpose(Reshape(tiles, Join(tiling.counts, tile.dims())), interleaved),
+                 op.dims());
 }
 
 }  // namespace

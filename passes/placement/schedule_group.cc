@@ -134,7 +134,8 @@ class Scheduler {
 
   void Take(Node& step) {
     step.is_done = true;
-    for (int64_t member : step.members) nodes_[member].list->order.push_back(nodes_[member].site.id);
+    for (int64_t member : step.members)
+      nodes_[member].list->order.push_back(nodes_[member].site.id);
   }
 
   // Goes on in the listed order for as long as it can.
