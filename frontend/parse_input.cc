@@ -41,10 +41,12 @@ bool IsBinary(absl::string_view text) {
          !absl::StartsWith(text, "HloModule");
 }
 
-// `name:` or `hlo_module { name:`, which is never how HLO text starts.
+// `name: "m"` or `hlo_module { name: "m"`, which is never how HLO text starts.
 bool IsTextProto(absl::string_view text) {
   while (!TakeWord(text).empty()) {
-    if (!absl::ConsumePrefix(&text, "{")) return absl::StartsWith(text, ":");
+    bool has_colon = absl::ConsumePrefix(&text, ":");
+    text = SkipBlanks(text);
+    if (!absl::ConsumePrefix(&text, "{")) return has_colon;
   }
   return false;
 }

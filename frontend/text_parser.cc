@@ -10,6 +10,15 @@
 namespace xjitc {
 namespace {
 
+void UnifyLineEnds(std::string& text) {
+  if (!absl::StrContains(text, '\r')) return;
+  if (absl::StrContains(text, '\n')) {
+    std::erase(text, '\r');
+  } else {
+    std::ranges::replace(text, '\r', '\n');
+  }
+}
+
 Module ParseModule(Scanner& in) {
   Module module{.location = in.LocationOf(in.offset())};
   std::optional<EntryLayout> layout = ParseHeader(in, module);
@@ -29,7 +38,7 @@ Module ParseModule(Scanner& in) {
 }  // namespace
 
 absl::StatusOr<ModuleGroup> ParseText(Source source) {
-  if (absl::StrContains(source.text, "\r\n")) std::erase(source.text, '\r');
+  UnifyLineEnds(source.text);
   Scanner in(std::make_shared<const Source>(std::move(source)));
   if (in.AtEnd()) return ErrorAt(in.LocationOf(Location::kWholeFile), "the file holds no HLO");
   ModuleGroup group;

@@ -35,14 +35,17 @@ class ArrayParser {
         kind_(KindOf(type_)),
         is_complex_(IsComplex(shape.type)),
         overflow_(kind_ == TypeKind::kFloat ? OverflowThreshold(type_) : 0),
-        parts_(Shape::Array(type_, {shape.size_bytes() / ByteWidth(type_)})) {}
+        fits_(shape.element_count() <= in.remaining()),
+        parts_(Shape::Array(type_, {fits_ ? shape.size_bytes() / ByteWidth(type_) : 1})) {}
 
   std::optional<Literal> Parse() {
     ParseDimension(0);
-    return elided_ ? std::nullopt : std::optional(parts_.Reinterpret(shape_));
+    return elided_ || !fits_ ? std::nullopt : std::optional(parts_.Reinterpret(shape_));
   }
 
  private:
+  int64_t NextPart() { return fits_ ? next_++ : 0; }
+
   void ParseDimension(int64_t dimension) {
     if (dimension == shape_.rank()) return ParseElement();
     size_t start = in_.offset();
@@ -74,7 +77,7 @@ class ArrayParser {
 
   void ParseInteger() {
     if (type_ == kPred && (in_.Peek() == 't' || in_.Peek() == 'f')) {
-      return parts_.SetBits(next_++, in_.Boolean() ? 1 : 0);
+      return parts_.SetBits(NextPart(), in_.Boolean() ? 1 : 0);
     }
     size_t start = in_.offset();
     absl::string_view word = in_.PeekWord();
@@ -86,7 +89,7 @@ class ArrayParser {
     }
     in_.Expect(word);
     if (error != std::errc() || magnitude > LargestMagnitude(negative)) FailOutOfRange(start);
-    parts_.SetBits(next_++, negative ? -magnitude : magnitude);
+    parts_.SetBits(NextPart(), negative ? -magnitude : magnitude);
   }
 
   uint64_t LargestMagnitude(bool negative) const {
@@ -99,12 +102,12 @@ class ArrayParser {
     size_t start = in_.offset();
     double value = in_.Real();
     if (std::isfinite(value) && std::abs(value) >= overflow_) FailOutOfRange(start);
-    parts_.SetDouble(next_, value);
-    if (std::isnan(value) && in_.AcceptJoined('(')) ParseNanPayload(start);
-    ++next_;
+    int64_t part = NextPart();
+    parts_.SetDouble(part, value);
+    if (std::isnan(value) && in_.AcceptJoined('(')) ParseNanPayload(start, part);
   }
 
-  void ParseNanPayload(size_t start) {
+  void ParseNanPayload(size_t start, int64_t part) {
     in_.Expect("0x");
     absl::string_view digits = in_.Name("hexadecimal digits");
     in_.Expect(')');
@@ -112,7 +115,7 @@ class ArrayParser {
     uint64_t payload = 0;
     const char* end = std::from_chars(digits.begin(), digits.end(), payload, 16).ptr;
     if (end != digits.end() || payload == 0 || payload > mask) return FailOutOfRange(start);
-    parts_.SetBits(next_, (parts_.GetBits(next_) & ~mask) | payload);
+    parts_.SetBits(part, (parts_.GetBits(part) & ~mask) | payload);
   }
 
   void FailOutOfRange(size_t start) {
@@ -125,6 +128,9 @@ class ArrayParser {
   TypeKind kind_;
   bool is_complex_;
   double overflow_;
+  // The rest of the text could hold all the values. If not, no memory is taken for them: some must
+  // be left out or missing.
+  bool fits_;
   Literal parts_;
   int64_t next_ = 0;
   bool elided_ = false;
@@ -160,10 +166,6 @@ std::optional<Literal> ParseLiteral(Scanner& in, const Shape& shape) {
   if (AcceptElided(in)) return std::nullopt;
   if (shape.is_tuple()) return ParseTuple(in, shape);
   in.Check(in.offset(), CheckLiteralShape(shape));
-  if (in.ok() && shape.element_count() > in.remaining()) {  // Known before any memory is taken.
-    in.FailAt(in.offset(), "the text ends before the %d values of %s", shape.element_count(),
-              shape.ToString());
-  }
   return in.ok() ? ArrayParser(in, shape).Parse() : Literal();
 }
 

@@ -94,7 +94,7 @@ void ParseValue(Scanner& in, Window& window) {
       if (!ParseWindowPart(in, key, window[rank++])) in.FailAt(start, "a window has no `%s`", key);
     } while (in.AcceptJoined('x'));
     if (earlier_rank != 0 && rank != earlier_rank) {
-      in.FailAt(start, "`%s` has %d dimensions, but the window has %d", key, rank, earlier_rank);
+      in.FailAt(start, "`%s` has rank %d, but the window has rank %d", key, rank, earlier_rank);
     }
   });
   if (!window.empty() && !has_size) in.FailAt(window_start, "this window lacks a `size`");

@@ -6,6 +6,7 @@
 #include "ir/layout.h"
 #include "ir/text/literal_text.h"
 #include "ir/unique_names.h"
+#include "llvm/Support/JSON.h"
 
 namespace xjitc {
 namespace {
@@ -51,8 +52,12 @@ std::string ShapeText(const Shape& shape, Layouts layouts) {
 std::string ValueText(int64_t value) { return absl::StrCat(value); }
 std::string ValueText(bool value) { return value ? "true" : "false"; }
 std::string ValueText(float value) { return FloatText(value); }
-std::string ValueText(const std::string& value) { return '"' + absl::CEscape(value) + '"'; }
 std::string ValueText(const Shape& shape) { return ShapeText(shape, Layouts::kAlways); }
+
+std::string ValueText(const std::string& value) {
+  bool is_text = llvm::json::isUTF8(value);
+  return absl::StrCat("\"", is_text ? absl::Utf8SafeCEscape(value) : absl::CEscape(value), "\"");
+}
 
 std::string ValueText(const Literal& literal) {
   if (literal.shape().is_tuple()) {
