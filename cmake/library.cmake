@@ -7,6 +7,12 @@ target_link_libraries(xjitc_base INTERFACE
   LLVM Threads::Threads nlohmann_json::nlohmann_json
   absl::flat_hash_map absl::flat_hash_set absl::statusor absl::str_format absl::strings)
 
+if(XJITC_SANITIZERS)
+  target_compile_options(xjitc_base INTERFACE
+    -fsanitize=${XJITC_SANITIZERS} -fno-sanitize-recover=all)
+  target_link_options(xjitc_base INTERFACE -fsanitize=${XJITC_SANITIZERS})
+endif()
+
 set(XJITC_WARNINGS -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
 if(XJITC_WERROR)
   list(APPEND XJITC_WARNINGS -Werror)

@@ -1,0 +1,21 @@
+# With the preset `fuzz` these are libFuzzer programs. In any other build they are only compiled, so
+# that they keep up with the code.
+
+add_custom_target(fuzzers)
+
+function(xjitc_fuzzer name library)
+  if(XJITC_SANITIZERS MATCHES "fuzzer")
+    add_executable(${name} ${name}.cc)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${name}.cc)
+  endif()
+  target_link_libraries(${name} PRIVATE ${library})
+  target_precompile_headers(${name} REUSE_FROM xjitc_precompiled)
+  add_dependencies(fuzzers ${name})
+endfunction()
+
+xjitc_fuzzer(arrays_fuzzer xjitc_frontend)
+xjitc_fuzzer(config_fuzzer xjitc_frontend)
+xjitc_fuzzer(input_fuzzer xjitc_frontend)
+xjitc_fuzzer(passes_fuzzer xjitc_passes)
