@@ -26,6 +26,17 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
 endif()
 list(APPEND carried "${CMAKE_SYSTEM_PROCESSOR}-linux-gnu.a=$<TARGET_FILE:xjitc_rt>")
 
+# The optional transport between processes: one object, which a program links by choice.
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_library(xjitc_mpi OBJECT mpi/transport.cc)
+  target_include_directories(xjitc_mpi PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(xjitc_mpi SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
+  target_compile_options(xjitc_mpi PRIVATE ${flags})
+  add_dependencies(xjitc_rt xjitc_mpi)
+  list(APPEND carried "${CMAKE_SYSTEM_PROCESSOR}-linux-gnu.mpi.o=$<TARGET_OBJECTS:xjitc_mpi>")
+endif()
+
 # The same for AArch64, where Debian's cross compiler is installed.
 find_program(XJITC_AARCH64_CXX aarch64-linux-gnu-g++)
 if(XJITC_CROSS_RUNTIME AND XJITC_AARCH64_CXX AND NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")

@@ -43,6 +43,8 @@ int64_t AppendModule(const CompiledProgram& program, size_t index, ObjectBuilder
 
 }  // namespace
 
+bool Artifact::Communicates() const { return nlohmann::json::parse(manifest)["communicates"]; }
+
 bool Artifact::NeedsLapack() const {
   nlohmann::json flags = nlohmann::json::parse(manifest)["link_flags"];
   return std::find(flags.begin(), flags.end(), "-llapack") != flags.end();

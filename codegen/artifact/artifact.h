@@ -20,6 +20,8 @@ struct Artifact {
 
   // Whether the program calls the system's LAPACK.
   bool NeedsLapack() const;
+  // Whether it has channels or collectives.
+  bool Communicates() const;
 };
 
 absl::StatusOr<Artifact> MakeArtifact(const CompiledProgram& program);

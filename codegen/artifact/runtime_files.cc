@@ -18,6 +18,12 @@ absl::StatusOr<std::string_view> RuntimeArchive(const std::string& triple) {
       .Hint("--emit runtime-source writes its source, for that target's own compiler");
 }
 
+std::string_view MpiTransport(const std::string& triple) {
+  std::span<const RuntimeFile> files = RuntimeFiles();
+  auto object = std::ranges::find(files, Multiarch(triple) + ".mpi.o", &RuntimeFile::name);
+  return object == files.end() ? "" : object->content;
+}
+
 std::string Multiarch(const std::string& triple) {
   llvm::Triple parsed(llvm::Triple::normalize(triple));
   llvm::StringRef environment = parsed.hasEnvironment() ? parsed.getEnvironmentName() : "gnu";

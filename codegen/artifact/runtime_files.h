@@ -20,6 +20,8 @@ std::span<const RuntimeFile> RuntimeFiles();
 
 std::string_view RuntimeHeader();
 absl::StatusOr<std::string_view> RuntimeArchive(const std::string& triple);
+// The object of the MPI transport. Empty if the build found no MPI for that target.
+std::string_view MpiTransport(const std::string& triple);
 
 // Debian's name for a triple, without a vendor: "x86_64-linux-gnu".
 std::string Multiarch(const std::string& triple);

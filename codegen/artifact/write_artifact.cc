@@ -23,15 +23,25 @@ MainFile AddObjects(const Artifact& artifact, const Path& folder, OutputFiles& f
   return (folder / ObjectFileName(artifact.name, 0)).string();
 }
 
+// In a folder of its own, so that `*.o` leaves it out.
+absl::Status AddMpiTransport(const Artifact& artifact, const Path& folder, OutputFiles& files) {
+  std::string_view object = MpiTransport(artifact.triple);
+  if (object.empty() || !artifact.Communicates()) return absl::OkStatus();
+  RETURN_IF_ERROR(files.MakeFolder(folder / "mpi"));
+  return AddFile(files, folder / "mpi" / "xjitc_mpi.o", object);
+}
+
 MainFile WriteObjects(const Artifact& artifact, const Path& folder, OutputFiles& files) {
   ASSIGN_OR_RETURN(std::string_view runtime, RuntimeArchive(artifact.triple));
   RETURN_IF_ERROR(AddFile(files, folder / "libxjitc_rt.a", runtime));
+  RETURN_IF_ERROR(AddMpiTransport(artifact, folder, files));
   return AddObjects(artifact, folder, files);
 }
 
 MainFile WriteStatic(const Artifact& artifact, const Path& folder, OutputFiles& files) {
   std::string path = folder / ("lib" + artifact.name + ".a");
   RETURN_IF_ERROR(AddStaticLibrary(artifact, path, files));
+  RETURN_IF_ERROR(AddMpiTransport(artifact, folder, files));
   return path;
 }
 
@@ -43,7 +53,7 @@ MainFile WriteShared(const Artifact& artifact, const Path& folder, OutputFiles& 
 
 MainFile WriteRuntimeSource(const Artifact& artifact, const Path& folder, OutputFiles& files) {
   for (const RuntimeFile& file : RuntimeFiles()) {
-    if (file.name.ends_with(".a")) continue;
+    if (!file.name.starts_with("runtime_stub/")) continue;
     Path path = folder / file.name;
     RETURN_IF_ERROR(files.MakeFolder(path.parent_path()));
     RETURN_IF_ERROR(AddFile(files, path, file.content));

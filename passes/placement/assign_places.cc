@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "ir/dead_code.h"
 #include "ir/linalg/routines.h"
+#include "passes/loops/hoist_invariants.h"
 #include "passes/loops/regions.h"
 #include "passes/loops/trip_count.h"
 #include "passes/lowering/linalg/lower_linear_algebra.h"
@@ -262,6 +263,14 @@ bool MayNeedPartitioning(const Module& module, const PlannedModule& planned, con
 
 absl::StatusOr<Placement> AssignPlaces(Module& module, const PlannedModule& planned,
                                        const Config& config, std::vector<std::string>& notes) {
+  // An op takes the request of its loop along when it is hoisted.
+  ForEachRegion(module, [&](const Region& region) {
+    if (!region.caller.valid()) return;
+    for (Instruction& op : module[region.id].instructions) {
+      if (!op.requested.is_set()) op.requested = module[region.parent][region.caller].requested;
+    }
+  });
+  RETURN_IF_ERROR(HoistInvariants(module, {}));
   for (ComputationId id : module.PostOrder()) {
     if (std::ranges::count(module[id].instructions, kWhile, &Instruction::opcode) == 0) continue;
     RewriteComputation(module, id, SkipLoop);

@@ -46,10 +46,15 @@ int32_t AssignOrdinals(xjitc_group* group, int device_count, Gpu* gpus) {
   if (!ordinals) return XJITC_OUT_OF_RESOURCES;
   int visible_count = ParseList(group, group->options.visible_devices, device_count, ordinals);
   if (visible_count < 0) return XJITC_INVALID_ARGUMENT;
+  // Processes that each run a part of the program may each be on a machine of their own.
+  bool is_spread = false;
+  for (int64_t i = 0; i < description.instance_count; ++i)
+    is_spread |= group->contexts[i].is_remote;
   int64_t needed_count = 0;
   for (int64_t i = 0; i < description.instance_count; ++i) {
     if (!gpus[i].module) continue;
     int64_t device = description.instances[i].device;
+    if (is_spread && visible_count > 0) device %= visible_count;
     if (device >= needed_count) needed_count = device + 1;
     if (device < visible_count) gpus[i].ordinal = ordinals[device];
   }

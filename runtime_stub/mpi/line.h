@@ -6,6 +6,9 @@
 
 #pragma once
 
+// MPI's C++ bindings would bring in libstdc++.
+#define OMPI_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX
 #include <mpi.h>
 
 #include <cstdlib>
