@@ -33,7 +33,7 @@ demo: all
 test:
 	$(call configure,test)
 	cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude slow
 
 lint:
 	$(call configure,test lint)

@@ -170,8 +170,9 @@ void AddCommand(CLI::App& app, const std::string& name, absl::Status& outcome) {
 
 int RunCommandLine(int argc, const char* const* argv) {
   CLI::App app("An ahead-of-time compiler for XLA's HLO", "xjitc");
+  app.footer("`xjitc COMMAND --help` lists a command's flags, with an example.");
   app.set_version_flag("--version", "xjitc " XJITC_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);  // Requiring one would hide a misspelt one.
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
     return Error("%s", error.what()).Hint("--help lists the commands and their flags").text() +
            "\n";
@@ -187,8 +188,11 @@ int RunCommandLine(int argc, const char* const* argv) {
   AddCommand<CacheCommand>(app, "cache", outcome);
   try {
     app.parse(argc, argv);
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
+  } catch (const std::bad_alloc&) {
+    outcome = Error("out of memory");
   }
   if (outcome.ok()) return 0;
   Report(outcome.message());

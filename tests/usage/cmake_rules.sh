@@ -1,0 +1,26 @@
+# The CMake example builds from an installation that was moved, and rebuilds only on a change.
+source "$(dirname "$0")/common.bash"
+
+use_installed
+cp "$source/examples/build_rules/CMakeLists.txt" .
+cat >> CMakeLists.txt <<'END'
+xjitc_add_library(two-modules HLO pair.hlo)
+install(TARGETS two-modules)
+xjitc_add_golden_test(wrong HLO model.hlo INPUTS model.in.npz EXPECT wrong.npz OPTIONS --ulp 4)
+END
+array wrong.npz 'f32[2]' '{0.5, 0.5}'
+
+for generator in Ninja 'Unix Makefiles'; do
+  rm -rf b
+  cmake -B b -G "$generator" -DCMAKE_INSTALL_PREFIX=installed > /dev/null
+  cmake --build b
+  runs_model b/predict
+  ctest --test-dir b --no-tests=error -R golden
+  exits 8 'values differ' ctest --test-dir b -R wrong --output-on-failure
+  lacks 'Compiling|Linking' cmake --build b
+  touch devices.json
+  prints 'Linking C executable predict' cmake --build b
+done
+cmake --install b
+prints 'two_modules_program' nm installed/lib*/libtwo-modules.a
+[[ -f installed/include/two_modules.h ]]

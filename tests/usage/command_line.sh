@@ -1,0 +1,31 @@
+# Exit statuses, help, completion, and what `bench` reports.
+source "$(dirname "$0")/common.bash"
+
+prints '^xjitc [0-9]+\.[0-9]+\.[0-9]+$' xjitc --version
+exits 2 'error' xjitc
+exits 2 'compiel' xjitc compiel model.hlo
+exits 2 'output is required' xjitc compile model.hlo
+exits 2 'bogus' xjitc check model.hlo --bogus
+exits 2 'nowhere' xjitc ir model.hlo --stage nowhere
+exits 2 'f32\[3,2\]' xjitc run model.hlo
+refuses 'missing.hlo' xjitc check missing.hlo
+refuses 'no-such-cpu' xjitc compile model.hlo -o out --cpu no-such-cpu
+refuses 'device gpu' xjitc ir model.hlo --stage ptx
+for command in compile run bench check plan ir opt cache; do
+  prints "^Example: xjitc $command" xjitc $command --help
+done
+
+prints '^median .* p99 .* worst ' xjitc bench model.hlo --seconds 0
+prints '[0-9]% +1 .*: .*square' xjitc bench wide.hlo --seconds 0 --profile
+prints '"name": "second"' xjitc bench pair.hlo --seconds 0 --profile --json
+
+source "$source/packaging/completion.bash"
+completions() {
+  COMP_WORDS=(xjitc "$@") COMP_CWORD=$#
+  _xjitc
+  echo "${COMPREPLY[*]}"
+}
+prints '^compile check cache$' completions c
+prints '^--outputs$' completions run --ou
+prints '^static shared$' completions compile --emit s
+prints '^info clear$' completions cache ''

@@ -1,0 +1,62 @@
+# What every script here starts with. Its one argument is the build folder. It then runs in a
+# scratch folder that holds the example model and `programs/`, with a cache of its own.
+
+set -Eeuo pipefail
+shopt -s inherit_errexit
+trap 'echo "$0:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+
+build=$(realpath "$1")
+source=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+cp "$source"/examples/build_rules/{model.*,main.c,devices.json} "$source"/tests/usage/programs/* .
+export PATH=$build/bin:$PATH XJITC_CACHE_DIR=$scratch/cache LC_ALL=C
+unset MAKEFLAGS MAKELEVEL
+strict=(-Wall -Wextra -Wpedantic -Werror)
+
+skip() {
+  echo "skipped: $*"
+  exit 77
+}
+
+needs() {
+  for program in "$@"; do command -v "$program" > /dev/null || skip "$program is not installed"; done
+}
+
+# exits STATUS PATTERN COMMAND...: the command ends so, and prints a line that matches.
+exits() {
+  local status=0 output
+  output=$("${@:3}" 2>&1) || status=$?
+  [[ $status == "$1" ]] && grep -qE -- "$2" <<< "$output" && return
+  printf '%s\nexited with %s, and printed:\n%s\n' "${*:3}" "$status" "$output" >&2
+  echo "expected $1 and /$2/, at line $(caller)" >&2
+  return 1
+}
+prints() { exits 0 "$@"; }
+refuses() { exits 1 "$@"; }
+
+# lacks PATTERN COMMAND...: the command succeeds, and prints no line that matches.
+lacks() {
+  local output
+  output=$("${@:2}" 2>&1)
+  if grep -E -- "$1" <<< "$output"; then return 1; fi
+}
+
+# array FILE SHAPE VALUES: writes a file of one array.
+array() {
+  echo "HloModule m ENTRY e { ROOT c = $2 constant($3) }" | xjitc run - --interpret --outputs "$1"
+}
+
+# Prints what the example's caller must.
+runs_model() { prints '^0.269 0.731$' "$@"; }
+
+# Installs xjitc, moves the installation, and puts it first on every path.
+use_installed() {
+  cmake --install "$build" --prefix "$scratch/first" > /dev/null
+  prefix=$scratch/moved
+  mv "$scratch/first" "$prefix"
+  export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix
+  PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name xjitc.pc)")
+  export PKG_CONFIG_PATH
+}

@@ -1,0 +1,33 @@
+# A declared custom call links against the caller's function, or against a plug-in's.
+source "$(dirname "$0")/common.bash"
+
+cat > m.hlo <<'END'
+HloModule m
+ENTRY e {
+  x = f32[2] parameter(0)
+  ROOT y = f32[2] custom-call(x), custom_call_target="scale", backend_config="3"
+}
+END
+cat > scale.c <<'END'
+#include <stdio.h>
+#include <stdlib.h>
+#include "m.h"
+int scale(const xjitc_call* call) {
+  const float* x = call->inputs[0].data;
+  float* y = call->outputs[0].data;
+  if (x[0] < 0) return snprintf(call->error, call->error_capacity, "x is negative");
+  for (int i = 0; i < call->inputs[0].dims[0]; ++i) y[i] = x[i] * atoi(call->backend_config);
+  return 0;
+}
+END
+refuses 'custom-call' xjitc compile m.hlo -o out
+xjitc compile --custom-call scale m.hlo -o out
+cc -shared -fPIC "${strict[@]}" -Wmissing-prototypes scale.c -Iout -o scale.so
+
+run=(xjitc run m.hlo --custom-call scale --inputs x.npy)
+array x.npy 'f32[2]' '{1, 2}'
+prints '\{3, 6\}' "${run[@]}" --plugin scale.so
+refuses 'scale' "${run[@]}"
+refuses 'cannot load' "${run[@]}" --plugin missing.so
+array x.npy 'f32[2]' '{-1, 2}'
+refuses 'x is negative' "${run[@]}" --plugin scale.so

@@ -1,0 +1,18 @@
+# The Make example builds from an installation, which pkg-config finds.
+source "$(dirname "$0")/common.bash"
+
+needs pkg-config
+use_installed
+cp "$source/examples/build_rules/Makefile" .
+make
+runs_model ./predict
+prints '^ok' make test
+make -q
+touch devices.json
+prints 'xjitc compile' make
+make -q
+
+"$(pkg-config --variable=xjitc xjitc)" compile model.hlo -o objects
+rm objects/{xjitc.h,libxjitc_rt.a}
+cc main.c objects/model.o -Iobjects $(pkg-config --cflags --libs xjitc)
+runs_model ./a.out

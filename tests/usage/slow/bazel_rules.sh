@@ -1,0 +1,26 @@
+# The Bazel example builds offline, with Debian's packages for what Bazel would download.
+source "$(dirname "$0")/../common.bash"
+
+needs bazel
+use_installed
+cp "$source"/examples/build_rules/{WORKSPACE,BUILD.bazel} .
+
+# Debian's rules_cc is too new for its Bazel, so these macros forward to the native rules.
+mkdir -p rules_cc/cc
+touch rules_cc/{WORKSPACE,cc/BUILD}
+for rule in cc_binary cc_import cc_library cc_proto_library cc_test cc_toolchain cc_toolchain_suite; do
+  printf 'def %s(**kwargs):\n    native.%s(**kwargs)\n' $rule $rule
+done > rules_cc/cc/defs.bzl
+cat > .bazelrc <<END
+startup --batch --output_user_root=$scratch/root
+common --override_repository=rules_xjitc=$prefix/share/xjitc/rules/bazel
+common --override_repository=rules_cc=$scratch/rules_cc
+common --override_repository=platforms=/usr/share/bazel/tools/platforms
+common --override_repository=rules_java=/usr/share/bazel/tools/rules_java
+common --override_repository=bazel_skylib=/usr/share/bazel/tools/skylib
+END
+trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
+
+prints 'golden .*PASSED' bazel test :predict :golden
+runs_model bazel-bin/predict
+prints '1 process: 1 internal' bazel build :predict

@@ -1,0 +1,12 @@
+# The example builds with FetchContent, from the last commit. So all of xjitc compiles with g++.
+source "$(dirname "$0")/../common.bash"
+
+git -C "$source" rev-parse HEAD > /dev/null || skip "this is not a git checkout"
+fetch="include(FetchContent)\\
+FetchContent_Declare(xjitc GIT_REPOSITORY file://$source GIT_TAG $(git -C "$source" rev-parse HEAD))\\
+FetchContent_MakeAvailable(xjitc)"
+sed "/^find_package/c $fetch" "$source/examples/build_rules/CMakeLists.txt" > CMakeLists.txt
+cmake -B b -G Ninja -DCMAKE_CXX_COMPILER=g++ -DXJITC_WERROR=ON -DXJITC_CROSS_RUNTIME=OFF > /dev/null
+cmake --build b --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" -- -k 0 --quiet
+runs_model b/predict
+ctest --test-dir b --no-tests=error
