@@ -16,7 +16,7 @@ startup --batch --output_user_root=$scratch/root
 common --override_repository=rules_xjitc=$prefix/share/xjitc/rules/bazel
 common --override_repository=rules_cc=$scratch/rules_cc
 common --override_repository=platforms=/usr/share/bazel/tools/platforms
-common --override_repository=rules_java=/usr/share/bazel/tools/rules_java
+common --override_repository=rules_java=/usr/share/bazel/rules/java
 common --override_repository=bazel_skylib=/usr/share/bazel/tools/skylib
 END
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
