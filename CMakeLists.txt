@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(xjitc VERSION 0.1.0 DESCRIPTION "An ahead-of-time compiler for XLA's HLO" LANGUAGES C CXX)
 
 option(XJITC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(XJITC_CROSS_RUNTIME "Also build the runtime for AArch64, if its compiler is installed" OFF)
+option(XJITC_CROSS_RUNTIME "Also build the runtime for AArch64, if its compiler is installed" ON)
 option(XJITC_WERROR "Treat warnings in the source as errors" OFF)
 set(XJITC_SANITIZERS "" CACHE STRING "What -fsanitize= lists for the compiler and its tests")
 

@@ -23,8 +23,8 @@ done
 misses model.hlo --threads 3
 misses model.hlo --visible-devices 4
 misses model.hlo --name other
-sed -i 's/constant(0)/constant(1)/' model.hlo
-misses model.hlo
+sed 's/constant(0)/constant(1)/' model.hlo > changed.hlo
+misses changed.hlo --name model
 
 # Builds at the same time agree.
 xjitc cache clear

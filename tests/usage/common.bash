@@ -3,7 +3,7 @@
 
 set -Eeuo pipefail
 shopt -s inherit_errexit
-trap 'echo "$0:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+trap 'echo "${BASH_SOURCE[0]}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
 
 build=$(realpath "$1")
 source=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
@@ -39,8 +39,10 @@ refuses() { exits 1 "$@"; }
 # lacks PATTERN COMMAND...: the command succeeds, and prints no line that matches.
 lacks() {
   local output
-  output=$("${@:2}" 2>&1)
-  if grep -E -- "$1" <<< "$output"; then return 1; fi
+  output=$("${@:2}" 2>&1) && ! grep -qE -- "$1" <<< "$output" && return
+  printf '%s\nprinted:\n%s\n' "${*:2}" "$output" >&2
+  echo "expected success and no /$1/, at line $(caller)" >&2
+  return 1
 }
 
 # array FILE SHAPE VALUES: writes a file of one array.
