@@ -20,6 +20,11 @@ namespace {
 using Form = FftKernel::Form;
 using Point = Parts<Value>;  // One element of each line.
 
+// The buffer skips a point after every 32, or the legs of a butterfly would share a set of the
+// cache.
+constexpr int kPaddingShift = 5;
+constexpr int kCacheLineBytes = 64;
+
 // How a transform is spread over lanes and passes.
 struct Schedule : FftKernel {
   Schedule(const FftKernel& kernel, const CpuTarget& target)
@@ -27,13 +32,23 @@ struct Schedule : FftKernel {
         radices(ChooseRadices(points(), target.vector_registers >= 32 ? 16 : 8)),
         lanes(static_cast<int>(
             std::min<int64_t>(target.vector_bytes / ByteWidth(part_type),
-                              std::max<int64_t>(2, std::bit_floor<uint64_t>(lines()))))) {}
+                              std::max<int64_t>(2, std::bit_floor<uint64_t>(lines())))),
+ prefetches(outer * points() * 2 * ByteWidth(part_type) > target.l2_bytes / 4) {}
 
-  bool is_by_rows() const { return inner == 1; }
+  bool is_by_rows() const {
+    return inner == 1; }
   // The lines that lie side by side, and the groups of `lanes` that cover them.
-  int64_t lines() const { return is_by_rows() ? outer : inner; }
-  int64_t groups_across() const { return CeilDiv(lines(), lanes); }
-  int64_t groups() const { return groups_across() * (is_by_rows() ? 1 : outer); }
+  int64_t lines() const {
+    return is_by_rows() ? outer : inner; }
+  int64_t groups_across() const {
+    return CeilDiv(lines(), lanes); }
+  // The complex numbers in a row of the input and of the output. Two reals count as one.
+  int64_t points_in() const {
+    return points() + (type == FftType::kIrfft ? 1 : 0); }
+  int64_t points_out() const {
+    return points() + (type == FftType::kRfft ? 1 : 0); }
+  int64_t groups() const {
+    return groups_across() * (is_by_rows() ? 1 : outer); }
 
   // Where the passes leave frequency `k`.
   int64_t Position(int64_t k) const {
@@ -48,6 +63,7 @@ struct Schedule : FftKernel {
 
   Dims radices;
   int lanes;
+  bool prefetches;
 };
 
 // Transforms one group of lines. Where the lines do not divide into groups, or a row into tiles,
@@ -72,15 +88,17 @@ class GroupEmitter {
  private:
   // ---- The buffer, which holds a vector of real parts and then one of imaginary parts ----
 
-  Pointer Slot(Value number) const {
-    return (buffer_ + number * fft_.lanes).Aligned(fft_.lanes * ByteWidth(fft_.part_type));
+  Pointer Slot(Value position, ValueOrNumber part) const {
+    Value padded = position + (position >> kPaddingShift);
+    return (buffer_ + (padded * 2 + part) * fft_.lanes)
+        .Aligned(fft_.lanes * ByteWidth(fft_.part_type));
   }
   Point Get(Value position) const {
-    return {Slot(position * 2).Load(fft_.lanes), Slot(position * 2 + 1).Load(fft_.lanes)};
+    return {Slot(position, 0).Load(fft_.lanes), Slot(position, 1).Load(fft_.lanes)};
   }
   void Put(Value position, Point z) const {
-    Slot(position * 2).Store(z.re);
-    Slot(position * 2 + 1).Store(z.im);
+    Slot(position, 0).Store(z.re);
+    Slot(position, 1).Store(z.im);
   }
 
   Value PositionOf(Value frequency) const {
@@ -141,8 +159,9 @@ class GroupEmitter {
 
   void Sink(Value position, Value frequency, Point z) const {
     if (fft_.is_inverse()) z = Swapped(z) * (1 / static_cast<double>(fft_.length));
-    if (fft_.is_by_rows()) return Put(position, z);
-    WriteColumns(first_element_ + frequency * fft_.inner, z);
+    if (!fft_.is_by_rows()) return WriteColumns(first_element_ + frequency * fft_.inner, z);
+    Put(position, z);
+    if (fft_.prefetches) PrefetchNextRows(position);
   }
 
   // ---- Real signals: see `Untangle`. The buffer has one more point, for the highest frequency
@@ -210,15 +229,17 @@ class GroupEmitter {
 
   // ---- Rows ----
 
-  // A square of the group's rows. Its columns are numbers `start` to `start + width` of each.
+  // A square of the group's rows, with `width` consecutive numbers of each.
   struct Tile {
     Pointers rows;
     Value mask;
-    Value start;
     int width;
-    // Point (start + i) / per_point has column i, as part `first_part` + i % per_point.
-    int per_point;
+    int per_point;  // The numbers that a point has in this array.
+    Value first_point;
     Value first_part;
+
+    Value PointOf(int column) const { return first_point + column / per_point; }
+    Value PartOf(int column) const { return first_part + column % per_point; }
   };
 
   // `arrays` have rows of `points` complex numbers. A real row is the same as an interleaved one.
@@ -230,13 +251,14 @@ class GroupEmitter {
     emitter_.For(std::ssize(arrays), [&](Value part) {
       Pointer array = Select(Eq(part, 0), arrays.front(), arrays.back()) + first_line_ * row_length;
       emitter_.For(0, row_length, fft_.lanes, [&](Value nominal) {
-        Tile tile = {.start = Min(nominal, row_length - width),
-                     .width = width,
+        Value start = Min(nominal, row_length - width);
+        Tile tile = {.width = width,
                      .per_point = per_point,
+                     .first_point = start >> (per_point - 1),
                      .first_part = part};
         if (width < fft_.lanes) tile.mask = emitter_.FirstLanes(width, fft_.lanes);
         for (int64_t row = 0; row < fft_.lanes; ++row) {
-          tile.rows.push_back(array + tile.start + std::min(row, fft_.outer - 1) * row_length);
+          tile.rows.push_back(array + start + std::min(row, fft_.outer - 1) * row_length);
         }
         visit(tile);
       });
@@ -244,31 +266,39 @@ class GroupEmitter {
   }
 
   void ReadRows() const {
-    ForEachTile(
-        task_.operands, fft_.points() + (fft_.type == FftType::kIrfft), [&](const Tile& tile) {
-          Values rows;
-          for (Pointer row : tile.rows) rows.push_back(row.Load(fft_.lanes, tile.mask));
-          Values columns = TransposeLanes(rows);
-          for (int i = 0; i < tile.width; ++i) {
-            Slot((tile.start + i) * (2 / tile.per_point) + tile.first_part).Store(columns[i]);
-          }
-        });
+    ForEachTile(task_.operands, fft_.points_in(), [&](const Tile& tile) {
+      Values rows;
+      for (Pointer row : tile.rows) rows.push_back(row.Load(fft_.lanes, tile.mask));
+      Values columns = TransposeLanes(rows);
+      for (int i = 0; i < tile.width; ++i) Slot(tile.PointOf(i), tile.PartOf(i)).Store(columns[i]);
+    });
   }
 
   void WriteRows() const {
-    ForEachTile(
-        task_.results, fft_.points() + (fft_.type == FftType::kRfft), [&](const Tile& tile) {
-          Value first_frequency = tile.start >> (tile.per_point - 1);
-          Values columns(fft_.lanes, emitter_.Constant(fft_.part_type, 0, fft_.lanes));
-          Value position;
-          for (int i = 0; i < tile.width; ++i) {
-            if (i % tile.per_point == 0)
-              position = PositionOf(first_frequency + i / tile.per_point);
-            columns[i] = Slot(position * 2 + tile.first_part + i % tile.per_point).Load(fft_.lanes);
-          }
-          Values rows = TransposeLanes(columns);
-          for (int row = 0; row < fft_.lanes; ++row) tile.rows[row].Store(rows[row], tile.mask);
-        });
+    ForEachTile(task_.results, fft_.points_out(), [&](const Tile& tile) {
+      Values columns(fft_.lanes, emitter_.Constant(fft_.part_type, 0, fft_.lanes));
+      Value position;
+      for (int i = 0; i < tile.width; ++i) {
+        if (i % tile.per_point == 0) position = PositionOf(tile.PointOf(i));
+        columns[i] = Slot(position, tile.PartOf(i)).Load(fft_.lanes);
+      }
+      Values rows = TransposeLanes(columns);
+      for (int row = 0; row < fft_.lanes; ++row) tile.rows[row].Store(rows[row], tile.mask);
+    });
+  }
+
+  // Rows are read in one burst, which would wait for memory. So with each point that it finishes,
+  // the last pass fetches one point's share of the next group.
+  void PrefetchNextRows(Value position) const {
+    int per_point = task_.operands.size() == 1 ? 2 : 1;
+    Value first =
+        ((first_line_ + fft_.lanes) * fft_.points_in() + position * fft_.lanes) * per_point;
+    for (Pointer array : task_.operands) {
+      for (int i = 0; i < per_point * fft_.lanes;
+           i += kCacheLineBytes / ByteWidth(fft_.part_type)) {
+        (array + (first + i)).Prefetch(2);
+      }
+    }
   }
 
   const Schedule& fft_;
@@ -287,8 +317,9 @@ void EmitFftKernel(CpuKernel& kernel) {
   auto points = static_cast<double>(schedule.points());
   double cycles = static_cast<double>(groups) * points * (2 * std::log2(points) + 12);
   int64_t tasks = std::min(groups, kernel.TaskBudget(cycles));
+  int64_t capacity = schedule.points() + (schedule.points() >> kPaddingShift) + 1;
   kernel.AddStep(tasks, [&](CpuTask& task) {
-    Pointer buffer = task.scratch(schedule.part_type, (schedule.points() + 1) * 2 * schedule.lanes);
+    Pointer buffer = task.scratch(schedule.part_type, capacity * 2 * schedule.lanes);
     Value begin = task.number * groups / tasks;
     task.emitter.For(begin, (task.number + 1) * groups / tasks, 1,
                      [&](Value group) { GroupEmitter(schedule, task, buffer, group).Emit(); });

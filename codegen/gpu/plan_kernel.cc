@@ -58,6 +58,8 @@ KernelPlan PlanKernel(const Module& module, const Computation& kernel, const Mac
       return PlanSort(module, kernel);
     case KernelKind::kScan:
       return PlanScan(module, kernel, machine);
+    case KernelKind::kFft:
+      Bug("FFT kernels are made for CPUs alone");
     case KernelKind::kChain:
     case KernelKind::kNest:
       break;

@@ -49,7 +49,21 @@ Complex Heading(Complex z) {
   return Each(z, [](Tensor x) { return WithSignOf(Convert(IsInfinite(x), x.type()), x); });
 }
 
+bool IsConstantZero(Tensor x) {
+  while (IsView(x.opcode())) x = x.operand(0);
+  return x.opcode() == kConstant && x.rank() == 0 &&
+         x.attrs<ConstantAttrs>().literal.GetBits(0) == 0;
+}
+
+// What `Divide` comes to where the divisor has no imaginary part.
+Complex DivideByReal(Complex a, Tensor b) {
+  Complex mixed = a + OverI(a) * 0.0;
+  Tensor lost = Ne(mixed.re, mixed.re) & Ne(mixed.im, mixed.im);
+  return Each(Select(lost | Eq(b, 0), a, mixed), [&](Tensor part) { return part / b; });
+}
+
 Complex Divide(Complex a, Complex b) {
+  if (IsConstantZero(b.im)) return DivideByReal(a, b.re);
   // (x + iy) / (u + iv), where |u| >= |v|. Swapping parts conjugates the quotient.
   Tensor swap = Abs(b.re) < Abs(b.im);
   auto [x, y] = Select(swap, Swapped(a), a);
@@ -61,7 +75,8 @@ Complex Divide(Complex a, Complex b) {
 
   // Recovers the infinities and zeros that came out as NaN.
   Tensor lost = Ne(quotient.re, quotient.re) & Ne(quotient.im, quotient.im);
-  Complex by_zero = Each(a, [&](Tensor part) { return part / b.re; });
+  Tensor infinity = WithSignOf(FullLike(b.re, kInfinity), b.re);
+  Complex by_zero = {a.re * infinity, a.im * infinity};
   quotient = Select(lost & IsZero(b), by_zero, quotient);
   quotient = Select(lost & IsInfinite(a) & IsFinite(b) & ~IsZero(b),
                     Heading(a) * Conjugate(b) * kInfinity, quotient);
