@@ -1,0 +1,141 @@
+// Steps that add a dot or a convolution: any valid one, or one of the forms that models use.
+
+#include <algorithm>
+
+#include "tests/random_programs/grower.h"
+
+namespace xjitc::random_programs {
+namespace {
+
+Tensor TypedDot(Tensor lhs, Tensor rhs, DotAttrs attrs, ElementType type) {
+  return lhs.builder().Op(kDot, {lhs, rhs}, std::move(attrs), Shape::Array(type));
+}
+
+}  // namespace
+
+ElementType Grower::ProductType(ElementType operand) {
+  if (BitWidth(operand) >= 32 || (BitWidth(operand) == 16 && random_.Percent(50))) return operand;
+  return IsFloat(operand) ? kF32 : kS32;
+}
+
+Tensor Grower::DotStep(Tensor x) {
+  if (x.type() == kPred) x = Convert(x, NumberType());
+  if (x.rank() == 0 || x.rank() > 4) x = Fit(x, x.type(), AnyDims(2));
+  DotAttrs attrs;
+  Dims free;
+  for (int64_t d : random_.Permutation(x.rank())) {
+    bool contracts = random_.Percent(attrs.lhs_contracting_dims.empty() ? 90 : 15);
+    (contracts             ? attrs.lhs_contracting_dims
+     : random_.Percent(25) ? attrs.lhs_batch_dims
+                           : free)
+        .push_back(d);
+  }
+  Dims paired = Pick(x.dims(), Join(attrs.lhs_batch_dims, attrs.lhs_contracting_dims));
+  int64_t kept = Product(Pick(x.dims(), Join(attrs.lhs_batch_dims, free)));
+  int64_t room = std::min(2 * theme_.max_elements / std::max<int64_t>({Product(paired), kept, 1}),
+                          MaxProducts() / std::max<int64_t>(x.shape().element_count(), 1));
+  Dims dims = Join(paired, Limited(AnyDims(random_.OneOf({0, 1, 1, 1, 1, 2})), room));
+  Dims places = random_.Permutation(std::ssize(dims));
+  auto batch_end = places.begin() + std::ssize(attrs.lhs_batch_dims);
+  attrs.rhs_batch_dims = {places.begin(), batch_end};
+  attrs.rhs_contracting_dims = {batch_end, places.begin() + std::ssize(paired)};
+  Tensor y = Operand(x.type(), Pick(dims, InversePermutation(places)));
+  if (random_.Percent(40)) {
+    std::swap(x, y);
+    std::swap(attrs.lhs_batch_dims, attrs.rhs_batch_dims);
+    std::swap(attrs.lhs_contracting_dims, attrs.rhs_contracting_dims);
+  }
+  return TypedDot(x, y, attrs, ProductType(x.type()));
+}
+
+Tensor Grower::DenseLayerStep(Tensor x) {
+  x = Convert(WithRank(x, 1), NumberType());
+  int64_t depth = x.dim(-1), elements = x.shape().element_count();
+  int64_t room = std::min(2 * theme_.max_elements / std::max(depth, elements / depth),
+                          MaxProducts() / elements);
+  int64_t width = Limited({AnySize()}, room)[0];
+  bool is_transposed = random_.Percent(25);
+  Tensor weights = Fresh(x.type(), is_transposed ? Dims{width, depth} : Dims{depth, width});
+  DotAttrs attrs = {.lhs_contracting_dims = {x.rank() - 1},
+                    .rhs_contracting_dims = {is_transposed}};
+  Tensor y = TypedDot(x, weights, attrs, ProductType(x.type()));
+  if (random_.Percent(10)) Keep(y);
+  y = y + Broadcast(Fresh(y.type(), {width}), y.dims(), {y.rank() - 1});
+  return random_.Percent(50) ? Max(y, 0) : y;
+}
+
+// On arrays of (heads, positions, features).
+Tensor Grower::AttentionStep(Tensor x) {
+  Dims sizes = {random_.Between(1, 3), AnySize() + 1, AnySize() + 1, AnySize() + 1};
+  while (std::ranges::any_of(
+      Sequence(1, 4), [&](int64_t d) { return Product(sizes) / sizes[d] > theme_.max_elements; })) {
+    sizes = Limited(sizes, Product(sizes) / 2);
+  }
+  auto [heads, queries, keys, features] = std::tuple(sizes[0], sizes[1], sizes[2], sizes[3]);
+  ElementType type = FloatType();
+  Tensor q = Fit(x, type, {heads, queries, features});
+  Tensor scores = Dot(q, Operand(type, {heads, keys, features}), {{0}, {2}, {0}, {2}}) * 0.125;
+  if (random_.Percent(50)) {
+    Tensor query = Iota(builder_, kS32, scores.dims(), 1);
+    scores = Select(Iota(builder_, kS32, scores.dims(), 2) <= query, scores,
+                    random_.OneOf<double>({-1e4, -INFINITY}));
+  }
+  auto spread = [&](Opcode combiner, Tensor y) {
+    return Broadcast(Reduce(combiner, y, {2}), y.dims(), {0, 1});
+  };
+  Tensor weights = Exp(scores - spread(kMaximum, scores));
+  weights = weights / spread(kAdd, weights);
+  return Dot(weights, Operand(type, {heads, keys, features}), {{0}, {2}, {0}, {1}});
+}
+
+Tensor Grower::ConvolutionStep(Tensor x) {
+  int64_t spatial = random_.OneOf({0, 1, 1, 2, 2, 2, 2, 2, 3}), rank = spatial + 2;
+  // Each array has its dimensions in the order (batch or input, feature or output, space...).
+  Dims input = Join({random_.Between(1, 3)}, AnyDims(rank - 1));
+  std::ranges::replace(input, 0, 1);
+  input = Limited(input, theme_.max_elements);
+  ConvolutionAttrs attrs;
+  Dims kernel = {input[1], AnySize() + random_.Below(2)};
+  int64_t growth = 1;
+  bool is_plain = random_.Percent(30);  // 3 x 3, which has fast algorithms of its own.
+  for (int64_t d = 0; d < spatial; ++d) {
+    WindowDimension window = AnyWindow(input[2 + d]);
+    window.reversal = random_.Percent(10);
+    if (is_plain) window = {.size = 3, .padding_low = 1, .padding_high = 1};
+    attrs.window.push_back(window);
+    kernel.push_back(window.size);
+    growth *= window.base_dilation;
+  }
+  int64_t groups = 1;
+  if (random_.Percent(35)) {
+    int64_t& whole = input[random_.Percent(75) ? 1 : 0];
+    groups = random_.Percent(50) ? whole : random_.Between(1, whole);
+    while (whole % groups != 0) --groups;
+    (&whole == &input[1] ? attrs.feature_group_count : attrs.batch_group_count) = groups;
+    kernel[0] /= attrs.feature_group_count;
+  }
+  int64_t taps = Product(Pick(kernel, Complement({1}, rank)));
+  int64_t points = Product(input) / input[1] * growth;
+  int64_t room = std::min({2 * theme_.max_elements / points, MaxProducts() / points / taps,
+                           4 * theme_.max_elements / taps});
+  kernel[1] =
+      groups * Limited({random_.Percent(50) && groups > 1 ? 1 : kernel[1]}, room / groups)[0];
+
+  bool features_last = random_.Percent(65), is_scrambled = random_.Percent(25);
+  auto places = [&](Dims usual) { return is_scrambled ? random_.Permutation(rank) : usual; };
+  Dims image = features_last ? Join({0, rank - 1}, Sequence(1, rank - 1)) : Sequence(0, rank);
+  Dims in = places(image), out = places(image);
+  Dims weight = places(features_last ? Join({spatial, spatial + 1}, Sequence(0, spatial))
+                                     : Join({1, 0}, Sequence(2, rank)));
+  Dims space = Sequence(2, rank);
+  attrs.labels = {in[0],  in[1],  Pick(in, space), weight[0], weight[1], Pick(weight, space),
+                  out[0], out[1], Pick(out, space)};
+  ElementType type = x.type() == kPred ? NumberType() : x.type();
+  Dims input_dims = Pick(input, InversePermutation(in));
+  x = random_.Percent(50) ? Fit(x, type, input_dims) : Fresh(type, input_dims);
+  Dims kernel_dims = Pick(kernel, InversePermutation(weight));
+  Tensor weights = random_.Percent(70) ? Fresh(type, kernel_dims) : Operand(type, kernel_dims);
+  return builder_.Op(kConvolution, {x, weights}, attrs, Shape::Array(ProductType(type)));
+}
+
+}  // namespace xjitc::random_programs

@@ -1,0 +1,184 @@
+#include "tests/random_programs/grower.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace xjitc::random_programs {
+
+const Grower::WeightedStep Grower::kSteps[] = {
+    {&Grower::UnaryStep, 5},       {&Grower::BinaryStep, 18},     {&Grower::MathStep, 4},
+    {&Grower::CompareStep, 2},     {&Grower::SelectStep, 4},      {&Grower::ConvertStep, 4},
+    {&Grower::BitcastStep, 1},     {&Grower::BroadcastStep, 4},   {&Grower::ReshapeStep, 6},
+    {&Grower::TransposeStep, 6},   {&Grower::ReverseStep, 3},     {&Grower::SliceStep, 5},
+    {&Grower::PadStep, 4},         {&Grower::ConcatenateStep, 4}, {&Grower::DynamicSliceStep, 3},
+    {&Grower::UpdateStep, 5},      {&Grower::GatherStep, 4},      {&Grower::ScatterStep, 3},
+    {&Grower::RowScatterStep, 1},  {&Grower::ReduceStep, 7},      {&Grower::VariadicReduceStep, 2},
+    {&Grower::WindowStep, 2},      {&Grower::CumulativeStep, 2},  {&Grower::PoolGradientStep, 1},
+    {&Grower::SortStep, 2},        {&Grower::TopKStep, 1},        {&Grower::NormalizeStep, 3},
+    {&Grower::DotStep, 5},         {&Grower::DenseLayerStep, 3},  {&Grower::AttentionStep, 1},
+    {&Grower::ConvolutionStep, 4}, {&Grower::LoopStep, 3},        {&Grower::ScanStep, 2},
+    {&Grower::ConditionalStep, 2}, {&Grower::CallStep, 1},
+};
+
+// A program that leaves most kinds of step out combines the others in more ways: Groce et al.,
+// "Swarm Testing" (2012).
+Dims Grower::ChooseStepWeights(Random& random) {
+  int64_t share = random.OneOf({15, 30, 60, 100});
+  Dims weights;
+  for (const auto& [step, weight] : kSteps) {
+    weights.push_back(random.Percent(share)         ? 4 * weight
+                      : step == &Grower::BinaryStep ? weight
+                                                    : 0);
+  }
+  return weights;
+}
+
+void Grower::Grow(int64_t steps) {
+  const Dims& weights = theme_.step_weights;
+  for (int64_t i = 0; i < steps; ++i) {
+    int64_t ticket = random_.Below(std::reduce(weights.begin(), weights.end()));
+    size_t kind = 0;
+    while (ticket >= weights[kind]) ticket -= weights[kind++];
+    Keep((this->*kSteps[kind].step)(Recent()));
+  }
+}
+
+Tensors Grower::Results() {
+  std::vector<std::vector<InstId>> users = builder_.computation().Users();
+  Tensors results;
+  for (Tensor value : values_) {
+    bool is_unused = users[value.id().index].empty() && value.opcode() != kParameter;
+    if (is_unused || random_.Percent(4)) results.push_back(value);
+  }
+  if (results.empty() || random_.Percent(3)) results.push_back(Recent());
+  return results;
+}
+
+ElementType Grower::NumberType() {
+  ElementType type = AnyType();
+  return type == kPred || IsComplex(type) || BitWidth(type) < 8 ? kF32 : type;
+}
+
+ElementType Grower::FloatType() {
+  ElementType type = AnyType();
+  return IsFloat(type) && BitWidth(type) >= 16 ? type : kF32;
+}
+
+ElementType Grower::IndexType() {
+  return random_.Percent(70) ? kS32 : random_.OneOf({kS8, kU8, kS16, kU32, kS64, kU64});
+}
+
+Dims Grower::AnyDims(int64_t rank) {
+  Dims dims(rank);
+  for (int64_t& size : dims) size = AnySize();
+  return Limited(dims, theme_.max_elements);
+}
+
+Dims Grower::Limited(Dims dims, int64_t max_elements) {
+  while (Product(dims) > std::max<int64_t>(max_elements, 1)) {
+    int64_t& size = dims[random_.Below(std::ssize(dims))];
+    size = random_.Percent(50) ? std::min<int64_t>(size, random_.Between(1, 4)) : (size + 1) / 2;
+  }
+  return dims;
+}
+
+Tensor Grower::Keep(Tensor value) {
+  if (std::ranges::count(values_, value.id(), &Tensor::id) == 0) values_.push_back(value);
+  return value;
+}
+
+// Gives the last of them.
+Tensor Grower::KeepAll(Tensor results) {
+  if (!results.shape().is_tuple()) return Keep(results);
+  Tensors parts = Untuple(results);
+  for (Tensor part : parts) {
+    if (random_.Percent(80)) Keep(part);
+  }
+  return parts.back();
+}
+
+Tensor Grower::Recent() {
+  if (values_.empty() || random_.Percent(6)) {
+    ElementType type = AnyType();
+    return Fresh(type, AnyDims(random_.OneOf({0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5})));
+  }
+  return random_.Percent(65) ? values_.back() : random_.OneOf(values_);
+}
+
+Tensor Grower::Fresh(ElementType type, const Dims& dims) {
+  Shape shape = Shape::Array(type, dims);
+  if (depth_ == 0 && random_.Percent(80)) return Keep(builder_.Parameter(shape));
+  if (shape.element_count() <= 5000 && random_.Percent(75)) {
+    return Constant(builder_, random_.Array(shape));
+  }
+  if (dims.empty() || type == kPred || IsComplex(type) || random_.Percent(20)) {
+    return Broadcast(Constant(builder_, random_.Array(Shape::Array(type))), dims);
+  }
+  if (random_.Percent(50)) return Iota(builder_, type, dims, random_.Below(std::ssize(dims)));
+  Tensor count = Reshape(Iota(builder_, kS32, {shape.element_count()}, 0), dims);
+  return Convert(count % random_.Between(5, 13) - 3, type);
+}
+
+Tensor Grower::Operand(ElementType type, const Dims& dims) {
+  Tensors fitting;
+  std::ranges::copy_if(values_, std::back_inserter(fitting),
+                       [&](Tensor value) { return value.dims() == dims; });
+  if (!fitting.empty() && random_.Percent(50)) return Convert(random_.OneOf(fitting), type);
+  if (!dims.empty() && random_.Percent(25)) {
+    Dims kept = random_.Subset(std::ssize(dims), random_.Below(std::ssize(dims)));
+    return Broadcast(Operand(type, Pick(dims, kept)), dims, kept);
+  }
+  if (values_.empty() || random_.Percent(depth_ == 0 ? 65 : 40)) return Fresh(type, dims);
+  return Fit(random_.OneOf(values_), type, dims);
+}
+
+// The elements of `x`, cut or repeated to fill the shape.
+Tensor Grower::Fit(Tensor x, ElementType type, const Dims& dims) {
+  int64_t have = x.shape().element_count(), want = Product(dims);
+  if (have == 0) return Fresh(type, dims);
+  x = Convert(x, type);
+  if (x.rank() == std::ssize(dims) && random_.Percent(70)) {
+    for (int64_t d = 0; d < x.rank(); ++d) {
+      if (x.dim(d) <= dims[d]) continue;
+      int64_t start = random_.Between(0, x.dim(d) - dims[d]);
+      x = SliceInDim(x, d, start, start + dims[d]);
+    }
+    std::vector<PadDimension> padding;
+    for (int64_t d = 0; d < x.rank(); ++d) {
+      int64_t low = random_.Between(0, dims[d] - x.dim(d));
+      padding.push_back({low, dims[d] - x.dim(d) - low});
+    }
+    return Pad(x, Fresh(type, {}), padding);
+  }
+  if (have < want) {
+    x = Broadcast(x, Join({CeilDiv(want, have)}, x.dims()), Sequence(1, x.rank() + 1));
+    have = x.shape().element_count();
+  }
+  if (have == want) return Reshape(x, dims);
+  int64_t start = random_.Between(0, have - want);
+  return Reshape(SliceInDim(Reshape(x, {have}), 0, start, start + want), dims);
+}
+
+// `x`, or failing that something made from it, with elements and at least `min_rank` dimensions.
+Tensor Grower::WithRank(Tensor x, int64_t min_rank) {
+  if (x.rank() >= min_rank && x.shape().element_count() > 0) return x;
+  Dims dims = AnyDims(min_rank + random_.Between(0, 1));
+  std::ranges::replace(dims, 0, 1);
+  return Fit(x, x.type(), Limited(dims, theme_.max_elements));
+}
+
+// Indices that mostly lie in [0, limit].
+Tensor Grower::Index(ElementType type, const Dims& dims, int64_t limit) {
+  if (random_.Percent(25)) {
+    Literal values(Shape::Array(type, dims));
+    for (int64_t i = 0; i < Product(dims); ++i)
+      values.SetInteger(i, random_.Between(-1, limit + 1));
+    return Constant(builder_, values);
+  }
+  Tensor index = Operand(type, dims);
+  if (random_.Percent(50)) return index;
+  if (limit > 20) index = index * random_.Between(1, limit / 8);
+  return random_.Percent(50) ? index % (limit + 1) : Min(Max(index, 0), limit);
+}
+
+}  // namespace xjitc::random_programs

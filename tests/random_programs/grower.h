@@ -1,0 +1,123 @@
+// Grows one computation, an op at a time. Each step takes a recent value and makes whatever other
+// operands its op needs out of older ones, so that values have several users and chains get long.
+
+#pragma once
+
+#include "ir/ops.h"
+#include "tests/random_programs/random.h"
+
+namespace xjitc::random_programs {
+
+// What all computations of a program share. Few types and sizes let values fit together.
+struct Theme {
+  Random random;
+  std::vector<ElementType> types;
+  Dims sizes;
+  int64_t max_elements;
+  Dims step_weights;
+};
+
+class Grower {
+ public:
+  // Only the entry, at depth 0, can add parameters as it goes.
+  Grower(Theme& theme, Builder& builder, int depth, Tensors values = {})
+      : theme_(theme), random_(theme.random), builder_(builder), depth_(depth), values_(values) {}
+
+  static Dims ChooseStepWeights(Random& random);
+  void Grow(int64_t steps);
+  // The values that nothing uses yet, and a few that something does.
+  Tensors Results();
+
+ private:
+  using Step = Tensor (Grower::*)(Tensor x);
+  struct WeightedStep {
+    Step step;
+    int64_t weight;
+  };
+  static const WeightedStep kSteps[];
+
+  // grower.cc: choosing, and making operands.
+  ElementType AnyType() { return random_.OneOf(theme_.types); }
+  ElementType NumberType();
+  ElementType FloatType();
+  ElementType IndexType();
+  int64_t AnySize() { return random_.OneOf(theme_.sizes); }
+  int64_t AnyDimension(Tensor x) { return random_.Below(x.rank()); }
+  Dims AnyDims(int64_t rank);
+  Dims Limited(Dims dims, int64_t max_elements);
+  bool Fits(const Dims& dims) const { return Product(dims) <= 2 * theme_.max_elements; }
+  Tensor Keep(Tensor value);
+  Tensor KeepAll(Tensor results);
+  Tensor Recent();
+  Tensor Fresh(ElementType type, const Dims& dims);
+  Tensor Operand(ElementType type, const Dims& dims);
+  Tensor Like(Tensor x) { return Operand(x.type(), x.dims()); }
+  Tensor Fit(Tensor x, ElementType type, const Dims& dims);
+  Tensor WithRank(Tensor x, int64_t min_rank);
+  Tensor Index(ElementType type, const Dims& dims, int64_t limit);
+
+  // grow_elementwise.cc
+  Tensor UnaryStep(Tensor x);
+  Tensor BinaryStep(Tensor x);
+  Tensor MathStep(Tensor x);
+  Tensor CompareStep(Tensor x);
+  Tensor SelectStep(Tensor x);
+  Tensor ConvertStep(Tensor x);
+  Tensor BitcastStep(Tensor x);
+
+  // grow_movement.cc
+  Tensor BroadcastStep(Tensor x);
+  Tensor ReshapeStep(Tensor x);
+  Tensor TransposeStep(Tensor x);
+  Tensor ReverseStep(Tensor x);
+  Tensor SliceStep(Tensor x);
+  Tensor PadStep(Tensor x);
+  Tensor ConcatenateStep(Tensor x);
+  Tensor DynamicSliceStep(Tensor x);
+  Tensor UpdateStep(Tensor x);
+  Tensor GatherStep(Tensor x);
+  Tensor ScatterStep(Tensor x);
+  Tensor RowScatterStep(Tensor x);
+  Dims BoxInside(const Dims& dims);
+  Tensors StartsOf(const Dims& dims, const Dims& box);
+  GatherAttrs AnyGather(const Dims& operand_dims, Dims& index_dims);
+
+  // grow_reductions.cc
+  Tensor ReduceStep(Tensor x);
+  Tensor VariadicReduceStep(Tensor x);
+  Tensor WindowStep(Tensor x);
+  Tensor CumulativeStep(Tensor x);
+  Tensor PoolGradientStep(Tensor x);
+  Tensor SortStep(Tensor x);
+  Tensor TopKStep(Tensor x);
+  Tensor NormalizeStep(Tensor x);
+  Opcode AnyCombiner(ElementType type);
+  Tensor Identity(Opcode combiner, ElementType type);
+  WindowDimension AnyWindow(int64_t size);
+  Window PoolingWindow(const Dims& dims);
+
+  // grow_contractions.cc
+  Tensor DotStep(Tensor x);
+  Tensor DenseLayerStep(Tensor x);
+  Tensor AttentionStep(Tensor x);
+  Tensor ConvolutionStep(Tensor x);
+  ElementType ProductType(ElementType operand);
+  int64_t MaxProducts() const { return 100 * theme_.max_elements; }
+
+  // grow_control.cc
+  Tensor LoopStep(Tensor x);
+  Tensor ScanStep(Tensor x);
+  Tensor ConditionalStep(Tensor x);
+  Tensor CallStep(Tensor x);
+  Tensors Captured(Tensor x);
+  Tensors NextState(const Tensors& state);
+  Tensor Newest(const Shape& shape);
+
+  Theme& theme_;
+  Random& random_;
+  Builder& builder_;
+  int depth_;
+  Tensors values_;  // Arrays, oldest first.
+};
+
+}  // namespace xjitc::random_programs

@@ -1,0 +1,240 @@
+#include "tests/random_programs/jitter.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "ir/float_bits.h"
+#include "ir/interpreter/element.h"
+#include "ir/interpreter/interpreter.h"
+#include "llvm/ADT/APFloat.h"
+#include "tests/random_programs/random.h"
+
+namespace xjitc::random_programs {
+namespace {
+
+using Doubles = std::vector<double>;
+
+constexpr double kMathUlp = 4;
+
+bool IsAnyOf(Opcode opcode, std::initializer_list<Opcode> opcodes) {
+  return std::ranges::count(opcodes, opcode) > 0;
+}
+bool IsBasic(Opcode opcode) {
+  return IsAnyOf(opcode, {kAdd, kSubtract, kMultiply, kDivide, kSqrt});
+}
+bool IsMath(Opcode opcode) {
+  return opcode == kPower || opcode == kAtan2 || (opcode >= kAcos && opcode <= kTanh);
+}
+bool IsProductSum(Opcode opcode) { return IsAnyOf(opcode, {kDot, kConvolution}); }
+bool IsCombining(Opcode opcode) {
+  return IsProductSum(opcode) ||
+         IsAnyOf(opcode, {kReduce, kReduceWindow, kScatter, kSelectAndScatter});
+}
+bool HasFloats(const Shape& shape) { return IsFloat(RealType(shape.type)); }
+
+double Epsilon(ElementType type) {
+  return std::ldexp(1.0, 1 - llvm::APFloat::semanticsPrecision(FloatSemantics(type)));
+}
+double SmallestNormal(ElementType type) {
+  return std::ldexp(1.0, llvm::APFloat::semanticsMinExponent(FloatSemantics(type)));
+}
+
+Doubles ValuesOf(const Literal& array) { return interpreter::ReadValues<double>(AsParts(array)); }
+
+// The largest power of two of which all finite elements are multiples.
+double Grid(const Literal& array) {
+  double grid = 1;
+  for (double x : ValuesOf(array)) {
+    while (std::isfinite(x) && grid > 0 && std::fmod(x, grid) != 0) grid /= 2;
+  }
+  return grid;
+}
+
+// The sizes of the finite elements, as real numbers of the array's own type.
+Literal Magnitudes(const Literal& array) {
+  std::vector<interpreter::Complex> values = interpreter::ReadValues<interpreter::Complex>(array);
+  for (auto& z : values)
+    z = std::isfinite(std::abs(z)) ? std::fabs(z.real()) + std::fabs(z.imag()) : 0;
+  return interpreter::RoundValues(array.shape(), values);
+}
+
+// Stands in for the float ops of a module, which become custom calls named by their number.
+class Jitter : public Environment {
+ public:
+  Jitter(Module module, uint64_t seed) : module_(std::move(module)), random_(seed) {
+    Replace(module_.entry_id);
+  }
+
+  std::vector<Literal> Run(const std::vector<Literal>& arguments) {
+    return Interpret(module_, arguments, this).value();
+  }
+
+  absl::StatusOr<Literal> Perform(const Module&, const Instruction& call,
+                                  const std::vector<Literal>& operands) override {
+    const Instruction& op = ops_[std::stoi(call.as<CustomCallAttrs>().target)];
+    ASSIGN_OR_RETURN(Literal value, Evaluate(module_, op, operands));
+    std::vector<Literal> arrays = op.shape.is_tuple() ? value.elements() : std::vector{value};
+    std::vector<Doubles> errors = IsCombining(op.opcode)
+                                      ? SumErrors(op, operands, arrays)
+                                      : std::vector<Doubles>{Errors(op, operands, value)};
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      if (HasFloats(arrays[i].shape())) arrays[i] = Disturb(op, arrays[i], errors[i]);
+    }
+    return op.shape.is_tuple() ? Literal::Tuple(arrays) : arrays[0];
+  }
+
+ private:
+  void Replace(ComputationId id) {
+    for (Instruction& op : module_[id].instructions) {
+      if (IsAnyOf(op.opcode, {kWhile, kConditional, kCall, kFusion})) {
+        for (ComputationId callee : op.Callees()) Replace(callee);
+      }
+      bool computes = IsElementwise(op.opcode) && !IsAnyOf(op.opcode, {kSelect, kBitcastConvert});
+      if ((computes || IsCombining(op.opcode)) &&
+          std::ranges::any_of(op.shape.Leaves(), HasFloats)) {
+        ops_.push_back(op);
+        op.opcode = kCustomCall;
+        op.attrs = CustomCallAttrs{.target = std::to_string(ops_.size() - 1)};
+      }
+    }
+  }
+
+  // How far each element of an element-wise op may be off.
+  Doubles Errors(const Instruction& op, const std::vector<Literal>& operands,
+                 const Literal& value) {
+    ElementType type = RealType(op.shape.type);
+    Doubles results = ValuesOf(value), errors(results.size());
+    auto ulp = [&](double x) {
+      return std::max(std::fabs(x), SmallestNormal(type)) * Epsilon(type);
+    };
+    if (IsComplex(operands[0].shape().type)) {
+      if (!IsMath(op.opcode) && !IsAnyOf(op.opcode, {kMultiply, kDivide, kAbs})) return errors;
+      size_t other = IsComplex(op.shape.type) ? 1 : 0;
+      for (size_t i = 0; i < errors.size(); ++i) {
+        errors[i] = 2 * kMathUlp * ulp(std::hypot(results[i], results[i ^ other]));
+      }
+      return errors;
+    }
+    if (IsBasic(op.opcode)) {
+      // Only a product can skip its rounding, or else a result of 16 bits.
+      if (BitWidth(type) != 16 && op.opcode != kMultiply) return errors;
+      Doubles a = ValuesOf(operands[0]), b = ValuesOf(operands.back());
+      for (size_t i = 0; i < errors.size(); ++i) {
+        if (!std::isfinite(a[i]) || !std::isfinite(b[i])) continue;
+        if (Residual(op.opcode, a[i], b[i], results[i]) != 0) errors[i] = ulp(results[i]);
+      }
+    } else if (IsMath(op.opcode)) {
+      Doubles a = ValuesOf(operands[0]);
+      for (size_t i = 0; i < errors.size(); ++i) {
+        if (results[i] != 0 || a[i] != 0)
+          errors[i] = (BitWidth(type) < 32 ? 1 : kMathUlp) * ulp(results[i]);
+      }
+    }
+    return errors;
+  }
+
+  // Zero where `result` is exact.
+  static double Residual(Opcode opcode, double a, double b, double result) {
+    if (opcode == kMultiply) return std::fma(a, b, -result);
+    if (opcode == kDivide) return b == 0 ? 0 : std::fma(result, b, -a);
+    if (opcode == kSqrt) return a < 0 ? 0 : std::fma(result, result, -a);
+    return (opcode == kAdd ? a + b : a - b) - result;
+  }
+
+  bool Adds(const Instruction& op) const {
+    return IsProductSum(op.opcode) || std::ranges::count(module_[op.Callees().back()].instructions,
+                                                         kAdd, &Instruction::opcode) > 0;
+  }
+
+  // The error of a sum grows with the sizes of its terms, unless no order can make it round.
+  std::vector<Doubles> SumErrors(const Instruction& op, std::vector<Literal> operands,
+                                 const std::vector<Literal>& results) {
+    std::vector<Doubles> errors;
+    for (const Literal& result : results)
+      errors.emplace_back(AsParts(result).shape().element_count());
+    if (!Adds(op)) return errors;
+    // Whether padding meets an infinite weight is left open.
+    bool has_wild_weights =
+        op.opcode == kConvolution &&
+        !std::ranges::all_of(ValuesOf(operands[1]), [](double x) { return std::isfinite(x); });
+    double grid = 1;
+    for (size_t i = op.opcode == kSelectAndScatter ? 1 : 0; i < operands.size(); ++i) {
+      if (!HasFloats(operands[i].shape())) continue;
+      grid = IsProductSum(op.opcode) ? grid * Grid(operands[i]) : std::min(grid, Grid(operands[i]));
+      operands[i] = Magnitudes(operands[i]);
+    }
+    Literal totals = Evaluate(module_, op, operands).value();
+    for (size_t r = 0; r < results.size(); ++r) {
+      const Shape& shape = results[r].shape();
+      if (!HasFloats(shape)) continue;
+      ElementType type = RealType(shape.type);
+      bool is_stepwise = IsAnyOf(op.opcode, {kScatter, kSelectAndScatter});
+      double epsilon = Epsilon(BitWidth(type) < 32 && !is_stepwise ? kF32 : type);
+      Doubles sizes = ValuesOf(op.shape.is_tuple() ? totals.elements()[r] : totals);
+      Doubles values = ValuesOf(results[r]);
+      for (size_t i = 0; i < sizes.size(); ++i) {
+        double size = sizes[IsComplex(shape.type) ? i & ~size_t{1} : i];
+        if (size * epsilon >= grid)
+          errors[r][i] = 4 * epsilon * size + std::fabs(values[i]) * Epsilon(type);
+        if (BitWidth(type) == 16 && size * Epsilon(type) >= grid) {
+          errors[r][i] += std::fabs(values[i]) * Epsilon(type);
+        }
+        if (has_wild_weights) errors[r][i] = INFINITY;
+      }
+    }
+    return errors;
+  }
+
+  Literal Disturb(const Instruction& op, const Literal& array, const Doubles& errors) {
+    Literal parts = AsParts(array);
+    ElementType type = parts.shape().type;
+    bool has_signed_nan =
+        type == kF8E4M3FN ||
+        (BitWidth(type) >= 8 && std::isinf(FloatFromBits(type, FloatToBits(type, INFINITY))));
+    double flushed_below = type == kBF16 || BitWidth(type) >= 32 ? SmallestNormal(type) : 0;
+    bool is_wild_complex =
+        IsComplex(array.shape().type) && !IsAnyOf(op.opcode, {kMakeComplex, kConvert});
+    bool loses_zero_sign = IsCombining(op.opcode) || is_wild_complex;
+    Doubles values = ValuesOf(parts);
+    for (size_t i = 0; i < values.size(); ++i) {
+      double x = values[i];
+      if (!std::isfinite(errors[i]) || (is_wild_complex && !std::isfinite(x + values[i ^ 1]))) {
+        // It may or may not have overflowed.
+        if (random_.Percent(50)) continue;
+        parts.SetDouble(i, std::isinf(x) && BitWidth(type) == 16 ? std::copysign(6e4, x)
+                                                                 : 1e30 * random_.Signed());
+      } else if (std::isnan(x)) {
+        if (!has_signed_nan) continue;
+        uint64_t payload =
+            BitWidth(type) < 16 ? type == kF8E4M3FN ? 0 : random_.Below(2) : random_.Below(32);
+        parts.SetBits(i, FloatToBits(type, std::copysign(x, random_.Signed())) | payload);
+      } else if (errors[i] > 0) {
+        x += errors[i] * static_cast<double>(random_.Between(-1, 1));
+        parts.SetDouble(i, std::fabs(x) < flushed_below && random_.Percent(50) ? x * 0 : x);
+      } else if (x == 0 ? loses_zero_sign : std::fabs(x) < flushed_below) {
+        if (random_.Percent(50)) parts.SetDouble(i, x == 0 ? -x : x * 0);
+      }
+    }
+    return parts.Reinterpret(array.shape());
+  }
+
+  Module module_;
+  Random random_;
+  std::vector<Instruction> ops_;
+};
+
+}  // namespace
+
+std::vector<Literal> InterpretWithJitter(const Module& module,
+                                         const std::vector<Literal>& arguments, uint64_t seed) {
+  return Jitter(module, seed).Run(arguments);
+}
+
+Literal AsParts(const Literal& array) {
+  const Shape& shape = array.shape();
+  int64_t count = shape.element_count() * (IsComplex(shape.type) ? 2 : 1);
+  return array.Reinterpret(Shape::Array(RealType(shape.type), {count}));
+}
+
+}  // namespace xjitc::random_programs

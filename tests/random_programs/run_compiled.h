@@ -1,0 +1,21 @@
+// Compiles a program and runs it in this process, in a way that makes stray accesses crash.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frontend/config.h"
+#include "ir/literal.h"
+
+namespace xjitc::random_programs {
+
+// Runs the program in `path` several times, and fails unless each run gives the same bits:
+//
+// - with one thread, and with several;
+// - with each buffer and the arena ending at a guard page, and beginning at one;
+// - with arguments that cannot be written, and with declared aliases updated in place.
+absl::StatusOr<std::vector<Literal>> RunCompiled(const std::string& path, const ConfigFlags& flags,
+                                                 const std::vector<Literal>& arguments);
+
+}  // namespace xjitc::random_programs

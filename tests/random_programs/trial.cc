@@ -1,0 +1,101 @@
+#include "tests/random_programs/trial.h"
+
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <iostream>
+
+#include "absl/strings/str_cat.h"
+#include "ir/interpreter/interpreter.h"
+#include "ir/printer.h"
+#include "tests/random_programs/judge.h"
+#include "tests/random_programs/random.h"
+#include "tests/random_programs/run_compiled.h"
+
+namespace xjitc::random_programs {
+namespace {
+
+using Kind = Failure::Kind;
+
+// A file that lives in memory until it is closed.
+class MemoryFile {
+ public:
+  MemoryFile() : descriptor_(memfd_create("trial", 0)) { CHECK(descriptor_ >= 0); }
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile() { close(descriptor_); }
+
+  int descriptor() const { return descriptor_; }
+  std::string path() const { return absl::StrCat("/dev/fd/", descriptor_); }
+  std::string Read() const {
+    std::ifstream in(path());
+    return {std::istreambuf_iterator<char>(in), {}};
+  }
+
+ private:
+  int descriptor_;
+};
+
+constexpr int kFirstKindStatus = 100;
+
+[[noreturn]] void Fail(Kind kind, absl::string_view message) {
+  std::cerr << message << std::endl;
+  _exit(kFirstKindStatus + static_cast<int>(kind));
+}
+
+// Ends the process as `kind` after `seconds` of its own work, or far longer without any.
+template <Kind kind>
+void Allow(int seconds) {
+  auto give_up = [](int) { _exit(kFirstKindStatus + static_cast<int>(kind)); };
+  std::signal(SIGPROF, give_up);
+  std::signal(SIGALRM, give_up);
+  itimerval timer = {.it_value = {.tv_sec = seconds}};
+  setitimer(ITIMER_PROF, &timer, nullptr);
+  alarm(10 * seconds);
+}
+
+[[noreturn]] void Compare(const Module& module, const std::string& target, uint64_t seed) {
+  Allow<Kind::kReferenceFails>(10);
+  std::vector<Literal> arguments = RandomArguments(module, seed);
+  absl::StatusOr<std::vector<Literal>> want = Interpret(module, arguments);
+  if (!want.ok()) Fail(Kind::kReferenceFails, want.status().message());
+
+  Allow<Kind::kHang>(30);
+  MemoryFile text;
+  std::ofstream(text.path()) << ToText(module);
+  ConfigFlags flags;
+  if (target != "native") (target == "gpu" ? flags.device : flags.cpu) = target;
+  absl::StatusOr<std::vector<Literal>> got = RunCompiled(text.path(), flags, arguments);
+  if (!got.ok()) Fail(Kind::kError, got.status().message());
+
+  Allow<Kind::kWrong>(120);
+  if (auto wrong = FindWrongElement(module, arguments, *want, *got)) Fail(Kind::kWrong, *wrong);
+  _exit(0);
+}
+
+}  // namespace
+
+std::optional<Failure> Try(const Module& module, const std::string& target, uint64_t seed) {
+  MemoryFile log;
+  pid_t child = fork();
+  CHECK(child >= 0);
+  if (child == 0) {
+    dup2(log.descriptor(), STDERR_FILENO);
+    Compare(module, target, seed);
+  }
+  int status = 0;
+  CHECK(waitpid(child, &status, 0) == child);
+  if (status == 0) return std::nullopt;
+  if (WIFSIGNALED(status)) return Failure{Kind::kCrash, log.Read() + strsignal(WTERMSIG(status))};
+  if (WEXITSTATUS(status) < kFirstKindStatus) return Failure{Kind::kCrash, log.Read()};
+  std::string message = log.Read();
+  return Failure{static_cast<Kind>(WEXITSTATUS(status) - kFirstKindStatus),
+                 message.empty() ? "out of time" : message};
+}
+
+}  // namespace xjitc::random_programs
