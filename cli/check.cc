@@ -4,6 +4,6 @@
 
 namespace xjitc {
 
-absl::Status CheckCommand::Run() const { return Driver(program).Read().status(); }
+absl::Status CheckCommand::Run() const { return Driver(program).Parse().status(); }
 
 }  // namespace xjitc

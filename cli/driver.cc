@@ -12,13 +12,19 @@
 #include "codegen/llvm/compile.h"
 #include "codegen/llvm/describe_cpu.h"
 #include "frontend/read_group.h"
+#include "ir/verifier.h"
 #include "passes/bind_arguments.h"
 
 namespace xjitc {
 
-absl::StatusOr<ModuleGroup> Driver::Read() {
+absl::StatusOr<ModuleGroup> Driver::Parse() {
   ASSIGN_OR_RETURN(config_, ReadConfig(flags_.config));
-  ASSIGN_OR_RETURN(ModuleGroup group, ReadGroup(flags_.inputs, flags_.input_format));
+  return ReadGroup(flags_.inputs, flags_.input_format);
+}
+
+absl::StatusOr<ModuleGroup> Driver::Read() {
+  ASSIGN_OR_RETURN(ModuleGroup group, Parse());
+  RETURN_IF_ERROR(VerifySizesAreKnown(group));
   if (!flags_.bind.empty()) RETURN_IF_ERROR(BindArguments(group, flags_.bind));
   timeline_.Finished("read");
   return group;

@@ -31,7 +31,9 @@ class Driver {
  public:
   explicit Driver(ProgramFlags flags) : flags_(std::move(flags)), timeline_(flags_.time_passes) {}
 
-  // Reads the config and the inputs. One of these two comes first; `Place` prints its warnings.
+  // Reads the config and the inputs, which may be any valid HLO.
+  absl::StatusOr<ModuleGroup> Parse();
+  // These go on from there. One of the two comes first; `Place` prints its warnings.
   absl::StatusOr<ModuleGroup> Read();
   absl::StatusOr<PlacedGroup> Place();
 

@@ -62,7 +62,14 @@ absl::Status VerifySharding(const Instruction& instruction, const Sharding& shar
   return absl::OkStatus();
 }
 
-absl::Status VerifyInstruction(const Module& module, const Computation& computation, InstId id) {
+bool HasUnknownSize(const Shape& shape) {
+  return Contains(shape.dims, Shape::kUnbounded) ||
+         std::ranges::any_of(shape.elements, HasUnknownSize);
+}
+
+// `unknown` holds the instructions so far whose shapes have an unbounded dimension.
+absl::Status VerifyInstruction(const Module& module, const Computation& computation, InstId id,
+                               std::set<InstId>& unknown) {
   const Instruction& instruction = computation[id];
   auto comes_before = [&](InstId other) { return other.valid() && other < id; };
   if (!std::ranges::all_of(instruction.operands, comes_before) ||
@@ -71,6 +78,11 @@ absl::Status VerifyInstruction(const Module& module, const Computation& computat
   }
   if (instruction.attrs.index() != DefaultAttrs(instruction.opcode).index()) {
     return ErrorAt(instruction, "has the attributes of another opcode");
+  }
+  if (HasUnknownSize(instruction.shape)) unknown.insert(id);
+  auto is_unknown = [&](InstId other) { return unknown.contains(other); };
+  if (is_unknown(id) || std::ranges::any_of(instruction.operands, is_unknown)) {
+    return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(Shape shape, InferShape(module, computation, instruction));
   if (shape != instruction.shape) {
@@ -164,7 +176,10 @@ absl::Status VerifyEntryAliases(const Module& module) {
                      absl::StrJoin(alias.parameter_index, ","), reason);
     };
     if (output == nullptr || input == nullptr) return refuse("lacks one of them");
-    if (output->size_bytes() != input->size_bytes()) return refuse("they differ in size");
+    if (!HasUnknownSize(*output) && !HasUnknownSize(*input) &&
+        output->size_bytes() != input->size_bytes()) {
+      return refuse("they differ in size");
+    }
     if (!outputs.insert(alias.output_index).second ||
         !inputs.insert(Join({alias.parameter}, alias.parameter_index)).second) {
       return refuse("one of them has an alias already");
@@ -215,9 +230,24 @@ absl::Status Verify(const Module& module) {
     RETURN_IF_ERROR(calls.Visit(ComputationId{index}, 0));
   }
   for (const Computation& computation : module.computations) {
-    for (InstId id : computation.ids()) RETURN_IF_ERROR(VerifyInstruction(module, computation, id));
+    std::set<InstId> unknown;
+    for (InstId id : computation.ids()) {
+      RETURN_IF_ERROR(VerifyInstruction(module, computation, id, unknown));
+    }
   }
   return VerifyEntryAliases(module);
+}
+
+absl::Status VerifySizesAreKnown(const ModuleGroup& group) {
+  for (const Module& module : group.modules) {
+    for (const Computation& computation : module.computations) {
+      for (const Instruction& instruction : computation.instructions) {
+        if (!HasUnknownSize(instruction.shape)) continue;
+        return InferShape(module, computation, instruction).status();  // Which refuses it.
+      }
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Verify(const ModuleGroup& group) {

@@ -6,6 +6,7 @@
 #include "frontend/proto_writer.h"
 #include "ir/dot_graph.h"
 #include "ir/printer.h"
+#include "ir/verifier.h"
 
 namespace xjitc {
 namespace {
@@ -21,6 +22,7 @@ void CheckReadsBack(const ModuleGroup& group,
 void Fuzz(std::string bytes) {
   absl::StatusOr<ModuleGroup> group = ParseInput({"input", std::move(bytes)});
   if (!group.ok()) return CHECK(absl::StrContains(group.status().message(), "error: "));
+  if (!VerifySizesAreKnown(*group).ok()) return;
   CheckReadsBack(*group, [](const ModuleGroup& group) { return ToText(group); });
   CheckReadsBack(*group, [](const ModuleGroup& group) { return *ToProto(group); });
   ToDot(*group);

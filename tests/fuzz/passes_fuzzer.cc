@@ -2,6 +2,7 @@
 // leave valid HLO.
 
 #include "frontend/parse_input.h"
+#include "ir/verifier.h"
 #include "passes/pipeline.h"
 #include "passes/placement/place_group.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 absl::Status Fuzz(std::string bytes) {
   ASSIGN_OR_RETURN(ModuleGroup group, ParseInput({"input", std::move(bytes)}));
+  RETURN_IF_ERROR(VerifySizesAreKnown(group));
   ASSIGN_OR_RETURN(PlacedGroup placed, PlaceGroup(std::move(group), Config()));
   for (Module& module : placed.group.modules) {
     RETURN_IF_ERROR(RunPipeline(module, PassOptions(), {.verify_each = true}));
