@@ -32,23 +32,17 @@ struct Schedule : FftKernel {
         radices(ChooseRadices(points(), target.vector_registers >= 32 ? 16 : 8)),
         lanes(static_cast<int>(
             std::min<int64_t>(target.vector_bytes / ByteWidth(part_type),
-                              std::max<int64_t>(2, std::bit_floor<uint64_t>(lines())))),
- prefetches(outer * points() * 2 * ByteWidth(part_type) > target.l2_bytes / 4) {}
+                              std::max<int64_t>(2, std::bit_floor<uint64_t>(lines()))))),
+        prefetches(outer * points() * 2 * ByteWidth(part_type) > target.l2_bytes / 4) {}
 
-  bool is_by_rows() const {
-    return inner == 1; }
+  bool is_by_rows() const { return inner == 1; }
   // The lines that lie side by side, and the groups of `lanes` that cover them.
-  int64_t lines() const {
-    return is_by_rows() ? outer : inner; }
-  int64_t groups_across() const {
-    return CeilDiv(lines(), lanes); }
+  int64_t lines() const { return is_by_rows() ? outer : inner; }
+  int64_t groups_across() const { return CeilDiv(lines(), lanes); }
   // The complex numbers in a row of the input and of the output. Two reals count as one.
-  int64_t points_in() const {
-    return points() + (type == FftType::kIrfft ? 1 : 0); }
-  int64_t points_out() const {
-    return points() + (type == FftType::kRfft ? 1 : 0); }
-  int64_t groups() const {
-    return groups_across() * (is_by_rows() ? 1 : outer); }
+  int64_t points_in() const { return points() + (type == FftType::kIrfft ? 1 : 0); }
+  int64_t points_out() const { return points() + (type == FftType::kRfft ? 1 : 0); }
+  int64_t groups() const { return groups_across() * (is_by_rows() ? 1 : outer); }
 
   // Where the passes leave frequency `k`.
   int64_t Position(int64_t k) const {
