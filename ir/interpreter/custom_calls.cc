@@ -5,6 +5,8 @@
 
 #include "ir/interpreter/ops.h"
 #include "ir/shape_inference.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Regex.h"
 
 namespace xjitc::interpreter {
