@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/equivalence.h"
 #include "passes/lowering/cumulative.h"
 
 namespace xjitc {
@@ -15,6 +16,15 @@ KernelKind KindOfKernel(const Computation& kernel) {
     return KernelKind::kFft;
   bool is_chain = std::ranges::count(kernel.instructions, kFusion, &Instruction::opcode) > 0;
   return is_chain ? KernelKind::kChain : KernelKind::kNest;
+}
+
+ComputationId KernelClasses::Representative(const Instruction& fusion) {
+  ComputationId id = fusion.as<FusionAttrs>().calls;
+  std::vector<ComputationId>& similar = by_hash_[EquivalenceHash(module_[id])];
+  for (ComputationId other : similar) {
+    if (other == id || Equivalent(module_, module_[other], module_[id])) return other;
+  }
+  return similar.emplace_back(id);
 }
 
 std::vector<InstId> ResultsOf(const Computation& computation) {

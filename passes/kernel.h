@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "ir/module.h"
 
 namespace xjitc {
@@ -22,6 +23,19 @@ enum class KernelKind : uint8_t {
 inline constexpr char kBlankKernelConfig[] = R"({"xjitc":{}})";
 
 KernelKind KindOfKernel(const Computation& kernel);
+
+// Sorts a module's kernels into classes of equal ones, so that each class is analysed once.
+class KernelClasses {
+ public:
+  explicit KernelClasses(const Module& module) : module_(module) {}
+
+  // The first computation seen that equals the one that `fusion` calls.
+  ComputationId Representative(const Instruction& fusion);
+
+ private:
+  const Module& module_;
+  absl::flat_hash_map<size_t, std::vector<ComputationId>> by_hash_;
+};
 
 // The root, or the operands of a tuple there.
 std::vector<InstId> ResultsOf(const Computation& computation);

@@ -6,7 +6,9 @@
 #include "absl/strings/str_join.h"
 #include "ir/dead_code.h"
 #include "ir/verifier.h"
+#include "passes/fusion/chain_kernels.h"
 #include "passes/fusion/fuse.h"
+#include "passes/fusion/prepare_fusion.h"
 #include "passes/loops/batch_trips.h"
 #include "passes/loops/hoist_invariants.h"
 #include "passes/loops/remove_dead_state.h"
@@ -30,6 +32,7 @@
 #include "passes/memory/schedule.h"
 #include "passes/placement/lower_communication.h"
 #include "passes/simplify/simplify.h"
+#include "passes/tuning/tune.h"
 
 namespace xjitc {
 namespace {
@@ -75,8 +78,11 @@ constexpr Pass kPipeline[] = {
     {"sink-invariants", BeforeFusion<SinkInvariants>},
     {"remove-dead-state", BeforeFusion<RemoveDeadState>},
     {"simplify", BeforeFusion<Simplify>},
+    {"prepare-fusion", BeforeFusion<PrepareFusion>},
     {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.
+    {"chain-kernels", ChainKernels},
     {"schedule", Schedule},
+    {"tune", Tune},
 };
 
 absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions& options,

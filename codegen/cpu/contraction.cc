@@ -9,6 +9,7 @@ namespace xjitc {
 namespace {
 
 constexpr int64_t kCacheLine = 64;
+constexpr int64_t kByteBias = 0x80808080;
 
 // What all tasks of one product have in common.
 struct Layout {
@@ -17,6 +18,7 @@ struct Layout {
         contraction(contraction),
         schedule(schedule),
         type(nest[contraction.reduced].type),
+        factor_type(nest[contraction.left].type),
         term_axes(nest.List(nest.AxesOfKind(Axis::Kind::kReduced))),
         group_axes((contraction.batch | contraction.columns) & ~AxisBit(schedule.column_axis)),
         rows(nest.PointCount(contraction.rows)),
@@ -47,6 +49,7 @@ struct Layout {
   const Contraction& contraction;
   const ContractionSchedule& schedule;
   ElementType type;
+  ElementType factor_type;
   std::vector<int> term_axes;
   AxisSet group_axes;  // Each of their points is a product of its own.
   int64_t rows;
@@ -81,8 +84,9 @@ class BlockEmitter : Layout {
     first_panel_ = (rows_first ? minor : major) * schedule.block_panels;
     tile_count_ = Count(first_tile_, schedule.block_tiles, tiles);
     panel_count_ = Count(first_panel_, schedule.block_panels, panels);
-    if (schedule.packs_right) right_ = task.scratch(type, schedule.block_panels * depth * width);
-    if (schedule.packs_left) left_ = task.scratch(type, schedule.tile_rows * LeftStride());
+    if (schedule.packs_right)
+      right_ = task.scratch(factor_type, schedule.block_panels * PanelSize());
+    if (schedule.packs_left) left_ = task.scratch(factor_type, schedule.tile_rows * LeftStride());
     sums_ = terms.cell_count() == 1
                 ? emitter_.StackArray(type, TileSize())
                 : task.scratch(type, schedule.block_tiles * schedule.block_panels * TileSize());
@@ -102,6 +106,9 @@ class BlockEmitter : Layout {
 
  private:
   int64_t TileSize() const { return int64_t{schedule.tile_rows} * width; }
+  // A last row holds where the sums start, if the left side is biased.
+  int64_t PanelSize() const { return (depth + 1) * width; }
+  bool IsBiased() const { return contraction.left_factors == kS8; }
   int64_t LeftStride() const { return RoundUp(depth, schedule.lanes) + schedule.lanes; }
 
   // How many of the `size` from `first` on are below `total`.
@@ -135,7 +142,7 @@ class BlockEmitter : Layout {
   void PackRight(Value panel) {
     std::vector<int> axes = term_axes;
     axes.insert(right_loops.tile_axis < 0 ? axes.end() : axes.begin(), schedule.column_axis);
-    Pointer packed = right_ + panel * (depth * width) + -FirstColumn(panel);
+    Pointer packed = right_ + panel * PanelSize() + -FirstColumn(panel);
     LoopSchedule loops = right_loops;
     if (loops.tile_axis < 0 && std::has_single_bit<unsigned>(width)) loops.lanes = width;
     LoopWalker(loops, WithPanel(ranges_, panel))
@@ -143,6 +150,35 @@ class BlockEmitter : Layout {
           Pointer to = packed + TermNumber(at) * width + at.coordinate(schedule.column_axis);
           to.Store(Splat(at.Get(contraction.right), at.lanes()));
         });
+    if (IsBiased()) CancelBias(right_ + panel * PanelSize());
+  }
+
+  // The instruction takes unsigned bytes on the left, so signed ones are raised by 128. The sums
+  // start out lower by what that adds.
+  void CancelBias(Pointer panel) {
+    std::vector<Variable> sums;
+    for (int i = 0; i < schedule.tile_vectors; ++i) {
+      sums.emplace_back(emitter_.Constant(type, 0, schedule.lanes));
+    }
+    LoopSchedule plain;
+    LoopWalker(plain, ranges_).Walk(at_, term_axes, {}, [&](NestEvaluator& at) {
+      for (int i = 0; i < schedule.tile_vectors; ++i) {
+        Value right = (panel + TermNumber(at) * width + i * schedule.lanes).Load(schedule.lanes);
+        sums[i].Set(AddProducts(sums[i].Get(), emitter_.Constant(kU32, kByteBias), right));
+      }
+    });
+    for (int i = 0; i < schedule.tile_vectors; ++i) {
+      (panel.As(type) + depth * width + i * schedule.lanes).Store(-sums[i].Get());
+    }
+  }
+
+  Value AddProducts(Value sum, Value left, Value right) const {
+    if (!contraction.left_factors)
+      return IsFloat(type) ? MulAdd(left, right, sum) : left * right + sum;
+    std::string name =
+        absl::StrCat(IsFloat(type) ? "llvm.x86.avx512bf16.dpbf16ps." : "llvm.x86.avx512.vpdpbusd.",
+                     32 * schedule.lanes);
+    return emitter_.Call(name, {sum, Splat(left, schedule.lanes), right});
   }
 
   void PackLeft(Value tile) {
@@ -153,7 +189,8 @@ class BlockEmitter : Layout {
       LoopWalker(left_loops, ranges_)
           .Walk(at_row, term_axes, nest.Needed({contraction.left}), [&](NestEvaluator& at) {
             Pointer to = left_ + row * LeftStride() + TermNumber(at);
-            to.Store(Splat(at.Get(contraction.left), at.lanes()));
+            Value left = at.Get(contraction.left);
+            to.Store(Splat(IsBiased() ? left ^ kByteBias : left, at.lanes()));
           });
     });
   }
@@ -164,7 +201,10 @@ class BlockEmitter : Layout {
     if (!schedule.packs_right) column = MovedBack(column, width, columns);
     std::vector<Variable> sums;
     for (int i = 0; i < schedule.tile_rows * schedule.tile_vectors; ++i) {
-      sums.emplace_back(emitter_.Constant(type, 0, schedule.lanes));
+      int64_t start = depth * width + int64_t{i % schedule.tile_vectors} * schedule.lanes;
+      sums.emplace_back(IsBiased()
+                            ? (right_.As(type) + panel * PanelSize() + start).Load(schedule.lanes)
+                            : emitter_.Constant(type, 0, schedule.lanes));
     }
     SumTerms(sums, tile, panel, row, column);
 
@@ -207,7 +247,7 @@ class BlockEmitter : Layout {
           right.push_back(get(rights[i], contraction.right));
           continue;
         }
-        Pointer packed = right_ + panel * (depth * width) + term * width + i * schedule.lanes;
+        Pointer packed = right_ + panel * PanelSize() + term * width + i * schedule.lanes;
         right.push_back(packed.Aligned(schedule.lanes * ByteWidth(type)).Load(schedule.lanes));
       }
       for (int i = 0; i < schedule.tile_rows; ++i) {
@@ -215,7 +255,7 @@ class BlockEmitter : Layout {
                                          : get(lefts[i], contraction.left);
         for (int j = 0; j < schedule.tile_vectors; ++j) {
           const Variable& sum = sums[i * schedule.tile_vectors + j];
-          sum.Set(IsFloat(type) ? MulAdd(left, right[j], sum.Get()) : left * right[j] + sum.Get());
+          sum.Set(AddProducts(sum.Get(), left, right[j]));
         }
       }
       PrefetchNextBlock(at, tile, panel);
@@ -225,7 +265,16 @@ class BlockEmitter : Layout {
   // Packing would wait for memory, so the first tiles each fetch a line of every row of the panel
   // that will take this one's place.
   void PrefetchNextBlock(NestEvaluator at, Value tile, Value panel) const {
-    const Node* load = PlainLoad(nest, contraction.right);
+    NodeId right = contraction.right;
+    if (nest[right].kind == Node::Kind::kPack) {
+      for (NodeId part : nest[right].inputs) PrefetchNextBlock(at, part, tile, panel);
+    } else {
+      PrefetchNextBlock(std::move(at), right, tile, panel);
+    }
+  }
+
+  void PrefetchNextBlock(NestEvaluator at, NodeId right, Value tile, Value panel) const {
+    const Node* load = PlainLoad(nest, right);
     if (!schedule.packs_right || load == nullptr || column_blocks * terms.cell_count() == 1 ||
         nest.Stride(load->index, schedule.column_axis) != 1) {
       return;

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <unordered_map>
+#include <map>
 
 #include "codegen/cpu/emit_kernel.h"
 #include "codegen/cpu/loop_walker.h"
-#include "ir/equivalence.h"
 #include "llvm/IR/Function.h"
 #include "passes/kernel.h"
 #include "passes/nest/cost.h"
@@ -139,7 +138,6 @@ class CpuDevice final : public Device {
 
  private:
   struct Function {
-    const Instruction* fusion = nullptr;
     std::string name;
     int64_t temporary_bytes = 0;
   };
@@ -170,24 +168,20 @@ class CpuDevice final : public Device {
 
   absl::Status EmitKernel(const Step&, const CallSite& site) override {
     const Computation& kernel = setup_.module[site.instruction.as<FusionAttrs>().calls];
+    ASSIGN_OR_RETURN(KernelConfig config, ReadKernelConfig(site.instruction));
+    auto emit = [&](CpuKernel& target) { EmitCpuKernel(target, config); };
     if (ShouldInline(kernel)) {
       ++inlined_count_;
       ThreadScratch scratch(thread_scratch_, setup_.emitted);
       SerialKernel inlined(setup_.module, kernel,
                            {emitter(), {}, site.operands, site.results, {}, scratch}, true);
-      EmitCpuKernel(inlined);
+      emit(inlined);
       return absl::OkStatus();
     }
-    std::vector<Function>& similar = functions_[EquivalenceHash(kernel)];
-    auto function = std::ranges::find_if(similar, [&](const Function& known) {
-      return known.fusion->backend_config == site.instruction.backend_config &&
-             Equivalent(setup_.module, kernel,
-                        setup_.module[known.fusion->as<FusionAttrs>().calls]);
-    });
-    if (function == similar.end()) {
-      function = similar.insert(function, AddFunction(kernel, site, EmitCpuKernel));
-    }
-    Call(*function, site);
+    Function& function =
+        functions_[{classes_.Representative(site.instruction), site.instruction.backend_config}];
+    if (function.name.empty()) function = AddFunction(kernel, site, emit);
+    Call(function, site);
     return absl::OkStatus();
   }
 
@@ -208,7 +202,7 @@ class CpuDevice final : public Device {
     }
     KernelFunction kernel(setup_, computation, site, units.back(), name);
     emit(kernel);
-    return {&site.instruction, name, kernel.temporary_bytes()};
+    return {name, kernel.temporary_bytes()};
   }
 
   void Call(const Function& function, const CallSite& site) {
@@ -223,8 +217,9 @@ class CpuDevice final : public Device {
   Pointer arena_;
   Pointer thread_scratch_;
   Pointer arrays_;  // Room for the second argument of any kernel.
-  std::unordered_map<size_t, std::vector<Function>> functions_;  // By hash.
-  std::map<int64_t, Function> copies_;                           // By size.
+  KernelClasses classes_{setup_.module};
+  std::map<std::pair<ComputationId, std::string>, Function> functions_;  // By class and config.
+  std::map<int64_t, Function> copies_;                                   // By size.
   int function_count_ = 0;
   int inlined_count_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "codegen/cpu/emit_kernel.h"
 
+#include "codegen/cpu/chain.h"
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/fft.h"
 #include "codegen/cpu/loops.h"
@@ -8,30 +9,16 @@
 #include "codegen/cpu/top_k.h"
 #include "passes/kernel.h"
 #include "passes/nest/make_nest.h"
-#include "passes/nest/reshape_nest.h"
 
 namespace xjitc {
-namespace {
 
-void EmitNest(CpuKernel& kernel, const Nest& whole) {
-  Nest nest = Normalize(whole);
-  std::vector<Nest> pieces = SplitIntoPieces(nest);
-  std::vector<LoopSchedule> schedules;
-  double cycles = 0;
-  for (const Nest& piece : pieces) {
-    cycles += schedules.emplace_back(ScheduleLoops(piece, kernel.target())).cycles;
-  }
-  if (std::optional<Contraction> contraction = MatchContraction(nest)) {
-    ContractionSchedule schedule =
-        ScheduleContraction(nest, *contraction, kernel.target(), kernel.TaskBudget(cycles) > 1);
-    if (schedule.cycles < cycles) return EmitContraction(kernel, nest, *contraction, schedule);
-  }
-  for (size_t i = 0; i < pieces.size(); ++i) EmitLoops(kernel, pieces[i], schedules[i]);
+void EmitPlan(CpuKernel& kernel, const NestPlan& plan) {
+  if (plan.contraction)
+    return EmitContraction(kernel, plan.pieces[0], *plan.contraction, plan.tiling);
+  for (size_t i = 0; i < plan.pieces.size(); ++i) EmitLoops(kernel, plan.pieces[i], plan.loops[i]);
 }
 
-}  // namespace
-
-void EmitCpuKernel(CpuKernel& kernel) {
+void EmitCpuKernel(CpuKernel& kernel, const KernelConfig& config) {
   switch (KindOfKernel(kernel.computation())) {
     case KernelKind::kSort:
       return EmitSortKernel(kernel);
@@ -42,8 +29,10 @@ void EmitCpuKernel(CpuKernel& kernel) {
     case KernelKind::kFft:
       return EmitFftKernel(kernel);
     case KernelKind::kChain:
+      return EmitChain(kernel, config.tiles);
     case KernelKind::kNest:
-      return EmitNest(kernel, MakeNest(kernel.module(), kernel.computation()));
+      return EmitPlan(kernel, PlanNest(MakeNest(kernel.module(), kernel.computation()),
+                                       kernel.target(), !kernel.is_inlined(), config));
   }
 }
 

@@ -3,10 +3,12 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
+#include "passes/tuning/plan_nest.h"
 
 namespace xjitc {
 
-void EmitCpuKernel(CpuKernel& kernel);
+void EmitCpuKernel(CpuKernel& kernel, const KernelConfig& config);
+void EmitPlan(CpuKernel& kernel, const NestPlan& plan);
 
 // A kernel whose steps and tasks all run in turn, as part of an enclosing task or function.
 class SerialKernel final : public CpuKernel {

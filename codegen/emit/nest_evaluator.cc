@@ -53,7 +53,9 @@ NestEvaluator::NestEvaluator(Emitter& emitter, const Nest& nest, Pointers operan
       operands_(std::move(operands)),
       results_(std::move(results)),
       coordinates_(nest.axes.size()),
-      values_(nest.nodes.size()) {}
+      values_(nest.nodes.size()) {
+  for (int64_t number : nest.word_operands) operands_.push_back(operands_[number].As(kU32));
+}
 
 void NestEvaluator::Bind(int axis, Value coordinate) {
   CHECK(!(bound_ & AxisBit(axis)));
@@ -187,6 +189,15 @@ Value NestEvaluator::Compute(const Node& node) {
       if (node.opcode == kSelect) return Select(inputs[0], inputs[1], inputs[2]);
       return node.instruction ? EmitElementwise(*node.instruction, inputs)
                               : EmitElementwise(node.opcode, inputs);
+    }
+    case Kind::kPack: {
+      Value word = emitter_->Constant(kU32, 0);
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        Value part = Get(node.inputs[i]);
+        int bits = BitWidth(part.type());
+        word = word | Cast(Bitcast(part, UnsignedType(bits)), kU32) << i * bits;
+      }
+      return word;
     }
     case Kind::kReduce:
     case Kind::kReduced:

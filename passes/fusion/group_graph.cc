@@ -22,6 +22,7 @@ GroupGraph::GroupGraph(const Module& module, const Computation& computation) {
 }
 
 void GroupGraph::AddEdge(InstId from, InstId to) {
+  if (from == to) return;
   nodes_[from.index].successors.insert(to);
   nodes_[to.index].predecessors.insert(from);
 }
@@ -79,11 +80,11 @@ bool GroupGraph::TryToJoin(InstId leader, InstId other) {
   gone.parent = leader;
   for (InstId id : std::exchange(gone.predecessors, {})) {
     nodes_[id.index].successors.erase(other);
-    if (id != leader) AddEdge(id, leader);
+    AddEdge(id, leader);
   }
   for (InstId id : std::exchange(gone.successors, {})) {
     nodes_[id.index].predecessors.erase(other);
-    if (id != leader) AddEdge(leader, id);
+    AddEdge(leader, id);
   }
   return true;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "passes/kernel.h"
 #include "passes/memory/in_place.h"
 #include "passes/memory/list_steps.h"
 #include "passes/memory/pack_arena.h"
@@ -124,7 +125,7 @@ class BufferAssigner {
     // The copy that fills a buffer to be updated would destroy any other value there.
     auto source = sources_.find({step.position, born.buffer});
     if (source != sources_.end() && source->second != dying.buffer) return false;
-    ComputationId kernel = step.instruction->as<FusionAttrs>().calls;
+    ComputationId kernel = kernel_classes_.Representative(*step.instruction);
     auto [safe, is_new] = safe_overwrites_.try_emplace(kernel);
     if (is_new) safe->second = SafeOverwrites(module_, module_[kernel]);
     int64_t result = std::ranges::find(step.results, born.buffer) - step.results.begin();
@@ -302,6 +303,7 @@ class BufferAssigner {
   std::map<std::pair<int64_t, BufferId>, BufferId> sources_;  // By position and destination.
   std::set<std::pair<int64_t, BufferId>> swaps_;              // Likewise.
   std::map<BufferId, BufferId> aliases_;                      // From argument to result.
+  KernelClasses kernel_classes_{module_};
   std::map<ComputationId, std::set<Overwrite>> safe_overwrites_;
   BufferSets merged_;
   BufferSets swapped_;

@@ -17,6 +17,10 @@ struct Contraction {
   AxisSet batch = 0;
   AxisSet rows = 0;
   AxisSet columns = 0;  // Of the two sides, the one along which the stores lie closest together.
+  // If the two sides are words that hold several factors each, the type of those: see
+  // `group_terms.h`.
+  std::optional<ElementType> left_factors;
+  std::optional<ElementType> right_factors;
 };
 
 // For a normalized nest with one sum of products, whose factors each have an axis of their own.

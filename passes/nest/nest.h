@@ -55,6 +55,7 @@ struct Node {
     kClamp,     // Its input clamped to [0, `number`]. Index expressions use it as a variable.
     kFits,      // Whether such a clamp would leave its input alone.
     kReduce,    // Has no value itself. Its inputs are n initial values, then n elements.
+    kPack,      // A u32 that holds the bits of its inputs, the first one lowest.
     kReduced,   // Result `number` of its input, a kReduce.
   };
 
@@ -89,6 +90,8 @@ struct Nest {
   // In a scatter: gives what to store from what the stores would overwrite, then their values.
   const Computation* scatter_combiner = nullptr;
   Dims operand_sizes;  // In elements.
+  // The last operands are these ones again, read as u32 words.
+  std::vector<int64_t> word_operands;
 
   const Node& operator[](NodeId id) const { return nodes[id.index]; }
   int axis_count() const { return static_cast<int>(axes.size()); }

@@ -54,6 +54,8 @@ class NestCopier {
   NestCopier(const Nest& from, NestBuilder& to, Index coordinates)
       : from_(from), to_(to), coordinates_(std::move(coordinates)), copies_(from.nodes.size()) {}
 
+  // Makes `copy` stand for the old node `id`.
+  void Replace(NodeId id, NodeId copy) { copies_[id.index] = copy; }
   NodeId Copy(NodeId id);
   IndexExpr Copy(const IndexExpr& index);
   Store Copy(Store store);

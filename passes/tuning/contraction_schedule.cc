@@ -31,7 +31,8 @@ class ContractionScheduler {
     best_.lanes = target.vector_bytes / width_;
     columns_ = nest.axes[best_.column_axis].extent;
     groups_ = nest.PointCount(contraction.batch | contraction.columns) / columns_;
-    best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left];
+    best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left] ||
+                       contraction.left_factors == kS8;
   }
 
   ContractionSchedule Schedule(bool may_fork, TileChoice choice) {
@@ -65,7 +66,10 @@ class ContractionScheduler {
       }
     }
     if (choice.rows > 0) best_.tile_rows = static_cast<int>(std::min<int64_t>(choice.rows, rows_));
-    if (choice.vectors > 0) best_.tile_vectors = choice.vectors;
+    if (choice.vectors > 0) {
+      best_.tile_vectors =
+          static_cast<int>(std::min<int64_t>(choice.vectors, CeilDiv(columns_, best_.lanes)));
+    }
   }
 
   // Packing does not pay for an operand that is read once or twice, or is already compact.
@@ -81,7 +85,7 @@ class ContractionScheduler {
     bool is_compact = load == &nest_[contraction_.right] &&
                       (std::abs(row_bytes) * depth_ <= target_.l1_bytes / 2 ||
                        (row_bytes == best_.panel_width() * width_ && TileCount() <= 64));
-    best_.packs_right = TileCount() > 2 && !is_compact;
+    best_.packs_right = (TileCount() > 2 && !is_compact) || contraction_.left_factors == kS8;
     is_streamed_ = !best_.packs_right && !is_compact;
   }
 

@@ -78,6 +78,7 @@ class LoopCoster {
     // Along the lanes of a sum, every register that is opened must also be folded.
     int64_t fillable =
         Varies(reduced_) ? std::max<int64_t>(schedule.lanes, extent() / 2) : 2 * extent() - 1;
+    if (most_lanes > 0) fillable = 2 * extent() - 1;
     schedule.lanes = std::min(lanes, FloorPowerOfTwo(fillable));
     schedule.masks_always = target_.is_avx512() && body_cost_ > 24 && schedule.tile_axis < 0 &&
                             extent() > schedule.lanes && extent() % schedule.lanes != 0;

@@ -1,0 +1,120 @@
+#include "codegen/cpu/chain.h"
+
+#include <algorithm>
+#include <map>
+
+#include "codegen/cpu/emit_kernel.h"
+#include "codegen/cpu/loop_walker.h"
+#include "passes/kernel.h"
+#include "passes/memory/in_place.h"
+#include "passes/nest/make_nest.h"
+#include "passes/nest/reshape_nest.h"
+
+namespace xjitc {
+namespace {
+
+// A parameter, or one result of a kernel.
+using Array = std::pair<InstId, int64_t>;
+
+Array ArrayOf(const Computation& chain, InstId id) {
+  while (chain[id].opcode == kReshape) id = chain[id].operands[0];
+  if (chain[id].opcode != kGetTupleElement) return {id, 0};
+  return {chain[id].operands[0], chain[id].as<TupleIndexAttrs>().index};
+}
+
+class TileEmitter {
+ public:
+  TileEmitter(const CpuKernel& kernel, CpuTask& task, int64_t tiles)
+      : module_(kernel.module()), chain_(kernel.computation()), task_(task), tiles_(tiles) {
+    std::vector<InstId> parameters = chain_.Parameters();
+    for (size_t i = 0; i < parameters.size(); ++i) arrays_[{parameters[i], 0}] = task.operands[i];
+    std::vector<InstId> results = ResultsOf(chain_);
+    for (size_t i = 0; i < results.size(); ++i)
+      arrays_[ArrayOf(chain_, results[i])] = task.results[i];
+    for (InstId id : chain_.ids()) {
+      if (chain_[id].opcode != kFusion) continue;
+      for (InstId operand : chain_[id].operands) last_readers_[ArrayOf(chain_, operand)] = id;
+    }
+  }
+
+  void Emit(InstId id, const NestPlan& plan) {
+    const Instruction& op = chain_[id];
+    const Computation& kernel = module_[op.as<FusionAttrs>().calls];
+    CpuTask own = task_;
+    own.operands.clear();
+    own.results.clear();
+    own.temporaries.clear();
+    for (InstId operand : op.operands) own.operands.push_back(arrays_.at(ArrayOf(chain_, operand)));
+    for (const Shape& shape : op.shape.Leaves()) {
+      Array array{id, std::ssize(own.results)};
+      if (!arrays_.contains(array)) Allocate(array, shape);
+      own.results.push_back(arrays_[array]);
+    }
+    SerialKernel serial(module_, kernel, std::move(own), false);
+    EmitPlan(serial, plan);
+    for (Slot& slot : slots_) slot.is_free = slot.is_free || last_readers_[slot.array] <= id;
+  }
+
+ private:
+  struct Slot {
+    Pointer memory;
+    int64_t size_bytes = 0;
+    Array array;
+    bool is_free = false;
+  };
+
+  // Whether `result` can be written over `array` while its kernel reads that for the last time.
+  bool CanOverwrite(Array result, Array array) {
+    const Instruction& op = chain_[result.first];
+    if (last_readers_[array] != result.first) return false;
+    std::set<Overwrite> safe = SafeOverwrites(module_, module_[op.as<FusionAttrs>().calls]);
+    for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
+      if (ArrayOf(chain_, op.operands[i]) == array && !safe.contains({result.second, i}))
+        return false;
+    }
+    return true;
+  }
+
+  // The nests address whole arrays, so the pointer is moved back by the tiles before this one.
+  void Allocate(Array array, const Shape& shape) {
+    int64_t size_bytes = shape.size_bytes() / tiles_;
+    auto slot = std::ranges::find_if(slots_, [&](const Slot& other) {
+      return other.size_bytes == size_bytes && (other.is_free || CanOverwrite(array, other.array));
+    });
+    if (slot == slots_.end())
+      slot = slots_.insert(slot, {task_.scratch(kU8, size_bytes), size_bytes});
+    slot->array = array;
+    slot->is_free = false;
+    arrays_[array] = (slot->memory + task_.tile * -size_bytes).As(shape.type);
+  }
+
+  const Module& module_;
+  const Computation& chain_;
+  CpuTask& task_;
+  int64_t tiles_;
+  std::map<Array, Pointer> arrays_;
+  std::map<Array, InstId> last_readers_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace
+
+void EmitChain(CpuKernel& kernel, int64_t tiles) {
+  const Computation& chain = kernel.computation();
+  std::map<InstId, NestPlan> plans;
+  double cycles = 0;
+  for (InstId id : chain.ids()) {
+    if (chain[id].opcode != kFusion) continue;
+    Nest whole =
+        Normalize(MakeNest(kernel.module(), kernel.module()[chain[id].as<FusionAttrs>().calls]));
+    plans[id] = PlanNest(*Tile(whole, tiles), kernel.target(), false, *ReadKernelConfig(chain[id]));
+    cycles += plans[id].cycles * static_cast<double>(tiles);
+  }
+  AddSpreadStep(kernel, tiles, cycles, [&](CpuTask& task, Value tile) {
+    task.tile = tile;
+    TileEmitter emitter(kernel, task, tiles);
+    for (const auto& [id, plan] : plans) emitter.Emit(id, plan);
+  });
+}
+
+}  // namespace xjitc

@@ -1,0 +1,11 @@
+// Rewrites the few ops whose plain form would make a poor kernel.
+
+#pragma once
+
+#include "passes/pass.h"
+
+namespace xjitc {
+
+absl::Status PrepareFusion(Module& module, const PassOptions& options);
+
+}  // namespace xjitc

@@ -1,0 +1,82 @@
+#include "passes/fusion/tiling.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "passes/kernel.h"
+#include "passes/nest/make_nest.h"
+#include "passes/nest/reshape_nest.h"
+
+namespace xjitc {
+namespace {
+
+int64_t RowsOfAccess(const Nest& nest, IndexExpr address, int64_t size) {
+  int64_t rows = 1;
+  for (int axis = 0; axis < nest.axis_count(); ++axis) {
+    auto [extent, kind] = nest.axes[axis];
+    if (kind != Axis::Kind::kParallel || size % extent != 0) break;
+    size /= extent;
+    address = address - nest.Coordinate(axis) * size;
+    if (!address.Range().Within(0, size - 1)) break;
+    rows *= extent;
+  }
+  return rows;
+}
+
+}  // namespace
+
+void Cuts::Restrict(int64_t other_rows) { rows = std::gcd(rows, other_rows); }
+
+void Cuts::Restrict(const Cuts& other) {
+  Restrict(other.rows);
+  prefixes.insert(other.prefixes.begin(), other.prefixes.end());
+}
+
+bool Cuts::Allow(int64_t tiles) const {
+  return rows % tiles == 0 && std::ranges::all_of(prefixes, [&](int64_t prefix) {
+           return prefix % tiles == 0 || tiles % prefix == 0;
+         });
+}
+
+KernelRows RowsOfKernel(const Computation& kernel, const Nest& nest) {
+  KernelRows found{.operand_rows = Dims(nest.operand_sizes.size())};
+  int64_t points = 1;
+  for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
+    found.cuts.prefixes.insert(points *= nest.axes[axis].extent);
+  }
+  found.cuts.rows = points;
+  std::vector<Shape> results = kernel.result_shape().Leaves();
+  for (const Store& store : nest.stores) {
+    found.cuts.Restrict(RowsOfAccess(nest, store.address, results[store.result].element_count()));
+  }
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+    const Node& load = nest[id];
+    int64_t& rows = found.operand_rows[load.number];
+    rows = std::gcd(rows, RowsOfAccess(nest, load.index, nest.operand_sizes[load.number]));
+  }
+  return found;
+}
+
+Cuts CutsOfChain(const Module& module, const Computation& chain) {
+  Cuts cuts;
+  for (const Instruction& op : chain.instructions) {
+    if (op.opcode != kFusion) continue;
+    const Computation& kernel = module[op.as<FusionAttrs>().calls];
+    KernelRows rows = RowsOfKernel(kernel, Normalize(MakeNest(module, kernel)));
+    cuts.Restrict(rows.cuts);
+    for (size_t i = 0; i < op.operands.size(); ++i) {
+      if (chain[SourceOf(chain, op.operands[i])].opcode == kFusion)
+        cuts.Restrict(rows.operand_rows[i]);
+    }
+  }
+  return cuts;
+}
+
+InstId SourceOf(const Computation& computation, InstId id) {
+  while (computation[id].opcode == kReshape || computation[id].opcode == kGetTupleElement) {
+    id = computation[id].operands[0];
+  }
+  return id;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,58 @@
+#include "passes/tuning/kernel_config.h"
+
+#include <bit>
+#include <nlohmann/json.hpp>
+
+namespace xjitc {
+namespace {
+
+constexpr int64_t kMaxLanes = 1024;
+constexpr int64_t kMaxTileSide = 32;
+
+bool IsCount(const nlohmann::json& value, int64_t max) {
+  return value.is_number_integer() && value >= 1 && value <= max;
+}
+
+}  // namespace
+
+std::string KernelConfig::ToString() const {
+  nlohmann::json choices = nlohmann::json::object();
+  if (!lanes.empty()) choices["lanes"] = lanes;
+  if (tile_rows > 0) choices["tile_rows"] = tile_rows;
+  if (tile_vectors > 0) choices["tile_vectors"] = tile_vectors;
+  if (tiles > 0) choices["tiles"] = tiles;
+  return nlohmann::json{{"xjitc", choices}}.dump();
+}
+
+absl::StatusOr<KernelConfig> ReadKernelConfig(const Instruction& fusion) {
+  nlohmann::json json = nlohmann::json::parse(fusion.backend_config, nullptr, false);
+  if (!json.is_object() || !json["xjitc"].is_object()) {
+    return ErrorAt(fusion, "has a `backend_config` that is not of the form {\"xjitc\":{...}}");
+  }
+  KernelConfig config;
+  for (const auto& [key, value] : json["xjitc"].items()) {
+    if (key == "lanes") {
+      auto is_width = [](const nlohmann::json& lanes) {
+        return IsCount(lanes, kMaxLanes) && std::has_single_bit(lanes.get<unsigned>());
+      };
+      if (!value.is_array() || !std::all_of(value.begin(), value.end(), is_width)) {
+        return ErrorAt(fusion, "needs a list of powers of two up to %d for `lanes`", kMaxLanes);
+      }
+      value.get_to(config.lanes);
+    } else if (key == "tile_rows" || key == "tile_vectors") {
+      if (!IsCount(value, kMaxTileSide)) {
+        return ErrorAt(fusion, "needs a number from 1 to %d for `%s`", kMaxTileSide, key);
+      }
+      value.get_to(key == "tile_rows" ? config.tile_rows : config.tile_vectors);
+    } else if (key == "tiles") {
+      if (!IsCount(value, INT64_MAX)) return ErrorAt(fusion, "needs a positive number for `tiles`");
+      value.get_to(config.tiles);
+    } else {
+      return ErrorAt(fusion, "has the unknown choice `%s` in its `backend_config`", key)
+          .Hint("the choices are lanes, tile_rows, tile_vectors and tiles");
+    }
+  }
+  return config;
+}
+
+}  // namespace xjitc
