@@ -1,4 +1,4 @@
-// The headers of other libraries that nearly every source file includes.
+// What nearly every source file includes: the headers of other libraries, and those of the IR.
 
 #pragma once
 
@@ -27,3 +27,4 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "ir/builder.h"

@@ -61,11 +61,11 @@ inline int32_t ThreadsOf(const xjitc_module& module, int32_t threads) {
 // Runs one context's module on this thread. A failure is left in `instance.status`.
 void RunContext(Instance& instance, xjitc_context& context);
 
-// The entries of `xjitc_functions`.
-int Create(const xjitc_program* program, const xjitc_options* options, xjitc_instance** result,
-           xjitc_message* error);
-void Destroy(xjitc_instance* handle);
-size_t ArenaBytes(const xjitc_program* program, const xjitc_options* options);
+// The entries of `xjitc_functions`. Those marked cold are compiled for size.
+[[gnu::cold]] int Create(const xjitc_program* program, const xjitc_options* options,
+                         xjitc_instance** result, xjitc_message* error);
+[[gnu::cold]] void Destroy(xjitc_instance* handle);
+[[gnu::cold]] size_t ArenaBytes(const xjitc_program* program, const xjitc_options* options);
 int Run(xjitc_instance* handle, const void* const* arguments, void* const* results,
         const xjitc_run_options* options, xjitc_message* error);
 int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xjitc_message* error);

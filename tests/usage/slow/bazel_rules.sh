@@ -11,9 +11,18 @@ touch rules_cc/{WORKSPACE,cc/BUILD}
 for rule in cc_binary cc_import cc_library cc_proto_library cc_test cc_toolchain cc_toolchain_suite; do
   printf 'def %s(**kwargs):\n    native.%s(**kwargs)\n' $rule $rule
 done > rules_cc/cc/defs.bzl
+# Every test depends on the tool for coverage reports, but only `bazel coverage` runs it.
+mkdir coverage
+touch coverage/WORKSPACE
+for tool in coverage_report_generator lcov_merger; do
+  echo "filegroup(name = '$tool', visibility = ['//visibility:public'])"
+done > coverage/BUILD
+
 cat > .bazelrc <<END
 startup --batch --output_user_root=$scratch/root
 common --override_repository=rules_xjitc=$prefix/share/xjitc/rules/bazel
+common --experimental_repository_disable_download
+common --override_repository=remote_coverage_tools=$scratch/coverage
 common --override_repository=rules_cc=$scratch/rules_cc
 common --override_repository=platforms=/usr/share/bazel/tools/platforms
 common --override_repository=rules_java=/usr/share/bazel/rules/java
