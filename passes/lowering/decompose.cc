@@ -143,6 +143,7 @@ std::optional<Tensor> DecomposeElementwise(Tensor op) {
       return Compare(attrs.direction, x, op.operand(1));
     }
     case kBitcastConvert:
+      if (x.type() == op.type()) return x;
       if (x.rank() == op.rank() && x.type() != kPred && op.type() != kPred) return std::nullopt;
       if (!CanReinterpret(x.shape(), op.shape())) return std::nullopt;
       return Reinterpret(x, op.type(), op.dims());

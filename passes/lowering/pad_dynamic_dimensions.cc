@@ -142,6 +142,10 @@ class DynamicOp {
         return DynamicSlice();
       case kGather:
         return Gather();
+      case kScatter:
+        return Scatter();
+      case kTopK:
+        return TopK();
       case kReduce:
         return Reduce();
       case kReduceWindow:
@@ -280,6 +284,36 @@ class DynamicOp {
       sizes.insert(sizes.begin() + attrs.offset_dims[i],
                    is_whole ? first().sizes[window[i]] : Tensor());
     }
+    return Finish(sizes);
+  }
+
+  // Indices past their size point outside the array, where a scatter skips them.
+  Tensor Scatter() {
+    size_t at = operands_.size() / 2;
+    const auto& attrs = op_.attrs<ScatterAttrs>();
+    const Padded& updates = inputs_.back();
+    Padded indices = inputs_[at];
+    Dims numbering = Complement({attrs.index_vector_dim}, indices.data.rank());
+    Sizes counts = Pick(updates.sizes, Complement(attrs.update_window_dims, updates.data.rank()));
+    for (size_t i = 0; i < numbering.size(); ++i) {
+      if (counts[i].valid()) indices.sizes[numbering[i]] = counts[i];
+    }
+    if (indices.IsDynamic()) {
+      indices.data = Convert(indices.data, kS64);
+      operands_[at] = Masked(indices, numbering, Scalar(op_.builder(), kS64, -1));
+    }
+    return Finish(first().sizes);
+  }
+
+  // Past the size lies the value that comes last, and among equals the lower index wins.
+  Tensor TopK() {
+    const auto& attrs = op_.attrs<TopKAttrs>();
+    ElementType type = first().data.type();
+    Literal last = CombinerIdentity(attrs.largest ? kMaximum : kMinimum, type);
+    if (IsFloat(type)) last.SetBits(0, ~uint64_t{0} >> (attrs.largest ? 0 : 65 - BitWidth(type)));
+    operands_[0] = Masked(first(), {first().data.rank() - 1}, Constant(op_.builder(), last));
+    Sizes sizes = first().sizes;
+    if (sizes.back().valid()) sizes.back() = Min(sizes.back(), attrs.k);
     return Finish(sizes);
   }
 
