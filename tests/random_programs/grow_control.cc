@@ -22,11 +22,10 @@ Tensors Grower::Captured(Tensor x) {
 
 // A value of `shape` that depends on the latest steps.
 Tensor Grower::Newest(const Shape& shape) {
-  Tensor newest = values_.back();
-  for (Tensor value : values_) {
-    if (value.shape() == shape && random_.Percent(60)) newest = value;
-  }
-  return Fit(newest, shape.type, shape.dims);
+  Tensors unused = Unused();
+  Tensor newest = Fit(unused.empty() ? Recent() : unused.back(), shape.type, shape.dims);
+  if (unused.size() < 2) return newest;
+  return Mix(newest, Fit(unused.end()[-2], shape.type, shape.dims));
 }
 
 // Parts of a loop's state stay, trade places, are updated in place or are made anew.
@@ -40,8 +39,7 @@ Tensors Grower::NextState(const Tensors& state) {
     } else if (part.rank() > 0 && part.shape().element_count() > 0 && random_.Percent(40)) {
       next.push_back(Keep(random_.Percent(75) ? UpdateStep(part) : ScatterStep(part)));
     } else if (random_.Percent(50)) {
-      Tensor change = Newest(part.shape());
-      next.push_back(Keep(part.type() == kPred ? part ^ change : part + change));
+      next.push_back(Mix(part, Newest(part.shape())));
     } else {
       next.push_back(Newest(part.shape()));
     }
@@ -92,10 +90,10 @@ Tensor Grower::ScanStep(Tensor x) {
   state = For(length, state, [&](Tensor counter, Tensors s) {
     Tensor index = is_reverse ? (length - 1) - counter : counter;
     Tensor row = Reshape(DynamicSliceInDim(s[random_.Percent(85) ? 0 : 1], 0, index, 1), row_dims);
-    Tensor mixed = x.type() == kPred ? s[2] ^ row : s[2] + row;
+    Tensor mixed = Mix(s[2], row);
     Grower body(theme_, counter.builder(), kMaxDepth, {counter, s[3], s[2], mixed});
     body.Grow(random_.Between(0, 3));
-    s[2] = body.Newest(row.shape());
+    s[2] = body.Keep(body.Newest(row.shape()));
     Tensor written = Reshape(body.Newest(row.shape()), Join({1}, row_dims));
     s[1] = DynamicUpdateSliceInDim(s[1], written, 0, index);
     return s;

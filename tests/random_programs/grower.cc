@@ -43,12 +43,19 @@ void Grower::Grow(int64_t steps) {
   }
 }
 
-Tensors Grower::Results() {
+Tensors Grower::Unused() const {
   std::vector<std::vector<InstId>> users = builder_.computation().Users();
-  Tensors results;
+  Tensors unused;
   for (Tensor value : values_) {
-    bool is_unused = users[value.id().index].empty() && value.opcode() != kParameter;
-    if (is_unused || random_.Percent(4)) results.push_back(value);
+    if (users[value.id().index].empty() && value.opcode() != kParameter) unused.push_back(value);
+  }
+  return unused;
+}
+
+Tensors Grower::Results() {
+  Tensors results = Unused();
+  for (Tensor value : values_) {
+    if (random_.Percent(4)) results.insert(results.begin(), value);
   }
   if (results.empty() || random_.Percent(3)) results.push_back(Recent());
   return results;
@@ -102,7 +109,10 @@ Tensor Grower::Recent() {
     ElementType type = AnyType();
     return Fresh(type, AnyDims(random_.OneOf({0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5})));
   }
-  return random_.Percent(65) ? values_.back() : random_.OneOf(values_);
+  Tensor value = random_.Percent(65) ? values_.back() : random_.OneOf(values_);
+  // Programs would otherwise dwindle to scalars, and stay there.
+  if (value.shape().element_count() > 2 || random_.Percent(40)) return value;
+  return Fit(value, value.type(), AnyDims(random_.Between(1, 3)));
 }
 
 Tensor Grower::Fresh(ElementType type, const Dims& dims) {
@@ -137,6 +147,8 @@ Tensor Grower::Fit(Tensor x, ElementType type, const Dims& dims) {
   int64_t have = x.shape().element_count(), want = Product(dims);
   if (have == 0) return Fresh(type, dims);
   x = Convert(x, type);
+  // An array of a few values over and over would hide a wrong index.
+  if (8 * have < want && random_.Percent(60)) return Mix(Fit(x, type, dims), Fresh(type, dims));
   if (x.rank() == std::ssize(dims) && random_.Percent(70)) {
     for (int64_t d = 0; d < x.rank(); ++d) {
       if (x.dim(d) <= dims[d]) continue;

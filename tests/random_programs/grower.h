@@ -48,7 +48,9 @@ class Grower {
   bool Fits(const Dims& dims) const { return Product(dims) <= 2 * theme_.max_elements; }
   Tensor Keep(Tensor value);
   Tensor KeepAll(Tensor results);
+  Tensors Unused() const;
   Tensor Recent();
+  static Tensor Mix(Tensor a, Tensor b) { return a.type() == kPred ? a ^ b : a + b; }
   Tensor Fresh(ElementType type, const Dims& dims);
   Tensor Operand(ElementType type, const Dims& dims);
   Tensor Like(Tensor x) { return Operand(x.type(), x.dims()); }
