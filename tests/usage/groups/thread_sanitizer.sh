@@ -1,0 +1,14 @@
+# The runtime's channels and collectives have no data race, whether waiters spin or sleep, and a
+# failure never hangs.
+source "$(dirname "$0")/groups.bash"
+needs clang++-22
+echo 'int main() {}' > empty.cc
+clang++-22 -fsanitize=thread empty.cc -o empty && ./empty || skip "ThreadSanitizer cannot run here"
+
+xjitc compile stress.hlo --emit runtime-source -o out
+flags=(-fsanitize=thread -O1 -g -Iout)
+clang-22 "${flags[@]}" -c stress.c
+clang++-22 "${flags[@]}" -std=c++20 -fno-exceptions -fno-rtti out/runtime_stub/{,comm/}*.cc out/*.o \
+  stress.o -o stress
+export TSAN_OPTIONS=halt_on_error=1
+all_print "$(timeout 300 ./stress 60 1)" 1 timeout 300 ./stress 60 64
