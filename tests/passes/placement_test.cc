@@ -67,20 +67,22 @@ class PlacedProgram {
     return Computation(lines + "ROOT r = tuple(a, b, c, m)\n");
   }
 
-  std::string Structure(int depth, const std::string& state, const std::string& x) {
-    std::string bit =
-        StrFormat("and(s32[] reshape(slice(%s), slice={[0:1]}), s32[] constant(1))", x);
+  // Defines `name` as the low bits of an element of `x`.
+  static std::string LowBits(const std::string& name, const std::string& x, int mask) {
+    return StrFormat("%s.0 = slice(%s), slice={[1:2]}\n", name, x) +
+           StrFormat("%s = and(s32[] reshape(%s.0), s32[] constant(%d))\n", name, name, mask);
+  }
+
+  std::string Structure(int depth, const std::string& state, const std::string& bit) {
     if (Below(3) == 0) return StrFormat("call(%s), to_apply=%s", state, Step(depth));
     if (Below(2) == 0) {
       std::string first = Step(depth);
       return StrFormat("conditional(%s, %s, %s), branch_computations={%s, %s}", bit, state, state,
                        first, Step(depth));
     }
-    std::string limit = Below(2) == 0
-                            ? StrFormat("s32[] constant(%d)", Below(4))
-                            : "and(s32[] reshape(slice(p0), slice={[1:2]}), s32[] constant(3))";
-    std::string more =
-        Computation(StrCat("ROOT r = compare(n, ", limit, "), direction=LT", Request()));
+    std::string limit = Below(2) == 0 ? LowBits("limit", "p0", 3)
+                                      : StrFormat("limit = s32[] constant(%d)\n", Below(4));
+    std::string more = Computation(limit + "ROOT r = compare(n, limit), direction=LT" + Request());
     return StrFormat("while(%s), condition=%s, body=%s", state, more, Step(depth));
   }
 
@@ -94,12 +96,14 @@ class PlacedProgram {
       std::vector<std::string> x = {any(), any(), any()};
       int kind = Below(depth < 3 ? 8 : 6);
       if (kind == 0) {
-        lines += StrFormat("%s = outfeed(%s, after-all())", name, x[0]) + Request();
+        lines += StrFormat("%s = outfeed(%s, after-all()), outfeed_shape=s32[4]", name, x[0]) +
+                 Request();
         continue;
       }
       if (kind >= 6) {
         std::string state = StrFormat("tuple(%s, s32[] constant(0))", absl::StrJoin(x, ", "));
-        lines += StrCat(name, " = ", Structure(depth, state, x[0]));
+        lines += LowBits(name + ".bit", x[0], 1);
+        lines += StrCat(name, " = ", Structure(depth, state, name + ".bit"));
         lines += Request();
         for (int i = 0; i < 3; ++i) {
           values.push_back(StrCat(name, ".", i));

@@ -19,4 +19,7 @@ needs_mpi() {
 }
 
 # all_print LINE COUNT COMMAND...: the command prints that line so many times, and nothing else.
-all_print() { diff <(yes "$1" | head -n "$2") <("${@:3}"); }
+all_print() {
+  "${@:3}" > printed
+  for _ in $(seq "$2"); do echo "$1"; done | diff - printed
+}

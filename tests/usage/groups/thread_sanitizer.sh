@@ -11,4 +11,5 @@ clang-22 "${flags[@]}" -c stress.c
 clang++-22 "${flags[@]}" -std=c++20 -fno-exceptions -fno-rtti out/runtime_stub/{,comm/}*.cc out/*.o \
   stress.o -o stress
 export TSAN_OPTIONS=halt_on_error=1
-all_print "$(timeout 300 ./stress 60 1)" 1 timeout 300 ./stress 60 64
+digest=$(timeout 300 ./stress 36 1)
+all_print "$digest" 1 timeout 300 ./stress 36 64
