@@ -28,9 +28,12 @@ std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {
   options.UseInitArray = true;
   std::string processor =
       target.is_gpu() ? absl::StrCat("sm_", target.gpu.architectures.front()) : target.cpu.cpu;
+  // The higher level would schedule again after allocating registers, which takes a twentieth of
+  // the time and gains nothing on a CPU that runs out of order.
+  auto level = triple.isX86() ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::Default;
   return std::unique_ptr<llvm::TargetMachine>(LlvmBackend(triple).createTargetMachine(
       triple, processor, target.is_gpu() ? "" : target.cpu.features, options, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+      llvm::CodeModel::Small, level));
 }
 
 void Verify(const llvm::Module& module) {

@@ -20,7 +20,8 @@ constexpr char kPipeline[] =
     "instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm<allowspeculation>),"
     "sroa<modify-cfg>,"
-    "early-cse<memssa>,"
+    "gvn,"  // Keeps what a loop carries in memory in registers.
+    "dse,"
     "adce,"
     "simplifycfg),"
     "globaldce";

@@ -10,29 +10,33 @@
 namespace xjitc {
 namespace {
 
-// A function of an angle that is not negative.
 struct PeriodicFunction {
   const char* name;
-  Value (*of_reduced)(const ReducedAngle& angle);
+  bool is_odd;
+  // The function's value, negated where `sign_bit` is set.
+  Value (*of_reduced)(const ReducedAngle& angle, Value sign_bit);
 };
 
 Value IsOdd(Value integer) { return Ne(integer & 1, 0); }
+Value NoSign(Value x) { return x.emitter().Constant(UnsignedType(BitWidth(x.type())), 0); }
 
-Value SinOfReduced(const ReducedAngle& angle) {
+// The sign goes into the factor that is ready first, so that it adds nothing to the latency.
+Value SinOfReduced(const ReducedAngle& angle, Value sign_bit) {
   auto [quarter_turns, r] = angle;
+  Value is_cosine = IsOdd(quarter_turns);
+  sign_bit = sign_bit ^ SignBit(quarter_turns << (BitWidth(r.type()) - 2));
+  Value factor = FlipSign(Select(is_cosine, 1, r), sign_bit);
   Value square = r * r;
-  Value sine = r * Evaluate(kSinPolynomial, square);
-  Value cosine = Evaluate(kCosPolynomial, square);
-  Value magnitude = Select(IsOdd(quarter_turns), cosine, sine);
-  return FlipSign(magnitude, SignBit(quarter_turns << (BitWidth(r.type()) - 2)));
+  Value sine = Evaluate(kSinPolynomial, square);
+  return factor * Select(is_cosine, Evaluate(kCosPolynomial, square), sine);
 }
 
-Value CosOfReduced(const ReducedAngle& angle) {
-  return SinOfReduced({angle.quarter_turns + 1, angle.rest});
+Value CosOfReduced(const ReducedAngle& angle, Value sign_bit) {
+  return SinOfReduced({angle.quarter_turns + 1, angle.rest}, sign_bit);
 }
 
-Value TanOfReduced(const ReducedAngle& angle) {
-  Value tangent = EvaluateOdd(kTanPolynomial, angle.rest);
+Value TanOfReduced(const ReducedAngle& angle, Value sign_bit) {
+  Value tangent = FlipSign(EvaluateOdd(kTanPolynomial, angle.rest), sign_bit);
   Value turned = -1 / tangent;
   return Select(IsOdd(angle.quarter_turns), turned, tangent);
 }
@@ -43,7 +47,7 @@ Value OfHugeAngles(const PeriodicFunction& function, Value x) {
   auto of_scalar = [&](Value angle) {
     Value result = CallRareFunction(function.name, Cast(angle, kF64), [&](Value huge) {
       NoContraction exact(huge.emitter());
-      return function.of_reduced(ReduceHugeAngle(huge));
+      return function.of_reduced(ReduceHugeAngle(huge), NoSign(huge));
     });
     return Cast(result, x.type());
   };
@@ -56,13 +60,14 @@ Value OfHugeAngles(const PeriodicFunction& function, Value x) {
   return results.Get();
 }
 
-Value OfMagnitude(const PeriodicFunction& function, Value x) {
+Value OfAnyAngle(const PeriodicFunction& function, Value x) {
   Value a = Abs(x);
   double limit = LargestSimpleAngle(a);
-  Value usual = function.of_reduced(ReduceAngle(a));
+  Value sign_bit = function.is_odd ? SignBit(x) : NoSign(x);
+  Value usual = function.of_reduced(ReduceAngle(a), sign_bit);
   Value is_huge = a > limit;
   return x.emitter().Unless(AnyLane(is_huge), usual, [&] {
-    Value rare = OfHugeAngles(function, Max(a, limit));
+    Value rare = FlipSign(OfHugeAngles(function, Max(a, limit)), sign_bit);
     rare = Select(IsFinite(a), rare, kNan);
     return Select(is_huge, rare, usual);
   });
@@ -82,17 +87,9 @@ Value SmallArcsine(Value x, Value is_small) {
 
 }  // namespace
 
-Value Sin(Value x) {
-  Value result = OfMagnitude({"sin_of_huge", SinOfReduced}, x);
-  return FlipSign(result, SignBit(x));
-}
-
-Value Cos(Value x) { return OfMagnitude({"cos_of_huge", CosOfReduced}, x); }
-
-Value Tan(Value x) {
-  Value result = OfMagnitude({"tan_of_huge", TanOfReduced}, x);
-  return FlipSign(result, SignBit(x));
-}
+Value Sin(Value x) { return OfAnyAngle({"sin_of_huge", /*is_odd=*/true, SinOfReduced}, x); }
+Value Cos(Value x) { return OfAnyAngle({"cos_of_huge", /*is_odd=*/false, CosOfReduced}, x); }
+Value Tan(Value x) { return OfAnyAngle({"tan_of_huge", /*is_odd=*/true, TanOfReduced}, x); }
 
 Value Asin(Value x) {
   Value is_small = Abs(x) <= 0.5;
