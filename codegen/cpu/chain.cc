@@ -7,6 +7,7 @@
 #include "codegen/cpu/loop_walker.h"
 #include "passes/kernel.h"
 #include "passes/memory/in_place.h"
+#include "passes/nest/cost.h"
 #include "passes/nest/make_nest.h"
 #include "passes/nest/reshape_nest.h"
 
@@ -25,7 +26,7 @@ Array ArrayOf(const Computation& chain, InstId id) {
 class TileEmitter {
  public:
   TileEmitter(const CpuKernel& kernel, CpuTask& task, int64_t tiles)
-      : module_(kernel.module()), chain_(kernel.computation()), task_(task), tiles_(tiles) {
+      : module_(kernel.module()), target_(kernel.target()), chain_(kernel.computation()), task_(task), tiles_(tiles) {
     std::vector<InstId> parameters = chain_.Parameters();
     for (size_t i = 0; i < parameters.size(); ++i) arrays_[{parameters[i], 0}] = task.operands[i];
     std::vector<InstId> results = ResultsOf(chain_);
@@ -37,7 +38,7 @@ class TileEmitter {
     }
   }
 
-  void Emit(InstId id, const NestPlan& plan) {
+  void Emit(InstId id, NestPlan plan, bool prefetches) {
     const Instruction& op = chain_[id];
     const Computation& kernel = module_[op.as<FusionAttrs>().calls];
     CpuTask own = task_;
@@ -50,6 +51,8 @@ class TileEmitter {
       if (!arrays_.contains(array)) Allocate(array, shape);
       own.results.push_back(arrays_[array]);
     }
+    for (LoopSchedule& loops : plan.loops) loops.prefetches.clear();
+    if (prefetches) PrefetchNextTile(plan, own);
     SerialKernel serial(module_, kernel, std::move(own), false);
     EmitPlan(serial, plan);
     for (Slot& slot : slots_) slot.is_free = slot.is_free || last_readers_[slot.array] <= id;
@@ -62,6 +65,28 @@ class TileEmitter {
     Array array;
     bool is_free = false;
   };
+
+  // While the slowest kernel computes, memory can deliver the next tile of each of the chain's
+  // operands and results that is as large as an array that this kernel runs along.
+  void PrefetchNextTile(NestPlan& plan, CpuTask& own) const {
+    const Nest& nest = plan.pieces[0];
+    LoopSchedule& loops = plan.loops[0];
+    int64_t points = nest.PointCount(nest.LoopAxes());
+    auto is_dense = [&](NodeId id) {
+      return nest[id].kind == Node::Kind::kLoad && nest.Stride(nest[id].index, 0) == points &&
+             loops.vector_axis >= 0 && nest.Stride(nest[id].index, loops.vector_axis) == 1;
+    };
+    auto load = std::ranges::find_if(nest.order, is_dense);
+    if (load == nest.order.end() || loops.tile_axis >= 0) return;
+    auto consider = [&](InstId id, Pointer array) {
+      const Shape& shape = chain_[id].shape;
+      if (shape.element_count() != points * tiles_ || shape.size_bytes() <= 2 * target_.l2_bytes) return;
+      loops.prefetches.push_back({false, std::ssize(own.operands), nest[*load].index + points});
+      own.operands.push_back(array);
+    };
+    for (InstId id : chain_.Parameters()) consider(id, arrays_.at({id, 0}));
+    for (InstId id : ResultsOf(chain_)) consider(id, arrays_.at(ArrayOf(chain_, id)));
+  }
 
   // Whether `result` can be written over `array` while its kernel reads that for the last time.
   bool CanOverwrite(Array result, Array array) {
@@ -89,6 +114,7 @@ class TileEmitter {
   }
 
   const Module& module_;
+  const CpuTarget& target_;
   const Computation& chain_;
   CpuTask& task_;
   int64_t tiles_;
@@ -110,10 +136,11 @@ void EmitChain(CpuKernel& kernel, int64_t tiles) {
     plans[id] = PlanNest(*Tile(whole, tiles), kernel.target(), false, *ReadKernelConfig(chain[id]));
     cycles += plans[id].cycles * static_cast<double>(tiles);
   }
+  const NestPlan& slowest = std::ranges::max_element(plans, {}, [](const auto& entry) { return TotalCost(entry.second.pieces[0]); })->second;
   AddSpreadStep(kernel, tiles, cycles, [&](CpuTask& task, Value tile) {
     task.tile = tile;
     TileEmitter emitter(kernel, task, tiles);
-    for (const auto& [id, plan] : plans) emitter.Emit(id, plan);
+    for (const auto& [id, plan] : plans) emitter.Emit(id, plan, &plan == &slowest && !plan.contraction);
   });
 }
 

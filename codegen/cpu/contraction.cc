@@ -8,7 +8,6 @@
 namespace xjitc {
 namespace {
 
-constexpr int64_t kCacheLine = 64;
 constexpr int64_t kByteBias = 0x80808080;
 
 // What all tasks of one product have in common.
@@ -259,7 +258,16 @@ class BlockEmitter : Layout {
         }
       }
       PrefetchNextBlock(at, tile, panel);
+      if (schedule.streams_right) PrefetchNextTerms(at, column);
     });
+  }
+
+  void PrefetchNextTerms(NestEvaluator at, Value column) const {
+    const Node& load = *PlainLoad(nest, contraction.right);
+    at.Bind(schedule.column_axis, column);
+    int64_t ahead = depth * nest.Stride(load.index, term_axes.back()).value_or(0);
+    Pointer start = at.operand(load.number) + at.Offset(load.index + ahead);
+    for (int i = 0; i < width; i += kCacheLineBytes / ByteWidth(load.type)) (start + i).Prefetch(2);
   }
 
   // Packing would wait for memory, so the first tiles each fetch a line of every row of the panel
@@ -279,7 +287,7 @@ class BlockEmitter : Layout {
         nest.Stride(load->index, schedule.column_axis) != 1) {
       return;
     }
-    int64_t per_line = kCacheLine / ByteWidth(load->type);
+    int64_t per_line = kCacheLineBytes / ByteWidth(load->type);
     int64_t lines = CeilDiv(width, per_line) + 1;
     at.Bind(schedule.column_axis, FirstColumn(panel) + Min(tile, lines - 1) * per_line);
     Value ahead = emitter_.Index(schedule.block_panels * width);

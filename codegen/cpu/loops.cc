@@ -10,8 +10,6 @@ namespace {
 
 // No running float sum takes more terms than this.
 constexpr int64_t kMaxRunningSum = 2048;
-// Column sums read this many rows at a time: few enough for the prefetcher to follow them all.
-constexpr int64_t kSweptRows = 16;
 // A kernel in a loop is written out in full up to this many nodes.
 constexpr int64_t kMaxUnrolledNodes = 600;
 
@@ -41,9 +39,9 @@ class LoopEmitter {
     int64_t blocks = BlockCount();
     int64_t missing = budget / grid.cell_count();
     if (reduces_.empty() || (blocks == 1 && missing < 2)) return EmitWhole(grid);
-    if (Sweeps()) {  // Rows are cut before columns.
+    if (schedule_.sweeps) {  // Rows are cut before columns.
       AxisSet leading = parallel_ & (AxisBit(schedule_.vector_axis) - 1);
-      missing = std::min(CeilDiv(budget, nest_.PointCount(leading)), CeilDiv(blocks, 4));
+      missing = std::min(CeilDiv(budget, nest_.PointCount(leading)), CeilDiv(blocks, 8));
       missing = missing > 1 ? missing / 2 * 2 : 1;
       grid = Grid(nest_, parallel_, schedule_, budget / missing / 2);
     }
@@ -64,23 +62,16 @@ class LoopEmitter {
     return trips;
   }
 
-  bool Sweeps() const {
-    int axis = schedule_.vector_axis;
-    if (axis < 0 || across_ || Trips(AxisBit(axis)) < 2 || Trips(reduced_) < 4 * kSweptRows) {
-      return false;
+  void PrefetchAhead(NestEvaluator& at) const {
+    for (const Prefetch& ahead : schedule_.prefetches) {
+      Pointer start = (ahead.of_result ? at.result(ahead.array) : at.operand(ahead.array)) + at.Offset(ahead.address);
+      for (int i = 0; i < at.lanes(); i += kCacheLineBytes / ByteWidth(start.type())) (start + i).Prefetch(2);
     }
-    return std::ranges::any_of(inner_nodes_, [&](NodeId id) {
-      const Node& node = nest_[id];
-      return node.kind == Node::Kind::kLoad && (node.axes & AxisBit(axis)) &&
-             (node.axes & reduced_) &&
-             nest_.PointCount(node.axes & (reduced_ | AxisBit(axis))) * ByteWidth(node.type) >
-                 kernel_.target().l2_bytes / 2;
-    });
   }
 
   // How many blocks the terms of each result must be cut into.
   int64_t BlockCount() const {
-    if (Sweeps()) return Trips(reduced_) / kSweptRows;
+    if (schedule_.sweeps) return Trips(reduced_) / kSweptRows;
     bool sums_floats = std::ranges::any_of(reduces_, [&](NodeId id) {
       return nest_[id].opcode != kMaximum && nest_[id].opcode != kMinimum &&
              IsFloat(nest_[nest_[id].inputs[0]].type);
@@ -100,6 +91,7 @@ class LoopEmitter {
           at.ProvideReduced(reduces_[i], totals[i]);
         }
         at.StoreAll(false);
+        if (inner_nodes_.empty()) PrefetchAhead(at);
       });
     });
   }
@@ -120,6 +112,7 @@ class LoopEmitter {
     walker.Walk(at, nest_.List(reduced_), inner_nodes_, [&](NestEvaluator& inner) {
       for (const Accumulator& accumulator : accumulators) accumulator.Add(inner, across_);
       inner.StoreAll(true);
+      PrefetchAhead(inner);
     });
     std::vector<Values> totals;
     for (const Accumulator& accumulator : accumulators) {

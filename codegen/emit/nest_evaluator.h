@@ -22,6 +22,7 @@ class NestEvaluator {
   Emitter& emitter() const { return *emitter_; }
   const Nest& nest() const { return *nest_; }
   const Pointer& operand(int64_t number) const { return operands_[number]; }
+  const Pointer& result(int64_t number) const { return results_[number]; }
   Value coordinate(int axis) const { return coordinates_[axis]; }
   int lanes() const { return lanes_; }
   Value mask() const { return mask_; }  // Invalid if all lanes are on.

@@ -10,7 +10,7 @@ namespace {
 constexpr int kMaxScatteredRows = 8;
 constexpr int kMaxTileRows = 12;
 // An unpacked right operand is read this many rows at a time, so the prefetcher can follow each.
-constexpr int64_t kStreamedDepth = 32;
+constexpr int64_t kStreamedDepth = 16;
 constexpr double kMinCyclesToFork = 2e4;
 
 double Real(int64_t value) { return static_cast<double>(value); }
@@ -86,16 +86,16 @@ class ContractionScheduler {
                       (std::abs(row_bytes) * depth_ <= target_.l1_bytes / 2 ||
                        (row_bytes == best_.panel_width() * width_ && TileCount() <= 64));
     best_.packs_right = (TileCount() > 2 && !is_compact) || contraction_.left_factors == kS8;
-    is_streamed_ = !best_.packs_right && !is_compact;
+    best_.streams_right = !best_.packs_right && !is_compact && depth_ * columns_ * width_ > target_.l2_bytes / 2;
   }
 
   void ChooseBlocks(bool forks) {
     int64_t panel_row_bytes = int64_t{best_.panel_width()} * width_;
     int64_t budget = target_.l2_bytes / 4;
     int64_t most_depth =
-        is_streamed_ ? kStreamedDepth : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, 1536);
+        best_.streams_right ? kStreamedDepth : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, 1536);
     best_.block_depth = std::min(depth_, most_depth);
-    int64_t most_panels = is_streamed_ ? target_.l1_bytes / (rows_ * panel_row_bytes)
+    int64_t most_panels = best_.streams_right ? target_.l1_bytes / (rows_ * panel_row_bytes)
                                        : budget / (best_.block_depth * panel_row_bytes);
     double least = std::numeric_limits<double>::infinity();
     for (int64_t panels = std::clamp<int64_t>(most_panels, 1, PanelCount()); panels > 0; --panels) {
@@ -117,7 +117,7 @@ class ContractionScheduler {
     double vectors = Real(best_.tile_vectors * panels);
     double rows = Real(best_.tile_rows * tiles);
     double fetch_left = (best_.packs_left ? 4 : 2) * rows / best_.lanes;
-    double fetch_right = (best_.packs_right ? 4 : 1) * vectors + (is_streamed_ ? 8 : 0);
+    double fetch_right = (best_.packs_right ? 4 : 1) * vectors + (best_.streams_right ? 8 : 0);
     double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
     int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);
     if (!forks) return block * Real(count);
@@ -138,7 +138,6 @@ class ContractionScheduler {
   int64_t depth_;
   int64_t columns_ = 0;
   int64_t groups_ = 0;  // Independent products, counting the other column axes.
-  bool is_streamed_ = false;
   ContractionSchedule best_;
 };
 

@@ -20,6 +20,7 @@ struct ContractionSchedule {
   int tile_vectors = 1;
   bool packs_left = false;
   bool packs_right = false;
+  bool streams_right = false;  // It comes from memory, unpacked, a few whole rows at a time.
   int64_t block_panels = 1;
   int64_t block_depth = 1;
   int64_t block_tiles = 1;  // How many tiles of rows share one packing of a block.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "passes/nest/cost.h"
 
@@ -13,6 +14,7 @@ constexpr double kBytesPerCycle = 16;
 // A reducer that is not known to commute keeps its order over fewer elements than this.
 constexpr int64_t kMinToReorder = 64;
 constexpr int kMinTile = 4;
+constexpr int64_t kPrefetchBytes = 4096;
 
 int FloorPowerOfTwo(int64_t value) {
   return static_cast<int>(std::bit_floor(static_cast<uint64_t>(std::min<int64_t>(value, 1 << 20))));
@@ -156,6 +158,38 @@ double BytesMoved(const Nest& nest) {
   return total;
 }
 
+// Arrays that are too large for the cache are asked for ahead of time. The CPU would otherwise
+// start afresh on every page, and wait for each row of a sweep.
+void PlanPrefetches(const Nest& nest, const CpuTarget& target, LoopSchedule& schedule) {
+  int axis = schedule.vector_axis;
+  if (axis < 0 || schedule.tile_axis >= 0) return;
+  AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
+  bool down_columns = reduced != 0 && !(reduced & AxisBit(axis));
+  std::map<std::pair<bool, int64_t>, IndexExpr> ahead;  // One for each array.
+  auto consider = [&](bool of_result, int64_t array, const IndexExpr& address, ElementType type) {
+    AxisSet axes = nest.AxesOf(address);
+    int64_t size_bytes = nest.PointCount(axes) * ByteWidth(type);
+    bool is_regular = std::ranges::all_of(nest.List(axes), [&](int a) { return nest.Stride(address, a).has_value(); });
+    if (!is_regular || nest.Stride(address, axis) != 1 || size_bytes <= target.l2_bytes / 2) return;
+    int64_t distance = kPrefetchBytes / ByteWidth(type);
+    if (down_columns && (axes & reduced)) {
+      if (nest.axes[axis].extent <= schedule.lanes || nest.PointCount(reduced) < 8 * kSweptRows) return;
+      schedule.sweeps = true;
+      distance = kSweptRows * *nest.Stride(address, nest.axis_count() - 1);
+    }
+    if (size_bytes > 2 * target.l2_bytes) ahead[{of_result, array}] = address + distance;
+  };
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+    consider(false, nest[id].number, nest[id].index, nest[id].type);
+  }
+  for (const Store& store : nest.stores) {
+    if (store.inner || reduced == 0) consider(true, store.result, store.address, nest[store.value].type);
+  }
+  for (auto& [array, address] : ahead) {
+    schedule.prefetches.push_back({array.first, array.second, std::move(address)});
+  }
+}
+
 }  // namespace
 
 LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes) {
@@ -171,6 +205,7 @@ LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes)
   LoopCoster coster(nest, target, best_axis);
   LoopSchedule schedule = coster.Estimate();
   coster.Widen(schedule, lanes);
+  PlanPrefetches(nest, target, schedule);
   schedule.cycles = std::max(schedule.cycles, BytesMoved(nest) / kBytesPerCycle);
   return schedule;
 }

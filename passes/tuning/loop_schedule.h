@@ -13,6 +13,17 @@
 
 namespace xjitc {
 
+// An array to start fetching, at `address`, from the innermost loop that moves along it.
+struct Prefetch {
+  bool of_result = false;
+  int64_t array = 0;
+  IndexExpr address;
+};
+
+// Sums down the columns of a large array read this many rows at a time: few enough for the CPU's
+// own prefetcher to follow them all.
+inline constexpr int64_t kSweptRows = 8;
+
 struct LoopSchedule {
   int vector_axis = -1;  // None, if negative.
   int lanes = 1;         // A power of two. It may fill several registers.
@@ -24,6 +35,8 @@ struct LoopSchedule {
   // Whether one masked loop takes the place of a plain one and a copy of its body for the
   // leftovers.
   bool masks_always = false;
+  bool sweeps = false;  // See `kSweptRows`.
+  std::vector<Prefetch> prefetches;
   double cycles = 0;  // A rough estimate, on one core.
 
   // How many points of `axis` one trip of its loop covers.
