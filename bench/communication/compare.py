@@ -25,7 +25,7 @@ def time_xjitc(xjitc: Path, program: Path) -> float:
     """The median of a run, in microseconds."""
     command = [str(xjitc), "bench", str(program), "--json", "--seconds", str(SECONDS)]
     report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-    return float(report["median_us"])
+    return 1e6 * float(report["median_seconds"])
 
 
 def time_all_reduce(xjitc: Path, size_bytes: int, folder: Path) -> tuple[float, float]:
