@@ -8,6 +8,7 @@
 #include "ir/verifier.h"
 #include "passes/fusion/chain_kernels.h"
 #include "passes/fusion/fuse.h"
+#include "passes/fusion/pack_weights.h"
 #include "passes/fusion/prepare_fusion.h"
 #include "passes/loops/batch_trips.h"
 #include "passes/loops/hoist_invariants.h"
@@ -78,6 +79,7 @@ constexpr Pass kPipeline[] = {
     {"sink-invariants", BeforeFusion<SinkInvariants>},
     {"remove-dead-state", BeforeFusion<RemoveDeadState>},
     {"simplify", BeforeFusion<Simplify>},
+    {"pack-weights", BeforeFusion<PackWeights>},
     {"prepare-fusion", BeforeFusion<PrepareFusion>},
     {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.
     {"chain-kernels", ChainKernels},

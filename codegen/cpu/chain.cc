@@ -5,10 +5,10 @@
 
 #include "codegen/cpu/emit_kernel.h"
 #include "codegen/cpu/loop_walker.h"
+#include "passes/fusion/tiling.h"
 #include "passes/kernel.h"
 #include "passes/memory/in_place.h"
 #include "passes/nest/cost.h"
-#include "passes/nest/make_nest.h"
 #include "passes/nest/reshape_nest.h"
 
 namespace xjitc {
@@ -26,7 +26,11 @@ Array ArrayOf(const Computation& chain, InstId id) {
 class TileEmitter {
  public:
   TileEmitter(const CpuKernel& kernel, CpuTask& task, int64_t tiles)
-      : module_(kernel.module()), target_(kernel.target()), chain_(kernel.computation()), task_(task), tiles_(tiles) {
+      : module_(kernel.module()),
+        target_(kernel.target()),
+        chain_(kernel.computation()),
+        task_(task),
+        tiles_(tiles) {
     std::vector<InstId> parameters = chain_.Parameters();
     for (size_t i = 0; i < parameters.size(); ++i) arrays_[{parameters[i], 0}] = task.operands[i];
     std::vector<InstId> results = ResultsOf(chain_);
@@ -80,7 +84,8 @@ class TileEmitter {
     if (load == nest.order.end() || loops.tile_axis >= 0) return;
     auto consider = [&](InstId id, Pointer array) {
       const Shape& shape = chain_[id].shape;
-      if (shape.element_count() != points * tiles_ || shape.size_bytes() <= 2 * target_.l2_bytes) return;
+      if (shape.element_count() != points * tiles_ || shape.size_bytes() <= 2 * target_.l2_bytes)
+        return;
       loops.prefetches.push_back({false, std::ssize(own.operands), nest[*load].index + points});
       own.operands.push_back(array);
     };
@@ -131,16 +136,18 @@ void EmitChain(CpuKernel& kernel, int64_t tiles) {
   double cycles = 0;
   for (InstId id : chain.ids()) {
     if (chain[id].opcode != kFusion) continue;
-    Nest whole =
-        Normalize(MakeNest(kernel.module(), kernel.module()[chain[id].as<FusionAttrs>().calls]));
+    Nest whole = ChainedNest(kernel.module(), kernel.module()[chain[id].as<FusionAttrs>().calls]);
     plans[id] = PlanNest(*Tile(whole, tiles), kernel.target(), false, *ReadKernelConfig(chain[id]));
     cycles += plans[id].cycles * static_cast<double>(tiles);
   }
-  const NestPlan& slowest = std::ranges::max_element(plans, {}, [](const auto& entry) { return TotalCost(entry.second.pieces[0]); })->second;
+  const NestPlan& slowest = std::ranges::max_element(plans, {}, [](const auto& entry) {
+                              return TotalCost(entry.second.pieces[0]);
+                            })->second;
   AddSpreadStep(kernel, tiles, cycles, [&](CpuTask& task, Value tile) {
     task.tile = tile;
     TileEmitter emitter(kernel, task, tiles);
-    for (const auto& [id, plan] : plans) emitter.Emit(id, plan, &plan == &slowest && !plan.contraction);
+    for (const auto& [id, plan] : plans)
+      emitter.Emit(id, plan, &plan == &slowest && !plan.contraction);
   });
 }
 

@@ -283,14 +283,19 @@ class BlockEmitter : Layout {
 
   void PrefetchNextBlock(NestEvaluator at, NodeId right, Value tile, Value panel) const {
     const Node* load = PlainLoad(nest, right);
-    if (!schedule.packs_right || load == nullptr || column_blocks * terms.cell_count() == 1 ||
+    if (schedule.streams_right || load == nullptr ||
+        nest.operand_sizes[load->number] * ByteWidth(load->type) <=
+            emitter_.target().cpu.l2_bytes / 2 ||
         nest.Stride(load->index, schedule.column_axis) != 1) {
       return;
     }
     int64_t per_line = kCacheLineBytes / ByteWidth(load->type);
     int64_t lines = CeilDiv(width, per_line) + 1;
     at.Bind(schedule.column_axis, FirstColumn(panel) + Min(tile, lines - 1) * per_line);
-    Value ahead = emitter_.Index(schedule.block_panels * width);
+    std::vector<int> groups = nest.List(group_axes);
+    Value ahead = emitter_.Index(column_blocks > 1 || groups.empty()
+                                     ? schedule.block_panels * width
+                                     : nest.Stride(load->index, groups.back()).value_or(0));
     if (terms.cell_count() > 1) {
       int64_t stride = nest.Stride(load->index, term_axes.back()).value_or(0);
       int64_t total = nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced));

@@ -23,6 +23,8 @@ constexpr int64_t kUnitSize = 2500;
 constexpr double kCyclesPerTask = 8000;
 constexpr int64_t kMaxTasks = 64;
 constexpr double kMaxInlinedCost = 2500;
+constexpr int kMaxTrivialOps = 12;
+constexpr int64_t kMaxCopiedBytes = 64;
 // Beyond this many kernels, one function takes LLVM too long.
 constexpr int kMaxInlinedKernels = 2000;
 constexpr int64_t kCopyChunkBytes = 128 << 10;
@@ -166,11 +168,11 @@ class CpuDevice final : public Device {
     Record(step, [&] { Call(function, site); });
   }
 
-  absl::Status EmitKernel(const Step&, const CallSite& site) override {
+  absl::Status EmitKernel(const Step& step, const CallSite& site) override {
     const Computation& kernel = setup_.module[site.instruction.as<FusionAttrs>().calls];
     ASSIGN_OR_RETURN(KernelConfig config, ReadKernelConfig(site.instruction));
     auto emit = [&](CpuKernel& target) { EmitCpuKernel(target, config); };
-    if (ShouldInline(kernel)) {
+    if (ShouldInline(step, kernel)) {
       ++inlined_count_;
       ThreadScratch scratch(thread_scratch_, setup_.emitted);
       SerialKernel inlined(setup_.module, kernel,
@@ -181,16 +183,52 @@ class CpuDevice final : public Device {
     Function& function =
         functions_[{classes_.Representative(site.instruction), site.instruction.backend_config}];
     if (function.name.empty()) function = AddFunction(kernel, site, emit);
-    Call(function, site);
+    CallOnCopies(function, step, site);
     return absl::OkStatus();
   }
 
-  bool ShouldInline(const Computation& kernel) const {
-    if (loop_depth_ == 0 || inlined_count_ >= kMaxInlinedKernels ||
-        KindOfKernel(kernel) != KernelKind::kNest) {
+  bool IsInRegisters(BufferId id) const {
+    return setup_.plan[id].kind == Buffer::Kind::kStack &&
+           setup_.plan[id].size_bytes <= kMaxCopiedBytes;
+  }
+
+  bool ShouldInline(const Step& step, const Computation& kernel) const {
+    if (inlined_count_ >= kMaxInlinedKernels || KindOfKernel(kernel) != KernelKind::kNest)
+      return false;
+    auto is_small = [&](BufferId id) { return setup_.plan[id].size_bytes <= kMaxCopiedBytes; };
+    // Outside loops it only saves a call, which is worth it for the least of kernels.
+    if (loop_depth_ == 0 &&
+        (kernel.size() > kMaxTrivialOps || !std::ranges::all_of(step.results, is_small))) {
       return false;
     }
     return TotalCost(MakeNest(setup_.module, kernel)) <= kMaxInlinedCost;
+  }
+
+  // A buffer whose address leaves the function could not be kept in registers.
+  void CallOnCopies(const Function& function, const Step& step, const CallSite& site) {
+    CallSite copied = site;
+    std::map<BufferId, Pointer> copies;
+    auto copy_of = [&](BufferId id, Pointer original) {
+      Pointer& copy = copies[id];
+      if (!copy.valid()) copy = emitter().StackArray(kU8, setup_.plan[id].size_bytes);
+      return copy.As(original.type());
+    };
+    for (size_t i = 0; i < step.operands.size(); ++i) {
+      if (!IsInRegisters(step.operands[i])) continue;
+      copied.operands[i] = copy_of(step.operands[i], site.operands[i]);
+      emitter().CopyBytes(copied.operands[i], site.operands[i],
+                          setup_.plan[step.operands[i]].size_bytes);
+    }
+    for (size_t i = 0; i < step.results.size(); ++i) {
+      if (IsInRegisters(step.results[i]))
+        copied.results[i] = copy_of(step.results[i], site.results[i]);
+    }
+    Call(function, copied);
+    for (size_t i = 0; i < step.results.size(); ++i) {
+      if (!IsInRegisters(step.results[i])) continue;
+      emitter().CopyBytes(site.results[i], copied.results[i],
+                          setup_.plan[step.results[i]].size_bytes);
+    }
   }
 
   Function AddFunction(const Computation& computation, const CallSite& site,

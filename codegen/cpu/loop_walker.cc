@@ -6,6 +6,10 @@
 namespace xjitc {
 namespace {
 
+// How far ahead rows that data picks are fetched, and how much of each.
+constexpr int64_t kRowsAhead = 16;
+constexpr int64_t kLinesAhead = 4;
+
 // Where run `number` starts, of `count` nearly equal runs of `total` items.
 Value RunStart(Value number, int64_t count, int64_t total) {
   if (total % count == 0) return number * (total / count);
@@ -63,7 +67,9 @@ void LoopWalker::Walk(const NestEvaluator& outer, const std::vector<int>& axes,
   LoopWalker walker(schedule_, ranges_, in_registers_);  // `body` may start another walk.
   walker.needed_ = &needed;
   walker.body_ = &body;
-  walker.WalkFrom(outer, axes);
+  NestEvaluator at = outer;
+  if (in_registers_) at.KeepInRegisters();
+  walker.WalkFrom(std::move(at), axes);
 }
 
 AxisRange LoopWalker::RangeOf(const NestEvaluator& at, int axis) const {
@@ -86,6 +92,7 @@ void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
   int axis = axes[0];
   if (axis == schedule_.vector_axis) return WalkLanes(at, axes);
   auto visit = [&](Value i) {
+    if (axis == schedule_.lookup_axis) PrefetchLookups(at, i);
     NestEvaluator inner = at;
     if (axis == schedule_.tile_axis) {
       tile_begin_ = i;
@@ -96,6 +103,22 @@ void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
   };
   auto [begin, end] = RangeOf(at, axis);
   end.valid() ? Loop(begin, end, schedule_.Step(axis), visit) : visit(begin);
+}
+
+void LoopWalker::PrefetchLookups(NestEvaluator ahead, Value point) const {
+  const Nest& nest = ahead.nest();
+  int looked_up = schedule_.lookup_axis;
+  int64_t distance = CeilDiv(kRowsAhead, std::ssize(schedule_.lookups));
+  ahead.Bind(looked_up, Lesser(point + distance, nest.axes[looked_up].extent - 1));
+  for (int axis = looked_up + 1; axis < nest.axis_count(); ++axis)
+    ahead.Bind(axis, RangeOf(ahead, axis).begin);
+  for (const Prefetch& lookup : schedule_.lookups) {
+    Pointer row = ahead.array(lookup.of_result, lookup.array) + ahead.Offset(lookup.address);
+    int per_line = kCacheLineBytes / ByteWidth(row.type());
+    auto [begin, end] = RangeOf(ahead, schedule_.vector_axis);  // The rest is another thread's.
+    int64_t length = std::min(nest.axes[schedule_.vector_axis].extent, kLinesAhead * per_line);
+    for (int64_t i = 0; i < length; i += per_line) (row + Lesser(end - begin - 1, i)).Prefetch(1);
+  }
 }
 
 void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes) {

@@ -62,6 +62,7 @@ class LoopWalker {
  private:
   void WalkFrom(NestEvaluator at, std::span<const int> axes);
   void WalkLanes(const NestEvaluator& outer, std::span<const int> axes);
+  void PrefetchLookups(NestEvaluator ahead, Value point) const;
   void WalkTile(NestEvaluator at);
   void Loop(Value begin, Value end, int64_t step, absl::FunctionRef<void(Value)> body) const;
   AxisRange RangeOf(const NestEvaluator& at, int axis) const;

@@ -64,8 +64,9 @@ class LoopEmitter {
 
   void PrefetchAhead(NestEvaluator& at) const {
     for (const Prefetch& ahead : schedule_.prefetches) {
-      Pointer start = (ahead.of_result ? at.result(ahead.array) : at.operand(ahead.array)) + at.Offset(ahead.address);
-      for (int i = 0; i < at.lanes(); i += kCacheLineBytes / ByteWidth(start.type())) (start + i).Prefetch(2);
+      Pointer start = at.array(ahead.of_result, ahead.array) + at.Offset(ahead.address);
+      for (int i = 0; i < at.lanes(); i += kCacheLineBytes / ByteWidth(start.type()))
+        (start + i).Prefetch(2);
     }
   }
 

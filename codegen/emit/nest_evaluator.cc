@@ -1,6 +1,7 @@
 #include "codegen/emit/nest_evaluator.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
 
@@ -221,6 +222,11 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
                           int64_t array_size) {
   std::optional<int64_t> stride = LaneStride(address);
   if (stride == 0) {
+    if (in_registers_ && array_size > 0 && array_size <= kMaxRegisterArray && !guard.valid()) {
+      Value offset = Offset(address);
+      if (!offset.AsConstant())
+        return ExtractLane(array.Load(static_cast<int>(array_size)), offset);
+    }
     if (!guard.valid() || !Varies((*nest_)[guard].axes)) {
       return (array + Offset(address)).Load(1, MaskOf(guard, false));
     }
@@ -228,7 +234,9 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
     Value zero = emitter_->Constant(Literal(Shape::Array(array.type())));
     return Select(mask, (array + Offset(address)).Load(1, AnyLane(mask)), zero);
   }
-  if (stride > 1 && stride <= kMaxInterleave && !guard.valid()) {
+  bool transposes = stride && IsTransposedStride(*stride) && !emitter_->target().is_gpu() &&
+                    std::has_single_bit<unsigned>(lanes_);
+  if (stride > 1 && (stride <= kMaxInterleave || transposes) && !guard.valid()) {
     return LoadInterleaved(array, address, static_cast<int>(*stride), array_size);
   }
   Value mask = MaskOf(guard, true);
@@ -250,10 +258,18 @@ Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, in
     Value firsts = Eq(emitter_->LaneNumbers(kU32, lanes_ * stride) % stride, 0);
     mask = mask.valid() ? mask & firsts : firsts;
   }
-  Value unshared;
-  Value& wide = whole_groups ? wide_loads_[{array.raw(), stride, address - phase}] : unshared;
-  if (!wide.valid()) wide = At(array, address - phase).Load(lanes_ * stride, mask);
-  return Shuffle(wide, Picks(lanes_, [&](int i) { return i * stride + phase; }));
+  Values unshared;
+  Values& phases = whole_groups ? wide_loads_[{array.raw(), stride, address - phase}] : unshared;
+  if (!phases.empty()) return phases[phase];
+  Value wide = At(array, address - phase).Load(lanes_ * stride, mask);
+  bool transposes = IsTransposedStride(stride);
+  for (int i = 0; i < (transposes ? lanes_ : stride); ++i) {
+    phases.push_back(transposes
+                         ? ExtractLanes(wide, i * stride, stride)
+                         : Shuffle(wide, Picks(lanes_, [&](int k) { return k * stride + i; })));
+  }
+  if (transposes) phases = TransposeLanes(phases);
+  return phases[phase];
 }
 
 Values NestEvaluator::Initial(NodeId reduce) {

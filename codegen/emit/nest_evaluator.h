@@ -22,10 +22,16 @@ class NestEvaluator {
   Emitter& emitter() const { return *emitter_; }
   const Nest& nest() const { return *nest_; }
   const Pointer& operand(int64_t number) const { return operands_[number]; }
-  const Pointer& result(int64_t number) const { return results_[number]; }
+  const Pointer& array(bool is_result, int64_t number) const {
+    return (is_result ? results_ : operands_)[number];
+  }
   Value coordinate(int axis) const { return coordinates_[axis]; }
   int lanes() const { return lanes_; }
   Value mask() const { return mask_; }  // Invalid if all lanes are on.
+
+  // Small operands are read whole even where one element at a computed place is wanted, so that
+  // they need no address.
+  void KeepInRegisters() { in_registers_ = true; }
 
   // Each axis is bound once, to a scalar of `kIndexType`.
   void Bind(int axis, Value coordinate);
@@ -79,9 +85,10 @@ class NestEvaluator {
   int lanes_ = 1;
   bool lanes_are_aligned_ = false;
   Value mask_;
+  bool in_registers_ = false;
   Values values_;
   // Wide loads that several strided ones share, by array and address.
-  std::map<std::tuple<const void*, int, IndexExpr>, Value> wide_loads_;
+  std::map<std::tuple<const void*, int, IndexExpr>, Values> wide_loads_;
 };
 
 }  // namespace xjitc

@@ -40,7 +40,7 @@ struct Demands {
 
 struct Link {
   Demands demands;
-  Dims operand_rows;
+  KernelRows rows;
 };
 
 int64_t PointsBefore(const Nest& nest, int axis) { return nest.PointCount(AxisBit(axis) - 1); }
@@ -76,7 +76,7 @@ Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target
   if (KindOfKernel(kernel) != KernelKind::kNest) return {};
   if (std::ranges::any_of(InPlaceOperands(kernel), &std::optional<int>::has_value)) return {};
   std::vector<InstId> parameters = kernel.Parameters();
-  Nest nest = Normalize(MakeNest(module, kernel));
+  Nest nest = ChainedNest(module, kernel);
   // Conditions on the position are cut away, which a tile could not do.
   if (!nest.NodesOfKind(Node::Kind::kInRange).empty()) return {};
   KernelRows rows = RowsOfKernel(kernel, nest);
@@ -90,7 +90,7 @@ Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target
   } else if (!demands.contracts) {
     demands.most_tiles = INT64_MAX;
   }
-  return {demands, rows.operand_rows};
+  return {demands, rows};
 }
 
 // The fewest tiles that fit the nearest cache, or 0 if a chain would not pay.
@@ -100,7 +100,7 @@ int64_t ChooseTiles(const Demands& demands, const Target& target) {
     bool fits = demands.most_tiles >= rows && demands.cut_bytes / rows <= kMaxGpuRowBytes;
     return fits && rows > 1 && demands.cuts.Allow(rows) ? rows : 0;
   }
-  int64_t wanted_bytes = demands.contracts ? target.cpu.l2_bytes / 3 : target.cpu.l1_bytes / 2;
+  int64_t wanted_bytes = demands.contracts ? target.cpu.l2_bytes : target.cpu.l1_bytes / 2;
   int64_t best = 0;
   for (int64_t tiles = kMinTiles; tiles <= std::min({rows, demands.most_tiles, int64_t{1} << 16});
        ++tiles) {
@@ -193,7 +193,8 @@ class Chainer {
     for (InstId id : kernels) {
       for (size_t i = 0; i < old_[id].operands.size(); ++i) {
         if (std::ranges::count(kernels, Home(old_[id].operands[i])) == 0) continue;
-        demands.cuts.Restrict(analyze_(old_[id]).operand_rows[i]);
+        demands.cuts.Restrict(analyze_(old_[id]).rows.operand_rows[i]);
+        demands.cuts.Restrict(analyze_(old_[Home(old_[id].operands[i])]).rows.result_rows);
       }
     }
     if (demands.cut_bytes < kMinChainedBytes && !target_.is_gpu()) return false;

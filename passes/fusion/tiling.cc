@@ -1,9 +1,11 @@
 #include "passes/fusion/tiling.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "passes/kernel.h"
+#include "passes/nest/contraction.h"
 #include "passes/nest/make_nest.h"
 #include "passes/nest/reshape_nest.h"
 
@@ -38,6 +40,21 @@ bool Cuts::Allow(int64_t tiles) const {
          });
 }
 
+Nest ChainedNest(const Module& module, const Computation& kernel) {
+  Nest nest = Normalize(MakeNest(module, kernel));
+  std::optional<Contraction> product = MatchContraction(nest);
+  if (!product) return nest;
+  std::vector<Axis> axes;
+  Index point(nest.axes.size());
+  for (AxisSet set : {product->batch, nest.LoopAxes() & ~product->batch}) {
+    for (int axis : nest.List(set)) {
+      point[axis] = IndexExpr::Variable(static_cast<int32_t>(axes.size()), nest.axes[axis].extent);
+      axes.push_back(nest.axes[axis]);
+    }
+  }
+  return Reindex(nest, std::move(axes), {point});
+}
+
 KernelRows RowsOfKernel(const Computation& kernel, const Nest& nest) {
   KernelRows found{.operand_rows = Dims(nest.operand_sizes.size())};
   int64_t points = 1;
@@ -47,7 +64,8 @@ KernelRows RowsOfKernel(const Computation& kernel, const Nest& nest) {
   found.cuts.rows = points;
   std::vector<Shape> results = kernel.result_shape().Leaves();
   for (const Store& store : nest.stores) {
-    found.cuts.Restrict(RowsOfAccess(nest, store.address, results[store.result].element_count()));
+    int64_t size = results[store.result].element_count();
+    found.result_rows = std::gcd(found.result_rows, RowsOfAccess(nest, store.address, size));
   }
   for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
     const Node& load = nest[id];
@@ -59,14 +77,18 @@ KernelRows RowsOfKernel(const Computation& kernel, const Nest& nest) {
 
 Cuts CutsOfChain(const Module& module, const Computation& chain) {
   Cuts cuts;
-  for (const Instruction& op : chain.instructions) {
+  std::map<InstId, int64_t> result_rows;
+  for (InstId id : chain.ids()) {
+    const Instruction& op = chain[id];
     if (op.opcode != kFusion) continue;
     const Computation& kernel = module[op.as<FusionAttrs>().calls];
-    KernelRows rows = RowsOfKernel(kernel, Normalize(MakeNest(module, kernel)));
+    KernelRows rows = RowsOfKernel(kernel, ChainedNest(module, kernel));
     cuts.Restrict(rows.cuts);
+    result_rows[id] = rows.result_rows;
     for (size_t i = 0; i < op.operands.size(); ++i) {
-      if (chain[SourceOf(chain, op.operands[i])].opcode == kFusion)
-        cuts.Restrict(rows.operand_rows[i]);
+      auto source = result_rows.find(SourceOf(chain, op.operands[i]));
+      if (source != result_rows.end())
+        cuts.Restrict(std::gcd(source->second, rows.operand_rows[i]));
     }
   }
   return cuts;

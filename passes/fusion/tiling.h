@@ -23,11 +23,15 @@ struct Cuts {
 };
 
 struct KernelRows {
-  Cuts cuts;          // What its results allow.
-  Dims operand_rows;  // By parameter number.
+  Cuts cuts;                // What its axes allow.
+  Dims operand_rows;        // By parameter number.
+  int64_t result_rows = 0;  // Of all its results at once.
 };
 
-// Of the normalized nest of `kernel`.
+// The nest of `kernel` as a chain cuts it: normalized, and with a contraction's batch axes first.
+Nest ChainedNest(const Module& module, const Computation& kernel);
+
+// `nest` is the one above.
 KernelRows RowsOfKernel(const Computation& kernel, const Nest& nest);
 
 // `chain` holds kernels. Its rows are 1 if one of them cannot be cut.

@@ -6,15 +6,13 @@
 #include "ir/index_map.h"
 #include "ir/ops.h"
 #include "passes/kernel.h"
+#include "passes/nest/cost.h"
 #include "passes/nest/nest_builder.h"
 
 namespace xjitc {
 namespace {
 
 using Nodes = std::vector<NodeId>;
-
-// An array this small lives in registers, where a store at a computed address would not.
-constexpr int64_t kMaxRegisterArray = 8;
 
 class NestMaker {
  public:

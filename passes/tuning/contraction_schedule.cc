@@ -82,21 +82,24 @@ class ContractionScheduler {
     }
     int last = nest_.axis_count() - 1;
     int64_t row_bytes = nest_.Stride(load->index, last).value_or(1 << 20) * width_;
-    bool is_compact = load == &nest_[contraction_.right] &&
-                      (std::abs(row_bytes) * depth_ <= target_.l1_bytes / 2 ||
-                       (row_bytes == best_.panel_width() * width_ && TileCount() <= 64));
+    bool is_compact =
+        load == &nest_[contraction_.right] &&
+        (std::abs(row_bytes) * depth_ <= target_.l1_bytes / 2 ||
+         (row_bytes == columns_ * width_ && columns_ <= 4 * best_.lanes && TileCount() <= 64));
     best_.packs_right = (TileCount() > 2 && !is_compact) || contraction_.left_factors == kS8;
-    best_.streams_right = !best_.packs_right && !is_compact && depth_ * columns_ * width_ > target_.l2_bytes / 2;
+    best_.streams_right =
+        !best_.packs_right && !is_compact && depth_ * columns_ * width_ > target_.l2_bytes / 2;
   }
 
   void ChooseBlocks(bool forks) {
     int64_t panel_row_bytes = int64_t{best_.panel_width()} * width_;
     int64_t budget = target_.l2_bytes / 4;
-    int64_t most_depth =
-        best_.streams_right ? kStreamedDepth : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, 1536);
+    int64_t most_depth = best_.streams_right
+                             ? kStreamedDepth
+                             : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, 1536);
     best_.block_depth = std::min(depth_, most_depth);
     int64_t most_panels = best_.streams_right ? target_.l1_bytes / (rows_ * panel_row_bytes)
-                                       : budget / (best_.block_depth * panel_row_bytes);
+                                              : budget / (best_.block_depth * panel_row_bytes);
     double least = std::numeric_limits<double>::infinity();
     for (int64_t panels = std::clamp<int64_t>(most_panels, 1, PanelCount()); panels > 0; --panels) {
       for (int64_t parts = 1; parts < 2 * TileCount(); parts *= 2) {

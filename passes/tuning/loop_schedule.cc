@@ -67,7 +67,10 @@ class LoopCoster {
   // Several registers at once hide the latency of a sum, and the overhead of a short body.
   void Widen(LoopSchedule& schedule, int most_lanes) const {
     if (axis_ < 0) return;
-    int factor = body_cost_ <= 6 ? 2 : 1;
+    int factor =
+        body_cost_ <= 6 || (body_cost_ >= 24 && body_cost_ <= 300 && Trips(nest_.LoopAxes()) >= 8)
+            ? 2
+            : 1;
     if (reduced_ != 0) {
       factor = body_cost_ <= 4 && !Varies(reduced_) ? 8
                : body_cost_ <= 16                   ? 4
@@ -113,6 +116,7 @@ class LoopCoster {
     if (stride > 0 && stride <= kMaxInterleave && load.inputs.empty())
       return static_cast<double>(*stride);
     if (std::ranges::count(schedule_.transposed, id) > 0) return 7;
+    if (stride && IsTransposedStride(*stride) && load.inputs.empty()) return 5;
     gathers_ = true;
     return 1.5 * ActiveLanes();
   }
@@ -169,11 +173,13 @@ void PlanPrefetches(const Nest& nest, const CpuTarget& target, LoopSchedule& sch
   auto consider = [&](bool of_result, int64_t array, const IndexExpr& address, ElementType type) {
     AxisSet axes = nest.AxesOf(address);
     int64_t size_bytes = nest.PointCount(axes) * ByteWidth(type);
-    bool is_regular = std::ranges::all_of(nest.List(axes), [&](int a) { return nest.Stride(address, a).has_value(); });
+    bool is_regular = std::ranges::all_of(
+        nest.List(axes), [&](int a) { return nest.Stride(address, a).has_value(); });
     if (!is_regular || nest.Stride(address, axis) != 1 || size_bytes <= target.l2_bytes / 2) return;
     int64_t distance = kPrefetchBytes / ByteWidth(type);
     if (down_columns && (axes & reduced)) {
-      if (nest.axes[axis].extent <= schedule.lanes || nest.PointCount(reduced) < 8 * kSweptRows) return;
+      if (nest.axes[axis].extent <= schedule.lanes || nest.PointCount(reduced) < 8 * kSweptRows)
+        return;
       schedule.sweeps = true;
       distance = kSweptRows * *nest.Stride(address, nest.axis_count() - 1);
     }
@@ -183,11 +189,33 @@ void PlanPrefetches(const Nest& nest, const CpuTarget& target, LoopSchedule& sch
     consider(false, nest[id].number, nest[id].index, nest[id].type);
   }
   for (const Store& store : nest.stores) {
-    if (store.inner || reduced == 0) consider(true, store.result, store.address, nest[store.value].type);
+    if (store.inner || reduced == 0)
+      consider(true, store.result, store.address, nest[store.value].type);
   }
   for (auto& [array, address] : ahead) {
     schedule.prefetches.push_back({array.first, array.second, std::move(address)});
   }
+}
+
+void PlanLookups(const Nest& nest, const CpuTarget& target, LoopSchedule& schedule) {
+  auto consider = [&](bool of_result, int64_t array, const IndexExpr& address, ElementType type) {
+    AxisSet picks = 0;
+    address.ForEachVariable([&](int32_t id) { picks |= id < 0 ? nest[NodeOf(id)].axes : 0; });
+    int axis = std::bit_width(picks & nest.LoopAxes()) - 1;
+    if (axis < 0 || schedule.vector_axis <= axis || schedule.tile_axis >= 0 ||
+        (schedule.lookup_axis >= 0 && axis != schedule.lookup_axis) ||
+        nest.Stride(address, schedule.vector_axis) != 1 ||
+        address.Range().max * ByteWidth(type) <= target.l2_bytes) {
+      return;
+    }
+    schedule.lookup_axis = axis;
+    schedule.lookups.push_back({of_result, array, address});
+  };
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+    consider(false, nest[id].number, nest[id].index, nest[id].type);
+  }
+  for (const Store& store : nest.stores)
+    consider(true, store.result, store.address, nest[store.value].type);
 }
 
 }  // namespace
@@ -206,6 +234,7 @@ LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes)
   LoopSchedule schedule = coster.Estimate();
   coster.Widen(schedule, lanes);
   PlanPrefetches(nest, target, schedule);
+  PlanLookups(nest, target, schedule);
   schedule.cycles = std::max(schedule.cycles, BytesMoved(nest) / kBytesPerCycle);
   return schedule;
 }

@@ -37,6 +37,10 @@ struct LoopSchedule {
   bool masks_always = false;
   bool sweeps = false;  // See `kSweptRows`.
   std::vector<Prefetch> prefetches;
+  // Rows of large arrays that data picks, anew at each point of `lookup_axis`. They are fetched a
+  // few points ahead.
+  std::vector<Prefetch> lookups;
+  int lookup_axis = -1;
   double cycles = 0;  // A rough estimate, on one core.
 
   // How many points of `axis` one trip of its loop covers.

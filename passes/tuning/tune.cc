@@ -54,8 +54,7 @@ class Tuner {
       if (asked.ToString() == kBlankKernelConfig) return kBlankKernelConfig;
       return ErrorAt(op, "is a kernel that has no choices on this device");
     }
-    Nest nest = MakeNest(module_, kernel);
-    if (tiles > 0) nest = *Tile(Normalize(std::move(nest)), tiles);
+    Nest nest = tiles > 0 ? *Tile(ChainedNest(module_, kernel), tiles) : MakeNest(module_, kernel);
     KernelConfig made = PlanNest(nest, target_.cpu, tiles == 0, asked).Config();
     auto differ = [](auto wish, auto outcome) {
       return wish != decltype(wish)() && wish != outcome;
