@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "codegen/gpu/assembler.h"
 #include "ir/printer.h"
 #include "llvm-c/Core.h"
 #include "llvm/ADT/StringExtras.h"
@@ -19,17 +20,22 @@ std::string Digest(const Literal& literal) {
                     {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()}));
 }
 
+// As for ccache, a program's size and time stand for its build.
+std::string BuildOf(const std::string& program) {
+  llvm::sys::fs::file_status status;
+  std::ignore = llvm::sys::fs::status(program, status);
+  return absl::StrCat(status.getSize(), " ",
+                      status.getLastModificationTime().time_since_epoch().count());
+}
+
 }  // namespace
 
-// As for ccache, a program's size and time stand for its build.
 CacheKeyBuilder::CacheKeyBuilder() {
-  llvm::sys::fs::file_status program;
-  std::ignore = llvm::sys::fs::status(llvm::sys::fs::getMainExecutable("xjitc", nullptr), program);
+  Add(XJITC_VERSION);
+  Add(BuildOf(llvm::sys::fs::getMainExecutable("xjitc", nullptr)));
   unsigned llvm[3];
   LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
-  Add(absl::StrFormat("%s %d %d %s", XJITC_VERSION, program.getSize(),
-                      program.getLastModificationTime().time_since_epoch().count(),
-                      absl::StrJoin(llvm, ".")));
+  Add(absl::StrJoin(llvm, "."));
 }
 
 void CacheKeyBuilder::Add(const std::string& text) {
@@ -61,6 +67,9 @@ void CacheKeyBuilder::Add(const PassOptions& options) {
                       cpu.l2_bytes, cpu.threads,
                       absl::StrJoin(options.target.gpu.architectures, ",")));
   for (const std::string& name : options.custom_calls) Add(name);
+  if (!options.target.is_gpu()) return;
+  absl::StatusOr<gpu::Assembler> assembler = gpu::Assembler::Find();
+  Add(assembler.ok() ? BuildOf(assembler->path()) : "");
 }
 
 std::string CacheKeyBuilder::Finish() { return llvm::toHex(hash_.final<20>(), /*LowerCase=*/true); }

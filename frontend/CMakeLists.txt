@@ -1,4 +1,8 @@
-find_package(Protobuf REQUIRED)
+# A current protobuf needs its own package file, which Debian 12's lacks.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
 
 set(schema frontend/proto/hlo.proto)
 add_custom_command(OUTPUT proto/hlo.pb.cc proto/hlo.pb.h

@@ -34,7 +34,9 @@ absl::StatusOr<std::string> OutputFiles::Reserve(const std::string& path) {
   if (fs::is_directory(existing)) return WriteError(path, "it is a folder");
   if (fs::is_other(existing))
     return path;  // A device or a pipe, such as /dev/null, is not replaced.
-  llvm::SmallString<0> temporary = llvm::sys::path::parent_path(path);
+  llvm::SmallString<0> place;  // A link stays, and leads to the new file.
+  if (fs::real_path(path, place)) place = path;
+  llvm::SmallString<0> temporary = llvm::sys::path::parent_path(place);
   if (temporary.starts_with("-")) temporary = "./" + std::string(temporary);  // Not like a flag.
   llvm::sys::path::append(temporary,
                           absl::StrFormat(".xjitc-%d-%08x.tmp", llvm::sys::Process::getProcessId(),
@@ -43,7 +45,7 @@ absl::StatusOr<std::string> OutputFiles::Reserve(const std::string& path) {
   llvm::raw_fd_ostream created(temporary, failure, fs::CD_CreateNew);
   if (failure) return WriteError(path, failure.message());
   llvm::sys::RemoveFileOnSignal(temporary);
-  pending_.push_back({std::string(temporary), path});
+  pending_.push_back({std::string(temporary), std::string(place)});
   return pending_.back().temporary;
 }
 

@@ -65,7 +65,7 @@ absl::Status AddStaticLibrary(const Artifact& artifact, const std::string& path,
 absl::Status AddSharedLibrary(const Artifact& artifact, const std::string& path,
                               OutputFiles& files) {
   OutputFiles scratch;  // Never committed.
-  RETURN_IF_ERROR(AddStaticLibrary(artifact, path, scratch));
+  RETURN_IF_ERROR(AddStaticLibrary(artifact, path + ".members", scratch));
   ASSIGN_OR_RETURN(std::string output, files.Reserve(path));
   std::vector<std::string> arguments = {"-shared",
                                         "--output=" + output,

@@ -13,6 +13,8 @@ class Assembler {
   // In `CUDA_HOME` or `CUDA_PATH` if one is set, and else on the `PATH` or in /usr/local/cuda.
   static absl::StatusOr<Assembler> Find();
 
+  const std::string& path() const { return path_; }
+
   // Gives a cubin. Any thread may call it.
   absl::StatusOr<std::string> Assemble(const std::string& ptx, int architecture) const;
 

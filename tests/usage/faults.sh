@@ -15,10 +15,19 @@ refuses 'cannot write it' "${replace[@]}" -o out --depfile missing/model.d
 refuses 'standard output' bash -c 'xjitc plan model.hlo > /dev/full'
 refuses 'cannot be started' env XJITC_LINKER=no-such-linker "${replace[@]}" --emit shared -o out
 refuses 'linker `false` failed' env XJITC_LINKER=false "${replace[@]}" --emit shared -o out
+mkdir -p toolkit/bin
+CUDA_HOME=toolkit refuses 'install the toolkit' "${replace[@]}" --device gpu -o out
+ln -s "$(type -P false)" toolkit/bin/ptxas
+CUDA_HOME=toolkit refuses 'ptxas cannot compile' "${replace[@]}" --device gpu -o out
 echo 'HloModule broken' > broken.hlo
 refuses 'broken.hlo:' xjitc compile broken.hlo --name model -o out
 diff -r out before
 [[ ! -e new ]]
+
+ln -s real.txt link.txt
+touch real.txt
+xjitc ir model.hlo --stage parsed -o link.txt
+[[ -L link.txt && -s real.txt ]]
 
 if ((EUID != 0)); then
   chmod a-w out
