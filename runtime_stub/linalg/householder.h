@@ -63,7 +63,7 @@ void ReflectInTurn(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau
 template <typename T>
 void ReflectAtOnce(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Form form,
                    Matrix<T> c) {
-  constexpr int64_t kColumns = 48;
+  static constexpr int64_t kColumns = 48;
   int64_t count = reflectors.columns;
   T storage[2][kReflectorBlock * kReflectorBlock];
   Matrix<T> top = {storage[0], count, count, count};
