@@ -102,13 +102,7 @@ class GroupEmitter {
   }
 
   Pointer TwiddleTable(int64_t count, absl::FunctionRef<Parts<double>(int64_t)> entry) const {
-    Literal table(Shape::Array(fft_.part_type, {count, 2}));
-    for (int64_t i = 0; i < count; ++i) {
-      Parts<double> twiddle = entry(i);
-      table.SetDouble(2 * i, twiddle.re);
-      table.SetDouble(2 * i + 1, twiddle.im);
-    }
-    return emitter_.Table(table);
+    return emitter_.Table(TabulateParts(fft_.part_type, count, entry));
   }
   static Point Entry(Pointer table, Value i) {
     return {(table + i * 2).Load(), (table + (i * 2 + 1)).Load()};

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "codegen/gpu/kernels/contraction.h"
+#include "codegen/gpu/kernels/fft.h"
 #include "codegen/gpu/kernels/map.h"
 #include "codegen/gpu/kernels/reduce.h"
 #include "codegen/gpu/kernels/scan.h"
@@ -59,7 +60,7 @@ KernelPlan PlanKernel(const Module& module, const Computation& kernel, const Mac
     case KernelKind::kScan:
       return PlanScan(module, kernel, machine);
     case KernelKind::kFft:
-      Bug("FFT kernels are made for CPUs alone");
+      return OneLaunch(FftGrid(MatchFftKernel(kernel).value(), machine));
     case KernelKind::kChain:
     case KernelKind::kNest:
       break;
@@ -72,6 +73,7 @@ KernelPlan PlanKernel(const Module& module, const Computation& kernel, const Mac
 double KernelCost(const Module& module, const Computation& kernel) {
   KernelKind kind = KindOfKernel(kernel);
   if (kind == KernelKind::kNest) return TotalCost(MakeNest(module, kernel));
+  if (kind == KernelKind::kFft) return 2 * MatchFftKernel(kernel).value().Flops();
   double cost = 0;
   if (kind == KernelKind::kChain) {
     for (const Instruction& link : kernel.instructions) {

@@ -28,12 +28,14 @@ std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {
   options.UseInitArray = true;
   std::string processor =
       target.is_gpu() ? absl::StrCat("sm_", target.gpu.architectures.front()) : target.cpu.cpu;
+  // LLVM picks the oldest PTX that has the chip, which for sm_75 has no tensor cores yet.
+  std::string gpu_features = target.gpu.architectures.front() < 80 ? "+ptx70" : "";
   // The higher level would schedule again after allocating registers, which takes a twentieth of
   // the time and gains nothing on a CPU that runs out of order.
   auto level = triple.isX86() ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::Default;
   return std::unique_ptr<llvm::TargetMachine>(LlvmBackend(triple).createTargetMachine(
-      triple, processor, target.is_gpu() ? "" : target.cpu.features, options, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, level));
+      triple, processor, target.is_gpu() ? gpu_features : target.cpu.features, options,
+      llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
 void Verify(const llvm::Module& module) {

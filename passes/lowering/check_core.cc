@@ -45,8 +45,9 @@ absl::Status Check(const Module& module, const Instruction& instruction,
   }
   if (IsKernel(instruction)) {
     const Computation& kernel = module[instruction.as<FusionAttrs>().calls];
+    std::optional<FftKernel> fft = MatchFftKernel(kernel);
     if (KindOfKernel(kernel) == KernelKind::kFft &&
-        (options.target.is_gpu() || !MatchFftKernel(kernel))) {
+        (!fft || (options.target.is_gpu() && !fft->FitsGpu()))) {
       return ErrorAt(instruction, "is an FFT kernel that was not made for this target")
           .Hint("remove its `backend_config`, and it is compiled afresh");
     }

@@ -15,6 +15,17 @@ Parts<double> RootOfUnity(int64_t k, int64_t n) {
   return root;
 }
 
+Literal TabulateParts(ElementType type, int64_t count,
+                      absl::FunctionRef<Parts<double>(int64_t)> entry) {
+  Literal table(Shape::Array(type, {count, 2}));
+  for (int64_t i = 0; i < count; ++i) {
+    Parts<double> value = entry(i);
+    table.SetDouble(2 * i, value.re);
+    table.SetDouble(2 * i + 1, value.im);
+  }
+  return table;
+}
+
 Dims PrimeFactors(int64_t n) {
   Dims primes;
   for (int64_t p = 2; p * p <= n; ++p) {

@@ -7,7 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "ir/dims.h"
+#include "absl/functional/function_ref.h"
+#include "ir/literal.h"
 #include "passes/lowering/complex/parts.h"
 
 namespace xjitc {
@@ -17,6 +18,9 @@ inline constexpr int64_t kMaxPrimeRadix = 31;
 
 // exp(-2 pi i k / n).
 Parts<double> RootOfUnity(int64_t k, int64_t n);
+// The entries 0 to `count` - 1, as an array of shape [count, 2].
+Literal TabulateParts(ElementType type, int64_t count,
+                      absl::FunctionRef<Parts<double>(int64_t)> entry);
 // Ascending, with repeats.
 Dims PrimeFactors(int64_t n);
 // Few factors of `n`, ascending, none above `limit` unless it is prime.

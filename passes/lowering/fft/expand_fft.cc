@@ -18,8 +18,6 @@ namespace {
 
 using Form = FftKernel::Form;
 
-// The largest composite size of one butterfly, where no kernel serves.
-constexpr int64_t kMaxStageRadix = 8;
 // A kernel's lanes are different lines. With few lines, one of this many points is better split.
 constexpr int64_t kMinSplitPoints = 128;
 // More twiddles than this are made from two small tables.
@@ -151,7 +149,8 @@ class Expander {
   }
 
   bool SuitsKernel(const FftKernel& step) const {
-    if (target_.is_gpu() || !step.IsSupported()) return false;
+    if (target_.is_gpu()) return step.FitsGpu();
+    if (!step.IsSupported()) return false;
     int64_t lanes = target_.cpu.vector_bytes / ByteWidth(step.part_type);
     int64_t lines = step.inner > 1 ? step.inner : step.outer;
     return 2 * lines >= lanes || step.points() < kMinSplitPoints;
@@ -182,20 +181,7 @@ class Expander {
     FftKernel whole = {FftType::kFft, z.re.type(), z.re.dim(0), n, z.re.dim(2)};
     if (SuitsKernel(whole)) return CallKernel(whole, z);
     if (PrimeFactors(n).back() > kMaxPrimeRadix) return Bluestein(z);
-    if (!target_.is_gpu()) return InTwoSteps(z, MiddleDivisor(n));
-    int64_t radix = ChooseRadices(n, kMaxStageRadix).back();
-    return radix == n ? Butterfly(z) : InTwoSteps(z, radix);
-  }
-
-  static Complex Butterfly(Complex z) {
-    std::vector<Complex> legs;
-    for (int64_t q = 0; q < z.re.dim(1); ++q) legs.push_back(Range(z, q, q + 1));
-    Tensors re, im;
-    for (Complex leg : Dft(legs)) {
-      re.push_back(leg.re);
-      im.push_back(leg.im);
-    }
-    return {Concatenate(re, 1), Concatenate(im, 1)};
+    return InTwoSteps(z, MiddleDivisor(n));
   }
 
   // Stockham's step: the transposition between the two transforms leaves the result in order.

@@ -17,6 +17,7 @@ using Form = FftKernel::Form;
 
 // A vector of lines this long takes 512 KB, and so stays in a core's own cache.
 constexpr int64_t kMaxPoints = 4096;
+constexpr int64_t kMaxGpuLineBytes = 20 << 10;
 
 Computation Describe(Module& module, const FftKernel& kernel) {
   Builder builder(module, "fft");
@@ -41,6 +42,10 @@ bool FftKernel::IsSupported() const {
   if (is_real() && (length % 2 != 0 || inner != 1)) return false;
   return outer > 0 && inner > 0 && points() > 1 && points() <= kMaxPoints &&
          PrimeFactors(points()).back() <= kMaxPrimeRadix;
+}
+
+bool FftKernel::FitsGpu() const {
+  return IsSupported() && points() * 2 * ByteWidth(part_type) <= kMaxGpuLineBytes;
 }
 
 double FftKernel::Flops() const {

@@ -31,6 +31,8 @@ struct FftKernel {
   int64_t points() const { return is_real() ? length / 2 : length; }
   // Whether the back ends can emit it. A real transform must be even and along the last dimension.
   bool IsSupported() const;
+  // Whether a line also fits in the shared memory of a block.
+  bool FitsGpu() const;
   // By the usual count, 5 n log2(n) for each complex line.
   double Flops() const;
 };

@@ -1,0 +1,180 @@
+// The C API as a CUDA program uses it: with its own device memory and streams. The stand-in driver
+// runs work as late as it may, so a missing wait shows as a wrong value.
+
+#include <cuda.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "cli/driver.h"
+#include "codegen/artifact/loaded_artifact.h"
+#include "runtime_stub/dispatch.h"
+#include "tests/fake_cuda/machine.h"
+
+namespace xjitc {
+namespace {
+
+using testing::Each;
+using testing::HasSubstr;
+
+#define OK(call) EXPECT_EQ(call, CUDA_SUCCESS)
+
+constexpr int kStateSize = 300000;
+constexpr uint8_t kBoth[] = {1, 1};
+
+const xjitc_program& Program() {
+  static const std::shared_ptr<const xjitc_program> program = [] {
+    ProgramFlags flags{.inputs = {XJITC_SOURCE_DIR "/tests/gpu/accumulate.hlo"}, .no_cache = true};
+    flags.config.device = "gpu";
+    Driver driver(flags);
+    return LoadArtifact(driver.Compile(driver.Place().value()).value()).value();
+  }();
+  return *program;
+}
+
+int64_t Calls(const char* function) { return fake_cuda::Machine::Get().counts[function]; }
+
+class Caller : public testing::Test {
+ protected:
+  void SetUp() override {
+    OK(cuInit(0));
+    OK(cuDevicePrimaryCtxRetain(&context_, 2));
+    OK(cuCtxPushCurrent(context_));
+    OK(cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING));
+    ASSERT_EQ(Create(" 2, 2,6"), XJITC_OK) << error_.text;
+  }
+  void TearDown() override {
+    if (instance_) Program().functions->destroy(instance_);
+    CUcontext current = nullptr;
+    OK(cuCtxPopCurrent(&current));
+    EXPECT_EQ(current, context_);
+    OK(cuDevicePrimaryCtxRelease(2));
+  }
+
+  int Create(const char* visible_devices) {
+    if (instance_) Program().functions->destroy(std::exchange(instance_, nullptr));
+    xjitc_options options{.size = sizeof(options), .visible_devices = visible_devices};
+    return Program().functions->create(&Program(), &options, &instance_, &error_);
+  }
+
+  // Device memory that `stream` is yet to fill.
+  static void* Fill(int count, int32_t value, CUstream stream, int misalignment = 0) {
+    CUdeviceptr address = 0;
+    OK(cuMemAlloc(&address, 4 * count + misalignment));
+    OK(cuMemcpyHtoDAsync(address + misalignment, std::vector(count, value).data(), 4 * count,
+                         stream));
+    return reinterpret_cast<void*>(address + misalignment);
+  }
+  std::vector<int32_t> Read(const void* address, int count) const {
+    std::vector<int32_t> values(count);
+    OK(cuMemcpyDtoHAsync(values.data(), reinterpret_cast<CUdeviceptr>(address), 4 * count,
+                         stream_));
+    OK(cuStreamSynchronize(stream_));
+    return values;
+  }
+
+  int Run(const void* state, const void* x, void* next, void* total, const uint8_t* on_device,
+          CUstream stream) {
+    const void* arguments[] = {state, x};
+    void* results[] = {next, total};
+    xjitc_run_options options{sizeof(options), on_device, on_device, stream};
+    return Program().functions->run(instance_, arguments, results, &options, &error_);
+  }
+  // With a state of zeros, and host buffers.
+  int32_t TotalFor(const std::vector<int32_t>& x) {
+    std::vector<int32_t> state(kStateSize);
+    int32_t total = 0;
+    EXPECT_EQ(Run(state.data(), x.data(), state.data(), &total, nullptr, nullptr), XJITC_OK);
+    EXPECT_THAT(state, Each(total / kStateSize));
+    return total;
+  }
+
+  CUcontext context_ = nullptr;
+  CUstream stream_ = nullptr;
+  xjitc_instance* instance_ = nullptr;
+  xjitc_message error_{};
+};
+
+TEST_F(Caller, RunsInOrderOnItsStreamWithoutWaiting) {
+  void* state = Fill(kStateSize, 1, stream_);
+  void* x = Fill(1000, 3, stream_);
+  void* total = Fill(1, 0, stream_);
+  int64_t waits = Calls("cuStreamSynchronize");
+  int64_t copies = Calls("cuMemcpyDtoDAsync_v2");
+  for (int i = 0; i < 3; ++i) ASSERT_EQ(Run(state, x, state, total, kBoth, stream_), XJITC_OK);
+  EXPECT_EQ(Calls("cuStreamSynchronize"), waits);
+  EXPECT_EQ(Calls("cuMemcpyDtoDAsync_v2"), copies);
+  EXPECT_THAT(Read(state, kStateSize), Each(19));
+  EXPECT_THAT(Read(total, 1), Each(19 * kStateSize));
+}
+
+TEST_F(Caller, WithoutAStreamFollowsTheDefaultOneAndWaits) {
+  void* state = Fill(kStateSize, 1, nullptr);
+  void* next = Fill(kStateSize, 0, nullptr);
+  ASSERT_EQ(Run(state, Fill(1000, 3, nullptr), next, Fill(1, 0, nullptr), kBoth, nullptr),
+            XJITC_OK);
+  EXPECT_THAT(Read(next, kStateSize), Each(7));
+  EXPECT_THAT(Read(state, kStateSize), Each(1));
+}
+
+TEST_F(Caller, NeedsOnlyTheElementsAlignment) {
+  void* state = Fill(kStateSize, 1, stream_, 4);
+  ASSERT_EQ(Run(state, Fill(1000, 3, stream_, 8), state, Fill(1, 0, stream_, 12), kBoth, stream_),
+            XJITC_OK);
+  EXPECT_THAT(Read(state, kStateSize), Each(7));
+}
+
+TEST_F(Caller, RepeatedRunsAreOneGraphLaunchEach) {
+  TotalFor(std::vector(1000, 1));
+  TotalFor(std::vector(1000, 1));
+  int64_t kernels = Calls("cuLaunchKernel");
+  int64_t graphs = Calls("cuGraphLaunch");
+  EXPECT_EQ(TotalFor(std::vector(1000, 5)), 10 * kStateSize);
+  EXPECT_EQ(Calls("cuLaunchKernel"), kernels);
+  EXPECT_EQ(Calls("cuGraphLaunch"), graphs + 1);
+}
+
+TEST_F(Caller, AGraphIsNotReplayedForOtherPointers) {
+  void* x = Fill(1000, 3, stream_);
+  void* total = Fill(1, 0, stream_);
+  void* first = Fill(kStateSize, 0, stream_);
+  void* second = Fill(kStateSize, 0, stream_);
+  for (void* state : {first, first, second}) {
+    ASSERT_EQ(Run(state, x, state, total, kBoth, stream_), XJITC_OK);
+  }
+  EXPECT_THAT(Read(first, kStateSize), Each(12));
+  EXPECT_THAT(Read(second, kStateSize), Each(6));
+}
+
+TEST_F(Caller, APromisedArgumentIsUploadedOncePerPromise) {
+  auto promise = [&] { Program().functions->promise_unchanged(instance_, 1, 1, &error_); };
+  promise();
+  EXPECT_EQ(TotalFor(std::vector(1000, 1)), 2 * kStateSize);
+  EXPECT_EQ(TotalFor(std::vector(1000, 4)), 2 * kStateSize);
+  promise();
+  EXPECT_EQ(TotalFor(std::vector(1000, 4)), 8 * kStateSize);
+}
+
+TEST_F(Caller, IsToldOfAHostPointerPassedAsADeviceOne) {
+  std::vector<int32_t> state(kStateSize);
+  EXPECT_EQ(Run(state.data(), state.data(), state.data(), state.data(), kBoth, stream_),
+            XJITC_INVALID_ARGUMENT);
+  EXPECT_THAT(error_.text, HasSubstr("is said to be in GPU memory, but is not"));
+  EXPECT_EQ(TotalFor(std::vector(1000, 1)), 2 * kStateSize);
+}
+
+TEST_F(Caller, IsToldOfAStreamOnAnotherGpu) {
+  ASSERT_EQ(Create("6"), XJITC_OK);
+  void* state = Fill(kStateSize, 1, stream_);
+  EXPECT_EQ(Run(state, state, state, state, kBoth, stream_), XJITC_INVALID_ARGUMENT);
+  EXPECT_THAT(error_.text, HasSubstr("the stream is not in the primary context"));
+}
+
+TEST_F(Caller, IsToldOfABadVisibleList) {
+  EXPECT_EQ(Create("1, x "), XJITC_INVALID_ARGUMENT);
+  EXPECT_THAT(error_.text, HasSubstr("\"x\" in the visible device list \"1, x \" is no number"));
+  EXPECT_EQ(Create("1,"), XJITC_INVALID_ARGUMENT);
+  EXPECT_EQ(Create("-1"), XJITC_INVALID_ARGUMENT);
+}
+
+}  // namespace
+}  // namespace xjitc

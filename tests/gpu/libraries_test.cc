@@ -1,0 +1,56 @@
+// Holds the runtime's declarations of NVIDIA's libraries against NVIDIA's headers.
+
+#include "runtime_stub/cuda/libraries.h"
+
+#include <cublasLt.h>
+#include <cuda.h>
+#include <gtest/gtest.h>
+
+#include <type_traits>
+
+namespace {
+
+// Whether the runtime's type `Ours` may stand for `Theirs` in a call.
+template <typename Ours, typename Theirs>
+constexpr bool Agrees() {
+  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+    using Pointee = std::remove_pointer_t<Ours>;
+    return std::is_void_v<Pointee> || Agrees<Pointee, std::remove_pointer_t<Theirs>>();
+  } else if constexpr (std::is_integral_v<Ours>) {
+    return (std::is_integral_v<Theirs> || std::is_enum_v<Theirs>) && sizeof(Ours) == sizeof(Theirs);
+  } else {
+    return std::is_same_v<Ours, Theirs>;
+  }
+}
+
+template <typename... Ours, typename Result, typename... Theirs>
+constexpr bool CallsAgree(Result (*)(Theirs...), int (*)(Ours...)) {
+  return Agrees<int, Result>() && (Agrees<Ours, Theirs>() && ...);
+}
+
+// `cuda.h` renames a function that has a later version, so a stale symbol expands to another name.
+#define SPELLING(symbol) #symbol
+#define CHECK_FUNCTION(spelling, symbol, ...)                                          \
+  EXPECT_TRUE(CallsAgree(decltype(&symbol){}, std::add_pointer_t<int(__VA_ARGS__)>{})) \
+      << spelling;                                                                     \
+  EXPECT_STREQ(spelling, SPELLING(symbol));
+
+TEST(Libraries, TheDriverIsAsItsHeaderSays) {
+#define XJITC_CUDA_FUNCTION(name, symbol, ...) CHECK_FUNCTION(#symbol, symbol, __VA_ARGS__)
+#define XJITC_CUDA_CONSTANT(name, symbol, value) EXPECT_EQ(symbol, value);
+#include "runtime_stub/cuda/driver.def"
+}
+
+TEST(Libraries, CublasIsAsItsHeaderSays) {
+#define XJITC_CUDA_FUNCTION(name, symbol, ...) CHECK_FUNCTION(#symbol, symbol, __VA_ARGS__)
+#define XJITC_CUDA_CONSTANT(name, symbol, value) EXPECT_EQ(symbol, value);
+#include "runtime_stub/cuda/cublas.def"
+  using Ours = xjitc_v1::cuda::Cublas::Choice;
+  using Theirs = cublasLtMatmulHeuristicResult_t;
+  EXPECT_EQ(sizeof(Ours), sizeof(Theirs));
+  EXPECT_EQ(offsetof(Ours, algorithm), offsetof(Theirs, algo));
+  EXPECT_EQ(offsetof(Ours, workspace_bytes), offsetof(Theirs, workspaceSize));
+  EXPECT_EQ(offsetof(Ours, status), offsetof(Theirs, state));
+}
+
+}  // namespace
