@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -95,6 +96,12 @@ absl::Status AddArchitectures(absl::string_view list, const Location& location, 
     int number = 0;
     if (!absl::ConsumePrefix(&digits, "sm_") || !absl::SimpleAtoi(digits, &number) || number <= 0) {
       return ErrorAt(location, "`%s` is no GPU architecture", entry).Hint("write one like sm_80");
+    }
+    constexpr int kKnown[] = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
+    if (std::ranges::count(kKnown, number) == 0) {
+      return ErrorAt(location, "xjitc cannot compile for `%s`", entry)
+          .Hint("it knows sm_%s; code for one also runs on newer GPUs",
+                absl::StrJoin(kKnown, ", sm_"));
     }
     all.insert(number);
   }

@@ -14,15 +14,6 @@
 namespace xjitc {
 namespace {
 
-// A parameter, or one result of a kernel.
-using Array = std::pair<InstId, int64_t>;
-
-Array ArrayOf(const Computation& chain, InstId id) {
-  while (chain[id].opcode == kReshape) id = chain[id].operands[0];
-  if (chain[id].opcode != kGetTupleElement) return {id, 0};
-  return {chain[id].operands[0], chain[id].as<TupleIndexAttrs>().index};
-}
-
 class TileEmitter {
  public:
   TileEmitter(const CpuKernel& kernel, CpuTask& task, int64_t tiles)
@@ -51,7 +42,7 @@ class TileEmitter {
     own.temporaries.clear();
     for (InstId operand : op.operands) own.operands.push_back(arrays_.at(ArrayOf(chain_, operand)));
     for (const Shape& shape : op.shape.Leaves()) {
-      Array array{id, std::ssize(own.results)};
+      ChainArray array{id, std::ssize(own.results)};
       if (!arrays_.contains(array)) Allocate(array, shape);
       own.results.push_back(arrays_[array]);
     }
@@ -66,7 +57,7 @@ class TileEmitter {
   struct Slot {
     Pointer memory;
     int64_t size_bytes = 0;
-    Array array;
+    ChainArray array;
     bool is_free = false;
   };
 
@@ -94,7 +85,7 @@ class TileEmitter {
   }
 
   // Whether `result` can be written over `array` while its kernel reads that for the last time.
-  bool CanOverwrite(Array result, Array array) {
+  bool CanOverwrite(ChainArray result, ChainArray array) {
     const Instruction& op = chain_[result.first];
     if (last_readers_[array] != result.first) return false;
     std::set<Overwrite> safe = SafeOverwrites(module_, module_[op.as<FusionAttrs>().calls]);
@@ -106,7 +97,7 @@ class TileEmitter {
   }
 
   // The nests address whole arrays, so the pointer is moved back by the tiles before this one.
-  void Allocate(Array array, const Shape& shape) {
+  void Allocate(ChainArray array, const Shape& shape) {
     int64_t size_bytes = shape.size_bytes() / tiles_;
     auto slot = std::ranges::find_if(slots_, [&](const Slot& other) {
       return other.size_bytes == size_bytes && (other.is_free || CanOverwrite(array, other.array));
@@ -123,8 +114,8 @@ class TileEmitter {
   const Computation& chain_;
   CpuTask& task_;
   int64_t tiles_;
-  std::map<Array, Pointer> arrays_;
-  std::map<Array, InstId> last_readers_;
+  std::map<ChainArray, Pointer> arrays_;
+  std::map<ChainArray, InstId> last_readers_;
   std::vector<Slot> slots_;
 };
 

@@ -39,7 +39,13 @@ Value DecodePowerOfTwo(Value code) {
 
 Value DecodeFloat(Value x) {
   ElementType type = x.type();
-  if (type == kF16 && ConvertsHalf(x.emitter())) return Cast(x, kF32);
+  if (type == kF16 && ConvertsHalf(x.emitter())) {
+    Value wide = Cast(x, kF32);
+    if (!x.emitter().target().is_gpu()) return wide;
+    // A GPU drops the sign of a NaN, which TOTALORDER looks at.
+    Value sign = Cast(BitsOf(x) & 0x8000, kU32) << 16;
+    return Bitcast(BitsOf(wide) | sign, kF32);
+  }
   Value code = Cast(BitsOf(x), kS32);
   if (type == kBF16) return Bitcast(code << 16, kF32);
   if (type == kF8E8M0FNU) return DecodePowerOfTwo(code);

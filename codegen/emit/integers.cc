@@ -53,6 +53,13 @@ Value NaturalPower(Value base, Value exponent) {
 
 Value IsShort(Value count) { return BitsOf(count) < BitWidth(count.type()); }
 
+// LLVM would merge a 64-bit shift and its `IsShort` test into one PTX shift, which takes only the
+// low 32 bits of the count.
+Value Usable(Value count) {
+  bool is_at_risk = count.emitter().target().is_gpu() && BitWidth(count.type()) == 64;
+  return is_at_risk ? count & 63 : count;
+}
+
 }  // namespace
 
 Value DivideIntegers(Value a, Value b) {
@@ -80,13 +87,13 @@ Value MultiplyHigh(Value a, Value b) {
 }
 
 Value ShiftLeft(Value x, Value count) {
-  Value shifted = x << count;
+  Value shifted = x << Usable(count);
   return Select(IsShort(count), shifted, 0);
 }
 
 Value ShiftRightLogical(Value x, Value count) {
   Value bits = BitsOf(x);
-  Value shifted = Bitcast(bits >> BitsOf(count), x.type());
+  Value shifted = Bitcast(bits >> BitsOf(Usable(count)), x.type());
   return Select(IsShort(count), shifted, 0);
 }
 

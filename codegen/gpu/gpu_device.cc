@@ -1,23 +1,22 @@
 #include "codegen/gpu/gpu_device.h"
 
 #include <cstddef>
-#include <unordered_map>
+#include <map>
 
 #include "codegen/gpu/describe_module.h"
 #include "codegen/gpu/gpu_code.h"
 #include "codegen/gpu/plan_kernel.h"
 #include "codegen/gpu/small_steps.h"
-#include "ir/equivalence.h"
 #include "llvm/IR/IRBuilder.h"
+#include "passes/kernel.h"
 
 namespace xjitc::gpu {
 namespace {
 
 constexpr int64_t kWordBytes = 8;
 
-// A fused computation and its functions. Equivalent computations share one.
+// A kernel and its functions. Equal kernels share one.
 struct CompiledKernel {
-  const Computation* computation;
   KernelPlan plan;
   std::vector<int> functions;  // For each of the plan's grids.
   std::optional<int> product;
@@ -110,8 +109,7 @@ class GpuDevice : public Device {
   }
 
   absl::Status EmitKernel(const Step& step, const CallSite& site) override {
-    const Computation& computation = setup_.module[step.instruction->as<FusionAttrs>().calls];
-    CompiledKernel& kernel = FindKernel(computation);
+    CompiledKernel& kernel = FindKernel(*step.instruction);
     const KernelPlan& plan = kernel.plan;
     Pointers temporaries;
     for (const Shape& shape : plan.temporaries) {
@@ -143,13 +141,11 @@ class GpuDevice : public Device {
     return absl::OkStatus();
   }
 
-  CompiledKernel& FindKernel(const Computation& computation) {
-    size_t hash = EquivalenceHash(computation);
-    for (auto [entry, end] = kernels_.equal_range(hash); entry != end; ++entry) {
-      if (Equivalent(setup_.module, *entry->second.computation, computation)) return entry->second;
-    }
-    CompiledKernel kernel{&computation, PlanKernel(setup_.module, computation, machine_)};
-    return kernels_.emplace(hash, std::move(kernel))->second;
+  CompiledKernel& FindKernel(const Instruction& fusion) {
+    auto [entry, is_new] =
+        kernels_.try_emplace({classes_.Representative(fusion), fusion.backend_config});
+    if (is_new) entry->second.plan = PlanKernel(setup_.module, fusion, machine_);
+    return entry->second;
   }
 
   void AddFunctions(CompiledKernel& kernel, const CallSite& site, const Pointers& temporaries) {
@@ -234,9 +230,11 @@ class GpuDevice : public Device {
   Machine machine_;
   GpuCode code_;
   SmallStepFinder small_steps_;
-  Pointer memory_;                                           // The `xjitc_gpu_memory`.
-  Pointer parameters_;                                       // Of the next command.
-  std::unordered_multimap<size_t, CompiledKernel> kernels_;  // By `EquivalenceHash`.
+  Pointer memory_;      // The `xjitc_gpu_memory`.
+  Pointer parameters_;  // Of the next command.
+  KernelClasses classes_{setup_.module};
+  std::map<std::pair<ComputationId, std::string>, CompiledKernel>
+      kernels_;  // And `backend_config`.
   std::vector<xjitc_gpu_product> products_;
   std::vector<std::byte> constants_;
   absl::flat_hash_map<absl::string_view, int64_t> constant_offsets_;  // By their bytes.

@@ -41,7 +41,7 @@ ElementType CounterType(int64_t count);
 // The address of a vector that lies a whole number of vectors into an aligned `array`.
 Pointer VectorAt(Pointer array, Value offset, int lanes);
 
-// The shared memory that a block of any grid but a matrix product's may use.
+// The shared memory that a grid may use if it is to run as a part of a larger function.
 inline constexpr int64_t kMaxGridSharedBytes = 24 << 10;
 
 struct Grid {
@@ -94,6 +94,7 @@ struct Machine {
   int64_t threads = 1 << 17;
 
   bool is_one_block() const { return threads <= kBlockThreads; }
+  int64_t shared_bytes() const { return is_one_block() ? kMaxGridSharedBytes : kMaxSharedBytes; }
 };
 
 }  // namespace xjitc::gpu

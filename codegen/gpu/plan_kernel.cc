@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "codegen/gpu/kernels/chain.h"
 #include "codegen/gpu/kernels/contraction.h"
 #include "codegen/gpu/kernels/fft.h"
 #include "codegen/gpu/kernels/map.h"
@@ -14,6 +15,7 @@
 #include "passes/nest/cost.h"
 #include "passes/nest/make_nest.h"
 #include "passes/nest/reshape_nest.h"
+#include "passes/tuning/kernel_config.h"
 
 namespace xjitc::gpu {
 namespace {
@@ -52,7 +54,8 @@ KernelPlan PlanNest(const Nest& nest, const Machine& machine) {
   return PlanReduce(Normalize(Unroll(nest, std::countr_zero(shorter))), machine);
 }
 
-KernelPlan PlanKernel(const Module& module, const Computation& kernel, const Machine& machine) {
+KernelPlan PlanKernel(const Module& module, const Instruction& fusion, const Machine& machine) {
+  const Computation& kernel = module[fusion.as<FusionAttrs>().calls];
   switch (KindOfKernel(kernel)) {
     case KernelKind::kSort:
     case KernelKind::kTopK:
@@ -62,6 +65,7 @@ KernelPlan PlanKernel(const Module& module, const Computation& kernel, const Mac
     case KernelKind::kFft:
       return OneLaunch(FftGrid(MatchFftKernel(kernel).value(), machine));
     case KernelKind::kChain:
+      return PlanChain(module, kernel, ReadKernelConfig(fusion).value().tiles, machine);
     case KernelKind::kNest:
       break;
   }

@@ -7,7 +7,7 @@
 namespace xjitc::gpu {
 
 // The plan refers to `module`, which must outlive it.
-KernelPlan PlanKernel(const Module& module, const Computation& kernel, const Machine& machine);
+KernelPlan PlanKernel(const Module& module, const Instruction& fusion, const Machine& machine);
 
 // The same for a nest that is no scatter.
 KernelPlan PlanNest(const Nest& nest, const Machine& machine);

@@ -172,7 +172,7 @@ std::optional<SmallStepFinder::Weight> SmallStepFinder::WeighKernel(const Step& 
   const Computation& kernel = setup_.module[step.instruction->as<FusionAttrs>().calls];
   double cost = KernelCost(setup_.module, kernel);
   if (cost > kCostOfLaunch * kMaxKernels) return std::nullopt;
-  const KernelPlan& plan = plans_[&step] = PlanKernel(setup_.module, kernel, machine_);
+  const KernelPlan& plan = plans_[&step] = PlanKernel(setup_.module, *step.instruction, machine_);
   if (!FitsInOneBlock(plan)) return std::nullopt;
   return Weight{.cost = cost, .launches = 1, .kernels = 1};
 }

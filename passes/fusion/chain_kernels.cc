@@ -21,7 +21,9 @@ constexpr int64_t kMinChainedBytes = 64 << 10;
 constexpr int64_t kMinTiles = 8;
 // A contraction packs its right operand again for each tile, which takes this many rows to repay.
 constexpr int64_t kMinContractionRows = 64;
-constexpr int64_t kMaxGpuRowBytes = 32 << 10;
+// On a GPU a block takes a tile. The first gives each of its threads a few vectors.
+constexpr int64_t kGpuTileBytes = 24 << 10;
+constexpr int64_t kMaxGpuTileBytes = 128 << 10;
 
 // What some kernels ask of the tiles of their chain.
 struct Demands {
@@ -89,17 +91,32 @@ Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target
     demands.most_tiles = MostTiles(nest, target.cpu, demands.cut_bytes);
   } else if (!demands.contracts) {
     demands.most_tiles = INT64_MAX;
+    // A tile's work counts as its size, and its accesses coalesce only if they are whole rows.
+    demands.cut_bytes = std::max(demands.cut_bytes, 8 * nest.PointCount(nest.LoopAxes()));
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      bool is_large = kernel[parameters[i]].shape.size_bytes() >= kMinChainedBytes;
+      if (is_large) demands.cuts.Restrict(rows.operand_rows[i]);
+    }
   }
   return {demands, rows};
+}
+
+// The fewest tiles that are small enough, or else the most.
+int64_t ChooseGpuTiles(const Demands& demands) {
+  int64_t rows = demands.cuts.rows;
+  int64_t most_rows = std::max<int64_t>(rows / CeilDiv(demands.cut_bytes, kGpuTileBytes), 1);
+  for (int64_t tile_rows = most_rows; tile_rows > 0; --tile_rows) {
+    if (rows % tile_rows != 0 || !demands.cuts.Allow(rows / tile_rows)) continue;
+    int64_t tiles = rows / tile_rows;
+    return tiles > 1 && demands.cut_bytes / tiles <= kMaxGpuTileBytes ? tiles : 0;
+  }
+  return 0;
 }
 
 // The fewest tiles that fit the nearest cache, or 0 if a chain would not pay.
 int64_t ChooseTiles(const Demands& demands, const Target& target) {
   int64_t rows = demands.cuts.rows;
-  if (target.is_gpu()) {
-    bool fits = demands.most_tiles >= rows && demands.cut_bytes / rows <= kMaxGpuRowBytes;
-    return fits && rows > 1 && demands.cuts.Allow(rows) ? rows : 0;
-  }
+  if (target.is_gpu()) return ChooseGpuTiles(demands);
   int64_t wanted_bytes = demands.contracts ? target.cpu.l2_bytes : target.cpu.l1_bytes / 2;
   int64_t best = 0;
   for (int64_t tiles = kMinTiles; tiles <= std::min({rows, demands.most_tiles, int64_t{1} << 16});
@@ -197,7 +214,7 @@ class Chainer {
         demands.cuts.Restrict(analyze_(old_[Home(old_[id].operands[i])]).rows.result_rows);
       }
     }
-    if (demands.cut_bytes < kMinChainedBytes && !target_.is_gpu()) return false;
+    if (demands.cut_bytes < kMinChainedBytes) return false;
     if (ChooseTiles(demands, target_) == 0 || !graph_.TryToJoin(leaders[0], leaders[1]))
       return false;
     std::ranges::sort(kernels);
@@ -267,7 +284,6 @@ class Chainer {
 }  // namespace
 
 absl::Status ChainKernels(Module& module, const PassOptions& options) {
-  if (options.target.is_gpu()) return absl::OkStatus();
   KernelClasses classes(module);
   std::map<ComputationId, Link> links;
   auto analyze = [&](const Instruction& fusion) -> const Link& {

@@ -4,7 +4,7 @@
 //
 // A chain is a fusion that holds kernels, and between them only reshapes and tuple elements. Its
 // `tiles` says in how many parts it runs: `Tile` cuts each of its kernels, and tile t of one reads
-// no more of another's result than the t-th equal run. On a GPU a tile is one row.
+// no more of another's result than the t-th equal run. On a GPU a block runs each tile.
 
 #pragma once
 

@@ -94,6 +94,12 @@ Cuts CutsOfChain(const Module& module, const Computation& chain) {
   return cuts;
 }
 
+ChainArray ArrayOf(const Computation& chain, InstId id) {
+  while (chain[id].opcode == kReshape) id = chain[id].operands[0];
+  if (chain[id].opcode != kGetTupleElement) return {id, 0};
+  return {chain[id].operands[0], chain[id].as<TupleIndexAttrs>().index};
+}
+
 InstId SourceOf(const Computation& computation, InstId id) {
   while (computation[id].opcode == kReshape || computation[id].opcode == kGetTupleElement) {
     id = computation[id].operands[0];

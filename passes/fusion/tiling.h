@@ -40,4 +40,8 @@ Cuts CutsOfChain(const Module& module, const Computation& chain);
 // The `fusion` or parameter whose bytes `id` is, looking through reshapes and tuple elements.
 InstId SourceOf(const Computation& computation, InstId id);
 
+// A parameter of a chain, or one result of a kernel in it.
+using ChainArray = std::pair<InstId, int64_t>;
+ChainArray ArrayOf(const Computation& chain, InstId id);
+
 }  // namespace xjitc

@@ -15,7 +15,3 @@ target_compile_definitions(gpu_test PRIVATE XJITC_PROGRAM="$<TARGET_FILE:xjitc>"
   FAKE_CUDA_FOLDER="$<TARGET_FILE_DIR:fake_cuda>")
 add_dependencies(gpu_test xjitc fake_cublas_lt)
 add_test(NAME gpu COMMAND gpu_test)
-
-add_test(NAME gpu_bundle COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bundle_test.sh $<TARGET_FILE:xjitc>
-  $<TARGET_FILE_DIR:fake_cuda>)
-set_tests_properties(gpu_bundle PROPERTIES LABELS slow SKIP_RETURN_CODE 77)

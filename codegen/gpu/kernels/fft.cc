@@ -20,8 +20,7 @@ int64_t PitchOf(const FftKernel& fft) { return (fft.points() + fft.points() / kP
 
 // Enough for a butterfly in each thread, and where lines are columns, for coalesced accesses.
 int64_t LinesPerBlock(const FftKernel& fft, const Machine& machine) {
-  int64_t room = machine.is_one_block() ? kMaxGridSharedBytes : kMaxSharedBytes;
-  int64_t fitting = room / (PitchOf(fft) * 2 * ByteWidth(fft.part_type));
+  int64_t fitting = machine.shared_bytes() / (PitchOf(fft) * 2 * ByteWidth(fft.part_type));
   int64_t wanted =
       std::max<int64_t>(kBlockThreads * kMaxRadix / fft.points(), fft.inner > 1 ? 16 : 1);
   return static_cast<int64_t>(

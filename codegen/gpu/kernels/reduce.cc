@@ -10,7 +10,8 @@ namespace {
 
 constexpr int64_t kMaxSerialSteps = 4096;  // Bounds the error of a sum.
 constexpr int64_t kMinStepsToSplit = 16;
-constexpr int kMaxExchangedBytes = 64;  // By each thread, through shared memory.
+constexpr int kMaxExchangedBytes =
+    kMaxReduceSharedBytes / kBlockThreads;  // By each thread, through shared memory.
 
 // All kReduce nodes of a nest, with their running values in one list.
 class Reducers {
@@ -168,7 +169,7 @@ class ReduceLaunch {
     s.outputs = parallel_.size() / s.output_lanes;
     s.steps = reduced_.size() / s.step_lanes;
     ChooseTeam(s, reducers_, machine);
-    ChooseSplits(s, machine);
+    if (!machine.is_one_block()) ChooseSplits(s, machine);
   }
 
   void ScheduleSecond(const Machine& machine) {

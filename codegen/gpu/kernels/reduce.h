@@ -12,7 +12,9 @@
 
 namespace xjitc::gpu {
 
-// For a normalized nest with reduced axes.
+inline constexpr int64_t kMaxReduceSharedBytes = 16 << 10;
+
+// For a normalized nest with reduced axes. On one block it takes no temporaries.
 KernelPlan PlanReduce(const Nest& nest, const Machine& machine);
 
 }  // namespace xjitc::gpu

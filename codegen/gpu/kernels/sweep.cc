@@ -59,6 +59,7 @@ int PreferredLanes(const Nest& nest) {
   // Beyond this, a thread is bound by arithmetic and short of registers.
   constexpr int kMaxVectorCost = 1024;
   constexpr int kMaxVectorLoads = 64;
+  auto moves_with_all = [&](AxisSet axes) { return (nest.LoopAxes() & ~axes) == 0; };
   int widest = 2;
   int cost = 0;
   int loads = 0;
@@ -67,10 +68,10 @@ int PreferredLanes(const Nest& nest) {
     cost += NodeCost(nest, node);
     if (node.kind != Node::Kind::kLoad || node.axes == 0) continue;
     ++loads;
-    if (node.axes == nest.LoopAxes()) widest = std::max(widest, ByteWidth(node.type));
+    if (moves_with_all(node.axes)) widest = std::max(widest, ByteWidth(node.type));
   }
   for (const Store& store : nest.stores) {
-    if (nest.AxesOf(store.address) != nest.LoopAxes()) continue;
+    if (!moves_with_all(nest.AxesOf(store.address))) continue;
     widest = std::max(widest, ByteWidth(nest[store.value].type));
   }
   int lanes = kVectorBytes / widest;
