@@ -1,18 +1,20 @@
 # The short way in. Each target installs the Debian packages that it lacks; plain CMake works too.
 #
-#   make           builds build/bin/xjitc
-#   make demo      compiles a JAX transformer, links it with cc, runs it and checks it
-#   make test      builds and runs the tests
-#   make lint      checks format, static analysis and Python's types
-#   make package   writes a .deb and a tarball into build/
-#   make install   installs under PREFIX
+#   make             builds build/bin/xjitc
+#   make demo        compiles a JAX transformer, links it with cc, runs it and checks it
+#   make test        builds and runs the tests
+#   make lint        checks format, static analysis and Python's types
+#   make gpu-bundle  writes build/gpu-bundle, which checks and times programs on a real GPU
+#   make package     writes a .deb and a tarball into build/
+#   make install     installs under PREFIX
 
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+WORKLOADS ?= $(wildcard bench/workloads/*.hlo)
 
-.PHONY: all demo test lint package install clean
+.PHONY: all demo test lint gpu-bundle package install clean
 .NOTPARALLEL:
 
 # $(call configure,GROUPS): installs those groups of packages, and lets CMake find them.
@@ -38,6 +40,9 @@ test:
 lint:
 	$(call configure,test lint)
 	tools/lint.sh $(BUILD)
+
+gpu-bundle: all
+	tools/gpu_bundle/make_bundle.py $(BUILD)/bin/xjitc $(BUILD)/gpu-bundle --workloads $(WORKLOADS)
 
 package:
 	$(call configure,test cross package)
