@@ -91,9 +91,11 @@ absl::Status ExpectGroupsFit(const Use& use, const ConvolutionAttrs& attrs) {
         .Hint("the input needs the kernel's count times `feature_group_count`, which is %d",
               feature_groups);
   }
-  if (kernel_outputs % (feature_groups * batch_groups) != 0 || batch % batch_groups != 0) {
-    return use.Error("cannot split a batch of %d and %d output features into %d groups", batch,
-                     kernel_outputs, feature_groups * batch_groups);
+  if (int64_t groups = feature_groups * batch_groups; kernel_outputs % groups != 0) {
+    return use.Error("cannot split %d output features into %d groups", kernel_outputs, groups);
+  }
+  if (batch % batch_groups != 0) {
+    return use.Error("cannot split a batch of %d into %d groups", batch, batch_groups);
   }
   return absl::OkStatus();
 }

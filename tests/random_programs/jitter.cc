@@ -189,34 +189,33 @@ class Jitter : public Environment {
   Literal Disturb(const Instruction& op, const Literal& array, const Doubles& errors) {
     Literal parts = AsParts(array);
     ElementType type = parts.shape().type;
-    bool has_signed_nan =
-        type == kF8E4M3FN ||
-        (BitWidth(type) >= 8 && std::isinf(FloatFromBits(type, FloatToBits(type, INFINITY))));
     double flushed_below = type == kBF16 || BitWidth(type) >= 32 ? SmallestNormal(type) : 0;
-    bool is_wild_complex =
+    // Formulas for complex numbers differ in what they make of infinities and signed zeros.
+    bool is_complex =
         IsComplex(array.shape().type) && !IsAnyOf(op.opcode, {kMakeComplex, kConvert});
-    bool loses_zero_sign = IsCombining(op.opcode) || is_wild_complex;
     Doubles values = ValuesOf(parts);
     for (size_t i = 0; i < values.size(); ++i) {
       double x = values[i];
-      if (!std::isfinite(errors[i]) || (is_wild_complex && !std::isfinite(x + values[i ^ 1]))) {
-        // It may or may not have overflowed.
-        if (random_.Percent(50)) continue;
-        parts.SetDouble(i, std::isinf(x) && BitWidth(type) == 16 ? std::copysign(6e4, x)
-                                                                 : 1e30 * random_.Signed());
+      if (!std::isfinite(errors[i]) || (is_complex && !std::isfinite(x + values[i ^ 1]))) {
+        double largest = type == kF16 ? 6e4 : 1e38;
+        parts.SetDouble(
+            i, random_.OneOf<double>({x, NAN, std::copysign(largest, x), random_.Signed()}));
       } else if (std::isnan(x)) {
-        if (!has_signed_nan) continue;
-        uint64_t payload =
-            BitWidth(type) < 16 ? type == kF8E4M3FN ? 0 : random_.Below(2) : random_.Below(32);
-        parts.SetBits(i, FloatToBits(type, std::copysign(x, random_.Signed())) | payload);
-      } else if (errors[i] > 0) {
+        parts.SetBits(i, AnyNan(type));
+      } else if (errors[i] > 0 || (x != 0 && std::fabs(x) < flushed_below)) {
         x += errors[i] * static_cast<double>(random_.Between(-1, 1));
         parts.SetDouble(i, std::fabs(x) < flushed_below && random_.Percent(50) ? x * 0 : x);
-      } else if (x == 0 ? loses_zero_sign : std::fabs(x) < flushed_below) {
-        if (random_.Percent(50)) parts.SetDouble(i, x == 0 ? -x : x * 0);
+      } else if (x == 0 && (is_complex || IsCombining(op.opcode)) && random_.Percent(50)) {
+        parts.SetDouble(i, -x);
       }
     }
     return parts.Reinterpret(array.shape());
+  }
+
+  uint64_t AnyNan(ElementType type) {
+    uint64_t nan = FloatToBits(type, std::copysign(NAN, random_.Signed()));
+    uint64_t with_payload = nan | random_.Below(BitWidth(type) < 16 ? 4 : 64);
+    return std::isnan(FloatFromBits(type, with_payload)) ? with_payload : nan;
   }
 
   Module module_;
