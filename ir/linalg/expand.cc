@@ -79,11 +79,10 @@ Tensor Solve(const Use& use, Tensor a, Tensor b, TriangularSolveAttrs attrs) {
     attrs.lower = !attrs.lower;
   }
   if (!attrs.left_side) b = Transposed(b);
-  // Reversing the order of the unknowns makes an upper triangle a lower one.
-  Dims rows = attrs.lower ? Dims{} : Dims{a.rank() - 2};
-  if (!attrs.lower) a = Reverse(a, {a.rank() - 2, a.rank() - 1});
-  Tensor x = use.Run(kTrsmLeft, {a, Reverse(b, rows)}, attrs.unit_diagonal ? "unit" : "")[0];
-  return attrs.left_side ? Reverse(x, rows) : Transposed(Reverse(x, rows));
+  std::string options =
+      absl::StrCat(attrs.lower ? "" : "upper ", attrs.unit_diagonal ? "unit" : "");
+  Tensor x = use.Run(kTrsmLeft, {a, b}, options)[0];
+  return attrs.left_side ? x : Transposed(x);
 }
 
 Tensor ExpandOpcode(const Use& use) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 namespace xjitc {
 namespace {
@@ -85,11 +86,16 @@ int64_t Cholesky(const Dense<T>& a, Dense<T>& l) {
 }
 
 template <typename T>
-Dense<T> SubstituteForward(const Dense<T>& l, Dense<T> x, bool unit_diagonal) {
+Dense<T> Substitute(const ReferenceProblem<T>& problem, Dense<T> x) {
+  const Dense<T>& a = problem.inputs[0];
+  Dims order = Sequence(0, a.rows);
+  if (problem.Has("upper")) std::ranges::reverse(order);
+  bool unit_diagonal = problem.Has("unit");
   for (int64_t j = 0; j < x.columns; ++j) {
-    for (int64_t i = 0; i < x.rows; ++i) {
-      for (int64_t k = 0; k < i; ++k) x(i, j) -= l(i, k) * x(k, j);
-      if (!unit_diagonal) x(i, j) /= l(i, i);
+    for (int64_t done = 0; done < a.rows; ++done) {
+      int64_t i = order[done];
+      for (int64_t k : std::span(order).first(done)) x(i, j) -= a(i, k) * x(k, j);
+      if (!unit_diagonal) x(i, j) /= a(i, i);
     }
   }
   return x;
@@ -379,10 +385,10 @@ absl::Status SolveByReference(Routine routine, ReferenceProblem<T>& problem) {
       out[1](0) = static_cast<double>(Cholesky(a, out[0]));
       break;
     case Routine::kTrsmLeft:
-      out[0] = SubstituteForward(a, in[1], problem.Has("unit"));
+      out[0] = Substitute(problem, in[1]);
       break;
     case Routine::kTrsmRight:
-      out[0] = Adjoint(SubstituteForward(a, Adjoint(in[1]), problem.Has("unit")));
+      out[0] = Adjoint(Substitute(problem, Adjoint(in[1])));
       break;
     case Routine::kGetrf:
       out[2](0) = static_cast<double>(Eliminate(out[0] = a, out[1], a.rows));

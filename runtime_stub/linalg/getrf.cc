@@ -1,7 +1,7 @@
 // LU factorization with partial pivoting. It factors the left half of the columns, updates the
 // right half, and factors that, so that most of the work is in matrix products.
 
-#include "runtime_stub/linalg/problem.h"
+#include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/triangular.h"
 
 namespace xjitc_v1::linalg {
@@ -33,8 +33,14 @@ int64_t FactorColumn(const Kernels<T>& kernels, T* column, int64_t rows) {
 }
 
 template <typename T>
-void Factor(const Kernels<T>& kernels, Matrix<T> a, int32_t* pivots) {
+void Factor(const Kernels<T>& kernels, const Matrix<T>& a, int32_t* pivots) {
   int64_t steps = std::min(a.rows, a.columns);
+  if (a.rows <= kMaxSmall) {
+    Real<T> rows[kMaxSmall];
+    FactorSmallLu(a, rows);
+    std::copy_n(rows, steps, pivots);
+    return;
+  }
   if (steps == 1) {
     pivots[0] = static_cast<int32_t>(FactorColumn(kernels, a.data, a.rows) + 1);
     return;
@@ -46,7 +52,7 @@ void Factor(const Kernels<T>& kernels, Matrix<T> a, int32_t* pivots) {
   kernels.Share(top_right.columns, 12, 8 * half * top_right.columns,
                 [&](const Kernels<T>& own, int64_t begin, int64_t end) {
                   SwapRows(a.Columns(half + begin, half + end), pivots, 0, half);
-                  SolveLeft(own, a.Block(0, 0, half, half), Diagonal::kUnit,
+                  SolveLeft(own, a.Block(0, 0, half, half), Triangle::kLower, Diagonal::kUnit,
                             top_right.Columns(begin, end));
                 });
   kernels.SubtractProduct(a.From(half, half), left.From(half, 0), top_right, Form::kPlain);
@@ -67,6 +73,7 @@ int32_t FirstZeroPivot(Matrix<T> lu) {
 }  // namespace
 
 extern "C" int xjitc_v1_linalg_getrf(const xjitc_call* call) {
+  if (SolveInLanes(LaneRoutine::kGetrf, *call)) return XJITC_OK;
   return SolveBatch(call, []<typename T>(Problem<T> problem) {
     Matrix<T> a = problem.CopyMatrix(0, 0);
     Factor(problem.kernels(), a, problem.template Output<int32_t>(1));

@@ -4,8 +4,6 @@
 
 #include "runtime_stub/linalg/vectors.h"
 
-#define XJITC_UNROLL _Pragma("GCC unroll 8")
-
 namespace xjitc_v1::linalg {
 namespace {
 
@@ -159,6 +157,31 @@ struct Loops : Vectors<T, Set> {
     ForEachStrip<RotateStrip>(a.rows, a, rotations, rotations + count);
   }
 
+  template <int kVectors>
+  struct SubstituteStrip {
+    XJITC_INLINE void Run(int64_t row, int64_t rows, Matrix<T> a, Triangle triangle,
+                          const T* reciprocals, Matrix<T> b) {
+      Strip<kVectors> known[kMaxSmall];
+      int64_t step = triangle == Triangle::kLower ? 1 : -1;
+      int64_t first = triangle == Triangle::kLower ? 0 : a.rows - 1;
+      for (int64_t j = first; j != first + step * a.rows; j += step) {
+        Strip<kVectors> x = Strip<kVectors>::Read(&b(row, j), rows);
+        for (int64_t k = first; k != j; k += step) {
+          XJITC_UNROLL for (int v = 0; v < kVectors; ++v) x.vectors[v] -=
+              Times(known[k].vectors[v], Conj(a(j, k)));
+        }
+        XJITC_UNROLL for (int v = 0; v < kVectors; ++v) x.vectors[v] =
+            Times(x.vectors[v], Conj(reciprocals[j]));
+        known[j] = x;
+      }
+      for (int64_t j = 0; j < a.rows; ++j) Strip<kVectors>::Write(&b(row, j), known[j], rows);
+    }
+  };
+
+  XJITC_INLINE void SubstituteRight(View a, Triangle triangle, const T* reciprocals, View b) {
+    ForEachStrip<SubstituteStrip>(b.rows, a, triangle, reciprocals, b);
+  }
+
   // ---- Products ----
 
   // A right factor, whose element (p, j) is `data[p * down + j * across]`, or its conjugate.
@@ -244,26 +267,20 @@ struct Loops : Vectors<T, Set> {
   }
 };
 
-template <typename T, typename Set>
-Kernels<T> CompiledFor() {
-  using L = Loops<T, Set>;
-  return {Set::template Run<L::AddScaled>,
-          Set::template Run<L::Scale>,
-          Set::template Run<L::Dot>,
-          Set::template Run<L::Rotate>,
-          Set::template Run<L::SubtractProduct>,
-          Set::template Run<L::AddDots>};
-}
-
 }  // namespace
 
 template <typename T>
-Kernels<T> Kernels<T>::For([[maybe_unused]] InstructionSet set) {
-#ifdef __x86_64__
-  if (set == InstructionSet::kAvx512) return CompiledFor<T, Avx512>();
-  if (set == InstructionSet::kAvx2) return CompiledFor<T, Avx2>();
-#endif
-  return CompiledFor<T, Baseline>();
+Kernels<T> Kernels<T>::For(InstructionSet set) {
+  return WithInstructionSet(set, []<typename Set>(Set) -> Kernels {
+    using L = Loops<T, Set>;
+    return {Set::template Run<L::AddScaled>,
+            Set::template Run<L::Scale>,
+            Set::template Run<L::Dot>,
+            Set::template Run<L::Rotate>,
+            Set::template Run<L::SubtractProduct>,
+            Set::template Run<L::AddDots>,
+            Set::template Run<L::SubstituteRight>};
+  });
 }
 
 template struct Kernels<float>;

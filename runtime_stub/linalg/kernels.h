@@ -6,7 +6,7 @@
 #pragma once
 
 #include "runtime_stub/abi.h"
-#include "runtime_stub/linalg/matrix.h"
+#include "runtime_stub/linalg/small.h"
 
 namespace xjitc_v1::linalg {
 
@@ -53,10 +53,11 @@ struct Kernels {
   static int64_t Cycles(int64_t count) { return count * sizeof(T) * (kIsComplex<T> ? 2 : 1) / 48; }
 
   // `subtract_product`, shared along the longer side of `c`.
-  void SubtractProduct(Matrix<T> c, Matrix<T> a, Matrix<T> b, Form b_form) const {
+  void SubtractProduct(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b,
+                       Form b_form) const {
     int64_t cycles = Cycles(c.rows * c.columns * (a.columns + 2));
     bool by_rows = 2 * c.rows >= c.columns;
-    Share(by_rows ? c.rows : c.columns, by_rows ? kStripBytes / sizeof(T) : 24, cycles,
+    Share(by_rows ? c.rows : c.columns, by_rows ? kStripRows : 24, cycles,
           [&](const Kernels&, int64_t begin, int64_t end) {
             if (by_rows) return subtract_product(c.Rows(begin, end), a.Rows(begin, end), b, b_form);
             subtract_product(c.Columns(begin, end), a,
@@ -66,7 +67,7 @@ struct Kernels {
   }
 
   // The loops work on at most this much of a column at a time.
-  static constexpr int64_t kStripBytes = 256;
+  static constexpr int64_t kStripRows = 256 / sizeof(T);
 
   // y += factor * x.
   void (*add_scaled)(T* y, T factor, const T* x, int64_t count);
@@ -80,6 +81,9 @@ struct Kernels {
   void (*subtract_product)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b, Form b_form);
   // c += a^H b, for long columns.
   void (*add_dots)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b);
+  // b = b a^-H for a small triangle, given the reciprocals of its diagonal.
+  void (*substitute_right)(const Matrix<T>& a, Triangle triangle, const T* reciprocals,
+                           const Matrix<T>& b);
   xjitc_context* context = nullptr;  // Null inside a task, which cannot fork again.
 };
 

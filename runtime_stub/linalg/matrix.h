@@ -41,8 +41,8 @@ void SetIdentity(Matrix<T> a) {
 }
 
 template <typename T>
-void ClearAboveDiagonal(Matrix<T> a) {
-  for (int64_t j = 0; j < a.columns; ++j) std::fill_n(a.column(j), std::min(j, a.rows), T(0));
+XJITC_INLINE void ClearAboveDiagonal(Matrix<T> a) {
+  for (int64_t j = 0; j < a.columns; ++j) std::fill_n(a.column(j), std::min(j, a.rows), T{});
 }
 
 template <typename T>

@@ -1,42 +1,45 @@
 // Cholesky factorization, left-looking: each block of columns first takes the updates of all the
 // columns before it, in one product, and is then factored the same way in narrower blocks.
 
-#include "runtime_stub/linalg/problem.h"
+#include "runtime_stub/linalg/lanes.h"
+#include "runtime_stub/linalg/triangular.h"
 
 namespace xjitc_v1::linalg {
 namespace {
 
-constexpr int64_t kBlockWidths[] = {96, 24, 6, 1};  // Multiples of the width of the product's tile.
+constexpr int64_t kBlockWidths[] = {96, kMaxSmall};
 
-// Gives the number of leading columns that were positive definite.
+// Gives LAPACK's `info`.
 template <typename T>
-int64_t FactorColumns(const Kernels<T>& kernels, Matrix<T> a, const int64_t* block_width) {
-  if (a.columns == 1) {
-    if (!(Re(a(0, 0)) > 0)) return 0;
-    Real<T> root = std::sqrt(Re(a(0, 0)));
-    kernels.scale(a.data, 1 / root, a.rows);
-    a(0, 0) = root;
-    return 1;
-  }
+int64_t FactorColumns(const Kernels<T>& kernels, const Matrix<T>& a, const int64_t* block_width) {
+  if (a.columns <= kMaxSmall) return static_cast<int64_t>(FactorSmallCholesky(a));
   for (int64_t j = 0; j < a.columns; j += *block_width) {
     int64_t width = std::min(*block_width, a.columns - j);
-    Matrix<T> block = a.Block(j, j, a.rows - j, width);
-    kernels.SubtractProduct(block, a.Block(j, 0, block.rows, j), a.Block(j, 0, width, j),
-                            Form::kAdjoint);
-    if (int64_t done = FactorColumns(kernels, block, block_width + 1); done < width)
-      return j + done;
+    Matrix<T> corner = a.Block(j, j, width, width);
+    Matrix<T> beside = a.Block(j, 0, width, j);
+    kernels.SubtractProduct(corner, beside, beside, Form::kAdjoint);
+    if (int64_t info = FactorColumns(kernels, corner, block_width + 1)) return j + info;
+    Matrix<T> below = a.From(j + width, 0);
+    auto finish_rows = [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+      Matrix<T> rows = below.Rows(begin, end);
+      own.SubtractProduct(rows.Columns(j, j + width), rows.Columns(0, j), beside, Form::kAdjoint);
+      SolveRight(own, corner, Triangle::kLower, Diagonal::kStored, rows.Columns(j, j + width));
+    };
+    int64_t cycles = Kernels<T>::Cycles(below.rows * width * (j + width));
+    kernels.Share(below.rows, Kernels<T>::kStripRows, cycles, finish_rows);
   }
-  return a.columns;
+  return 0;
 }
 
 }  // namespace
 
 extern "C" int xjitc_v1_linalg_potrf(const xjitc_call* call) {
+  if (SolveInLanes(LaneRoutine::kPotrf, *call)) return XJITC_OK;
   return SolveBatch(call, []<typename T>(Problem<T> problem) {
     Matrix<T> a = problem.CopyMatrix(0, 0);
-    int64_t done = FactorColumns(problem.kernels(), a, kBlockWidths);
+    int64_t info = FactorColumns(problem.kernels(), a, kBlockWidths);
+    *problem.template Output<int32_t>(1) = static_cast<int32_t>(info);
     ClearAboveDiagonal(a);
-    *problem.template Output<int32_t>(1) = done == a.columns ? 0 : static_cast<int32_t>(done + 1);
   });
 }
 

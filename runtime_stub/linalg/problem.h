@@ -14,6 +14,32 @@ inline bool HasOption(const xjitc_call& call, const char* option) {
   return std::strstr(call.backend_config, option) != nullptr;
 }
 
+inline Triangle TriangleOf(const xjitc_call& call) {
+  return HasOption(call, "upper") ? Triangle::kUpper : Triangle::kLower;
+}
+
+inline Diagonal DiagonalOf(const xjitc_call& call) {
+  return HasOption(call, "unit") ? Diagonal::kUnit : Diagonal::kStored;
+}
+
+inline InstructionSet InstructionSetOf(const xjitc_call& call) {
+  if (HasOption(call, "avx512")) return InstructionSet::kAvx512;
+  return HasOption(call, "avx2") ? InstructionSet::kAvx2 : InstructionSet::kBaseline;
+}
+
+// Of a batch of matrices. A last dimension of 2 stands for a complex type.
+inline int32_t TypeOf(const xjitc_buffer& matrices) {
+  if (matrices.rank == 3) return matrices.type;
+  return matrices.type == XJITC_F32 ? XJITC_C64 : XJITC_C128;
+}
+
+template <typename T>
+Kernels<T> KernelsOf(const xjitc_call& call) {
+  Kernels<T> kernels = Kernels<T>::For(InstructionSetOf(call));
+  kernels.context = static_cast<xjitc_context*>(call.user_data);
+  return kernels;
+}
+
 template <typename T>
 class Problem {
  public:
@@ -70,11 +96,7 @@ class Problem {
 
 template <typename T>
 void SolveBatchOf(const xjitc_call& call, auto solve) {
-  using enum InstructionSet;
-  Kernels<T> kernels = Kernels<T>::For(HasOption(call, "avx512") ? kAvx512
-                                       : HasOption(call, "avx2") ? kAvx2
-                                                                 : kBaseline);
-  kernels.context = static_cast<xjitc_context*>(call.user_data);
+  Kernels<T> kernels = KernelsOf<T>(call);
   const int64_t* dims = call.inputs[0].dims;
   int64_t last_bytes = call.inputs[call.input_count - 1].size_bytes;
   int64_t products = std::max(call.inputs[0].size_bytes, last_bytes) / sizeof(T) * dims[2];
@@ -85,10 +107,9 @@ void SolveBatchOf(const xjitc_call& call, auto solve) {
                 });
 }
 
-// The first input is a batch of matrices. A last dimension of 2 stands for a complex type.
+// The first input is a batch of matrices.
 int SolveBatch(const xjitc_call* call, auto solve) {
-  int32_t type = call->inputs[0].type;
-  if (call->inputs[0].rank == 4) type = type == XJITC_F32 ? XJITC_C64 : XJITC_C128;
+  int32_t type = TypeOf(call->inputs[0]);
   if (type == XJITC_F32) SolveBatchOf<float>(*call, solve);
   if (type == XJITC_F64) SolveBatchOf<double>(*call, solve);
   if (type == XJITC_C64) SolveBatchOf<Complex<float>>(*call, solve);

@@ -45,7 +45,7 @@ class Basis {
   // With all rotations so far applied.
   Matrix<T> Vectors() {
     if (waiting_ == 0) return vectors_;
-    kernels_.Share(vectors_.rows, Kernels<T>::kStripBytes / sizeof(T),
+    kernels_.Share(vectors_.rows, Kernels<T>::kStripRows,
                    Kernels<T>::Cycles(3 * waiting_ * vectors_.rows),
                    [&](const Kernels<T>& own, int64_t begin, int64_t end) {
                      own.rotate(vectors_.Rows(begin, end), queue_, waiting_);

@@ -1,4 +1,5 @@
-// Real and complex numbers under one set of names, so that each routine is written once.
+// Real numbers, vectors of them and complex numbers under one set of names, so that each routine is
+// written once.
 //
 // `std::complex` would not do: its products and quotients call the compiler's support library.
 
@@ -7,6 +8,12 @@
 #include <cmath>
 #include <limits>
 #include <type_traits>
+
+// Code that handles vectors is inlined into a function that is compiled for their width. So no
+// vector is passed in a call, and the warning that the ABI for one would vary does not apply.
+#pragma GCC diagnostic ignored "-Wpsabi"
+#define XJITC_INLINE [[gnu::always_inline]] static inline
+#define XJITC_UNROLL _Pragma("GCC unroll 16")
 
 namespace xjitc_v1::linalg {
 
@@ -39,10 +46,10 @@ struct Complex {
 };
 
 template <typename T>
-constexpr bool kIsComplex = !std::is_floating_point_v<T>;
+constexpr bool kIsComplex = requires(T x) { x.im; };
 
 template <typename T>
-auto Re(T x) {
+XJITC_INLINE auto Re(T x) {
   if constexpr (kIsComplex<T>)
     return x.re;
   else
@@ -58,7 +65,7 @@ auto Im(T x) {
 }
 
 template <typename T>
-T Conj(T x) {
+XJITC_INLINE T Conj(T x) {
   if constexpr (kIsComplex<T>)
     return {x.re, -x.im};
   else
@@ -70,8 +77,25 @@ using Real = decltype(Re(T()));
 
 // |re| + |im|: the cheap measure by which LAPACK picks pivots.
 template <typename T>
-Real<T> Magnitude(T x) {
-  return kIsComplex<T> ? std::abs(Re(x)) + std::abs(Im(x)) : std::abs(Re(x));
+XJITC_INLINE Real<T> Magnitude(T x) {
+  if constexpr (kIsComplex<T>) {
+    return std::abs(x.re) + std::abs(x.im);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::abs(x);
+  } else {
+    return x < 0 ? -x : x;
+  }
+}
+
+template <typename R>
+XJITC_INLINE R SquareRoot(R x) {
+  if constexpr (std::is_floating_point_v<R>) {
+    return std::sqrt(x);
+  } else {
+    XJITC_UNROLL for (size_t lane = 0; lane < sizeof(x) / sizeof(x[0]); ++lane) x[lane] =
+        std::sqrt(x[lane]);
+    return x;
+  }
 }
 
 template <typename R>

@@ -1,66 +1,72 @@
-// Solves with a lower triangular matrix, in place. Both halve the problem, so that most of the work
-// is in matrix products. Neither reads above the diagonal.
+// Solves with a triangular matrix, in place. Both halve the problem, so that most of the work is in
+// matrix products. Neither reads the other triangle.
 
 #pragma once
 
+#include <utility>
+
 #include "runtime_stub/linalg/kernels.h"
+#include "runtime_stub/linalg/small.h"
 
 namespace xjitc_v1::linalg {
 
-enum class Diagonal : uint8_t { kStored, kUnit };
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
 
 // Where to cut `size` in two, so that the first part is made of whole vectors.
 inline int64_t Half(int64_t size) { return size > 16 ? (size + 15) / 32 * 16 : size / 2; }
 
-// Up to this size, a solve goes one row or column at a time.
-constexpr int64_t kMaxSubstitution = 16;
+// The unknowns that are found first, and the others.
+inline std::pair<Range, Range> Halves(int64_t size, Triangle triangle) {
+  Range low = {0, Half(size)};
+  Range high = {low.end, size};
+  return triangle == Triangle::kLower ? std::pair(low, high) : std::pair(high, low);
+}
 
-// b = l^-1 b. Its vectors run along the columns of `l`.
 template <typename T>
-void SolveLeft(const Kernels<T>& kernels, Matrix<T> l, Diagonal diagonal, Matrix<T> b) {
-  int64_t n = l.rows;
-  if (n > kMaxSubstitution) {
-    int64_t half = Half(n);
-    SolveLeft(kernels, l.Block(0, 0, half, half), diagonal, b.Rows(0, half));
-    kernels.SubtractProduct(b.From(half, 0), l.Block(half, 0, n - half, half), b.Rows(0, half),
-                            Form::kPlain);
-    return SolveLeft(kernels, l.From(half, half), diagonal, b.From(half, 0));
+Matrix<T> Part(Matrix<T> a, Range rows, Range columns) {
+  return a.Rows(rows.begin, rows.end).Columns(columns.begin, columns.end);
+}
+
+// b = a^-1 b. Its vectors run along the columns of `a`.
+template <typename T>
+void SolveLeft(const Kernels<T>& kernels, const Matrix<T>& a, Triangle triangle, Diagonal diagonal,
+               const Matrix<T>& b) {
+  if (a.rows > kMaxSmall) {
+    auto [early, late] = Halves(a.rows, triangle);
+    Matrix<T> known = b.Rows(early.begin, early.end);
+    Matrix<T> rest = b.Rows(late.begin, late.end);
+    SolveLeft(kernels, Part(a, early, early), triangle, diagonal, known);
+    kernels.SubtractProduct(rest, Part(a, late, early), known, Form::kPlain);
+    return SolveLeft(kernels, Part(a, late, late), triangle, diagonal, rest);
   }
-  T reciprocals[kMaxSubstitution];
-  for (int64_t i = 0; i < n; ++i)
-    reciprocals[i] = diagonal == Diagonal::kStored ? T(1) / l(i, i) : T(1);
-  // Several columns at a time keep the CPU busy while each waits for its last unknown.
-  constexpr int64_t kTogether = 4;
-  for (int64_t j = 0; j < b.columns; j += kTogether) {
-    T* x[kTogether];
-    for (int64_t c = 0; c < kTogether; ++c) x[c] = b.column(std::min(j + c, b.columns - 1));
-    for (int64_t i = 0; i < n; ++i) {
-      T rest[kTogether];
-      for (int64_t c = 0; c < kTogether; ++c) rest[c] = x[c][i];
-      for (int64_t k = 0; k < i; ++k) {
-        for (int64_t c = 0; c < kTogether; ++c) rest[c] -= l(i, k) * x[c][k];
-      }
-      for (int64_t c = 0; c < kTogether; ++c) x[c][i] = rest[c] * reciprocals[i];
-    }
+  T reciprocals[kMaxSmall];
+  InvertDiagonal(a, diagonal, reciprocals);
+  for (int64_t j = 0; j < b.columns; j += 4) {
+    T* x[4];
+    for (int64_t c = 0; c < 4; ++c) x[c] = b.column(std::min(j + c, b.columns - 1));
+    if (j + 1 == b.columns) return SubstituteSmall<1>(a, triangle, reciprocals, x);
+    SubstituteSmall<4>(a, triangle, reciprocals, x);
   }
 }
 
-// b = b l^-H. Its vectors run along the columns of `b`, so it suits many right-hand sides.
+// b = b a^-H. Its vectors run along the columns of `b`, so it suits many right-hand sides.
 template <typename T>
-void SolveRight(const Kernels<T>& kernels, Matrix<T> l, Diagonal diagonal, Matrix<T> b) {
-  int64_t n = l.rows;
-  if (n > kMaxSubstitution) {
-    int64_t half = Half(n);
-    SolveRight(kernels, l.Block(0, 0, half, half), diagonal, b.Columns(0, half));
-    kernels.SubtractProduct(b.From(0, half), b.Columns(0, half), l.Block(half, 0, n - half, half),
-                            Form::kAdjoint);
-    return SolveRight(kernels, l.From(half, half), diagonal, b.From(0, half));
+void SolveRight(const Kernels<T>& kernels, const Matrix<T>& a, Triangle triangle, Diagonal diagonal,
+                const Matrix<T>& b) {
+  if (a.rows > kMaxSmall) {
+    auto [early, late] = Halves(a.rows, triangle);
+    Matrix<T> known = b.Columns(early.begin, early.end);
+    Matrix<T> rest = b.Columns(late.begin, late.end);
+    SolveRight(kernels, Part(a, early, early), triangle, diagonal, known);
+    kernels.SubtractProduct(rest, known, Part(a, late, early), Form::kAdjoint);
+    return SolveRight(kernels, Part(a, late, late), triangle, diagonal, rest);
   }
-  for (int64_t j = 0; j < n; ++j) {
-    kernels.subtract_product(b.Columns(j, j + 1), b.Columns(0, j), l.Block(j, 0, 1, j),
-                             Form::kAdjoint);
-    if (diagonal == Diagonal::kStored) kernels.scale(b.column(j), T(1) / Conj(l(j, j)), b.rows);
-  }
+  T reciprocals[kMaxSmall];
+  InvertDiagonal(a, diagonal, reciprocals);
+  kernels.substitute_right(a, triangle, reciprocals, b);
 }
 
 }  // namespace xjitc_v1::linalg

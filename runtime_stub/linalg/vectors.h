@@ -1,7 +1,4 @@
 // Vectors of real numbers, or of complex ones as pairs, in each instruction set's width.
-//
-// Everything here is inlined into a function that is compiled for that set. So no vector is ever
-// passed in a call, and the compilers' warning that the ABI for one would vary does not apply.
 
 #pragma once
 
@@ -13,10 +10,7 @@
 #include <immintrin.h>
 #endif
 
-#include "runtime_stub/linalg/scalar.h"
-
-#pragma GCC diagnostic ignored "-Wpsabi"
-#define XJITC_INLINE [[gnu::always_inline]] static inline
+#include "runtime_stub/linalg/kernels.h"
 
 namespace xjitc_v1::linalg {
 
@@ -86,6 +80,15 @@ struct Avx512 {
 };
 #endif
 
+// Calls `use` with a value of the type that stands for `set`.
+auto WithInstructionSet([[maybe_unused]] InstructionSet set, auto use) {
+#ifdef __x86_64__
+  if (set == InstructionSet::kAvx512) return use(Avx512());
+  if (set == InstructionSet::kAvx2) return use(Avx2());
+#endif
+  return use(Baseline());
+}
+
 template <typename T, typename Set>
 struct Vectors {
   using R = Real<T>;
@@ -133,7 +136,26 @@ struct Vectors {
     }
   }
 
+  // Swaps the two off-diagonal quarters of ever smaller squares.
+  template <int kDistance = kLanes / 2>
+  XJITC_INLINE void Transpose(Vector (&rows)[kLanes]) {
+    XJITC_UNROLL for (int i = 0; i < kLanes; ++i) {
+      if ((i & kDistance) == 0)
+        SwapQuarters<kDistance>(rows[i], rows[i | kDistance], std::make_index_sequence<kLanes>());
+    }
+    if constexpr (kDistance > 1) Transpose<kDistance / 2>(rows);
+  }
+
  private:
+  template <int kDistance, size_t... kLane>
+  XJITC_INLINE void SwapQuarters(Vector& upper, Vector& lower, std::index_sequence<kLane...>) {
+    Vector old = upper;
+    upper = __builtin_shufflevector(old, lower,
+                                    (kLane & kDistance ? kLanes + kLane - kDistance : kLane)...);
+    lower = __builtin_shufflevector(old, lower,
+                                    (kLane & kDistance ? kLanes + kLane : kLane + kDistance)...);
+  }
+
   XJITC_INLINE int Words(int64_t count) { return count > 0 ? count * (sizeof(T) / 4) : 0; }
 
   template <int kDistance, size_t... kLane>

@@ -202,7 +202,11 @@ std::optional<Tensors> LoopRoutine(const RoutineCall& call) {
   if (call.routine == Routine::kGetrf) return Lu(a);
   if (call.routine != Routine::kTrsmLeft) return std::nullopt;
   auto* solve = a.dim(1) <= kBlock ? Substitute : SolveByBlocks;
-  return Tensors{solve(a, call.operands[1], call.Has("unit"))};
+  Tensor b = call.operands[1];
+  if (!call.Has("upper")) return Tensors{solve(a, b, call.Has("unit"))};
+  // Reversing the order of the unknowns makes an upper triangle a lower one.
+  a = Reverse(a, {1, 2});
+  return Tensors{Reverse(solve(a, Reverse(b, {1}), call.Has("unit")), {1})};
 }
 
 }  // namespace xjitc

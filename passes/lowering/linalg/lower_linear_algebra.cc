@@ -32,7 +32,7 @@ Tensors CallOnCpu(RoutineCall call, const CpuTarget& cpu) {
   if (call.routine != Routine::kTrsmLeft || call.operands[1].dim(2) < kManyRightHandSides) {
     return CallRuntime(call);
   }
-  // l x = b is x^T conj(l)^H = b^T.
+  // a x = b is x^T conj(a)^H = b^T.
   Tensors operands = {Conjugated(call.operands[0]), Transposed(call.operands[1])};
   return {Transposed(CallRuntime({Routine::kTrsmRight, operands, call.options})[0])};
 }

@@ -11,6 +11,8 @@ namespace {
 // The largest real matrices to unroll. Complex ones cost four times as much, so half as large.
 constexpr int64_t kMaxTriangle = 8;
 constexpr int64_t kMaxLu = 4;
+// In a batch this large, putting many elements back in place costs more than a call.
+constexpr int64_t kLargeBatch = 8;
 
 // The elements of a matrix, by rows.
 using Grid = std::vector<Tensors>;
@@ -53,12 +55,17 @@ Tensors Cholesky(Tensor a) {
 }
 
 // Works on whole rows of `b`. The reciprocals do not wait for them.
-Tensor SubstituteForward(Tensor l, Tensor b, bool unit_diagonal) {
-  Tensors x;
-  for (int64_t i = 0; i < l.dim(1); ++i) {
-    Tensor row = At(b, 1, i);
-    for (int64_t k = 0; k < i; ++k) row = row - Repeat(ElementAt(l, i, k), row) * x[k];
-    x.push_back(unit_diagonal ? row : row * Repeat(1 / ElementAt(l, i, i), row));
+Tensor Substitute(const RoutineCall& call) {
+  Tensor a = call.operands[0];
+  Dims order = Sequence(0, a.dim(1));
+  if (call.Has("upper")) std::ranges::reverse(order);
+  Tensors x(order.size());
+  for (int64_t i : order) {
+    Tensor row = At(call.operands[1], 1, i);
+    for (int64_t k : order) {
+      if (x[k].valid()) row = row - Repeat(ElementAt(a, i, k), row) * x[k];
+    }
+    x[i] = call.Has("unit") ? row : row * Repeat(1 / ElementAt(a, i, i), row);
   }
   return Stack(x, 1);
 }
@@ -114,10 +121,9 @@ Tensor PivotSize(Tensor x) {
 std::optional<Tensors> UnrollRoutine(const RoutineCall& call) {
   Tensor a = call.operands[0];
   int64_t size = std::max(a.dim(1), a.dim(2)) * (IsComplex(a.type()) ? 2 : 1);
-  if (call.routine == Routine::kPotrf && size <= kMaxTriangle) return Cholesky(a);
-  if (call.routine == Routine::kTrsmLeft && size <= kMaxTriangle) {
-    return Tensors{SubstituteForward(a, call.operands[1], call.Has("unit"))};
-  }
+  int64_t max_cholesky = a.dim(0) < kLargeBatch ? kMaxTriangle : kMaxLu;
+  if (call.routine == Routine::kPotrf && size <= max_cholesky) return Cholesky(a);
+  if (call.routine == Routine::kTrsmLeft && size <= kMaxTriangle) return Tensors{Substitute(call)};
   if (call.routine == Routine::kGetrf && size <= kMaxLu) return Lu(a);
   return std::nullopt;
 }

@@ -1,0 +1,128 @@
+#include "runtime_stub/linalg/lanes.h"
+
+#include "runtime_stub/linalg/small.h"
+#include "runtime_stub/linalg/vectors.h"
+
+namespace xjitc_v1::linalg {
+namespace {
+
+constexpr int64_t kMinBatch = 6;
+// A matrix of vectors this large takes 64 KB of the stack.
+constexpr int64_t kMaxSize = 32;
+
+template <typename T, typename Set>
+struct Lanes : Vectors<T, Set> {
+  using Base = Vectors<T, Set>;
+  using Base::kLanes;
+  using typename Base::Vector;
+
+  // Where the batch ends before the lanes do, they repeat its last member.
+  struct Group {
+    int64_t first;
+    int64_t last;
+
+    // The member in `lane` of an array that has `size` elements for each.
+    template <typename U>
+    U* Member(const xjitc_buffer& array, int64_t size, int64_t lane) const {
+      return static_cast<U*>(array.data) + std::min(first + lane, last) * size;
+    }
+  };
+
+  // Elements `begin` to `end` of each matrix of `array`, as vectors, and the reverse. `vectors` has
+  // room for a whole number of squares.
+  XJITC_INLINE void Gather(Group group, const xjitc_buffer& array, int64_t begin, int64_t end,
+                           Vector* vectors) {
+    for (int64_t at = begin; at < end; at += kLanes) {
+      Vector square[kLanes];
+      XJITC_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
+        square[lane] = Base::Load(
+            group.template Member<T>(array, array.dims[1] * array.dims[2], lane) + at, end - at);
+      }
+      Base::Transpose(square);
+      XJITC_UNROLL for (int i = 0; i < kLanes; ++i) vectors[at - begin + i] = square[i];
+    }
+  }
+
+  XJITC_INLINE void Scatter(Group group, const xjitc_buffer array, int64_t begin, int64_t end,
+                            const Vector* vectors) {
+    int64_t size = array.dims[1] * array.dims[2];
+    for (int64_t at = begin; at < end; at += kLanes) {
+      Vector square[kLanes];
+      XJITC_UNROLL for (int i = 0; i < kLanes; ++i) square[i] = vectors[at - begin + i];
+      Base::Transpose(square);
+      XJITC_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
+        Base::Store(group.template Member<T>(array, size, lane) + at, square[lane], end - at);
+      }
+    }
+  }
+
+  XJITC_INLINE void ScatterIntegers(Group group, const xjitc_buffer& array, const Vector* vectors,
+                                    int64_t count) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      int32_t* integers = group.template Member<int32_t>(array, count, lane);
+      for (int64_t i = 0; i < count; ++i) integers[i] = static_cast<int32_t>(vectors[i][lane]);
+    }
+  }
+
+  XJITC_INLINE void Substitute(Group group, const xjitc_call& call, Matrix<Vector> a) {
+    Vector reciprocals[kMaxSize];
+    Vector x[kMaxSize];
+    Vector* columns[] = {x};
+    InvertDiagonal(a, DiagonalOf(call), reciprocals);
+    Triangle triangle = TriangleOf(call);
+    for (int64_t j = 0; j < call.inputs[1].dims[1]; ++j) {
+      Gather(group, call.inputs[1], j * a.rows, (j + 1) * a.rows, x);
+      SubstituteSmall<1>(a, triangle, reciprocals, columns);
+      Scatter(group, call.outputs[0], j * a.rows, (j + 1) * a.rows, x);
+    }
+  }
+
+  XJITC_INLINE void Solve(LaneRoutine routine, const xjitc_call* call, int64_t begin, int64_t end) {
+    Vector storage[kMaxSize * kMaxSize];
+    const xjitc_buffer& input = call->inputs[0];
+    Matrix<Vector> a = {storage, input.dims[2], input.dims[1], input.dims[2]};
+    for (Group group = {begin, end - 1}; group.first < end; group.first += kLanes) {
+      Gather(group, input, 0, a.rows * a.columns, storage);
+      if (routine == LaneRoutine::kTrsmLeft) {
+        Substitute(group, *call, a);
+        continue;
+      }
+      Vector info;
+      if (routine == LaneRoutine::kPotrf) {
+        info = FactorSmallCholesky(a);
+        ClearAboveDiagonal(a);
+      } else {
+        Vector pivots[kMaxSize];
+        info = FactorSmallLu(a, pivots);
+        ScatterIntegers(group, call->outputs[1], pivots, std::min(a.rows, a.columns));
+      }
+      Scatter(group, call->outputs[0], 0, a.rows * a.columns, storage);
+      ScatterIntegers(group, call->outputs[call->output_count - 1], &info, 1);
+    }
+  }
+};
+
+template <typename T>
+void SolveBatchInLanes(LaneRoutine routine, const xjitc_call& call) {
+  using Loop = void (*)(LaneRoutine, const xjitc_call*, int64_t, int64_t);
+  Loop loop = WithInstructionSet(InstructionSetOf(call), []<typename Set>(Set) -> Loop {
+    return Set::template Run<Lanes<T, Set>::Solve>;
+  });
+  const int64_t* dims = call.inputs[0].dims;
+  int64_t cycles = Kernels<T>::Cycles(dims[0] * dims[1] * dims[2] * (dims[2] + 24));
+  KernelsOf<T>(call).Share(
+      dims[0], 64 / sizeof(T), cycles,
+      [&](const Kernels<T>&, int64_t begin, int64_t end) { loop(routine, &call, begin, end); });
+}
+
+}  // namespace
+
+bool SolveInLanes(LaneRoutine routine, const xjitc_call& call) {
+  const xjitc_buffer& a = call.inputs[0];
+  if (a.dims[0] < kMinBatch || std::max(a.dims[1], a.dims[2]) > kMaxSize) return false;
+  if (TypeOf(a) == XJITC_F32) SolveBatchInLanes<float>(routine, call);
+  if (TypeOf(a) == XJITC_F64) SolveBatchInLanes<double>(routine, call);
+  return TypeOf(a) == XJITC_F32 || TypeOf(a) == XJITC_F64;
+}
+
+}  // namespace xjitc_v1::linalg

@@ -1,0 +1,14 @@
+// Batches of small real matrices, with one matrix in each lane of a vector.
+
+#pragma once
+
+#include "runtime_stub/linalg/problem.h"
+
+namespace xjitc_v1::linalg {
+
+enum class LaneRoutine : uint8_t { kPotrf, kTrsmLeft, kGetrf };
+
+// Does the whole of `call` and gives true, if it is such a batch.
+bool SolveInLanes(LaneRoutine routine, const xjitc_call& call);
+
+}  // namespace xjitc_v1::linalg

@@ -1,0 +1,123 @@
+// Cholesky, LU and substitution for small matrices, as plain loops.
+//
+// The element type V is a number, or a vector that holds the same element of several matrices. So
+// nothing here branches on a value, and `info` and pivots are counted in V's real type.
+
+#pragma once
+
+#include "runtime_stub/linalg/matrix.h"
+
+namespace xjitc_v1::linalg {
+
+enum class Triangle : uint8_t { kLower, kUpper };
+enum class Diagonal : uint8_t { kStored, kUnit };
+
+// Up to this size, one matrix is quicker here than in the blocked routines.
+constexpr int64_t kMaxSmall = 16;
+
+// Leaves the factor in the lower triangle, and gives LAPACK's `info`.
+template <typename V>
+XJITC_INLINE Real<V> FactorSmallCholesky(Matrix<V> a) {
+  using R = Real<V>;
+  R info = {};
+  R position = {};
+  for (int64_t j = 0; j < a.columns; ++j) {
+    position += 1;
+    R square = Re(a(j, j));
+    for (int64_t k = 0; k < j; ++k) square -= Re(a(j, k) * Conj(a(j, k)));
+    info = info != 0 ? info : square > 0 ? info : position;
+    R root = SquareRoot(square);
+    V reciprocal = 1 / root;
+    a(j, j) = root;
+    // Two rows at a time share the loads of row j. An odd one out is done twice.
+    for (int64_t i = j + 1; i < a.rows; i += 2) {
+      int64_t next = std::min(i + 1, a.rows - 1);
+      V first = a(i, j);
+      V second = a(next, j);
+      for (int64_t k = 0; k < j; ++k) {
+        first -= a(i, k) * Conj(a(j, k));
+        second -= a(next, k) * Conj(a(j, k));
+      }
+      a(i, j) = first * reciprocal;
+      a(next, j) = second * reciprocal;
+    }
+  }
+  return info;
+}
+
+template <typename V>
+XJITC_INLINE void InvertDiagonal(Matrix<V> a, Diagonal diagonal, V* reciprocals) {
+  V one = Real<V>{} + 1;
+  for (int64_t i = 0; i < a.rows; ++i)
+    reciprocals[i] = diagonal == Diagonal::kUnit ? one : one / a(i, i);
+}
+
+// x = a^-1 x for `kCount` vectors at once, each of which has to wait for its last unknown.
+template <int kCount, typename V>
+XJITC_INLINE void SubstituteSmall(Matrix<V> a, Triangle triangle, const V* reciprocals,
+                                  V* const* x) {
+  int64_t step = triangle == Triangle::kLower ? 1 : -1;
+  int64_t first = triangle == Triangle::kLower ? 0 : a.rows - 1;
+  for (int64_t i = first; i != first + step * a.rows; i += step) {
+    V rest[kCount];
+    XJITC_UNROLL for (int c = 0; c < kCount; ++c) rest[c] = x[c][i];
+    for (int64_t k = first; k != i; k += step) {
+      XJITC_UNROLL for (int c = 0; c < kCount; ++c) rest[c] -= a(i, k) * x[c][k];
+    }
+    XJITC_UNROLL for (int c = 0; c < kCount; ++c) x[c][i] = rest[c] * reciprocals[i];
+  }
+}
+
+// Swaps row `k` with row `pivot`, which differs from lane to lane. Rows count from 1 there.
+template <typename V>
+XJITC_INLINE void BringUpRow(Matrix<V> a, int64_t k, Real<V> pivot, Real<V> position) {
+  if constexpr (std::is_floating_point_v<Real<V>>) {
+    for (int64_t j = 0; j < a.columns; ++j)
+      std::swap(a(k, j), a(static_cast<int64_t>(pivot) - 1, j));
+  } else {
+    for (int64_t j = 0; j < a.columns; ++j) {
+      V displaced = a(k, j);
+      V chosen = displaced;
+      V row = position;
+      for (int64_t i = k + 1; i < a.rows; ++i) {
+        row += 1;
+        chosen = row == pivot ? a(i, j) : chosen;
+        a(i, j) = row == pivot ? displaced : a(i, j);
+      }
+      a(k, j) = chosen;
+    }
+  }
+}
+
+// With partial pivoting. Gives LAPACK's `info`.
+template <typename V>
+XJITC_INLINE Real<V> FactorSmallLu(Matrix<V> a, Real<V>* pivots) {
+  using R = Real<V>;
+  R info = {};
+  R position = {};
+  for (int64_t k = 0; k < std::min(a.rows, a.columns); ++k) {
+    position += 1;
+    R largest = Magnitude(a(k, k));
+    R pivot = position;
+    R row = position;
+    for (int64_t i = k + 1; i < a.rows; ++i) {
+      row += 1;
+      R size = Magnitude(a(i, k));
+      pivot = size > largest ? row : pivot;
+      largest = size > largest ? size : largest;
+    }
+    pivots[k] = pivot;
+    info = info != 0 ? info : largest == 0 ? position : info;
+    BringUpRow(a, k, pivot, position);
+    V one = R{} + 1;
+    V reciprocal = one / (largest == 0 ? one : a(k, k));
+    for (int64_t i = k + 1; i < a.rows; ++i) a(i, k) *= reciprocal;
+    for (int64_t j = k + 1; j < a.columns; ++j) {
+      V factor = a(k, j);
+      for (int64_t i = k + 1; i < a.rows; ++i) a(i, j) -= a(i, k) * factor;
+    }
+  }
+  return info;
+}
+
+}  // namespace xjitc_v1::linalg
