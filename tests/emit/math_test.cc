@@ -239,6 +239,17 @@ TEST(Math, GivesTheSameBitsAtEveryLaneCount) {
   }
 }
 
+TEST(Math, BoundedFunctionsStayWithinOne) {
+  for (Opcode opcode : {kTanh, kErf, kSin, kCos, kLogistic}) {
+    Samples<float> samples = MakeSamples<float>(opcode, 50'000);
+    Literal got = Apply(VectorFlavors()[0], samples,
+                        [&](const Values& in) { return EmitElementwise(opcode, {in[0]}); });
+    for (size_t i = 0; i < samples.x.size(); ++i) {
+      ASSERT_FALSE(std::abs(got.GetDouble(i)) > 1) << Spelling(opcode) << " " << samples.x[i];
+    }
+  }
+}
+
 TEST(Math, PowersOfAConstantExponentStayWithinTheBound) {
   for (float exponent : {-2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 0.3}) {
     SCOPED_TRACE(exponent);
