@@ -38,16 +38,14 @@
 namespace xjitc {
 namespace {
 
+// Optimized HLO that is fed back in keeps the form that it has, so some passes skip it.
+enum Input : uint8_t { kAny, kUnoptimized };
+
 struct Pass {
   absl::string_view name;
   PassFunction run;
+  Input input = kAny;
 };
-
-// Optimized HLO that is fed back in keeps the form that it has.
-template <PassFunction pass>
-absl::Status BeforeFusion(Module& module, const PassOptions& options) {
-  return HasKernels(module) ? absl::OkStatus() : pass(module, options);
-}
 
 constexpr Pass kPipeline[] = {
     {"check-input", CheckInput},
@@ -67,20 +65,20 @@ constexpr Pass kPipeline[] = {
     {"remove-empty-arrays", RemoveEmptyArrays},
     {"widen-narrow-types", WidenNarrowTypes},
     {"check-core", CheckCore},  // From here on, only the core remains.
-    {"simplify", BeforeFusion<Simplify>},
-    {"sink-invariants", BeforeFusion<SinkInvariants>},
-    {"remove-dead-state", BeforeFusion<RemoveDeadState>},
-    {"simplify", BeforeFusion<Simplify>},
-    {"straighten-control-flow", BeforeFusion<StraightenControlFlow>},
-    {"simplify", BeforeFusion<Simplify>},
-    {"straighten-control-flow", BeforeFusion<StraightenControlFlow>},  // What the first revealed.
-    {"hoist-invariants", BeforeFusion<HoistInvariants>},
-    {"batch-trips", BeforeFusion<BatchTrips>},
-    {"sink-invariants", BeforeFusion<SinkInvariants>},
-    {"remove-dead-state", BeforeFusion<RemoveDeadState>},
-    {"simplify", BeforeFusion<Simplify>},
-    {"pack-weights", BeforeFusion<PackWeights>},
-    {"prepare-fusion", BeforeFusion<PrepareFusion>},
+    {"simplify", Simplify, kUnoptimized},
+    {"sink-invariants", SinkInvariants, kUnoptimized},
+    {"remove-dead-state", RemoveDeadState, kUnoptimized},
+    {"simplify", Simplify, kUnoptimized},
+    {"straighten-control-flow", StraightenControlFlow, kUnoptimized},
+    {"simplify", Simplify, kUnoptimized},
+    {"straighten-control-flow", StraightenControlFlow, kUnoptimized},  // What the first revealed.
+    {"hoist-invariants", HoistInvariants, kUnoptimized},
+    {"batch-trips", BatchTrips, kUnoptimized},
+    {"sink-invariants", SinkInvariants, kUnoptimized},
+    {"remove-dead-state", RemoveDeadState, kUnoptimized},
+    {"simplify", Simplify, kUnoptimized},
+    {"pack-weights", PackWeights, kUnoptimized},
+    {"prepare-fusion", PrepareFusion, kUnoptimized},
     {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.
     {"chain-kernels", ChainKernels},
     {"schedule", Schedule},
@@ -89,7 +87,9 @@ constexpr Pass kPipeline[] = {
 
 absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions& options,
                  const PipelineOptions& pipeline) {
+  bool is_optimized = HasKernels(module);
   for (const Pass& pass : passes) {
+    if (is_optimized && pass.input == kUnoptimized) continue;
     auto start = std::chrono::steady_clock::now();
     RETURN_IF_ERROR(pass.run(module, options));
     RemoveDeadComputations(module);

@@ -8,6 +8,7 @@
 #include "passes/lowering/random_bits.h"
 #include "passes/lowering/reinterpret.h"
 #include "passes/lowering/scalar_computations.h"
+#include "passes/lowering/select_and_scatter.h"
 #include "passes/lowering/special_dots.h"
 #include "passes/lowering/traversal.h"
 #include "passes/lowering/values.h"
@@ -26,44 +27,6 @@ Tensor StochasticConvert(Tensor op) {
   Tensor rounded = whole + Convert(random < threshold, x.type());
   Tensor is_negative = x < 0;
   return Convert(Select(is_negative, -rounded, rounded), op.type());
-}
-
-// (value, position) pairs => the one that `select` keeps. A position of -1 marks padding. Taking
-// the earlier element as the first operand makes the result independent of the order of reduction.
-ComputationId PositionSelector(Module& module, const Computation& select, ElementType type,
-                               ElementType position_type) {
-  Builder builder(module, select.name);
-  Tensor a = builder.Parameter(Shape::Array(type), "a");
-  Tensor a_position = builder.Parameter(Shape::Array(position_type), "a_position");
-  Tensor b = builder.Parameter(Shape::Array(type), "b");
-  Tensor b_position = builder.Parameter(Shape::Array(position_type), "b_position");
-  Tensor a_is_first = a_position < b_position;
-  Tensors in_order = {Select(a_is_first, a, b), Select(a_is_first, b, a)};
-  Tensor keeps_first = ApplyToElements(builder, select, in_order, {})[0];
-  Tensor a_wins = Eq(keeps_first, a_is_first);
-  a_wins = a_wins & (a_position >= 0);
-  a_wins = a_wins | (b_position < 0);
-  return builder.Finish(Pack({Select(a_wins, a, b), Select(a_wins, a_position, b_position)}));
-}
-
-// Finds the position that each window selects, then scatters to it.
-Tensor SelectAndScatter(Tensor op) {
-  const auto& attrs = op.attrs<SelectAndScatterAttrs>();
-  Builder& builder = op.builder();
-  Tensor x = op.operand(0), source = op.operand(1), initial = op.operand(2);
-  int64_t size = x.shape().element_count();
-  ElementType position_type = IndexType(size);
-  ComputationId selector =
-      PositionSelector(builder.module(), builder.module()[attrs.select], x.type(), position_type);
-  Tensors inputs = {x, LinearIota(builder, position_type, x.dims()), initial,
-                    Scalar(builder, position_type, -1)};
-  Tensor selected = builder.Op(kReduceWindow, inputs, ReduceWindowAttrs{attrs.window, selector});
-  ScatterAttrs scatter = {.inserted_window_dims = {0},
-                          .scatter_dims_to_operand_dims = {0},
-                          .index_vector_dim = source.rank(),
-                          .to_apply = attrs.scatter};
-  Tensors operands = {Broadcast(initial, {size}), GetTupleElement(selected, 1), source};
-  return Reshape(builder.Op(kScatter, operands, scatter), x.dims());
 }
 
 // A loop over the state (inputs..., outputs..., carries...).
@@ -173,7 +136,7 @@ std::optional<Tensor> DecomposeOp(Tensor op) {
     case kRngBitGenerator:
       return DecomposeRngBitGenerator(op);
     case kSelectAndScatter:
-      return SelectAndScatter(op);
+      return DecomposeSelectAndScatter(op);
     case kScan:
       return Scan(op);
     case kMap:
