@@ -28,16 +28,9 @@ struct Layout {
         row_blocks(CeilDiv(tiles, schedule.block_tiles)),
         column_blocks(CeilDiv(panels, schedule.block_panels)) {
     AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
-    right_loops = ScheduleAlong(nest, nest.Needed({contraction.right}), schedule.column_axis,
-                                schedule.lanes, reduced);
-    int last = term_axes.back();
-    auto term_lanes =
-        std::min<uint64_t>(schedule.lanes, std::bit_ceil<uint64_t>(nest.axes[last].extent));
-    left_loops = {last, static_cast<int>(term_lanes)};
-    // Blocks of terms begin on a step of both packing loops.
-    LoopSchedule steps = right_loops;
-    steps.vector_axis = schedule.packs_left ? last : -1;
-    steps.lanes = std::max(left_loops.lanes, right_loops.tile);
+    // Blocks of terms begin on a step of the loop that packs the left side.
+    LoopSchedule steps;
+    if (schedule.packs_left) steps = {term_axes.back(), schedule.left_loops.lanes};
     terms = Grid(nest, reduced, steps, CeilDiv(nest.PointCount(reduced), schedule.block_depth));
     for (int axis : term_axes) depth *= terms.Length(axis, nest.axes[axis].extent);
     bool is_light = nest.order.size() < 40 && std::has_single_bit<unsigned>(width);
@@ -60,8 +53,7 @@ struct Layout {
   int64_t column_blocks;
   Grid terms;
   int64_t depth = 1;  // The most terms in a block.
-  LoopSchedule left_loops;
-  LoopSchedule right_loops;
+
   LoopSchedule epilogue_loops;
 };
 
@@ -81,11 +73,13 @@ class BlockEmitter : Layout {
     at_.Hoist(nest.order);
     first_tile_ = (rows_first ? major : minor) * schedule.block_tiles;
     first_panel_ = (rows_first ? minor : major) * schedule.block_panels;
+    top_row_ = MovedBack(FirstRow(emitter_.Index(0)), schedule.tile_rows, rows);
     tile_count_ = Count(first_tile_, schedule.block_tiles, tiles);
     panel_count_ = Count(first_panel_, schedule.block_panels, panels);
     if (schedule.packs_right)
       right_ = task.scratch(factor_type, schedule.block_panels * PanelSize());
-    if (schedule.packs_left) left_ = task.scratch(factor_type, schedule.tile_rows * LeftStride());
+    if (schedule.packs_left)
+      left_ = task.scratch(factor_type, schedule.block_tiles * schedule.tile_rows * LeftStride());
     sums_ = terms.cell_count() == 1
                 ? emitter_.StackArray(type, TileSize())
                 : task.scratch(type, schedule.block_tiles * schedule.block_panels * TileSize());
@@ -96,8 +90,8 @@ class BlockEmitter : Layout {
       block_ = block;
       ranges_ = terms.Cell(block);
       if (schedule.packs_right) emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
+      if (schedule.packs_left) PackLeft();
       emitter_.For(tile_count_, [&](Value tile) {
-        if (schedule.packs_left) PackLeft(tile);
         emitter_.For(panel_count_, [&](Value panel) { EmitTile(tile, panel); });
       });
     });
@@ -123,7 +117,8 @@ class BlockEmitter : Layout {
 
   AxisRanges WithPanel(AxisRanges ranges, Value panel) const {
     Value first = FirstColumn(panel);
-    ranges[schedule.column_axis] = {first, first + Count(first, width, columns)};
+    ranges[schedule.column_axis] = {first, first + Count(first, width, columns),
+                                    columns % width == 0 ? width : 0};
     return ranges;
   }
 
@@ -140,9 +135,10 @@ class BlockEmitter : Layout {
 
   void PackRight(Value panel) {
     std::vector<int> axes = term_axes;
-    axes.insert(right_loops.tile_axis < 0 ? axes.end() : axes.begin(), schedule.column_axis);
+    axes.insert(schedule.right_loops.tile_axis < 0 ? axes.end() : axes.begin(),
+                schedule.column_axis);
     Pointer packed = right_ + panel * PanelSize() + -FirstColumn(panel);
-    LoopSchedule loops = right_loops;
+    LoopSchedule loops = schedule.right_loops;
     if (loops.tile_axis < 0 && std::has_single_bit<unsigned>(width)) loops.lanes = width;
     LoopWalker(loops, WithPanel(ranges_, panel))
         .Walk(at_, axes, nest.Needed({contraction.right}), [&](NestEvaluator& at) {
@@ -180,17 +176,29 @@ class BlockEmitter : Layout {
     return emitter_.Call(name, {sum, Splat(left, schedule.lanes), right});
   }
 
-  void PackLeft(Value tile) {
-    Value first = MovedBack(FirstRow(tile), schedule.tile_rows, rows);
-    emitter_.For(schedule.tile_rows, [&](Value row) {
+  Pointer PackedRow(Value row) const { return left_ + (row - top_row_) * LeftStride(); }
+
+  void PackLeft() {
+    Value end = Min(FirstRow(tile_count_), rows);
+    std::vector<NodeId> needed = nest.Needed({contraction.left});
+    auto store = [&](NestEvaluator& at, Value row) {
+      Value left = at.Get(contraction.left);
+      (PackedRow(row) + TermNumber(at))
+          .Store(Splat(IsBiased() ? left ^ kByteBias : left, at.lanes()));
+    };
+    if (int axis = schedule.left_loops.tile_axis; axis >= 0) {
+      AxisRanges ranges = ranges_;
+      ranges[axis] = {top_row_, end};
+      std::vector<int> axes = term_axes;
+      axes.push_back(axis);
+      return LoopWalker(schedule.left_loops, std::move(ranges))
+          .Walk(at_, axes, needed, [&](NestEvaluator& at) { store(at, at.coordinate(axis)); });
+    }
+    emitter_.For(top_row_, end, 1, [&](Value row) {
       NestEvaluator at_row = at_;
-      at_row.BindPoint(contraction.rows, first + row);
-      LoopWalker(left_loops, ranges_)
-          .Walk(at_row, term_axes, nest.Needed({contraction.left}), [&](NestEvaluator& at) {
-            Pointer to = left_ + row * LeftStride() + TermNumber(at);
-            Value left = at.Get(contraction.left);
-            to.Store(Splat(IsBiased() ? left ^ kByteBias : left, at.lanes()));
-          });
+      at_row.BindPoint(contraction.rows, row);
+      LoopWalker(schedule.left_loops, ranges_)
+          .Walk(at_row, term_axes, needed, [&](NestEvaluator& at) { store(at, row); });
     });
   }
 
@@ -205,7 +213,7 @@ class BlockEmitter : Layout {
                             ? (right_.As(type) + panel * PanelSize() + start).Load(schedule.lanes)
                             : emitter_.Constant(type, 0, schedule.lanes));
     }
-    SumTerms(sums, tile, panel, row, column);
+    emitter_.If(IsNeeded(row, panel), [&] { SumTerms(sums, tile, panel, row, column); });
 
     bool in_blocks = terms.cell_count() > 1;
     Pointer stored =
@@ -220,6 +228,27 @@ class BlockEmitter : Layout {
     for (size_t i = 0; i < sums.size(); ++i) slot(i).Store(sums[i].Get());
     emitter_.If(Eq(block_, terms.cell_count() - 1),
                 [&] { Finish(stored + -column, tile, panel, row); });
+  }
+
+  // Whether any sum of the tile gets past the epilogue's mask.
+  Value IsNeeded(Value row, Value panel) {
+    std::optional<Gate> gate = FindGate(nest, contraction);
+    if (!gate) return emitter_.Constant(kPred, 1);
+    Variable is_needed(emitter_.Constant(kPred, 0));
+    Variable i(emitter_.Index(schedule.tile_rows));
+    emitter_.While(
+        [&] { return (i.Get() > 0) & ~is_needed.Get(); },
+        [&] {
+          i.Set(i.Get() - 1);
+          NestEvaluator at_row = at_;
+          at_row.BindPoint(contraction.rows, row + i.Get());
+          LoopWalker(epilogue_loops, WithPanel({}, panel))
+              .Walk(at_row, {schedule.column_axis}, {}, [&](NestEvaluator& at) {
+                Value condition = at.Get(gate->condition);
+                is_needed.Set(is_needed.Get() | AnyLane(gate->passes ? condition : ~condition));
+              });
+        });
+    return is_needed.Get();
   }
 
   void SumTerms(const std::vector<Variable>& sums, Value tile, Value panel, Value row,
@@ -250,7 +279,7 @@ class BlockEmitter : Layout {
         right.push_back(packed.Aligned(schedule.lanes * ByteWidth(type)).Load(schedule.lanes));
       }
       for (int i = 0; i < schedule.tile_rows; ++i) {
-        Value left = schedule.packs_left ? (left_ + term + i * LeftStride()).Load()
+        Value left = schedule.packs_left ? (PackedRow(row) + term + i * LeftStride()).Load()
                                          : get(lefts[i], contraction.left);
         for (int j = 0; j < schedule.tile_vectors; ++j) {
           const Variable& sum = sums[i * schedule.tile_vectors + j];
@@ -324,10 +353,11 @@ class BlockEmitter : Layout {
   Emitter& emitter_;
   NestEvaluator at_;
   Value first_tile_;
+  Value top_row_;
   Value tile_count_;
   Value first_panel_;
   Value panel_count_;
-  Pointer left_;   // One tile's rows, packed.
+  Pointer left_;   // The block's rows, packed.
   Pointer right_;  // The block's panels, packed.
   Pointer sums_;
   Value block_;  // Of terms, as is the next.

@@ -7,12 +7,14 @@
 #include "codegen/cpu/scan.h"
 #include "codegen/cpu/sort.h"
 #include "codegen/cpu/top_k.h"
+#include "codegen/cpu/winograd.h"
 #include "passes/kernel.h"
 #include "passes/nest/make_nest.h"
 
 namespace xjitc {
 
 void EmitPlan(CpuKernel& kernel, const NestPlan& plan) {
+  if (plan.winograd) return EmitWinograd(kernel, plan.pieces[0], *plan.contraction, *plan.winograd);
   if (plan.contraction)
     return EmitContraction(kernel, plan.pieces[0], *plan.contraction, plan.tiling);
   for (size_t i = 0; i < plan.pieces.size(); ++i) EmitLoops(kernel, plan.pieces[i], plan.loops[i]);

@@ -16,6 +16,10 @@ Value RunStart(Value number, int64_t count, int64_t total) {
   return Cast(Cast(number * total, kU64) / count, kIndexType);
 }
 
+AxisRange FromZero(Emitter& emitter, int64_t length) {
+  return {emitter.Index(0), emitter.Index(length), length};
+}
+
 Value Lesser(Value a, ValueOrNumber b) { return Select(a < b, a, b); }
 
 }  // namespace
@@ -52,12 +56,13 @@ AxisRanges Grid::Cell(Value number) const {
     rest = rest / cut.count;
     AxisRange& range = ranges[cut.axis];
     range.begin = RunStart(digit, cut.count, cut.step_count()) * cut.step;
-    if (cut.count == cut.extent) continue;
-    range.end = cut.step_count() % cut.count == 0
-                    ? range.begin + cut.step_count() / cut.count * cut.step
-                    : RunStart(digit + 1, cut.count, cut.step_count()) * cut.step;
-    if (cut.extent % cut.step != 0)
-      range.end = Select(Eq(digit, cut.count - 1), cut.extent, range.end);
+    if (cut.extent % (cut.count * cut.step) == 0) {
+      range.length = cut.extent / cut.count;
+      range.end = range.begin + range.length;
+      continue;
+    }
+    range.end = Select(Eq(digit, cut.count - 1), cut.extent,
+                       RunStart(digit + 1, cut.count, cut.step_count()) * cut.step);
   }
   return ranges;
 }
@@ -74,16 +79,16 @@ void LoopWalker::Walk(const NestEvaluator& outer, const std::vector<int>& axes,
 
 AxisRange LoopWalker::RangeOf(const NestEvaluator& at, int axis) const {
   if (auto found = ranges_.find(axis); found != ranges_.end()) return found->second;
-  return {at.emitter().Index(0), at.emitter().Index(at.nest().axes[axis].extent)};
+  return FromZero(at.emitter(), at.nest().axes[axis].extent);
 }
 
-void LoopWalker::Loop(Value begin, Value end, int64_t step,
+void LoopWalker::Loop(const AxisRange& range, int64_t step,
                       absl::FunctionRef<void(Value)> body) const {
-  if (!in_registers_ || !begin.AsConstant() || !end.AsConstant()) {
-    return begin.emitter().For(begin, end, step, body);
-  }
-  for (int64_t i = *begin.AsConstant(); i < *end.AsConstant(); i += step)
-    body(begin.emitter().Index(i));
+  Emitter& emitter = range.begin.emitter();
+  if (range.length == 0) return emitter.For(range.begin, range.end, step, body);
+  auto from_begin = [&](Value i) { body(range.begin.AsConstant() == 0 ? i : range.begin + i); };
+  if (!in_registers_) return emitter.For(0, range.length, step, from_begin);
+  for (int64_t i = 0; i < range.length; i += step) from_begin(emitter.Index(i));
 }
 
 void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
@@ -92,7 +97,11 @@ void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
   int axis = axes[0];
   if (axis == schedule_.vector_axis) return WalkLanes(at, axes);
   auto visit = [&](Value i) {
-    if (axis == schedule_.lookup_axis) PrefetchLookups(at, i);
+    if (axis == schedule_.lookup_axis) {
+      NestEvaluator ahead = at;
+      ahead.Bind(axis, Lesser(i + LookupDistance(), at.nest().axes[axis].extent - 1));
+      PrefetchLookups(std::move(ahead));
+    }
     NestEvaluator inner = at;
     if (axis == schedule_.tile_axis) {
       tile_begin_ = i;
@@ -101,23 +110,24 @@ void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
     }
     WalkFrom(std::move(inner), axes.subspan(1));
   };
-  auto [begin, end] = RangeOf(at, axis);
-  end.valid() ? Loop(begin, end, schedule_.Step(axis), visit) : visit(begin);
+  Loop(RangeOf(at, axis), schedule_.Step(axis), visit);
 }
 
-void LoopWalker::PrefetchLookups(NestEvaluator ahead, Value point) const {
+int64_t LoopWalker::LookupDistance() const {
+  return CeilDiv(kRowsAhead, std::max<int64_t>(std::ssize(schedule_.lookups), 1));
+}
+
+void LoopWalker::PrefetchLookups(NestEvaluator ahead) const {
+  if (schedule_.lookups.empty()) return;
   const Nest& nest = ahead.nest();
-  int looked_up = schedule_.lookup_axis;
-  int64_t distance = CeilDiv(kRowsAhead, std::ssize(schedule_.lookups));
-  ahead.Bind(looked_up, Lesser(point + distance, nest.axes[looked_up].extent - 1));
-  for (int axis = looked_up + 1; axis < nest.axis_count(); ++axis)
-    ahead.Bind(axis, RangeOf(ahead, axis).begin);
+  for (int axis = schedule_.lookup_axis + 1; axis < nest.axis_count(); ++axis) {
+    if (!ahead.coordinate(axis).valid()) ahead.Bind(axis, RangeOf(ahead, axis).begin);
+  }
   for (const Prefetch& lookup : schedule_.lookups) {
     Pointer row = ahead.array(lookup.of_result, lookup.array) + ahead.Offset(lookup.address);
     int per_line = kCacheLineBytes / ByteWidth(row.type());
-    auto [begin, end] = RangeOf(ahead, schedule_.vector_axis);  // The rest is another thread's.
-    int64_t length = std::min(nest.axes[schedule_.vector_axis].extent, kLinesAhead * per_line);
-    for (int64_t i = 0; i < length; i += per_line) (row + Lesser(end - begin - 1, i)).Prefetch(1);
+    int64_t length = std::min(RangeOf(ahead, schedule_.vector_axis).length, kLinesAhead * per_line);
+    for (int64_t i = 0; i < length; i += per_line) (row + i).Prefetch(1);
   }
 }
 
@@ -125,30 +135,30 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
   Emitter& emitter = outer.emitter();
   int axis = axes[0];
   int lanes = schedule_.lanes;
-  auto visit = [&](Value first, int count, int active, Value mask) {
+  auto visit = [&](Value first, int count, Value mask) {
     NestEvaluator inner = outer;
     inner.BindLanes(axis, first, count, mask);
-    active_lanes_ = active;
     WalkFrom(std::move(inner), axes.subspan(1));
   };
   AxisRange range = RangeOf(outer, axis);
-  if (!range.end.valid()) range.end = range.begin + 1;
   if (schedule_.masks_always && !in_registers_) {
-    return Loop(range.begin, range.end, lanes,
-                [&](Value i) { visit(i, lanes, lanes, emitter.FirstLanes(range.end - i, lanes)); });
+    return Loop(range, lanes,
+                [&](Value i) { visit(i, lanes, emitter.FirstLanes(range.end - i, lanes)); });
   }
   int64_t extent = outer.nest().axes[axis].extent;
   int left = static_cast<int>(extent % lanes);
   int64_t whole = extent - left;
+  auto visit_whole = [&](Value i) { visit(i, lanes, {}); };
+  if (left == 0) return Loop(range, lanes, visit_whole);
   if (whole > 0) {
-    Loop(range.begin, left == 0 ? range.end : Lesser(range.end, whole), lanes,
-         [&](Value i) { visit(i, lanes, lanes, {}); });
+    Loop(ranges_.contains(axis) ? AxisRange{range.begin, Lesser(range.end, whole)}
+                                : FromZero(emitter, whole),
+         lanes, visit_whole);
   }
-  if (left == 0) return;
   int rounded = static_cast<int>(std::bit_ceil(static_cast<unsigned>(left)));
   bool is_exact = rounded == left || (in_registers_ && schedule_.tile_axis < 0);
   emitter.If(range.end > whole, [&] {
-    visit(emitter.Index(whole), is_exact ? left : rounded, left,
+    visit(emitter.Index(whole), is_exact ? left : rounded,
           is_exact ? Value() : emitter.FirstLanes(left, rounded));
   });
 }
@@ -160,33 +170,45 @@ void LoopWalker::WalkTile(NestEvaluator at) {
   int axis = schedule_.tile_axis;
   int tile = schedule_.tile;
   int lanes = at.lanes();
-  bool is_even = nest.axes[axis].extent % tile == 0;
+  int64_t active_lanes =
+      at.mask().valid() ? nest.axes[schedule_.vector_axis].extent % schedule_.lanes : lanes;
+  bool is_even = nest.axes[axis].extent % tile == 0 && RangeOf(at, axis).length % tile == 0 &&
+                 RangeOf(at, axis).length > 0;
   Value first = is_even ? tile_begin_ : Lesser(tile_begin_, nest.axes[axis].extent - tile);
   at.Hoist(*needed_);
   NestEvaluator corner = at;
   corner.Bind(axis, first);
-  Pointers tiles;
+  std::vector<Values> columns;
   for (NodeId id : lanes > 1 ? schedule_.transposed : std::vector<NodeId>()) {
     const Node& load = nest[id];
     Pointer source = at.operand(load.number) + corner.Offset(load.index);
     int64_t stride = *nest.Stride(load.index, schedule_.vector_axis);
     Values rows;
     for (int i = 0; i < lanes; ++i) {
-      rows.push_back(i < active_lanes_ ? (source + i * stride).Load(tile) : rows[0]);
+      rows.push_back(i < active_lanes ? (source + i * stride).Load(tile) : rows[0]);
     }
-    Pointer stored = tiles.emplace_back(emitter.StackArray(load.type, int64_t{tile} * lanes));
-    Values columns = TransposeLanes(rows);
-    for (int i = 0; i < tile; ++i) (stored + i * lanes).Store(columns[i]);
+    columns.push_back(TransposeLanes(rows));
   }
-  Value count = is_even ? emitter.Index(tile) : Lesser(RangeOf(at, axis).end - tile_begin_, tile);
-  Loop(emitter.Index(0), count, 1, [&](Value i) {
+  auto visit = [&](Value i, absl::FunctionRef<Value(size_t)> column) {
     NestEvaluator inner = at;
     inner.Bind(axis, tile_begin_ + i);
-    Value row = is_even ? i : i + (tile_begin_ - first);
-    for (size_t k = 0; k < tiles.size(); ++k) {
-      inner.Provide(schedule_.transposed[k], (tiles[k] + row * lanes).Load(lanes));
-    }
+    for (size_t k = 0; k < columns.size(); ++k) inner.Provide(schedule_.transposed[k], column(k));
     (*body_)(inner);
+  };
+  if (is_even && (in_registers_ || schedule_.unrolls_tile)) {
+    for (int i = 0; i < tile; ++i) visit(emitter.Index(i), [&](size_t k) { return columns[k][i]; });
+    return;
+  }
+  Pointers stored;
+  for (const Values& values : columns) {
+    stored.push_back(emitter.StackArray(values[0].type(), int64_t{tile} * lanes));
+    for (int i = 0; i < tile; ++i) (stored.back() + i * lanes).Store(values[i]);
+  }
+  AxisRange within = FromZero(emitter, tile);
+  if (!is_even) within = {within.begin, Lesser(RangeOf(at, axis).end - tile_begin_, tile)};
+  Loop(within, 1, [&](Value i) {
+    Value row = is_even ? i : i + (tile_begin_ - first);
+    visit(i, [&](size_t k) { return (stored[k] + row * lanes).Load(lanes); });
   });
 }
 

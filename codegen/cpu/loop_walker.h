@@ -17,7 +17,8 @@ inline constexpr int kCacheLineBytes = 64;
 // A part of an axis. It begins on a step of the axis's loop, and ends on one or with the axis.
 struct AxisRange {
   Value begin;
-  Value end;  // Invalid if the range is the one point `begin`, which then takes no loop.
+  Value end;
+  int64_t length = 0;  // If it is known.
 };
 using AxisRanges = std::map<int, AxisRange>;
 
@@ -59,12 +60,17 @@ class LoopWalker {
   void Walk(const NestEvaluator& outer, const std::vector<int>& axes,
             const std::vector<NodeId>& needed, Body body);
 
+  // Starts to fetch the schedule's `lookups` for `ahead`, whose axes are bound up to their axis and
+  // which should be this many points further on.
+  void PrefetchLookups(NestEvaluator ahead) const;
+  int64_t LookupDistance() const;
+
  private:
   void WalkFrom(NestEvaluator at, std::span<const int> axes);
   void WalkLanes(const NestEvaluator& outer, std::span<const int> axes);
-  void PrefetchLookups(NestEvaluator ahead, Value point) const;
+
   void WalkTile(NestEvaluator at);
-  void Loop(Value begin, Value end, int64_t step, absl::FunctionRef<void(Value)> body) const;
+  void Loop(const AxisRange& range, int64_t step, absl::FunctionRef<void(Value)> body) const;
   AxisRange RangeOf(const NestEvaluator& at, int axis) const;
 
   const LoopSchedule& schedule_;
@@ -74,7 +80,6 @@ class LoopWalker {
   const std::vector<NodeId>* needed_ = nullptr;
   const Body* body_ = nullptr;
   Value tile_begin_;
-  int active_lanes_ = 1;
 };
 
 // An evaluator for `task`, with the nest's given axis bound.

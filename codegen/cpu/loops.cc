@@ -4,6 +4,7 @@
 
 #include "codegen/cpu/accumulator.h"
 #include "codegen/cpu/loop_walker.h"
+#include "codegen/cpu/scatter_rows.h"
 
 namespace xjitc {
 namespace {
@@ -235,7 +236,8 @@ class LoopEmitter {
 }  // namespace
 
 void EmitLoops(CpuKernel& kernel, const Nest& nest, const LoopSchedule& schedule) {
-  if (!nest.stores.empty()) LoopEmitter(kernel, nest, schedule).Emit();
+  if (nest.stores.empty() || TryToScatterRows(kernel, nest, schedule)) return;
+  LoopEmitter(kernel, nest, schedule).Emit();
 }
 
 }  // namespace xjitc

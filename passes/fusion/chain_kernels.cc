@@ -50,6 +50,7 @@ int64_t PointsBefore(const Nest& nest, int axis) { return nest.PointCount(AxisBi
 int64_t MostTiles(const Nest& nest, const CpuTarget& target, int64_t cut_bytes) {
   NestPlan plan = PlanNest(nest, target, false);
   const Nest& piece = plan.pieces[0];
+  if (plan.winograd) return 1;
   if (plan.contraction) {
     const Contraction& product = *plan.contraction;
     int first = std::countr_zero(product.rows | product.columns);
@@ -113,11 +114,14 @@ int64_t ChooseGpuTiles(const Demands& demands) {
   return 0;
 }
 
+// Of one tile. It is over the size of the cache, since results mostly overwrite their operands.
+int64_t MostBytes(const Target& target) { return target.cpu.l2_bytes * 9 / 8; }
+
 // The fewest tiles that fit the nearest cache, or 0 if a chain would not pay.
 int64_t ChooseTiles(const Demands& demands, const Target& target) {
   int64_t rows = demands.cuts.rows;
   if (target.is_gpu()) return ChooseGpuTiles(demands);
-  int64_t wanted_bytes = demands.contracts ? target.cpu.l2_bytes : target.cpu.l1_bytes / 2;
+  int64_t wanted_bytes = demands.contracts ? MostBytes(target) : target.cpu.l1_bytes / 2;
   int64_t best = 0;
   for (int64_t tiles = kMinTiles; tiles <= std::min({rows, demands.most_tiles, int64_t{1} << 16});
        ++tiles) {
@@ -125,7 +129,7 @@ int64_t ChooseTiles(const Demands& demands, const Target& target) {
     best = tiles;
     if (demands.cut_bytes / tiles <= wanted_bytes) break;
   }
-  return best > 0 && demands.cut_bytes / best <= target.cpu.l2_bytes ? best : 0;
+  return best > 0 && demands.cut_bytes / best <= MostBytes(target) ? best : 0;
 }
 
 class Chainer {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/ops.h"
+#include "passes/fusion/split_phases.h"
 #include "passes/lowering/traversal.h"
 #include "passes/lowering/values.h"
 #include "passes/nest/make_nest.h"
@@ -17,6 +18,7 @@ constexpr int64_t kMaxParts = 32;
 // loop read its rows with no test.
 std::optional<Tensor> PadInput(Tensor op) {
   if (!NeedsReductionLoop(op.builder().computation(), op.instruction())) return std::nullopt;
+  if (std::optional<Tensor> split = SplitPhases(op)) return split;
   auto attrs = op.attrs<ConvolutionAttrs>();
   Tensor input = op.operand(0);
   std::vector<PadDimension> padding(input.rank());

@@ -39,4 +39,33 @@ std::optional<Contraction> MatchContraction(const Nest& nest) {
   return found;
 }
 
+std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction) {
+  std::vector<bool> needs_sum(nest.nodes.size());
+  std::optional<Gate> gate;
+  for (NodeId id : nest.order) {
+    const Node& node = nest[id];
+    auto from_sum = [&](NodeId input) -> bool { return needs_sum[input.index]; };
+    bool needs = id == contraction.reduced || std::ranges::any_of(node.inputs, from_sum);
+    node.index.ForEachVariable(
+        [&](int32_t variable) { needs |= variable < 0 && from_sum(NodeOf(variable)); });
+    if (needs && !gate && node.kind == Node::Kind::kOp && node.opcode == kSelect &&
+        std::ranges::count_if(node.inputs, from_sum) == 1 && !from_sum(node.inputs[0])) {
+      gate = {node.inputs[0], from_sum(node.inputs[1])};
+      needs = false;
+    }
+    needs_sum[id.index] = needs;
+  }
+  auto bypasses = [&](const Store& store) -> bool { return needs_sum[store.value.index]; };
+  if (!gate || std::ranges::any_of(nest.stores, bypasses)) return std::nullopt;
+  // Only a condition on the position is likely to shut whole tiles.
+  auto is_load = [&](NodeId id) {
+    return nest[id].kind == Node::Kind::kLoad && (nest[id].axes & contraction.columns) &&
+           nest[id].type != kPred;
+  };
+  AxisSet axes = nest[gate->condition].axes;
+  bool is_mask = (axes & contraction.rows) && (axes & contraction.columns) &&
+                 std::ranges::none_of(nest.Needed({gate->condition}), is_load);
+  return is_mask ? gate : std::nullopt;
+}
+
 }  // namespace xjitc

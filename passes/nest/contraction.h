@@ -26,4 +26,14 @@ struct Contraction {
 // For a normalized nest with one sum of products, whose factors each have an axis of their own.
 std::optional<Contraction> MatchContraction(const Nest& nest);
 
+// A `select` through one side of which lies the only way from the sums to the stores, as the mask
+// of attention is. Where `condition` is not `passes`, the sum is not needed.
+struct Gate {
+  NodeId condition;
+  bool passes = true;
+};
+
+// Finds one whose condition varies with both the row and the column.
+std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction);
+
 }  // namespace xjitc

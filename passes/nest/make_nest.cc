@@ -187,6 +187,7 @@ class NestMaker {
     if (IsContraction(op.opcode)) {
       reduce.opcode = op.shape.type == kPred ? kOr : kAdd;
       initial = {Zero(op.shape.type)};
+      if (op.opcode == kConvolution) reduce.instruction = &op;
     } else {
       const Computation& combiner = module_[op.Callees()[0]];
       std::optional<Opcode> opcode = MatchCombiner(combiner);

@@ -65,9 +65,9 @@ struct Node {
   IndexExpr index;
   int64_t number = 0;
   Opcode opcode = kAdd;
-  const Instruction* instruction = nullptr;
-  const Computation* combiner = nullptr;  // Of a kReduce, unless `opcode` says it all.
-  AxisSet axes = 0;                       // Those that its value depends on.
+  const Instruction* instruction = nullptr;  // Of a kReduce, the convolution that it is.
+  const Computation* combiner = nullptr;     // Of a kReduce, unless `opcode` says it all.
+  AxisSet axes = 0;                          // Those that its value depends on.
 };
 
 struct Store {

@@ -109,7 +109,10 @@ bool SharesWork(const Nest& nest, int axis) {
   if (inside == 0) inside = nest.LoopAxes();
   return std::ranges::any_of(nest.order, [&](NodeId id) {
     const Node& node = nest[id];
-    return node.kind == Node::Kind::kOp && !(node.axes & AxisBit(axis)) && (node.axes & inside);
+    bool is_work =
+        node.kind == Node::Kind::kOp ||
+        (node.kind == Node::Kind::kLoad && (node.axes & nest.AxesOfKind(Axis::Kind::kReduced)));
+    return is_work && !(node.axes & AxisBit(axis)) && (node.axes & inside);
   });
 }
 

@@ -1,7 +1,10 @@
 #include "passes/tuning/contraction_schedule.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+
+#include "passes/nest/cost.h"
 
 namespace xjitc {
 namespace {
@@ -11,33 +14,52 @@ constexpr int kMaxScatteredRows = 8;
 constexpr int kMaxTileRows = 12;
 // An unpacked right operand is read this many rows at a time, so the prefetcher can follow each.
 constexpr int64_t kStreamedDepth = 16;
+constexpr int64_t kPackedLeftDepth = 256;
+// About how many rows use one packing of the right side.
+constexpr int64_t kRowsPerPacking = 512;
 constexpr double kMinCyclesToFork = 2e4;
 
 double Real(int64_t value) { return static_cast<double>(value); }
 
 class ContractionScheduler {
  public:
-  ContractionScheduler(const Nest& nest, const Contraction& contraction, const CpuTarget& target)
+  ContractionScheduler(const Nest& nest, const Contraction& contraction, int column_axis,
+                       const CpuTarget& target)
       : nest_(nest),
         contraction_(contraction),
         target_(target),
         width_(ByteWidth(nest[contraction.reduced].type)),
         rows_(nest.PointCount(contraction.rows)),
         depth_(nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced))) {
-    std::vector<int> axes = nest.List(contraction.columns);
-    best_.column_axis = std::ranges::min(axes, {}, [&](int axis) {
-      return nest.Stride(nest.stores[0].address, axis).value_or(INT64_MAX);
-    });
+    best_.column_axis = column_axis;
     best_.lanes = target.vector_bytes / width_;
     columns_ = nest.axes[best_.column_axis].extent;
     groups_ = nest.PointCount(contraction.batch | contraction.columns) / columns_;
+    int last = nest.axis_count() - 1;
+    auto term_lanes =
+        std::min<uint64_t>(best_.lanes, std::bit_ceil<uint64_t>(nest.axes[last].extent));
+    AxisSet lone_row_axis = std::has_single_bit(contraction.rows) ? contraction.rows : 0;
+    best_.left_loops = ScheduleAlong(nest, nest.Needed({contraction.left}), last,
+                                     static_cast<int>(term_lanes), lone_row_axis);
+    best_.right_loops = ScheduleAlong(nest, nest.Needed({contraction.right}), column_axis,
+                                      best_.lanes, nest.AxesOfKind(Axis::Kind::kReduced));
+    // Terms that lie whole pages apart would all fall into one set of the cache.
+    bool is_far_apart =
+        best_.left_loops.tile_axis >= 0 &&
+        *nest.Stride(nest[best_.left_loops.transposed[0]].index, last) * width_ % 4096 == 0 &&
+        columns_ >= 8 * best_.lanes;
     best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left] ||
-                       contraction.left_factors == kS8;
+                       contraction.left_factors == kS8 || is_far_apart;
   }
 
   ContractionSchedule Schedule(bool may_fork, TileChoice choice) {
     ChooseTile(choice);
     ChoosePacking();
+    best_.cycles += EpilogueCycles();
+    if (best_.packs_left) {
+      best_.cycles += PackingCycles(contraction_.left, best_.left_loops) *
+                      Real(groups_ * rows_ * depth_) / best_.left_loops.lanes;
+    }
     ChooseBlocks(may_fork && best_.cycles >= kMinCyclesToFork);
     return best_;
   }
@@ -45,6 +67,35 @@ class ContractionScheduler {
  private:
   int64_t PanelCount() const { return CeilDiv(columns_, best_.panel_width()); }
   int64_t TileCount() const { return CeilDiv(rows_, best_.tile_rows); }
+
+  // Of reading or writing one vector along `axis`.
+  double AccessCycles(const IndexExpr& address, int axis) const {
+    int64_t stride = std::abs(nest_.Stride(address, axis).value_or(INT64_MAX));
+    return stride <= kMaxInterleave ? Real(stride) : 3 * best_.lanes;
+  }
+
+  double PackingCycles(NodeId side, const LoopSchedule& loops) const {
+    double cycles = 1;
+    for (NodeId id : nest_.Needed({side})) {
+      bool is_transposed = std::ranges::count(loops.transposed, id) > 0;
+      if (nest_[id].kind == Node::Kind::kLoad)
+        cycles += is_transposed ? 8 : AccessCycles(nest_[id].index, loops.vector_axis);
+    }
+    return cycles;
+  }
+
+  // Only what depends on the choice of the column axis.
+  double EpilogueCycles() const {
+    double cycles = 0;
+    for (const Store& store : nest_.stores) {
+      cycles += nest_.Stride(store.address, best_.column_axis) == 1 ? 0 : 4 * best_.lanes;
+    }
+    for (NodeId id : nest_.NodesOfKind(Node::Kind::kLoad)) {
+      if (nest_[id].axes & nest_.AxesOfKind(Axis::Kind::kReduced)) continue;
+      cycles += AccessCycles(nest_[id].index, best_.column_axis);
+    }
+    return cycles * Real(groups_ * rows_ * CeilDiv(columns_, best_.lanes));
+  }
 
   // The tile that wastes the least on the edges, and loads the least for each product.
   void ChooseTile(TileChoice choice) {
@@ -77,7 +128,9 @@ class ContractionScheduler {
     const Node* load = PlainLoad(nest_, contraction_.right);
     best_.packs_right = true;
     if (load == nullptr || nest_.Stride(load->index, best_.column_axis) != 1) {
-      best_.cycles += 6 * Real(groups_ * depth_ * CeilDiv(columns_, best_.lanes));
+      double vectors =
+          Real(groups_ * depth_ * CeilDiv(columns_, best_.lanes) * CeilDiv(rows_, kRowsPerPacking));
+      best_.cycles += PackingCycles(contraction_.right, best_.right_loops) * vectors;
       return;
     }
     int last = nest_.axis_count() - 1;
@@ -97,6 +150,8 @@ class ContractionScheduler {
     int64_t most_depth = best_.streams_right
                              ? kStreamedDepth
                              : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, 1536);
+    // The left side is packed anew for each block of columns, so those should be wide.
+    if (best_.packs_left && PanelCount() > 1) most_depth = std::min(most_depth, kPackedLeftDepth);
     best_.block_depth = std::min(depth_, most_depth);
     int64_t most_panels = best_.streams_right ? target_.l1_bytes / (rows_ * panel_row_bytes)
                                               : budget / (best_.block_depth * panel_row_bytes);
@@ -106,7 +161,10 @@ class ContractionScheduler {
         int64_t tiles = CeilDiv(TileCount(), parts);
         // Sums wait in scratch memory from one block of terms to the next.
         int64_t sums_bytes = tiles * best_.tile_rows * panels * panel_row_bytes;
-        if (best_.block_depth < depth_ && sums_bytes > budget && tiles > 1) continue;
+        int64_t left_bytes =
+            best_.packs_left ? tiles * best_.tile_rows * best_.block_depth * width_ : 0;
+        if (std::max(best_.block_depth < depth_ ? sums_bytes : 0, left_bytes) > budget && tiles > 1)
+          continue;
         if (double cost = BlockingCost(panels, tiles, forks); cost < least) {
           least = cost;
           best_.block_panels = panels;
@@ -119,7 +177,7 @@ class ContractionScheduler {
   double BlockingCost(int64_t panels, int64_t tiles, bool forks) const {
     double vectors = Real(best_.tile_vectors * panels);
     double rows = Real(best_.tile_rows * tiles);
-    double fetch_left = (best_.packs_left ? 4 : 2) * rows / best_.lanes;
+    double fetch_left = (best_.packs_left ? 6 : 2) * rows / best_.lanes;
     double fetch_right = (best_.packs_right ? 4 : 1) * vectors + (best_.streams_right ? 8 : 0);
     double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
     int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);
@@ -147,8 +205,9 @@ class ContractionScheduler {
 }  // namespace
 
 ContractionSchedule ScheduleContraction(const Nest& nest, const Contraction& contraction,
-                                        const CpuTarget& target, bool may_fork, TileChoice choice) {
-  return ContractionScheduler(nest, contraction, target).Schedule(may_fork, choice);
+                                        int column_axis, const CpuTarget& target, bool may_fork,
+                                        TileChoice choice) {
+  return ContractionScheduler(nest, contraction, column_axis, target).Schedule(may_fork, choice);
 }
 
 const Node* PlainLoad(const Nest& nest, NodeId id) {

@@ -10,6 +10,7 @@
 
 #include "ir/target.h"
 #include "passes/nest/contraction.h"
+#include "passes/tuning/loop_schedule.h"
 
 namespace xjitc {
 
@@ -20,6 +21,8 @@ struct ContractionSchedule {
   int tile_vectors = 1;
   bool packs_left = false;
   bool packs_right = false;
+  LoopSchedule left_loops;  // That pack each side.
+  LoopSchedule right_loops;
   bool streams_right = false;  // It comes from memory, unpacked, a few whole rows at a time.
   int64_t block_panels = 1;
   int64_t block_depth = 1;
@@ -35,9 +38,10 @@ struct TileChoice {
   int vectors = 0;
 };
 
-// `may_fork` asks for blocks that divide evenly among threads.
+// `column_axis` is one of the contraction's columns. `may_fork` asks for blocks that divide evenly
+// among threads.
 ContractionSchedule ScheduleContraction(const Nest& nest, const Contraction& contraction,
-                                        const CpuTarget& target, bool may_fork,
+                                        int column_axis, const CpuTarget& target, bool may_fork,
                                         TileChoice choice = {});
 
 // The load that `id` is, or converts, if it is unconditional.

@@ -20,6 +20,7 @@ std::string KernelConfig::ToString() const {
   if (!lanes.empty()) choices["lanes"] = lanes;
   if (tile_rows > 0) choices["tile_rows"] = tile_rows;
   if (tile_vectors > 0) choices["tile_vectors"] = tile_vectors;
+  if (winograd) choices["winograd"] = true;
   if (tiles > 0) choices["tiles"] = tiles;
   return nlohmann::json{{"xjitc", choices}}.dump();
 }
@@ -44,12 +45,17 @@ absl::StatusOr<KernelConfig> ReadKernelConfig(const Instruction& fusion) {
         return ErrorAt(fusion, "needs a number from 1 to %d for `%s`", kMaxTileSide, key);
       }
       value.get_to(key == "tile_rows" ? config.tile_rows : config.tile_vectors);
+    } else if (key == "winograd") {
+      if (value != true)
+        return ErrorAt(fusion, "needs `true` for `winograd`")
+            .Hint("to do without it, give `tile_rows`");
+      config.winograd = true;
     } else if (key == "tiles") {
       if (!IsCount(value, INT64_MAX)) return ErrorAt(fusion, "needs a positive number for `tiles`");
       value.get_to(config.tiles);
     } else {
       return ErrorAt(fusion, "has the unknown choice `%s` in its `backend_config`", key)
-          .Hint("the choices are lanes, tile_rows, tile_vectors and tiles");
+          .Hint("the choices are lanes, tile_rows, tile_vectors, winograd and tiles");
     }
   }
   return config;

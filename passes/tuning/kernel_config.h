@@ -14,6 +14,7 @@ struct KernelConfig {
   std::vector<int> lanes;  // Of loops: for each piece, how many elements a trip takes.
   int tile_rows = 0;       // Of a contraction: the rows of sums that stay in registers,
   int tile_vectors = 0;    // and the registers in each.
+  bool winograd = false;   // Of a convolution, in place of those two.
   int64_t tiles = 0;       // Of a chain: how many parts it is run in.
 
   std::string ToString() const;

@@ -35,8 +35,11 @@ class LoopCoster {
     for (const Store& store : nest.stores)
       widest = std::max(widest, ByteWidth(nest[store.value].type));
     int lanes = std::min(target.vector_bytes / widest, FloorPowerOfTwo(2 * extent() - 1));
-    schedule_ = ScheduleAlong(nest, nest.order, axis, lanes,
-                              reduced_ == 0 ? nest.AxesOfKind(Axis::Kind::kParallel) : 0);
+    // A tile's loop goes innermost, which a parallel axis of a reduction cannot.
+    AxisSet tile_axes = reduced_ == 0      ? nest.AxesOfKind(Axis::Kind::kParallel)
+                        : Varies(reduced_) ? 0
+                                           : reduced_;
+    schedule_ = ScheduleAlong(nest, nest.order, axis, lanes, nest.scatter_combiner ? 0 : tile_axes);
   }
 
   LoopSchedule Estimate() {
@@ -118,7 +121,7 @@ class LoopCoster {
     if (std::ranges::count(schedule_.transposed, id) > 0) return 7;
     if (stride && IsTransposedStride(*stride) && load.inputs.empty()) return 5;
     gathers_ = true;
-    return 1.5 * ActiveLanes();
+    return 3 * ActiveLanes();
   }
 
   double StoreCost(const Store& store) const {
@@ -127,7 +130,7 @@ class LoopCoster {
     if (stride == 1) return 1.5;
     bool interleaves =
         stride > 1 && stride <= std::ranges::count(nest_.stores, store.result, &Store::result);
-    return interleaves ? static_cast<double>(*stride) : 3 * ActiveLanes();
+    return interleaves ? static_cast<double>(*stride) : 4 * ActiveLanes();
   }
 
   const Nest& nest_;
@@ -166,7 +169,7 @@ double BytesMoved(const Nest& nest) {
 // start afresh on every page, and wait for each row of a sweep.
 void PlanPrefetches(const Nest& nest, const CpuTarget& target, LoopSchedule& schedule) {
   int axis = schedule.vector_axis;
-  if (axis < 0 || schedule.tile_axis >= 0) return;
+  if (axis < 0 || schedule.tile_axis >= 0 || nest.scatter_combiner) return;
   AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
   bool down_columns = reduced != 0 && !(reduced & AxisBit(axis));
   std::map<std::pair<bool, int64_t>, IndexExpr> ahead;  // One for each array.
@@ -254,6 +257,7 @@ LoopSchedule ScheduleAlong(const Nest& nest, const std::vector<NodeId>& nodes, i
     if (nest.axes[axis].extent < kMinTile || loads.size() <= schedule.transposed.size()) continue;
     schedule.transposed = std::move(loads);
     schedule.tile_axis = axis;
+    schedule.unrolls_tile = nodes.size() <= 2;
     schedule.tile = std::min({lanes, 16, FloorPowerOfTwo(nest.axes[axis].extent)});
   }
   return schedule;

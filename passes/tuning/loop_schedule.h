@@ -32,6 +32,7 @@ struct LoopSchedule {
   std::vector<NodeId> transposed;
   int tile_axis = -1;
   int tile = 1;
+  bool unrolls_tile = false;  // There is so little else to do that the tile stays in registers.
   // Whether one masked loop takes the place of a plain one and a copy of its body for the
   // leftovers.
   bool masks_always = false;

@@ -6,6 +6,9 @@
 namespace xjitc {
 namespace {
 
+// The estimates are rough, so the side along which the results lie keeps the lanes in a close call.
+constexpr double kSwapPenalty = 1.1;
+
 bool HasDotInstruction(const Nest& nest, const Contraction& contraction, const CpuTarget& target) {
   ElementType left = FactorType(nest, contraction.left);
   ElementType right = FactorType(nest, contraction.right);
@@ -29,6 +32,7 @@ NestPlan PlanLoops(const Nest& nest, const CpuTarget& target, const KernelConfig
 }  // namespace
 
 KernelConfig NestPlan::Config() const {
+  if (winograd) return {.winograd = true};
   if (contraction) return {.tile_rows = tiling.tile_rows, .tile_vectors = tiling.tile_vectors};
   KernelConfig config;
   for (const LoopSchedule& schedule : loops) config.lanes.push_back(schedule.lanes);
@@ -37,17 +41,34 @@ KernelConfig NestPlan::Config() const {
 
 NestPlan PlanNest(const Nest& nest, const CpuTarget& target, bool may_fork,
                   const KernelConfig& config) {
-  NestPlan tiled{.pieces = {Normalize(nest)}};
-  Nest& whole = tiled.pieces[0];
-  tiled.contraction = MatchContraction(whole);
-  if (!tiled.contraction || !config.lanes.empty()) return PlanLoops(whole, target, config);
-  bool must_tile = config.tile_rows > 0 || config.tile_vectors > 0;
-  NestPlan loops = must_tile ? NestPlan() : PlanLoops(whole, target, config);
-  if (HasDotInstruction(whole, *tiled.contraction, target)) GroupTerms(whole, *tiled.contraction);
-  tiled.tiling = ScheduleContraction(whole, *tiled.contraction, target, may_fork,
-                                     {config.tile_rows, config.tile_vectors});
-  tiled.cycles = tiled.tiling.cycles;
-  return must_tile || tiled.cycles < loops.cycles ? tiled : loops;
+  Nest whole = Normalize(nest);
+  std::optional<Contraction> contraction = MatchContraction(whole);
+  if (!contraction || !config.lanes.empty()) return PlanLoops(whole, target, config);
+  std::optional<NestPlan> best;
+  if (config.tile_rows == 0 && config.tile_vectors == 0) {
+    if (auto winograd = ScheduleWinograd(whole, *contraction, target)) {
+      return {.pieces = {whole},
+              .contraction = contraction,
+              .winograd = winograd,
+              .cycles = winograd->cycles};
+    }
+    best = PlanLoops(whole, target, config);
+  }
+  // Either side may go along the lanes, by any of its axes.
+  for (int side = 0; side < 2; ++side) {
+    NestPlan tiled{.pieces = {whole}, .contraction = contraction};
+    if (HasDotInstruction(whole, *contraction, target))
+      GroupTerms(tiled.pieces[0], *tiled.contraction);
+    for (int axis : whole.List(contraction->columns)) {
+      tiled.tiling = ScheduleContraction(tiled.pieces[0], *tiled.contraction, axis, target,
+                                         may_fork, {config.tile_rows, config.tile_vectors});
+      tiled.cycles = tiled.tiling.cycles;
+      if (!best || tiled.cycles * (side == 0 ? 1 : kSwapPenalty) < best->cycles) best = tiled;
+    }
+    std::swap(contraction->left, contraction->right);
+    std::swap(contraction->rows, contraction->columns);
+  }
+  return *std::move(best);
 }
 
 }  // namespace xjitc

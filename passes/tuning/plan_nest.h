@@ -8,6 +8,7 @@
 #include "passes/tuning/contraction_schedule.h"
 #include "passes/tuning/kernel_config.h"
 #include "passes/tuning/loop_schedule.h"
+#include "passes/tuning/winograd.h"
 
 namespace xjitc {
 
@@ -16,6 +17,7 @@ struct NestPlan {
   std::vector<LoopSchedule> loops;  // For each piece, unless it is a contraction.
   std::optional<Contraction> contraction;
   ContractionSchedule tiling;
+  std::optional<WinogradSchedule> winograd;  // Takes the place of `tiling`.
   double cycles = 0;
 
   // The choices that give this plan.

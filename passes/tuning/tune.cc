@@ -60,7 +60,8 @@ class Tuner {
       return wish != decltype(wish)() && wish != outcome;
     };
     if (differ(asked.lanes, made.lanes) || differ(asked.tile_rows, made.tile_rows) ||
-        differ(asked.tile_vectors, made.tile_vectors) || asked.tiles > 0) {
+        differ(asked.tile_vectors, made.tile_vectors) || differ(asked.winograd, made.winograd) ||
+        asked.tiles > 0) {
       return ErrorAt(op, "cannot be compiled with the choices %s", asked.ToString())
           .Hint("the nearest that its loops allow is %s", made.ToString());
     }

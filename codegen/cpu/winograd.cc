@@ -1,0 +1,269 @@
+#include "codegen/cpu/winograd.h"
+
+#include <limits>
+
+#include "codegen/cpu/loop_walker.h"
+
+namespace xjitc {
+namespace {
+
+constexpr int kIn = WinogradSchedule::kInputs;
+constexpr int kOut = WinogradSchedule::kOutputs;
+constexpr int64_t kPoints = int64_t{kIn} * kIn;
+
+// The points are 0, +-kA, +-kB and infinity. These round less than the customary 1 and 2, and their
+// powers are still exact.
+constexpr double kA = 0.625;
+constexpr double kB = 1.5;
+constexpr double kAA = kA * kA;
+constexpr double kBB = kB * kB;
+
+Values TransformInput(const Values& d) {
+  auto at_end = [&](int i) {
+    return MulAdd(kAA * kBB, d[i], MulAdd(-(kAA + kBB), d[i + 2], d[i + 4]));
+  };
+  Values t = {at_end(0)};
+  for (auto [point, other] : {std::pair(kA, kBB), {kB, kAA}}) {
+    Value even = MulAdd(-other, d[2], d[4]);
+    Value odd = MulAdd(-other, d[1], d[3]);
+    t.push_back(MulAdd(point, odd, even));
+    t.push_back(MulAdd(-point, odd, even));
+  }
+  t.push_back(at_end(1));
+  return t;
+}
+
+Values TransformFilter(const Values& g) {
+  Values u = {g[0] * (1 / (kAA * kBB))};
+  for (auto [point, other] : {std::pair(kA, kBB), {kB, kAA}}) {
+    double scale = 1 / (2 * point * point * (point * point - other));
+    Value even = MulAdd(point * point, g[2], g[0]);
+    u.push_back(MulAdd(point, g[1], even) * scale);
+    u.push_back(MulAdd(-point, g[1], even) * scale);
+  }
+  u.push_back(g[2]);
+  return u;
+}
+
+Values TransformOutput(const Values& m) {
+  Value even_a = m[1] + m[2];
+  Value odd_a = m[1] - m[2];
+  Value even_b = m[3] + m[4];
+  Value odd_b = m[3] - m[4];
+  return {m[0] + even_a + even_b, MulAdd(kA, odd_a, kB * odd_b), MulAdd(kAA, even_a, kBB * even_b),
+          MulAdd(kAA * kA, odd_a, MulAdd(kBB * kB, odd_b, m[5]))};
+}
+
+// Applies `transform`, which takes `from` vectors to `to`, down the columns of a square and then
+// along its rows.
+void TransformSquare(Emitter& emitter, int lanes, int from, int to,
+                     Values (*transform)(const Values&),
+                     absl::FunctionRef<Value(int row, Value column)> read,
+                     absl::FunctionRef<void(Value row, int column, Value)> write) {
+  Pointer half_done = emitter.StackArray(kF32, int64_t{to} * from * lanes);
+  emitter.For(from, [&](Value column) {
+    Values line;
+    for (int row = 0; row < from; ++row) line.push_back(read(row, column));
+    line = transform(line);
+    for (int row = 0; row < to; ++row) (half_done + (column + row * from) * lanes).Store(line[row]);
+  });
+  emitter.For(to, [&](Value row) {
+    Values line;
+    for (int column = 0; column < from; ++column)
+      line.push_back((half_done + (row * from + column) * lanes).Load(lanes));
+    line = transform(line);
+    for (int column = 0; column < to; ++column) write(row, column, line[column]);
+  });
+}
+
+class WinogradEmitter : WinogradSchedule {
+ public:
+  WinogradEmitter(CpuKernel& kernel, const Nest& nest, const Contraction& contraction,
+                  const WinogradSchedule& schedule)
+      : WinogradSchedule(schedule),
+        kernel_(kernel),
+        nest_(nest),
+        contraction_(contraction),
+        height_(nest.axes[height_axis].extent),
+        width_(nest.axes[width_axis].extent),
+        panel_width_(int64_t{tile_vectors} * lanes),
+        panels_(nest.axes[feature_axis].extent / panel_width_),
+        block_(block_tiles * tile_rows),
+        filter_stride_(input_features * panel_width_ + lanes),
+        input_stride_(block_ * input_features + lanes),
+        product_stride_(block_ * panel_width_ + lanes),
+        filter_(kernel.AddTemporary(Shape::Array(kF32, {panels_, kPoints, filter_stride_}))) {}
+
+  void Emit() {
+    int64_t count = panels_ * input_features;
+    AddSpreadStep(kernel_, count, static_cast<double>(count * tile_vectors * 150),
+                  [&](CpuTask& task, Value item) {
+                    PrepareFilter(task, item / input_features, item % input_features);
+                  });
+    AddSpreadStep(kernel_, CeilDiv(patch_count, block_), cycles, [&](CpuTask& task, Value block) {
+      Emitter& emitter = task.emitter;
+      Pointer inputs = task.scratch(kF32, kPoints * input_stride_);
+      Pointer products = task.scratch(kF32, kPoints * product_stride_);
+      Value first = block * block_;
+      Value patches = Min(patch_count - first, block_);
+      emitter.For(patches,
+                  [&](Value i) { PrepareInput(task, first + i, inputs + i * input_features); });
+      emitter.For(panels_, [&](Value panel) {
+        emitter.For(kPoints, [&](Value point) {
+          Pointer filter = task.temporaries[filter_] + (panel * kPoints + point) * filter_stride_;
+          emitter.For(0, patches, tile_rows, [&](Value i) {
+            Multiply(inputs + point * input_stride_ + i * input_features, filter,
+                     products + point * product_stride_ + i * panel_width_);
+          });
+        });
+        emitter.For(patches,
+                    [&](Value i) { Finish(task, first + i, panel, products + i * panel_width_); });
+      });
+    });
+  }
+
+ private:
+  struct Patch {
+    NestEvaluator image;
+    Value top;
+    Value left;
+  };
+
+  Patch Locate(CpuTask& task, Value number) const {
+    int64_t across = CeilDiv(width_, kOut);
+    int64_t down = CeilDiv(height_, kOut);
+    number = Cast(number, kU64);
+    Patch patch{OpenNest(task, nest_), Cast(number / across % down * kOut, kIndexType),
+                Cast(number % across * kOut, kIndexType)};
+    patch.image.BindPoint(image_axes, number / (across * down));
+    return patch;
+  }
+
+  void PrepareFilter(CpuTask& task, Value panel, Value feature) const {
+    task.emitter.For(0, panel_width_, lanes, [&](Value offset) {
+      auto read = [&](int row, Value column) {
+        NestEvaluator at = OpenNest(task, nest_);
+        at.BindLanes(feature_axis, panel * panel_width_ + offset, lanes);
+        at.Bind(feature_axis + 1, task.emitter.Index(row));
+        at.Bind(feature_axis + 2, column * input_features + feature);
+        return at.Get(contraction_.right);
+      };
+      Pointer to = task.temporaries[filter_] + panel * (kPoints * filter_stride_) +
+                   feature * panel_width_ + offset;
+      TransformSquare(task.emitter, lanes, 3, kIn, TransformFilter, read,
+                      [&](Value row, int column, Value value) {
+                        (to + (row * kIn + column) * filter_stride_).Store(value);
+                      });
+    });
+  }
+
+  // A patch that overhangs the image repeats its last pixels, for outputs that nobody stores.
+  void PrepareInput(CpuTask& task, Value number, Pointer to) const {
+    Patch patch = Locate(task, number);
+    const Node& input = nest_[contraction_.left];
+    for (int axis : {height_axis, width_axis, feature_axis + 1, feature_axis + 2}) {
+      patch.image.Bind(axis, task.emitter.Index(0));
+    }
+    Pointer image = task.operands[input.number] + patch.image.Offset(input.index);
+    Pointers rows;
+    for (int row = 0; row < kIn; ++row) {
+      rows.push_back(image +
+                     Min(patch.top + row, height_ + 1) * *nest_.Stride(input.index, height_axis));
+    }
+    task.emitter.For(0, input_features, lanes, [&](Value feature) {
+      auto read = [&](int row, Value column) {
+        Pointer pixel = rows[row] + Min(patch.left + column, width_ + 1) * input_features + feature;
+        (pixel + kOut * input_features).Prefetch(2);
+        return pixel.Load(lanes);
+      };
+      TransformSquare(task.emitter, lanes, kIn, kIn, TransformInput, read,
+                      [&](Value row, int column, Value value) {
+                        (to + feature + (row * kIn + column) * input_stride_).Store(value);
+                      });
+    });
+  }
+
+  void Multiply(Pointer inputs, Pointer filter, Pointer products) const {
+    Emitter& emitter = inputs.emitter();
+    std::vector<Variable> sums;
+    for (int i = 0; i < tile_rows * tile_vectors; ++i)
+      sums.emplace_back(emitter.Constant(kF32, 0, lanes));
+    emitter.For(input_features, [&](Value feature) {
+      Values right;
+      for (int j = 0; j < tile_vectors; ++j)
+        right.push_back((filter + feature * panel_width_ + j * lanes).Load(lanes));
+      for (int i = 0; i < tile_rows; ++i) {
+        Value left = (inputs + feature + i * input_features).Load();
+        for (int j = 0; j < tile_vectors; ++j) {
+          const Variable& sum = sums[i * tile_vectors + j];
+          sum.Set(MulAdd(left, right[j], sum.Get()));
+        }
+      }
+    });
+    for (size_t i = 0; i < sums.size(); ++i) (products + i * lanes).Store(sums[i].Get());
+  }
+
+  void Finish(CpuTask& task, Value number, Value panel, Pointer products) const {
+    Emitter& emitter = task.emitter;
+    Patch patch = Locate(task, number);
+    Pointer outputs = emitter.StackArray(kF32, int64_t{kOut} * kOut * panel_width_);
+    emitter.For(0, panel_width_, lanes, [&](Value offset) {
+      auto read = [&](int row, Value column) {
+        return (products + offset + (column + row * kIn) * product_stride_).Load(lanes);
+      };
+      TransformSquare(emitter, lanes, kIn, kOut, TransformOutput, read,
+                      [&](Value row, int column, Value value) {
+                        (outputs + offset + (row * kOut + column) * panel_width_).Store(value);
+                      });
+    });
+    emitter.For(Min(height_ - patch.top, kOut), [&](Value row) {
+      emitter.For(Min(width_ - patch.left, kOut), [&](Value column) {
+        emitter.For(0, panel_width_, lanes, [&](Value offset) {
+          NestEvaluator at = patch.image;
+          at.Bind(height_axis, patch.top + row);
+          at.Bind(width_axis, patch.left + column);
+          at.BindLanes(feature_axis, panel * panel_width_ + offset, lanes);
+          Value sum = (outputs + offset + (row * kOut + column) * panel_width_).Load(lanes);
+          Value is_finite = AllLanes(Abs(sum) < std::numeric_limits<double>::infinity());
+          at.Provide(contraction_.reduced,
+                     emitter.Unless(~is_finite, sum, [&] { return PlainSum(at); }));
+          at.StoreAll(false);
+        });
+      });
+    });
+  }
+
+  Value PlainSum(const NestEvaluator& output) const {
+    Variable sum(output.emitter().Constant(kF32, 0, lanes));
+    LoopSchedule plain;
+    LoopWalker(plain, {}).Walk(output, {feature_axis + 1, feature_axis + 2}, {},
+                               [&](NestEvaluator& at) {
+                                 Value left = at.Get(contraction_.left);
+                                 sum.Set(MulAdd(left, at.Get(contraction_.right), sum.Get()));
+                               });
+    return sum.Get();
+  }
+
+  CpuKernel& kernel_;
+  const Nest& nest_;
+  const Contraction& contraction_;
+  int64_t height_;
+  int64_t width_;
+  int64_t panel_width_;
+  int64_t panels_;
+  int64_t block_;  // In patches.
+  // From one pair of points to the next. The extra vector keeps them out of one cache set.
+  int64_t filter_stride_;
+  int64_t input_stride_;
+  int64_t product_stride_;
+  int filter_;
+};
+
+}  // namespace
+
+void EmitWinograd(CpuKernel& kernel, const Nest& nest, const Contraction& contraction,
+                  const WinogradSchedule& schedule) {
+  WinogradEmitter(kernel, nest, contraction, schedule).Emit();
+}
+
+}  // namespace xjitc
