@@ -35,10 +35,22 @@ absl::string_view TakeWord(absl::string_view& text) {
   return word;
 }
 
-bool IsBinary(absl::string_view text) {
-  auto is_control = [](char c) { return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c); };
-  return std::ranges::any_of(text.substr(0, kSniffedBytes), is_control) &&
-         !absl::StartsWith(text, "HloModule");
+// The position of the byte that shows `bytes` to be no text, if there is one.
+std::optional<size_t> FindControlByte(absl::string_view bytes) {
+  if (absl::StartsWith(bytes, "HloModule")) return std::nullopt;
+  for (size_t i = 0; i < std::min(bytes.size(), kSniffedBytes); ++i) {
+    if (absl::ascii_iscntrl(bytes[i]) && !absl::ascii_isspace(bytes[i])) return i;
+  }
+  return std::nullopt;
+}
+
+void UnifyLineEnds(std::string& text) {
+  if (!absl::StrContains(text, '\r')) return;
+  if (absl::StrContains(text, '\n')) {
+    std::erase(text, '\r');
+  } else {
+    std::ranges::replace(text, '\r', '\n');
+  }
 }
 
 // `name: "m"` or `hlo_module { name: "m"`, which is never how HLO text starts.
@@ -65,6 +77,22 @@ Diagnostic RefuseMlir(const Location& location) {
       .Hint("in JAX, export with `%s`", kJaxExportCall);
 }
 
+absl::StatusOr<ModuleGroup> ParseBinary(Source source, size_t control_byte,
+                                        absl::string_view format) {
+  absl::string_view bytes = source.text;
+  Location file = WholeFile(source.name);
+  Diagnostic refusal =
+      absl::StrContains(bytes, kMlirBytecode)  // `jax.export` wraps it in a format of its own.
+          ? RefuseMlir(file)
+          : ErrorAt(file, "this is neither HLO text nor a whole proto that holds a module")
+                .Hint("line %d has the control character 0x%02x, which text cannot have",
+                      std::ranges::count(bytes.substr(0, control_byte), '\n') + 1,
+                      bytes[control_byte]);
+  absl::StatusOr<ModuleGroup> group = ParseProto(std::move(source), ProtoEncoding::kBinary, format);
+  if (absl::IsNotFound(group.status())) return refusal;
+  return group;
+}
+
 }  // namespace
 
 std::vector<std::string> InputFormats() {
@@ -79,20 +107,15 @@ absl::StatusOr<ModuleGroup> ParseInput(Source source, absl::string_view format) 
         .Hint("the formats are %s", absl::StrJoin(InputFormats(), ", "));
   }
   std::string& text = source.text;
-  Location file = WholeFile(source.name);
   if (absl::StartsWith(text, "\xFF\xFE") || absl::StartsWith(text, "\xFE\xFF")) {
-    return ErrorAt(file, "this text is UTF-16").Hint("save it as UTF-8");
+    return ErrorAt(WholeFile(source.name), "this text is UTF-16").Hint("save it as UTF-8");
   }
   if (absl::StartsWith(text, kByteOrderMark)) text.erase(0, kByteOrderMark.size());
 
-  if (format != kTextFormat && IsBinary(text)) {
-    // `jax.export` wraps the bytecode in a format of its own.
-    bool holds_mlir = absl::StrContains(text, kMlirBytecode);
-    absl::StatusOr<ModuleGroup> group =
-        ParseProto(std::move(source), ProtoEncoding::kBinary, format);
-    if (holds_mlir && absl::IsNotFound(group.status())) return RefuseMlir(file);
-    return group;
+  if (std::optional<size_t> control = FindControlByte(text); control && format != kTextFormat) {
+    return ParseBinary(std::move(source), *control, format);
   }
+  UnifyLineEnds(text);
   if (IsMlirText(text)) {
     size_t offset = text.size() - SkipBlanks(text).size();
     return RefuseMlir({std::make_shared<const Source>(std::move(source)), offset});

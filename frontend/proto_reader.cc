@@ -135,8 +135,8 @@ absl::StatusOr<std::vector<Reading>> Readings(Source source, ProtoEncoding encod
   RETURN_IF_ERROR(decoder.syntax_error());
   if (!wanted.empty()) return ErrorAt(file, "this is not an %s, or not a whole one", wanted);
   return absl::NotFoundError(
-      ErrorAt(file, "this is neither HLO text nor a whole proto that holds a module")
-          .Hint("the protos that xjitc reads are %s", absl::StrJoin(ModuleMessages(), ", "))
+      ErrorAt(file, "this proto holds no module")
+          .Hint("the messages that xjitc reads are %s", absl::StrJoin(ModuleMessages(), ", "))
           .text());
 }
 

@@ -1,6 +1,5 @@
 #include "frontend/text_parser.h"
 
-#include "absl/strings/match.h"
 #include "frontend/canonical.h"
 #include "frontend/text/computations.h"
 #include "frontend/text/header.h"
@@ -9,15 +8,6 @@
 
 namespace xjitc {
 namespace {
-
-void UnifyLineEnds(std::string& text) {
-  if (!absl::StrContains(text, '\r')) return;
-  if (absl::StrContains(text, '\n')) {
-    std::erase(text, '\r');
-  } else {
-    std::ranges::replace(text, '\r', '\n');
-  }
-}
 
 Module ParseModule(Scanner& in) {
   Module module{.location = in.LocationOf(in.offset())};
@@ -38,7 +28,6 @@ Module ParseModule(Scanner& in) {
 }  // namespace
 
 absl::StatusOr<ModuleGroup> ParseText(Source source) {
-  UnifyLineEnds(source.text);
   Scanner in(std::make_shared<const Source>(std::move(source)));
   if (in.AtEnd()) return ErrorAt(in.LocationOf(Location::kWholeFile), "the file holds no HLO");
   ModuleGroup group;
