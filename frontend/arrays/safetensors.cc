@@ -38,12 +38,12 @@ std::optional<Dims> Sizes(const Json& entry, const char* key) {
   return sizes;
 }
 
-struct Tensor {
+struct Entry {
   int64_t offset;
   Literal value;
 };
 
-absl::StatusOr<Tensor> DecodeTensor(const Json& entry, absl::string_view data) {
+absl::StatusOr<Entry> DecodeTensor(const Json& entry, absl::string_view data) {
   std::optional<Dims> dims = Sizes(entry, "shape");
   std::optional<Dims> range = Sizes(entry, "data_offsets");
   auto dtype = entry.find("dtype");
@@ -60,7 +60,7 @@ absl::StatusOr<Tensor> DecodeTensor(const Json& entry, absl::string_view data) {
   if (begin > end || end > std::ssize(data)) return Fact("its bytes lie outside the file");
   ASSIGN_OR_RETURN(Literal value, ArrayFromBytes(Shape::Array(type->type, *dims),
                                                  data.substr(begin, end - begin)));
-  return Tensor{begin, std::move(value)};
+  return Entry{begin, std::move(value)};
 }
 
 }  // namespace
@@ -78,7 +78,7 @@ absl::StatusOr<std::vector<StoredArray>> DecodeSafetensors(absl::string_view fil
 
   std::multimap<int64_t, StoredArray> by_offset;
   for (const auto& [name, entry] : header.items()) {
-    absl::StatusOr<Tensor> tensor = DecodeTensor(entry, file.substr(header_bytes));
+    absl::StatusOr<Entry> tensor = DecodeTensor(entry, file.substr(header_bytes));
     if (!tensor.ok()) {
       return Fact("in `%s`: %s", absl::CHexEscape(name), tensor.status().message());
     }
