@@ -10,6 +10,7 @@
 #include "cli/console.h"
 #include "codegen/artifact/api_types.h"
 #include "codegen/artifact/loaded_artifact.h"
+#include "passes/placement/callbacks.h"
 
 namespace xjitc {
 namespace {
@@ -32,12 +33,16 @@ int PrintInputs(const xjitc_call* call) {
 
 int IgnoreInputs(const xjitc_call* /*call*/) { return XJITC_OK; }
 
-absl::StatusOr<xjitc_function*> FindFunction(const PlannedCallback& callback, Printing printing) {
+xjitc_function* FindInPlugins(const std::string& name) {
   for (void* plugin : plugins) {
-    if (void* symbol = dlsym(plugin, callback.name.c_str())) {
+    if (void* symbol = dlsym(plugin, name.c_str()))
       return reinterpret_cast<xjitc_function*>(symbol);
-    }
   }
+  return nullptr;
+}
+
+absl::StatusOr<xjitc_function*> FindFunction(const PlannedCallback& callback, Printing printing) {
+  if (xjitc_function* function = FindInPlugins(callback.name)) return function;
   if (callback.results.empty()) return printing == Printing::kOn ? PrintInputs : IgnoreInputs;
   return Error("nothing serves the callback `%s`", callback.name)
       .Hint("--plugin LIB.so supplies it, as an xjitc_function of that name");
@@ -49,9 +54,11 @@ xjitc_buffer BufferOf(const Literal& array, const std::byte* data) {
           shape.dims.data(), shape.size_bytes()};
 }
 
-absl::StatusOr<std::vector<Literal>> Serve(const PlannedCallback& callback,
-                                           const std::vector<Literal>& operands,
-                                           Printing printing) {
+absl::StatusOr<std::vector<Literal>> Serve(const OutsideCall& outside, Printing printing) {
+  const auto& [op, callback, operands, replica, partition] = outside;
+  if (!IsCallback(op) && !FindInPlugins(callback.name)) {
+    return ErrorAt(op, "calls `%s`, which the interpreter cannot run", callback.name);
+  }
   ASSIGN_OR_RETURN(xjitc_function * function, FindFunction(callback, printing));
   std::vector<Literal> results(callback.results.begin(), callback.results.end());
   std::vector<xjitc_buffer> inputs;
@@ -65,7 +72,10 @@ absl::StatusOr<std::vector<Literal>> Serve(const PlannedCallback& callback,
                      .input_count = inputs.size(),
                      .outputs = outputs.data(),
                      .output_count = outputs.size(),
-                     .backend_config = "",
+                     .backend_config = op.backend_config.c_str(),
+                     .backend_config_size = op.backend_config.size(),
+                     .replica = replica,
+                     .partition = partition,
                      .error = error,
                      .error_capacity = sizeof(error) - 1};
   if (function(&call) != XJITC_OK) return Error("`%s` failed: %s", callback.name, error);
@@ -93,9 +103,7 @@ absl::StatusOr<std::vector<xjitc_callback>> FindCallbacks(const Plan& plan, Prin
 }
 
 CallbackServer InterpreterCallbacks(Printing printing) {
-  return [printing](const PlannedCallback& callback, const std::vector<Literal>& operands) {
-    return Serve(callback, operands, printing);
-  };
+  return [printing](const OutsideCall& call) { return Serve(call, printing); };
 }
 
 }  // namespace xjitc

@@ -43,7 +43,9 @@ int64_t AppendModule(const CompiledProgram& program, size_t index, ObjectBuilder
 
 }  // namespace
 
-bool Artifact::Communicates() const { return nlohmann::json::parse(manifest)["communicates"]; }
+int64_t Artifact::InstanceCount() const {
+  return nlohmann::json::parse(manifest)["placement"]["instance_count"];
+}
 
 bool Artifact::NeedsLapack() const {
   nlohmann::json flags = nlohmann::json::parse(manifest)["link_flags"];

@@ -20,8 +20,8 @@ struct Artifact {
 
   // Whether the program calls the system's LAPACK.
   bool NeedsLapack() const;
-  // Whether it has channels or collectives.
-  bool Communicates() const;
+  // Of all its modules together.
+  int64_t InstanceCount() const;
 };
 
 absl::StatusOr<Artifact> MakeArtifact(const CompiledProgram& program);

@@ -151,7 +151,9 @@ class Describer {
                   .channel_count = std::ssize(plan_.channels),
                   .callback_count = std::ssize(plan_.callbacks)};
       for (auto [slot, part] : kParts) {
-        if (!external_.UsesPart(part)) continue;
+        // Even instances that never talk can be spread over processes.
+        bool can_spread = slot == XJITC_PART_COMM && plan_.InstanceCount() > 1;
+        if (!external_.UsesPart(part) && !can_spread) continue;
         table.Point(table[i].parts[slot],
                     object_.Find(absl::StrCat(XJITC_SYMBOL_PREFIX, part, "_part")));
       }

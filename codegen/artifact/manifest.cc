@@ -72,7 +72,6 @@ std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& 
                    {"arena_bytes_per_extra_thread", scratch.each_further_thread},
                    {"objects", Json::array()},
                    {"link_flags", Json::array()},
-                   {"communicates", external.UsesPart("comm")},
                    {"custom_calls", Json::array()},
                    {"arguments", Arrays(plan.arguments, names.arguments)},
                    {"results", Arrays(plan.results, names.results)},

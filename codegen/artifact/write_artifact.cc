@@ -26,7 +26,7 @@ MainFile AddObjects(const Artifact& artifact, const Path& folder, OutputFiles& f
 // In a folder of its own, so that `*.o` leaves it out.
 absl::Status AddMpiTransport(const Artifact& artifact, const Path& folder, OutputFiles& files) {
   std::string_view object = MpiTransport(artifact.triple);
-  if (object.empty() || !artifact.Communicates()) return absl::OkStatus();
+  if (object.empty() || artifact.InstanceCount() == 1) return absl::OkStatus();
   RETURN_IF_ERROR(files.MakeFolder(folder / "mpi"));
   return AddFile(files, folder / "mpi" / "xjitc_mpi.o", object);
 }

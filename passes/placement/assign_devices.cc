@@ -42,7 +42,11 @@ class DeviceAssigner {
 
   absl::Status Pin(PlannedModule& module) {
     const ModuleConfig& entry = ConfigOf(module);
-    if (entry.devices.empty()) return absl::OkStatus();
+    if (entry.devices.empty()) {
+      if (module.host || !entry.colocate_with.empty()) module.devices.clear();
+      for (int64_t device : module.devices) ++load_[device];
+      return absl::OkStatus();
+    }
     if (std::ssize(entry.devices) != module.instance_count()) {
       return ErrorAt(entry.location, "module `%s` is pinned to %d devices, but has %d instances",
                      module.name, entry.devices.size(), module.instance_count());
@@ -68,9 +72,10 @@ class DeviceAssigner {
       return absl::OkStatus();
     }
     bool shares = false;
+    Sweep sweep;
     module.devices.resize(module.instance_count());
     for (int64_t n = 0; n < module.instance_count(); ++n) {
-      int64_t device = LeastLoaded();
+      int64_t device = LeastLoaded(sweep);
       shares |= load_[device]++ > 0;
       module.devices[NthInstance(module, n)] = device;
     }
@@ -112,12 +117,17 @@ class DeviceAssigner {
     return found == config_.modules.end() ? none : found->second;
   }
 
-  int64_t LeastLoaded() {
-    int64_t best = 0;
-    for (int64_t device = 1; device < device_count_ && load_[best] > 0; ++device) {
-      if (load_[device] < load_[best]) best = device;
+  // Goes over the devices in order, taking those with a load of 0, then of 1, and so on.
+  struct Sweep {
+    int64_t device = 0;
+    int load = 0;
+  };
+
+  int64_t LeastLoaded(Sweep& sweep) {
+    while (load_[sweep.device] > sweep.load) {
+      if (++sweep.device == device_count_) sweep = {0, sweep.load + 1};
     }
-    return best;
+    return sweep.device;
   }
 
   const Config& config_;

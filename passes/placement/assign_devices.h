@@ -18,7 +18,8 @@ namespace xjitc {
 int64_t VirtualDeviceCount(const Config& config);
 
 // `requested` has, for each module, the devices that its instructions ask for. The module itself
-// may take one of those, but others avoid them.
+// may take one of those, but others avoid them. A module that has its devices already keeps them,
+// unless the config places it.
 absl::Status AssignDevices(const Config& config, const std::vector<std::set<int64_t>>& requested,
                            std::vector<PlannedModule>& modules, std::vector<std::string>& notes);
 

@@ -229,6 +229,18 @@ class PlaceAssigner {
 
 }  // namespace
 
+std::optional<int64_t> DeviceOfWholeModule(const Module& module) {
+  std::optional<int64_t> agreed;
+  for (const Instruction& op : module.entry().instructions) {
+    if (IsStructure(op) && op.opcode != kParameter) continue;
+    const std::optional<Sharding>& sharding = op.annotations().sharding;
+    std::optional<int64_t> device = sharding ? MaximalDevice(*sharding) : std::nullopt;
+    if (!device || (agreed && agreed != device)) return std::nullopt;
+    agreed = device;
+  }
+  return agreed;
+}
+
 absl::StatusOr<std::set<int64_t>> MarkRequests(Module& module, const Config& config,
                                                std::vector<std::string>& notes) {
   std::set<int64_t> devices;

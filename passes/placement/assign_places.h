@@ -7,6 +7,7 @@
 
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@
 #include "passes/placement/plan.h"
 
 namespace xjitc {
+
+// The device that every op of the entry asks for, parameters included, if there is one.
+std::optional<int64_t> DeviceOfWholeModule(const Module& module);
 
 // Turns the attributes that ask for a place into `Instruction::requested`, before calls are
 // inlined. Gives the devices that are asked for.

@@ -134,7 +134,6 @@ class Instance final : public Environment {
   absl::StatusOr<Literal> Perform(const Module& /*module*/, const Instruction& op,
                                   const Literals& operands) override {
     if (IsCollective(op)) return Collective(op, operands);
-    if (IsCallback(op)) return Callback(op, operands);
     switch (op.opcode) {
       case kReplicaId:
         return Literal::FromInteger(op.shape.type, number_ / planned_.partitions);
@@ -154,8 +153,7 @@ class Instance final : public Environment {
       case kSendDone:
         return Fill(op.shape, {});
       case kCustomCall:
-        return ErrorAt(op, "calls `%s`, which the interpreter cannot run",
-                       op.as<CustomCallAttrs>().target);
+        return CallOut(op, operands);
       default:
         Bug("placement left a `%s`", Spelling(op.opcode));
     }
@@ -246,16 +244,17 @@ class Instance final : public Environment {
     return Fill(op.shape, {Literal::Tuple(operands), result});
   }
 
-  absl::StatusOr<Literal> Callback(const Instruction& op, const Literals& operands) {
-    Literals arrays;
-    AppendArrays(Literal::Tuple(operands), arrays);
-    PlannedCallback callback{CallbackName(op), ArraysIn(Literal::Tuple(arrays).shape()),
-                             ArraysIn(op.shape)};
-    if (!world_.serve) return ErrorAt(op, "needs the callback `%s`", callback.name);
-    ASSIGN_OR_RETURN(Literals results, world_.serve(callback, arrays));
-    if (Literal::Tuple(results).shape() != Shape::Tuple(callback.results)) {
-      return ErrorAt(op, "gets results of other shapes from the callback `%s`", callback.name);
-    }
+  absl::StatusOr<Literal> CallOut(const Instruction& op, const Literals& operands) {
+    std::string name = IsCallback(op) ? CallbackName(op) : op.as<CustomCallAttrs>().target;
+    if (!world_.serve) return ErrorAt(op, "calls `%s`, which the interpreter cannot run", name);
+    OutsideCall call{
+        .op = op,
+        .function = {name, ArraysIn(Literal::Tuple(operands).shape()), ArraysIn(op.shape)},
+        .replica = static_cast<int32_t>(number_ / planned_.partitions),
+        .partition = static_cast<int32_t>(number_ % planned_.partitions)};
+    AppendArrays(Literal::Tuple(operands), call.operands);
+    ASSIGN_OR_RETURN(Literals results, world_.serve(call));
+    CHECK(Literal::Tuple(results).shape() == Shape::Tuple(call.function.results));
     return Fill(op.shape, results);
   }
 
@@ -273,8 +272,7 @@ absl::StatusOr<Literals> InterpretGroup(const PlacedGroup& placed, const Literal
                                         const CallbackServer& serve) {
   const Plan& plan = placed.plan;
   CHECK(std::ranges::equal(arguments, plan.arguments, {}, &Literal::shape, &PlannedArray::shape));
-  int64_t count = 0;
-  for (const PlannedModule& module : plan.modules) count += module.instance_count();
+  int64_t count = plan.InstanceCount();
   World world{placed, arguments, serve, Turns(count)};
   for (const PlannedArray& result : plan.results) world.results.emplace_back(result.shape);
   std::deque<Instance> instances;

@@ -9,9 +9,17 @@
 
 namespace xjitc {
 
-// Serves a callback: gives arrays of the shapes in `callback.results`.
-using CallbackServer = std::function<absl::StatusOr<std::vector<Literal>>(
-    const PlannedCallback& callback, const std::vector<Literal>& operands)>;
+// One execution of a callback, or of a custom call that the interpreter does not know.
+struct OutsideCall {
+  const Instruction& op;
+  PlannedCallback function;
+  std::vector<Literal> operands;
+  int32_t replica = 0;
+  int32_t partition = 0;
+};
+
+// Gives arrays of the shapes in `call.function.results`.
+using CallbackServer = std::function<absl::StatusOr<std::vector<Literal>>(const OutsideCall& call)>;
 
 // Arguments and results are those of `placed.plan`.
 absl::StatusOr<std::vector<Literal>> InterpretGroup(const PlacedGroup& placed,

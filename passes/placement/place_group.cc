@@ -62,10 +62,13 @@ absl::Status RestoreTransfers(Module& module) {
 // Whether it says how a partitioner might split it, and is not already the program of a partition.
 bool HasAnnotationsAlone(const Module& module) {
   auto is_per_device = [](const Instruction& op) {
-    return IsCollective(op) || CallsRuntime(op) || op.opcode == kPartitionId;
+    return IsCollective(op) || CallsRuntime(op) || IsTransfer(op) || op.opcode == kPartitionId;
   };
-  auto is_annotated = [](const Instruction& op) {
+  auto is_annotated = [&](const Instruction& op) {
     const std::optional<Sharding>& sharding = op.annotations().sharding;
+    if (PartitionCount(module) > 1) {
+      return sharding || !FrontendAttribute(op, "xla.sdy.sharding").empty();
+    }
     auto is_tiled = [](const Sharding& leaf) { return leaf.kind == Sharding::Kind::kTiled; };
     return sharding && (is_tiled(*sharding) || std::ranges::any_of(sharding->leaves, is_tiled));
   };
@@ -91,7 +94,7 @@ absl::Status CountInstances(Module& module, std::optional<int64_t> mesh_size, co
   if (!module.partition_count) module.partition_count = config.partitions;
   if (HasAnnotationsAlone(module)) {
     module.partition_count.reset();
-    notes.push_back(module.name + ": has sharding annotations alone, and so is not split");
+    notes.push_back(module.name + ": has sharding annotations alone, and so runs as one partition");
   }
   if (ReplicaCount(module) > kMaxInstances / PartitionCount(module)) {
     return ErrorAt(module.location, "module `%s` has more than %d instances", module.name,
@@ -104,6 +107,7 @@ absl::Status CountInstances(Module& module, std::optional<int64_t> mesh_size, co
 absl::StatusOr<std::set<int64_t>> PrepareModule(Module& module, const Config& config, Plan& plan) {
   ASSIGN_OR_RETURN(std::optional<int64_t> mesh_size, MeshSize(module));
   RETURN_IF_ERROR(CountInstances(module, mesh_size, config, plan.notes));
+  std::optional<int64_t> own_device = DeviceOfWholeModule(module);
   ASSIGN_OR_RETURN(std::set<int64_t> devices, MarkRequests(module, config, plan.notes));
   if (mesh_size) {
     RETURN_IF_ERROR(LowerManualComputations(module, {.custom_calls = config.custom_calls}));
@@ -120,6 +124,7 @@ absl::StatusOr<std::set<int64_t>> PrepareModule(Module& module, const Config& co
   bool is_host = host != module.frontend_attributes.end() && host->second == "true";
   if (entry != config.modules.end()) is_host = entry->second.host.value_or(is_host);
   plan.modules.push_back({module.name, is_host, ReplicaCount(module), PartitionCount(module)});
+  if (own_device && devices.contains(*own_device)) plan.modules.back().devices = {*own_device};
   return devices;
 }
 

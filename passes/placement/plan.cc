@@ -14,6 +14,12 @@ int64_t Plan::DeviceModuleCount() const {
   return std::ranges::count(modules, false, &PlannedModule::host);
 }
 
+int64_t Plan::InstanceCount() const {
+  int64_t count = 0;
+  for (const PlannedModule& module : modules) count += module.instance_count();
+  return count;
+}
+
 std::vector<Dims> Plan::DeviceAssignment() const {
   int64_t replicas = 0;
   for (const PlannedModule& module : modules) {

@@ -83,6 +83,7 @@ struct Plan {
 
   int64_t PlatformId(int64_t virtual_device) const;
   int64_t DeviceModuleCount() const;
+  int64_t InstanceCount() const;
   // Platform ids by [replica][computation], with a computation for each partition of each device
   // module. The entry is -1 where a module has fewer replicas than another.
   std::vector<Dims> DeviceAssignment() const;

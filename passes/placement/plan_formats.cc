@@ -13,6 +13,8 @@
 namespace xjitc {
 namespace {
 
+constexpr int kJsonVersion = 1;
+
 absl::string_view KindName(const Plan& plan) {
   return plan.device_kind == DeviceKind::kGpu ? "gpu" : "cpu";
 }
@@ -92,8 +94,10 @@ std::string PlanToJson(const Plan& plan) {
   }
   Json callbacks = Json::array();
   for (const PlannedCallback& callback : plan.callbacks) callbacks.push_back(callback.name);
-  Json json = {{"device_kind", std::string(KindName(plan))},
+  Json json = {{"version", kJsonVersion},
+               {"device_kind", std::string(KindName(plan))},
                {"device_module_count", plan.DeviceModuleCount()},
+               {"instance_count", plan.InstanceCount()},
                {"device_assignment", plan.DeviceAssignment()},
                {"visible_devices", plan.visible_devices},
                {"modules", modules},

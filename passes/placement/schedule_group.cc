@@ -42,11 +42,11 @@ void Reorder(Computation& computation, const std::vector<InstId>& order) {
 class Scheduler {
  public:
   Scheduler(ModuleGroup& group, const std::vector<Channel>& channels) : group_(group) {
-    Graph between_branches;
-    for (const Channel& channel : channels) AddChannel(channel, between_branches);
-    for (const auto& [sender, receivers] : between_branches) {
+    Graph companions;
+    for (const Channel& channel : channels) AddChannel(channel, companions);
+    for (const auto& [sender, receivers] : companions) {
       for (int64_t receiver : receivers) {
-        if (Reaches(between_branches, receiver, sender)) steps_.Merge(sender, receiver);
+        if (Reaches(companions, receiver, sender)) steps_.Merge(sender, receiver);
         nodes_[receiver].predecessors.push_back(sender);
       }
     }
@@ -114,21 +114,20 @@ class Scheduler {
     return list.first + site.id.index;
   }
 
-  void AddChannel(const Channel& channel, Graph& between_branches) {
+  void AddChannel(const Channel& channel, Graph& companions) {
     bool repeats = false;
     for (size_t depth = channel.send.size(); depth-- > 0;) {
       int64_t sender = NodeOf(channel.send[depth]);
       int64_t receiver = NodeOf(channel.recv[depth]);
       nodes_[sender].communicates = nodes_[receiver].communicates = true;
-      Opcode opcode = channel.send[depth].In(group_).opcode;
-      repeats |= opcode == kWhile;
-      if (repeats) {
-        steps_.Merge(sender, receiver);
-      } else if (opcode == kConditional) {
-        between_branches[sender].insert(receiver);
-      } else {
+      if (depth + 1 == channel.send.size()) {
         nodes_[receiver].predecessors.push_back(sender);
+        continue;
       }
+      // In a loop the channel fills up, and so the sender waits for the receiver too.
+      repeats |= channel.send[depth].In(group_).opcode == kWhile;
+      companions[sender].insert(receiver);
+      if (repeats) companions[receiver].insert(sender);
     }
   }
 

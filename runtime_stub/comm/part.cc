@@ -1,5 +1,6 @@
 // The life of the state that channels and collectives share, and the waiting that both do.
 
+#include <cstdlib>
 #include <cstring>
 
 #include "runtime_stub/comm/state.h"
@@ -42,9 +43,24 @@ bool DeclareSleep(Member& self, const Member* peer, const Counter* counter, int6
   return !is_deadlock;
 }
 
+// On a busy machine two members may share a core, and then spinning only holds up the peer.
+bool CanSpin(Member& self, const Member& peer) {
+  int32_t cpu = sched_getcpu();
+  if (self.last_cpu.load(std::memory_order_relaxed) != cpu) self.last_cpu = cpu;
+  return !self.context->group->is_crowded && peer.last_cpu.load(std::memory_order_relaxed) != cpu;
+}
+
 int32_t Spread(xjitc_group* group) {
   bool can_spread = &xjitc_v1_cluster && group->description->instance_count > 1;
   return can_spread ? xjitc_v1_cluster.spread(*group) : XJITC_OK;
+}
+
+// Their number grows as the square of the instances, so only those that are used take memory.
+Counter* AllocateSignals(const xjitc_context& context) {
+  int64_t count = InstanceCount(*context.description->module) + kCacheLineBytes / sizeof(Counter);
+  void* signals = std::calloc(count, sizeof(Counter));
+  if (!signals) xjitc_v1_fail(context.group, XJITC_OUT_OF_RESOURCES, "out of memory");
+  return static_cast<Counter*>(signals);
 }
 
 int32_t Create(xjitc_group* group) {
@@ -59,7 +75,7 @@ int32_t Create(xjitc_group* group) {
   for (int64_t i = 0; i < count; ++i) {
     xjitc_context& context = group->contexts[i];
     members[i].context = &context;
-    members[i].signals = instance.Allocate<Counter>(InstanceCount(*context.description->module));
+    members[i].signals = AllocateSignals(context);
     if (!context.is_remote && IsOnGpu(context)) {
       members[i].input_ready = TransportOf(*group)->create_event(&context);
       members[i].reads_done = TransportOf(*group)->create_event(&context);
@@ -76,6 +92,9 @@ void Destroy(xjitc_group* group) {
   if (!group->part_state[XJITC_PART_COMM]) return;
   State& state = StateOf(*group);
   if (state.cluster) state.cluster->destroy(*state.cluster_state);
+  for (int64_t i = 0; i < group->description->instance_count; ++i) {
+    std::free(state.members[i].signals);
+  }
   pthread_mutex_destroy(&state.mutex);
 }
 
@@ -86,7 +105,7 @@ int32_t BeginRun(xjitc_group* group) {
     member.has_ended.store(false, std::memory_order_relaxed);
     if (!state.last_run_failed) continue;
     for (int64_t peer = 0; peer < InstanceCount(*member.context->description->module); ++peer) {
-      member.signals[peer] = 0;
+      if (member.signals[peer] != 0) member.signals[peer] = 0;
     }
   }
   EmptyQueues(*group);
@@ -133,7 +152,7 @@ int32_t Await(Member& self, const Member& peer, const Counter& counter, int64_t 
               const char* name) {
   xjitc_group& group = *self.context->group;
   auto is_over = [&] { return counter >= count || peer.has_ended; };
-  if (!is_over() && (group.is_crowded || !SpinUntil(is_over, {.spin_nanoseconds = 10'000}))) {
+  if (!is_over() && !(CanSpin(self, peer) && SpinUntil(is_over, {.spin_nanoseconds = 10'000}))) {
     ScopedIdle idle(group);
     if (!SpinUntil(is_over, {.yield_nanoseconds = 100'000})) {
       if (!DeclareSleep(self, &peer, &counter, count)) {

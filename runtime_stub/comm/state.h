@@ -24,7 +24,8 @@ struct alignas(kCacheLineBytes) Member {
   xjitc_context* context;
   Waiter waiter;
   std::atomic<bool> has_ended;
-  Counter* signals;  // How many it has sent to each instance of its module.
+  std::atomic<int32_t> last_cpu;  // Where it last waited.
+  Counter* signals;               // How many it has sent to each instance of its module.
 
   // What it sleeps on, under `State::mutex`.
   const Member* awaited_peer;

@@ -152,8 +152,8 @@ struct Behaviour {
 
 Behaviour Observe(const PlacedGroup& placed, const std::vector<Literal>& arguments) {
   Behaviour seen;
-  auto record = [&](const PlannedCallback&, const std::vector<Literal>& operands) {
-    seen.outfed.push_back(operands[0]);
+  auto record = [&](const OutsideCall& call) {
+    seen.outfed.push_back(call.operands[0]);
     return std::vector<Literal>{};
   };
   absl::StatusOr<std::vector<Literal>> results = InterpretGroup(placed, arguments, record);
