@@ -32,13 +32,15 @@ Theme ChooseTheme(uint64_t seed, const GeneratorOptions& options) {
   theme.max_elements = random.Percent(75)   ? random.OneOf({200, 1000, 3000})
                        : random.Percent(80) ? 20'000
                                             : 300'000;
-  theme.max_elements = std::min(theme.max_elements, options.max_elements);
+  if (options.elements > 0) theme.max_elements = options.elements;
+  bool is_model = random.Percent(theme.max_elements > 10'000 ? 50 : 10);
   for (int64_t i = random.Between(1, 3); i > 0; --i)
     theme.types.push_back(ChooseType(random, options));
+  if (is_model) theme.types = {random.OneOf({kF32, kF32, kF32, kF32, kBF16, kF16, kF64, kS8})};
   for (int64_t i = random.Between(2, 5); i > 0; --i) {
     theme.sizes.push_back(ChooseSize(random, theme.max_elements));
   }
-  theme.step_weights = Grower::ChooseStepWeights(random);
+  theme.step_weights = Grower::ChooseStepWeights(random, is_model);
   return theme;
 }
 

@@ -73,8 +73,16 @@ Tensor Grower::AttentionStep(Tensor x) {
   }
   auto [heads, queries, keys, features] = std::tuple(sizes[0], sizes[1], sizes[2], sizes[3]);
   ElementType type = FloatType();
-  Tensor q = Fit(x, type, {heads, queries, features});
-  Tensor scores = Dot(q, Operand(type, {heads, keys, features}), {{0}, {2}, {0}, {2}}) * 0.125;
+  // Heads may be stored side by side, as a projection leaves them.
+  bool is_interleaved = random_.Percent(50);
+  auto by_head = [&](int64_t positions, bool from_x) {
+    Dims dims =
+        is_interleaved ? Dims{positions, heads, features} : Dims{heads, positions, features};
+    Tensor y = from_x ? Fit(x, type, dims) : Operand(type, dims);
+    return is_interleaved ? Transpose(y, {1, 0, 2}) : y;
+  };
+  Tensor q = by_head(queries, /*from_x=*/true);
+  Tensor scores = Dot(q, by_head(keys, /*from_x=*/false), {{0}, {2}, {0}, {2}}) * 0.125;
   if (random_.Percent(50)) {
     Tensor query = Iota(builder_, kS32, scores.dims(), 1);
     scores = Select(Iota(builder_, kS32, scores.dims(), 2) <= query, scores,
@@ -85,7 +93,10 @@ Tensor Grower::AttentionStep(Tensor x) {
   };
   Tensor weights = Exp(scores - spread(kMaximum, scores));
   weights = weights / spread(kAdd, weights);
-  return Dot(weights, Operand(type, {heads, keys, features}), {{0}, {2}, {0}, {1}});
+  if (random_.Percent(10)) Keep(weights);
+  Tensor result = Dot(weights, by_head(keys, /*from_x=*/false), {{0}, {2}, {0}, {1}});
+  return is_interleaved ? Reshape(Transpose(result, {1, 0, 2}), {queries, heads * features})
+                        : result;
 }
 
 Tensor Grower::ConvolutionStep(Tensor x) {
@@ -93,11 +104,17 @@ Tensor Grower::ConvolutionStep(Tensor x) {
   // Each array has its dimensions in the order (batch or input, feature or output, space...).
   Dims input = Join({random_.Between(1, 3)}, AnyDims(rank - 1));
   std::ranges::replace(input, 0, 1);
+  bool is_plain = random_.Percent(35);  // 3 x 3, which has fast algorithms of its own.
+  if (is_plain && theme_.max_elements > 10'000) {
+    for (int64_t& size : input) size = random_.Between(4, 30);
+    input[0] = random_.Between(1, 4);
+    input[1] = random_.OneOf({3, 16, 20, 32, 64, 128});
+  }
   input = Limited(input, theme_.max_elements);
   ConvolutionAttrs attrs;
   Dims kernel = {input[1], AnySize() + random_.Below(2)};
+  if (is_plain && random_.Percent(50)) kernel[1] = random_.OneOf({16, 24, 32, 64});
   int64_t growth = 1;
-  bool is_plain = random_.Percent(30);  // 3 x 3, which has fast algorithms of its own.
   for (int64_t d = 0; d < spatial; ++d) {
     WindowDimension window = AnyWindow(input[2 + d]);
     window.reversal = random_.Percent(10);
@@ -107,7 +124,7 @@ Tensor Grower::ConvolutionStep(Tensor x) {
     growth *= window.base_dilation;
   }
   int64_t groups = 1;
-  if (random_.Percent(35)) {
+  if (random_.Percent(is_plain ? 20 : 40)) {
     int64_t& whole = input[random_.Percent(75) ? 1 : 0];
     groups = random_.Percent(50) ? whole : random_.Between(1, whole);
     while (whole % groups != 0) --groups;
@@ -133,6 +150,7 @@ Tensor Grower::ConvolutionStep(Tensor x) {
   ElementType type = x.type() == kPred ? NumberType() : x.type();
   Dims input_dims = Pick(input, InversePermutation(in));
   x = random_.Percent(50) ? Fit(x, type, input_dims) : Fresh(type, input_dims);
+  if (spatial < 3) x = PaddedAlong(x, attrs.labels.input_spatial, Scalar(builder_, type, 0));
   Dims kernel_dims = Pick(kernel, InversePermutation(weight));
   Tensor weights = random_.Percent(70) ? Fresh(type, kernel_dims) : Operand(type, kernel_dims);
   return builder_.Op(kConvolution, {x, weights}, attrs, Shape::Array(ProductType(type)));

@@ -62,6 +62,8 @@ Tensor Grower::LoopStep(Tensor x) {
       [&](const Tensors& s) {
         int64_t end = start + trips * step;
         Tensor goes_on = step > 0 ? s[0] < end : s[0] > end;
+        if (random_.Percent(15)) goes_on = Ne(end, s[0]);
+        if (random_.Percent(15)) goes_on = step > 0 ? s[0] <= end : end <= s[0];
         return is_counted ? goes_on : goes_on & Ne(s[0], s[1]);
       },
       [&](const Tensors& s) {
@@ -91,10 +93,14 @@ Tensor Grower::ScanStep(Tensor x) {
     Tensor index = is_reverse ? (length - 1) - counter : counter;
     Tensor row = Reshape(DynamicSliceInDim(s[random_.Percent(85) ? 0 : 1], 0, index, 1), row_dims);
     Tensor mixed = Mix(s[2], row);
-    Grower body(theme_, counter.builder(), kMaxDepth, {counter, s[3], s[2], mixed});
-    body.Grow(random_.Between(0, 3));
-    s[2] = body.Keep(body.Newest(row.shape()));
-    Tensor written = Reshape(body.Newest(row.shape()), Join({1}, row_dims));
+    // Work on the row alone can be done for all turns at once.
+    Tensors seen =
+        random_.Percent(50) ? Tensors{counter, s[3], s[2], mixed} : Tensors{counter, s[3], row};
+    Grower body(theme_, counter.builder(), kMaxDepth, seen);
+    body.Grow(random_.Between(0, 4));
+    Tensor result = body.Keep(body.Newest(row.shape()));
+    s[2] = random_.Percent(50) ? result : Mix(mixed, result);
+    Tensor written = Reshape(random_.Percent(50) ? result : s[2], Join({1}, row_dims));
     s[1] = DynamicUpdateSliceInDim(s[1], written, 0, index);
     return s;
   });
@@ -129,8 +135,8 @@ Tensor Grower::CallStep(Tensor x) {
   for (Tensor argument : arguments) parameters.push_back(callee.Parameter(argument.shape()));
   Grower body(theme_, callee, depth_ + 1, parameters);
   body.Grow(random_.Between(1, 4));
-  CallAttrs attrs = {.to_apply = callee.Finish(MakeTuple(callee, body.Results()))};
-  return KeepAll(builder_.Op(kCall, arguments, attrs));
+  ComputationId id = callee.Finish(MakeTuple(callee, body.Results()));
+  return KeepAll(builder_.Op(kCall, arguments, CallAttrs{.to_apply = id}));
 }
 
 }  // namespace xjitc::random_programs

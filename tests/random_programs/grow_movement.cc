@@ -12,6 +12,7 @@ Tensor Grower::BroadcastStep(Tensor x) {
   Dims added = Limited(AnyDims(random_.Between(1, 2)), room);
   Dims dims(x.rank() + added.size());
   Dims kept = random_.Subset(std::ssize(dims), x.rank());
+  if (random_.Percent(10)) kept = Pick(kept, random_.Permutation(x.rank()));
   Dims all = Join(x.dims(), added), places = Join(kept, Complement(kept, std::ssize(dims)));
   return Broadcast(x, Pick(all, InversePermutation(places)), kept);
 }
@@ -111,21 +112,29 @@ Tensors Grower::StartsOf(const Dims& dims, const Dims& box) {
   return starts;
 }
 
+void Grower::ChooseBox(const Dims& dims) {
+  if (dims == last_dims_ && random_.Percent(50)) return;
+  last_dims_ = dims;
+  Dims box = BoxInside(dims);
+  last_starts_ = StartsOf(dims, box);
+  last_box_ = box;
+}
+
 Tensor Grower::DynamicSliceStep(Tensor x) {
   x = WithRank(x, 1);
-  Dims box = BoxInside(x.dims());
-  return DynamicSlice(x, StartsOf(x.dims(), box), box);
+  ChooseBox(x.dims());
+  return DynamicSlice(x, last_starts_, last_box_);
 }
 
 // The update often depends on the array itself, which is what makes doing it in place hard.
 Tensor Grower::UpdateStep(Tensor x) {
   x = WithRank(x, 1);
-  Dims box = BoxInside(x.dims());
-  Tensors starts = StartsOf(x.dims(), box);
-  if (random_.Percent(50)) return DynamicUpdateSlice(x, Operand(x.type(), box), starts);
-  Tensor old = DynamicSlice(x, random_.Percent(50) ? starts : StartsOf(x.dims(), box), box);
+  ChooseBox(x.dims());
+  if (random_.Percent(45)) return DynamicUpdateSlice(x, Operand(x.type(), last_box_), last_starts_);
+  Tensors from = random_.Percent(50) ? last_starts_ : StartsOf(x.dims(), last_box_);
+  Tensor old = DynamicSlice(x, from, last_box_);
   if (random_.Percent(20)) old = ReverseStep(old);
-  return DynamicUpdateSlice(x, random_.Percent(80) ? BinaryStep(old) : old, starts);
+  return DynamicUpdateSlice(x, random_.Percent(80) ? BinaryStep(old) : old, last_starts_);
 }
 
 GatherAttrs Grower::AnyGather(const Dims& operand_dims, Dims& index_dims) {

@@ -117,6 +117,17 @@ WindowDimension Grower::AnyWindow(int64_t size) {
   return window;
 }
 
+// Sometimes pads `x`, in a way that a window's own padding could stand in for.
+Tensor Grower::PaddedAlong(Tensor x, const Dims& dimensions, Tensor value) {
+  if (random_.Percent(80)) return x;
+  std::vector<PadDimension> padding(x.rank());
+  for (int64_t d : dimensions) {
+    padding[d] = {random_.Between(0, 2), random_.Between(-1, 2), random_.Percent(15)};
+    if (x.dim(d) == 1) padding[d].high = 1;
+  }
+  return Pad(x, value, padding);
+}
+
 Window Grower::PoolingWindow(const Dims& dims) {
   int64_t rank = std::ssize(dims);
   Window window(rank);
@@ -130,9 +141,11 @@ Window Grower::PoolingWindow(const Dims& dims) {
 Tensor Grower::WindowStep(Tensor x) {
   x = WithRank(x, 1);
   Opcode combiner = AnyCombiner(x.type());
+  Tensor initial = Identity(combiner, x.type());
+  x = PaddedAlong(x, {AnyDimension(x)}, initial);
   ReduceWindowAttrs attrs = {PoolingWindow(x.dims()),
                              Combiner(builder_.module(), combiner, x.type())};
-  return builder_.Op(kReduceWindow, {x, Identity(combiner, x.type())}, attrs);
+  return builder_.Op(kReduceWindow, {x, initial}, attrs);
 }
 
 // As JAX writes `cumsum` and its kin.

@@ -6,39 +6,70 @@
 namespace xjitc::random_programs {
 
 const Grower::WeightedStep Grower::kSteps[] = {
-    {&Grower::UnaryStep, 5},       {&Grower::BinaryStep, 18},     {&Grower::MathStep, 4},
-    {&Grower::CompareStep, 2},     {&Grower::SelectStep, 4},      {&Grower::ConvertStep, 4},
-    {&Grower::BitcastStep, 1},     {&Grower::BroadcastStep, 4},   {&Grower::ReshapeStep, 6},
-    {&Grower::TransposeStep, 6},   {&Grower::ReverseStep, 3},     {&Grower::SliceStep, 5},
-    {&Grower::PadStep, 4},         {&Grower::ConcatenateStep, 4}, {&Grower::DynamicSliceStep, 3},
-    {&Grower::UpdateStep, 5},      {&Grower::GatherStep, 4},      {&Grower::ScatterStep, 3},
-    {&Grower::RowScatterStep, 1},  {&Grower::ReduceStep, 7},      {&Grower::VariadicReduceStep, 2},
-    {&Grower::WindowStep, 2},      {&Grower::CumulativeStep, 2},  {&Grower::PoolGradientStep, 1},
-    {&Grower::SortStep, 2},        {&Grower::TopKStep, 1},        {&Grower::NormalizeStep, 3},
-    {&Grower::DotStep, 5},         {&Grower::DenseLayerStep, 3},  {&Grower::AttentionStep, 1},
-    {&Grower::ConvolutionStep, 4}, {&Grower::LoopStep, 3},        {&Grower::ScanStep, 2},
-    {&Grower::ConditionalStep, 2}, {&Grower::CallStep, 1},
+    {&Grower::UnaryStep, 5, 2},
+    {&Grower::BinaryStep, 18, 14},
+    {&Grower::MathStep, 4, 5},
+    {&Grower::CompareStep, 2, 0},
+    {&Grower::SelectStep, 4, 2},
+    {&Grower::ConvertStep, 4, 1},
+    {&Grower::BitcastStep, 1, 0},
+    {&Grower::BroadcastStep, 4, 1},
+    {&Grower::ReshapeStep, 6, 5},
+    {&Grower::TransposeStep, 6, 5},
+    {&Grower::ReverseStep, 3, 1},
+    {&Grower::SliceStep, 5, 3},
+    {&Grower::PadStep, 4, 1},
+    {&Grower::ConcatenateStep, 4, 3},
+    {&Grower::DynamicSliceStep, 3, 1},
+    {&Grower::UpdateStep, 5, 2},
+    {&Grower::GatherStep, 4, 2},
+    {&Grower::ScatterStep, 3, 1},
+    {&Grower::RowScatterStep, 1, 0},
+    {&Grower::ReduceStep, 7, 6},
+    {&Grower::VariadicReduceStep, 2, 1},
+    {&Grower::WindowStep, 2, 3},
+    {&Grower::CumulativeStep, 2, 1},
+    {&Grower::PoolGradientStep, 1, 1},
+    {&Grower::SortStep, 2, 0},
+    {&Grower::TopKStep, 1, 1},
+    {&Grower::NormalizeStep, 3, 9},
+    {&Grower::DotStep, 5, 7},
+    {&Grower::DenseLayerStep, 3, 10},
+    {&Grower::AttentionStep, 1, 4},
+    {&Grower::ConvolutionStep, 4, 7},
+    {&Grower::LayoutStep, 2, 0},
+    {&Grower::FftStep, 1, 0},
+    {&Grower::RandomBitsStep, 1, 0},
+    {&Grower::DynamicSizeStep, 1, 0},
+    {&Grower::MapStep, 1, 0},
+    {&Grower::RaggedDotStep, 1, 0},
+    {&Grower::LoopStep, 3, 2},
+    {&Grower::ScanStep, 2, 3},
+    {&Grower::ConditionalStep, 2, 0},
+    {&Grower::CallStep, 1, 0},
 };
 
 // A program that leaves most kinds of step out combines the others in more ways: Groce et al.,
 // "Swarm Testing" (2012).
-Dims Grower::ChooseStepWeights(Random& random) {
+Dims Grower::ChooseStepWeights(Random& random, bool is_model) {
   int64_t share = random.OneOf({15, 30, 60, 100});
   Dims weights;
-  for (const auto& [step, weight] : kSteps) {
-    weights.push_back(random.Percent(share)         ? 4 * weight
-                      : step == &Grower::BinaryStep ? weight
-                                                    : 0);
+  for (const auto& [step, weight, weight_in_models] : kSteps) {
+    int64_t boost = random.Percent(is_model ? 60 : share) ? 4 : step == &Grower::BinaryStep ? 1 : 0;
+    weights.push_back(boost * (is_model ? weight_in_models : weight));
   }
   return weights;
 }
 
 void Grower::Grow(int64_t steps) {
   const Dims& weights = theme_.step_weights;
+  size_t kind = 0;
   for (int64_t i = 0; i < steps; ++i) {
-    int64_t ticket = random_.Below(std::reduce(weights.begin(), weights.end()));
-    size_t kind = 0;
-    while (ticket >= weights[kind]) ticket -= weights[kind++];
+    // Two ops of a kind in a row are what most rewrite rules look for.
+    if (i == 0 || random_.Percent(85)) {
+      int64_t ticket = random_.Below(std::reduce(weights.begin(), weights.end()));
+      for (kind = 0; ticket >= weights[kind]; ++kind) ticket -= weights[kind];
+    }
     Keep((this->*kSteps[kind].step)(Recent()));
   }
 }
@@ -183,8 +214,12 @@ Tensor Grower::WithRank(Tensor x, int64_t min_rank) {
 Tensor Grower::Index(ElementType type, const Dims& dims, int64_t limit) {
   if (random_.Percent(25)) {
     Literal values(Shape::Array(type, dims));
-    for (int64_t i = 0; i < Product(dims); ++i)
-      values.SetInteger(i, random_.Between(-1, limit + 1));
+    int64_t first = random_.Between(0, limit), step = random_.OneOf({0, 0, 1, 1, -1, 2});
+    if (step != 0 && random_.Percent(70)) first = step > 0 ? 0 : limit;
+    for (int64_t i = 0; i < Product(dims); ++i) {
+      values.SetInteger(
+          i, step != 0 && !dims.empty() ? first + i * step : random_.Between(-1, limit + 1));
+    }
     return Constant(builder_, values);
   }
   Tensor index = Operand(type, dims);

@@ -23,7 +23,7 @@ class Grower {
   Grower(Theme& theme, Builder& builder, int depth, Tensors values = {})
       : theme_(theme), random_(theme.random), builder_(builder), depth_(depth), values_(values) {}
 
-  static Dims ChooseStepWeights(Random& random);
+  static Dims ChooseStepWeights(Random& random, bool is_model);
   void Grow(int64_t steps);
   // The values that nothing uses yet, and a few that something does.
   Tensors Results();
@@ -33,6 +33,7 @@ class Grower {
   struct WeightedStep {
     Step step;
     int64_t weight;
+    int64_t weight_in_models;
   };
   static const WeightedStep kSteps[];
 
@@ -81,6 +82,7 @@ class Grower {
   Tensor ScatterStep(Tensor x);
   Tensor RowScatterStep(Tensor x);
   Dims BoxInside(const Dims& dims);
+  void ChooseBox(const Dims& dims);
   Tensors StartsOf(const Dims& dims, const Dims& box);
   GatherAttrs AnyGather(const Dims& operand_dims, Dims& index_dims);
 
@@ -96,6 +98,7 @@ class Grower {
   Opcode AnyCombiner(ElementType type);
   Tensor Identity(Opcode combiner, ElementType type);
   WindowDimension AnyWindow(int64_t size);
+  Tensor PaddedAlong(Tensor x, const Dims& dimensions, Tensor value);
   Window PoolingWindow(const Dims& dims);
 
   // grow_contractions.cc
@@ -105,6 +108,14 @@ class Grower {
   Tensor ConvolutionStep(Tensor x);
   ElementType ProductType(ElementType operand);
   int64_t MaxProducts() const { return 100 * theme_.max_elements; }
+
+  // grow_composites.cc
+  Tensor LayoutStep(Tensor x);
+  Tensor FftStep(Tensor x);
+  Tensor RandomBitsStep(Tensor x);
+  Tensor DynamicSizeStep(Tensor x);
+  Tensor MapStep(Tensor x);
+  Tensor RaggedDotStep(Tensor x);
 
   // grow_control.cc
   Tensor LoopStep(Tensor x);
@@ -120,6 +131,10 @@ class Grower {
   Builder& builder_;
   int depth_;
   Tensors values_;  // Arrays, oldest first.
+  // The box that was last read or written, since ops on the same one can cancel.
+  Dims last_dims_;
+  Dims last_box_;
+  Tensors last_starts_;
 };
 
 }  // namespace xjitc::random_programs

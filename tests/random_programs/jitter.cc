@@ -26,7 +26,7 @@ bool IsBasic(Opcode opcode) {
 bool IsMath(Opcode opcode) {
   return opcode == kPower || opcode == kAtan2 || (opcode >= kAcos && opcode <= kTanh);
 }
-bool IsProductSum(Opcode opcode) { return IsAnyOf(opcode, {kDot, kConvolution}); }
+bool IsProductSum(Opcode opcode) { return IsAnyOf(opcode, {kDot, kRaggedDot, kConvolution}); }
 bool IsCombining(Opcode opcode) {
   return IsProductSum(opcode) ||
          IsAnyOf(opcode, {kReduce, kReduceWindow, kScatter, kSelectAndScatter});
@@ -91,8 +91,8 @@ class Jitter : public Environment {
         for (ComputationId callee : op.Callees()) Replace(callee);
       }
       bool computes = IsElementwise(op.opcode) && !IsAnyOf(op.opcode, {kSelect, kBitcastConvert});
-      if ((computes || IsCombining(op.opcode)) &&
-          std::ranges::any_of(op.shape.Leaves(), HasFloats)) {
+      computes |= IsCombining(op.opcode) || op.opcode == kFft;
+      if (computes && std::ranges::any_of(op.shape.Leaves(), HasFloats)) {
         ops_.push_back(op);
         op.opcode = kCustomCall;
         op.attrs = CustomCallAttrs{.target = std::to_string(ops_.size() - 1)};
@@ -100,7 +100,7 @@ class Jitter : public Environment {
     }
   }
 
-  // How far each element of an element-wise op may be off.
+  // How far each element of an op that is no sum may be off.
   Doubles Errors(const Instruction& op, const std::vector<Literal>& operands,
                  const Literal& value) {
     ElementType type = RealType(op.shape.type);
@@ -108,6 +108,11 @@ class Jitter : public Environment {
     auto ulp = [&](double x) {
       return std::max(std::fabs(x), SmallestNormal(type)) * Epsilon(type);
     };
+    if (op.opcode == kFft) {  // Rounding spreads evenly over a transform.
+      double peak = 0;
+      for (double x : results) peak = std::max(peak, std::fabs(x));
+      return Doubles(results.size(), 2 * kMathUlp * ulp(peak));
+    }
     if (IsComplex(operands[0].shape().type)) {
       if (!IsMath(op.opcode) && !IsAnyOf(op.opcode, {kMultiply, kDivide, kAbs})) return errors;
       size_t other = IsComplex(op.shape.type) ? 1 : 0;
@@ -169,7 +174,8 @@ class Jitter : public Environment {
       const Shape& shape = results[r].shape();
       if (!HasFloats(shape)) continue;
       ElementType type = RealType(shape.type);
-      bool is_stepwise = IsAnyOf(op.opcode, {kScatter, kSelectAndScatter});
+      // These round each partial sum to their own type, at least in the interpreter.
+      bool is_stepwise = op.shape.is_tuple() || IsAnyOf(op.opcode, {kScatter, kSelectAndScatter});
       double epsilon = Epsilon(BitWidth(type) < 32 && !is_stepwise ? kF32 : type);
       Doubles sizes = ValuesOf(op.shape.is_tuple() ? totals.elements()[r] : totals);
       Doubles values = ValuesOf(results[r]);

@@ -109,7 +109,7 @@ int Main(int argc, char** argv) {
                  "CPU names, `native` or `gpu`; programs take them in turn")
       ->delimiter(',')
       ->allow_extra_args(false);
-  app.add_option("--max-elements", flags.generator.max_elements, "A bound on the size of arrays");
+  app.add_option("--elements", flags.generator.elements, "A bound on the size of arrays");
   app.add_flag("!--no-places", flags.generator.places, "Keep all ops on one device");
   app.add_flag("!--no-rare-types", flags.generator.rare_types, "Leave out complex and tiny types");
   app.add_option("--shrink-to", flags.shrink_to, "A folder for failures, each made small")
