@@ -15,6 +15,9 @@ namespace {
 
 constexpr int64_t kWordBytes = 8;
 
+// With more arrays than a launch can pass, a function gets the address of a table of them.
+bool NeedsTable(int64_t array_count) { return array_count >= XJITC_GPU_MAX_PARAMETERS; }
+
 // A kernel and its functions. Equal kernels share one.
 struct CompiledKernel {
   KernelPlan plan;
@@ -118,10 +121,7 @@ class GpuDevice : public Device {
     Pointers pointers = site.operands;
     pointers.insert(pointers.end(), site.results.begin(), site.results.end());
     pointers.insert(pointers.end(), temporaries.begin(), temporaries.end());
-    if (std::ssize(pointers) >= XJITC_GPU_MAX_PARAMETERS) {
-      return ErrorAt(*step.instruction, "needs %d arrays in one kernel, and a GPU takes at most %d",
-                     pointers.size(), XJITC_GPU_MAX_PARAMETERS - 1);
-    }
+    if (NeedsTable(std::ssize(pointers))) pointers = {WriteTable(pointers, site)};
     if (kernel.functions.empty()) AddFunctions(kernel, site, temporaries);
     auto launch_all = [&] {
       for (auto [grid, argument] : plan.launches) {
@@ -160,15 +160,20 @@ class GpuDevice : public Device {
     if (call->epilogue) kernel.epilogue = add(*call->epilogue);
   }
 
-  // Its parameters are arrays of the same types as these.
+  // It works on arrays of the same types as these.
   int AddFunction(const Grid& grid, const Pointers& operands, const Pointers& results,
                   const Pointers& temporaries) {
+    int64_t array_count = std::ssize(operands) + std::ssize(results) + std::ssize(temporaries);
+    bool has_table = NeedsTable(array_count);
     auto bind = [&](ThreadBlock& block, const Pointers& parameters) {
-      auto next = parameters.begin();
+      int64_t next = 0;
       auto take = [&](const Pointers& models) {
         Pointers arrays;
         for (const Pointer& model : models) {
-          arrays.push_back(next++->As(model.type()).Aligned(kVectorBytes));
+          Pointer array =
+              has_table ? LoadPointer(parameters[0], next * kWordBytes) : parameters[next];
+          arrays.push_back(array.As(model.type()).Aligned(kVectorBytes));
+          ++next;
         }
         return arrays;
       };
@@ -176,8 +181,27 @@ class GpuDevice : public Device {
       block.results = take(results);
       block.temporaries = take(temporaries);
     };
-    return code_.Add(grid, std::ssize(operands) + std::ssize(results) + std::ssize(temporaries),
-                     bind);
+    return code_.Add(grid, has_table ? 1 : array_count, bind);
+  }
+
+  // Kernels fill the table, so that it stays in order with the queue and can be part of a graph.
+  Pointer WriteTable(const Pointers& pointers, const CallSite& site) {
+    constexpr int64_t kPartSize = XJITC_GPU_MAX_PARAMETERS / 2;
+    Grid grid = ThreadPerNumber("table", 1, [](ThreadBlock& block, Value) {
+      for (int64_t i = 0; i < std::ssize(block.operands); ++i) {
+        StorePointer(block.results[0], i * kWordBytes, block.operands[i]);
+      }
+    });
+    int64_t count = std::ssize(pointers);
+    Pointer table = site.scratch(count * kWordBytes).As(kU8);
+    for (int64_t first = 0; first < count; first += kPartSize) {
+      Pointers part(pointers.begin() + first,
+                    pointers.begin() + std::min(first + kPartSize, count));
+      int function = AddFunction(grid, part, {table}, {});
+      part.push_back(table + first * kWordBytes);
+      Launch(function, part);
+    }
+    return table;
   }
 
   // Gives whether the library has taken the product.

@@ -16,7 +16,7 @@ constexpr int64_t kLaunchesPerWait = 4;
 // These bound the size of the function, and of its list of parameters.
 constexpr int64_t kMaxKernels = 200;
 constexpr int64_t kMaxJoinedKernels = 32;
-constexpr int64_t kMaxPointers = XJITC_GPU_MAX_PARAMETERS - 2;
+constexpr int64_t kMaxPointers = XJITC_GPU_MAX_PARAMETERS - 3;
 
 bool IsCallers(const Buffer& buffer) {
   return buffer.kind == Buffer::Kind::kArgument || buffer.kind == Buffer::Kind::kResult;

@@ -64,6 +64,15 @@ TEST(Products, UseOnlyTheTensorCoresThatTuringHas) {
   EXPECT_EQ(Check("products_bf16", "FAKE_CUDA_ARCH=75", "--gpu-arch sm_75").Count("_mma_"), 0);
 }
 
+TEST(Kernels, TakeMoreArraysThanALaunchCanPass) {
+  Outcome outcome = RunCommand(R"sh(
+      (echo 'ENTRY main {'
+       for i in $(seq 0 519); do echo "p$i = s32[2] parameter($i)"; done
+       echo "ROOT all = s32[1040] concatenate($(seq -s, -f p%g 0 519)), dimensions={0} }") |
+      xjitc run - --device gpu --compare-interpreter)sh");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+}
+
 TEST(Loops, ThatAreSmallTakeOneLaunch) { EXPECT_EQ(Check("small_loop").counts["kernels run"], 1); }
 
 // The program waits once when it is created, once for its results, and once when it is destroyed.

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kMaxSlabRows = 64;            // So many rows of a tile fit in shared memory.
 constexpr int64_t kMaxSerialSteps = 16384;  // Bounds the error of a sum.
-constexpr int64_t kMinPanelsPerSplit = 8;
+constexpr int64_t kMinStepsPerSplit = 256;
 
 class ContractionKernel {
  public:
@@ -35,7 +35,8 @@ class ContractionKernel {
       panel->lies_along = uses_tensor_cores_ && (panel->fetches_along || *narrow == kS8);
     }
     int64_t panels = PanelCount();
-    int64_t splits = std::min(wanted_blocks / TileCount(), panels / kMinPanelsPerSplit);
+    int64_t splits =
+        std::min(CeilDiv(wanted_blocks, TileCount()), left_.along.size() / kMinStepsPerSplit);
     splits = std::max(splits, CeilDiv(left_.along.size(), kMaxSerialSteps));
     panels_per_split_ = CeilDiv(panels, splits);
   }
@@ -78,9 +79,12 @@ class ContractionKernel {
         panel->width /= 2;
       }
     }
+    // Below 64, a tile reads so much for its arithmetic that splitting the sum is the better way.
+    int64_t most_splits = std::max<int64_t>(left_.along.size() / kMinStepsPerSplit, 1);
     while (TileCount() < wanted_blocks) {
       Panel& wider = left_.width >= right_.width ? left_ : right_;
-      if (wider.width <= 32) break;
+      if (wider.width <= 32 || (wider.width == 64 && TileCount() * most_splits >= wanted_blocks))
+        break;
       wider.width /= 2;
     }
   }
