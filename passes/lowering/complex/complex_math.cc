@@ -100,7 +100,7 @@ Complex Sqrt(Complex z) {
   Tensor minor = Select(IsInfinite(z.im), kInfinity, Abs(z.im) / (2 * major));
   minor = Select(IsZero(z), 0, minor);
   Tensor is_left = z.re < 0;
-  return {Select(is_left, minor, major), WithSignOf(Select(is_left, major, minor), z.im)};
+  return {Select(is_left | IsInfinite(z.im), minor, major), WithSignOf(Select(is_left, major, minor), z.im)};
 }
 
 Complex Rsqrt(Complex z) {
