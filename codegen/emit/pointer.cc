@@ -30,6 +30,13 @@ bool UsesMaskedIntrinsic(Pointer pointer, int lanes) {
          (target.cpu.has_masked_memory && ByteWidth(pointer.type()) >= 4);
 }
 
+// LLVM 22 for AArch64 drops a lane when it stores three bytes that were truncated from 64 bits.
+bool IsMiscompiledStore(Value value) {
+  const Target& target = value.emitter().target();
+  return !target.is_gpu() && target.cpu.architecture == CpuTarget::Architecture::kAArch64 &&
+         value.lanes() == 3 && ByteWidth(value.type()) == 1;
+}
+
 bool UsesMaskedGather(Pointer pointer) {
   const Emitter& emitter = pointer.emitter();
   return emitter.target().is_gpu() || (emitter.has_avx512() && ByteWidth(pointer.type()) >= 4);
@@ -135,7 +142,10 @@ void Pointer::Store(Value value, Value mask) const {
   if (type_ == kPred) return As(kU8).Aligned(alignment()).Store(Cast(value, kU8), mask);
   if (mask.valid() && mask.lanes() > 1) value = Splat(value, mask.lanes());
   llvm::Align align(alignment());
-  if (IsAlwaysTrue(mask)) {
+  if (IsAlwaysTrue(mask) && IsMiscompiledStore(value)) {
+    for (int lane = 0; lane < value.lanes(); ++lane)
+      (*this + lane).Store(ExtractLanes(value, lane, 1));
+  } else if (IsAlwaysTrue(mask)) {
     emitter_->ir().CreateAlignedStore(value.raw(), raw_, align);
   } else if (mask.lanes() == 1 || mask.AsConstant()) {
     emitter_->If(AnyLane(mask), [&] { Store(value); });
