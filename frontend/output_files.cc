@@ -33,7 +33,7 @@ absl::StatusOr<std::string> OutputFiles::Reserve(const std::string& path) {
   std::ignore = fs::status(path, existing);
   if (fs::is_directory(existing)) return WriteError(path, "it is a folder");
   if (fs::is_other(existing))
-    return path;  // A device or a pipe, such as /dev/null, is not replaced.
+    return path;               // A device or a pipe, such as /dev/null, is not replaced.
   llvm::SmallString<0> place;  // A link stays, and leads to the new file.
   if (fs::real_path(path, place)) place = path;
   llvm::SmallString<0> temporary = llvm::sys::path::parent_path(place);

@@ -1,6 +1,6 @@
 """Times a round trip between two modules, and all-reduces beside XLA's on the same CPU devices.
 
-    PYTHONPATH=python python bench/communication/compare.py [--xjitc PATH] [--devices N]
+PYTHONPATH=python python bench/communication/compare.py [--xjitc PATH] [--devices N]
 """
 
 import argparse
@@ -32,7 +32,9 @@ def time_all_reduce(xjitc: Path, size_bytes: int, folder: Path) -> tuple[float, 
     """Of xjitc and of XLA. Every device gives that many bytes, and keeps the whole sum."""
     mesh = jax.sharding.Mesh(jax.devices("cpu"), ("i",))
     rows = PartitionSpec("i")
-    function = jax.shard_map(lambda x: jax.lax.psum(x, "i"), mesh=mesh, in_specs=rows, out_specs=rows)
+    function = jax.shard_map(
+        lambda x: jax.lax.psum(x, "i"), mesh=mesh, in_specs=rows, out_specs=rows
+    )
     x = jax.random.normal(jax.random.key(0), (mesh.size, size_bytes // 4), jnp.float32)
     x = jax.device_put(x, NamedSharding(mesh, rows))
 

@@ -14,8 +14,8 @@ using C64 = Complex<float>;
 using C128 = Complex<double>;
 
 template <typename T>
-using RealGeev = void(const char* left, const char* right, const int* n, T* a, const int* lda, T* wr,
-                      T* wi, T* vl, const int* ldvl, T* vr, const int* ldvr, T* work,
+using RealGeev = void(const char* left, const char* right, const int* n, T* a, const int* lda,
+                      T* wr, T* wi, T* vl, const int* ldvl, T* vr, const int* ldvr, T* work,
                       const int* lwork, int* info, size_t, size_t);
 template <typename T>
 using ComplexGeev = void(const char* left, const char* right, const int* n, T* a, const int* lda,

@@ -89,7 +89,8 @@ int Tridiagonalize(const Problem<T>& problem) {
   int info = 0;
   Variant<T>(ssytrd_, dsytrd_, chetrd_, zhetrd_)(
       problem.Has("lower") ? "L" : "U", &n, a.data, &n, problem.template Output<Real<T>>(1),
-      problem.template Output<Real<T>>(2), problem.Output(3), problem.Output(5), &work_size, &info, 1);
+      problem.template Output<Real<T>>(2), problem.Output(3), problem.Output(5), &work_size, &info,
+      1);
   return info;
 }
 
@@ -104,15 +105,18 @@ int SolveCleared(const xjitc_call* call, auto solve) {
 }  // namespace
 
 extern "C" int xjitc_v1_lapack_geev(const xjitc_call* call) {
-  return SolveCleared(call, [](auto problem) { *problem.template Output<int>(5) = Eigenvectors(problem); });
+  return SolveCleared(
+      call, [](auto problem) { *problem.template Output<int>(5) = Eigenvectors(problem); });
 }
 
 extern "C" int xjitc_v1_lapack_gees(const xjitc_call* call) {
-  return SolveCleared(call, [](auto problem) { *problem.template Output<int>(4) = Schur(problem); });
+  return SolveCleared(call,
+                      [](auto problem) { *problem.template Output<int>(4) = Schur(problem); });
 }
 
 extern "C" int xjitc_v1_lapack_gehrd(const xjitc_call* call) {
-  return SolveCleared(call, [](auto problem) { *problem.template Output<int>(2) = Hessenberg(problem); });
+  return SolveCleared(call,
+                      [](auto problem) { *problem.template Output<int>(2) = Hessenberg(problem); });
 }
 
 extern "C" int xjitc_v1_lapack_geqp3(const xjitc_call* call) {
@@ -120,7 +124,8 @@ extern "C" int xjitc_v1_lapack_geqp3(const xjitc_call* call) {
 }
 
 extern "C" int xjitc_v1_lapack_sytrd(const xjitc_call* call) {
-  return SolveCleared(call, [](auto problem) { *problem.template Output<int>(4) = Tridiagonalize(problem); });
+  return SolveCleared(
+      call, [](auto problem) { *problem.template Output<int>(4) = Tridiagonalize(problem); });
 }
 
 }  // namespace xjitc_v1::linalg

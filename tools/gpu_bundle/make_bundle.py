@@ -19,7 +19,9 @@ def add_program(xjitc: Path, flags: dict[str, list[str]], source: Path, folder: 
     print(source.stem, flush=True)
     for device, own_flags in flags.items():
         name = ["--name", "model", "--emit", "shared", "--device", device]
-        subprocess.run([xjitc, "compile", source, *name, *own_flags, "-o", folder / device], check=True)
+        subprocess.run(
+            [xjitc, "compile", source, *name, *own_flags, "-o", folder / device], check=True
+        )
     shutil.copy(source, folder / "model.hlo")
 
 

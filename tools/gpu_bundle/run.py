@@ -30,14 +30,18 @@ def run_script(script: str, arguments: list[str], seconds: float) -> tuple[bool,
 
 
 def print_times(reports: dict[Path, dict[str, float]], xla: dict[str, float]) -> None:
-    print("\n| Workload | xjitc (µs) | XLA (µs) | Speedup | Error / tolerance |\n|---|--:|--:|--:|--:|")
+    print(
+        "\n| Workload | xjitc (µs) | XLA (µs) | Speedup | Error / tolerance |\n|---|--:|--:|--:|--:|"
+    )
     speedups = []
     for folder, report in reports.items():
         rival = "– | –"
         if folder.name in xla:
             speedups.append(xla[folder.name] / report["seconds"])
             rival = f"{xla[folder.name] * 1e6:.0f} | {speedups[-1]:.2f}"
-        print(f"| {folder.name} | {report['seconds'] * 1e6:.0f} | {rival} | {report['excess']:.2g} |")
+        print(
+            f"| {folder.name} | {report['seconds'] * 1e6:.0f} | {rival} | {report['excess']:.2g} |"
+        )
     if speedups:
         print(f"\nGeometric mean of {len(speedups)}: {statistics.geometric_mean(speedups):.2f}")
 

@@ -16,7 +16,9 @@ def time_workload(folder: Path, device: jax.Device) -> float:
     executable = device.client.compile_and_load(stablehlo, [device], options)
     arguments = [
         jax.device_put(array.view(jax.numpy.bfloat16) if spec["type"] == "bf16" else array, device)
-        for array, spec in zip(make_arguments(folder), read_manifest(folder)["arguments"], strict=True)
+        for array, spec in zip(
+            make_arguments(folder), read_manifest(folder)["arguments"], strict=True
+        )
     ]
     return median_seconds(lambda: jax.block_until_ready(executable.execute(arguments)))
 
