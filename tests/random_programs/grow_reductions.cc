@@ -11,13 +11,15 @@ namespace {
 Tensor Ordered(Tensor x) { return IsComplex(x.type()) ? Unary(kReal, x) : x; }
 
 // (value, index) pairs => the pair with the better value, or of equals the first. NaN is best.
-ComputationId ArgBest(Module& module, Direction better, ElementType type) {
+// As JAX writes it, which of two NaNs wins depends on the order, unless `nans_tie`.
+ComputationId ArgBest(Module& module, Direction better, ElementType type, bool nans_tie) {
   Builder builder(module, "arg_best");
   Tensor a = builder.Parameter(Shape::Array(type)), i = builder.Parameter(Shape::Array(kS32));
   Tensor b = builder.Parameter(Shape::Array(type)), j = builder.Parameter(Shape::Array(kS32));
   Tensor a_wins = Compare(better, a, b);
-  if (IsFloat(type)) a_wins = a_wins | Ne(a, a);
   Tensor is_tie = Eq(a, b);
+  if (IsFloat(type)) a_wins = a_wins | (nans_tie ? Ne(a, a) & Eq(b, b) : Ne(a, a));
+  if (nans_tie) is_tie = is_tie | (Ne(a, a) & Ne(b, b));
   Tensor i_wins = a_wins | (is_tie & (i < j));
   return builder.Finish(MakeTuple(builder, {Select(a_wins, a, b), Select(i_wins, i, j)}));
 }
@@ -84,7 +86,10 @@ Tensor Grower::VariadicReduceStep(Tensor x) {
   Module& module = builder_.module();
   if (random_.Percent(60)) {
     bool is_maximum = random_.Percent(60);
-    ComputationId reducer = ArgBest(module, is_maximum ? Direction::kGt : Direction::kLt, x.type());
+    bool nans_tie = IsFloat(x.type()) && random_.Percent(40);
+    if (IsFloat(x.type()) && !nans_tie) x = Select(Ne(x, x), 1, x);
+    ComputationId reducer =
+        ArgBest(module, is_maximum ? Direction::kGt : Direction::kLt, x.type(), nans_tie);
     Tensors operands = {x, Iota(builder_, kS32, x.dims(), along),
                         Identity(is_maximum ? kMaximum : kMinimum, x.type()),
                         Scalar(builder_, kS32, 0)};

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "absl/container/flat_hash_set.h"
 #include "ir/float_bits.h"
 #include "ir/interpreter/element.h"
 #include "ir/interpreter/interpreter.h"
@@ -81,6 +82,13 @@ class Jitter : public Environment {
     for (size_t i = 0; i < arrays.size(); ++i) {
       if (HasFloats(arrays[i].shape())) arrays[i] = Disturb(op, arrays[i], errors[i]);
     }
+    if (op.opcode == kMultiply) {
+      Doubles products = ValuesOf(arrays[0]);
+      for (size_t i = 0; i < products.size(); ++i) {
+        if (errors[0][i] > 0 && !std::isnan(products[i]))
+          rounded_products_.insert(std::fabs(products[i]));
+      }
+    }
     return op.shape.is_tuple() ? Literal::Tuple(arrays) : arrays[0];
   }
 
@@ -122,12 +130,19 @@ class Jitter : public Environment {
       return errors;
     }
     if (IsBasic(op.opcode)) {
-      // Only a product can skip its rounding, or else a result of 16 bits.
-      if (BitWidth(type) != 16 && op.opcode != kMultiply) return errors;
       Doubles a = ValuesOf(operands[0]), b = ValuesOf(operands.back());
+      // Only a product can skip its rounding, or else a result of 16 bits.
+      bool may_not_round = BitWidth(type) == 16 || op.opcode == kMultiply;
       for (size_t i = 0; i < errors.size(); ++i) {
-        if (!std::isfinite(a[i]) || !std::isfinite(b[i])) continue;
-        if (Residual(op.opcode, a[i], b[i], results[i]) != 0) errors[i] = ulp(results[i]);
+        if (may_not_round && std::isfinite(a[i]) && std::isfinite(b[i]) &&
+            Residual(op.opcode, a[i], b[i], results[i]) != 0) {
+          errors[i] = ulp(results[i]);
+        }
+        if (op.opcode != kAdd && op.opcode != kSubtract) continue;
+        for (double term : {a[i], b[i]}) {
+          if (rounded_products_.contains(std::fabs(term)))
+            errors[i] += ulp(std::max(std::fabs(term), std::fabs(results[i])));
+        }
       }
     } else if (IsMath(op.opcode)) {
       Doubles a = ValuesOf(operands[0]);
@@ -227,6 +242,9 @@ class Jitter : public Environment {
   Module module_;
   Random random_;
   std::vector<Instruction> ops_;
+  // One sum may fuse with a product while another user sees it rounded. It is known by its size,
+  // which stays the same wherever it is moved.
+  absl::flat_hash_set<double> rounded_products_;
 };
 
 }  // namespace
