@@ -1,6 +1,10 @@
-// Where k is a good part of a line, top-k is a sort that keeps the start. Otherwise the line
-// streams past the k-th best element so far, which soon rejects nearly everything a vector at a
-// time. The few that pass collect in a short array, which is sorted whenever it is full.
+// Three ways to the k best of a line:
+//
+// - For a small k and a short line, take the best of what is left, k times over.
+// - Where k is a good part of the line, sort it and keep the start.
+// - Otherwise the line streams past the k-th best element so far, which soon rejects nearly
+//   everything a vector at a time. The few that pass collect in a short array, which is sorted
+//   whenever it is full.
 
 #include "codegen/cpu/top_k.h"
 
@@ -15,10 +19,20 @@ namespace xjitc {
 namespace {
 
 constexpr int kPositionField = 1;
+constexpr int64_t kMaxPicks = 16;
+constexpr int64_t kMaxPickedVectors = 128;
 constexpr int64_t kMinCandidates = 16;
 constexpr int kVectorsPerTest = 4;
 // Of the parts that a long line is cut into, as a multiple of the candidates that each keeps.
 constexpr int64_t kMinSegmentRatio = 1024;
+
+Value LeastLane(Value x) {
+  for (int half = x.lanes() / 2; half > 0; half /= 2) {
+    Value low = ExtractLanes(x, 0, half);
+    x = Min(low, ExtractLanes(x, half, half));
+  }
+  return x;
+}
 
 class TopK {
  public:
@@ -31,6 +45,11 @@ class TopK {
         capacity_(std::max<int64_t>(std::bit_ceil<uint64_t>(2 * attrs.k), kMinCandidates)) {}
 
   void AddSteps() {
+    int lanes = kernel_.target().vector_bytes / ByteWidth(format_.word_type());
+    if (format_.word_count() == 1 && attrs_.k <= kMaxPicks && attrs_.k <= lines_.length / 4 &&
+        lines_.length <= kMaxPickedVectors * lanes) {
+      return AddPickingStep(std::min<int>(lanes, std::bit_ceil<uint64_t>(lines_.length)));
+    }
     if (lines_.length <= 4 * capacity_) {
       return AddSortSteps(lines_.length,
                           [&](CpuTask& task, Value line, Value first, int lanes, Value mask) {
@@ -70,13 +89,49 @@ class TopK {
     return format_.Unpack(records.LoadOne(i), kPositionField);
   }
 
+  void WriteOne(const CpuTask& task, Value line, Value rank, Value position) const {
+    Value place = line * attrs_.k + rank;
+    (task.results[0] + place).Store(Operand(task, line).Gather(position));
+    (task.results[1] + place).Store(Cast(position, task.results[1].type()));
+  }
+
   void Write(const CpuTask& task, Value line, const RecordArray& sorted, Value begin,
              Value end) const {
-    task.emitter.For(begin, Min(end, attrs_.k), 1, [&](Value i) {
-      Value position = PositionAt(sorted, i);
-      Value place = line * attrs_.k + i;
-      (task.results[0] + place).Store(Operand(task, line).Gather(position));
-      (task.results[1] + place).Store(Cast(position, task.results[1].type()));
+    task.emitter.For(begin, Min(end, attrs_.k), 1,
+                     [&](Value i) { WriteOne(task, line, i, PositionAt(sorted, i)); });
+  }
+
+  // No two records tie, so the next best is the least of those after the last.
+  void AddPickingStep(int lanes) {
+    int64_t vectors = CeilDiv(lines_.length, lanes);
+    int64_t at_once = std::min<int64_t>(vectors, kVectorsPerTest);
+    int64_t padded = RoundUp(vectors, at_once);
+    auto cycles = static_cast<double>((attrs_.k + 2) * (vectors + 10));
+    AddItemStep(kernel_, lines_.count, cycles, [&](CpuTask& task, Value line) {
+      Emitter& emitter = task.emitter;
+      RecordArray records(emitter.StackArray(format_.word_type(), padded * lanes), 1, lanes);
+      FillRecords(
+          format_, records, emitter.Index(0), emitter.Index(padded), lines_.length,
+          [&](Value first, int, Value mask) { return Read(task, line, first, lanes, mask); });
+      Value none = format_.Last(emitter, lanes)[0];
+      auto least_of = [&](absl::FunctionRef<Value(Value)> candidate) {
+        Variable least(none);
+        emitter.For(0, padded, at_once, [&](Value first) {
+          Value word = candidate((records + first).Load()[0]);
+          for (int64_t i = 1; i < at_once; ++i) {
+            word = Min(word, candidate((records + first + i).Load()[0]));
+          }
+          least.Set(Min(least.Get(), word));
+        });
+        return LeastLane(least.Get());
+      };
+      Variable last(least_of([](Value word) { return word; }));
+      WriteOne(task, line, emitter.Index(0), format_.Unpack({last.Get()}, kPositionField));
+      emitter.For(1, attrs_.k, 1, [&](Value rank) {
+        Value taken = last.Get();
+        last.Set(least_of([&](Value word) { return Select(word > taken, word, none); }));
+        WriteOne(task, line, rank, format_.Unpack({last.Get()}, kPositionField));
+      });
     });
   }
 

@@ -22,8 +22,12 @@ bool HasRoundingInstruction(const Emitter& emitter) {
 
 enum class Extreme : uint8_t { kMinimum, kMaximum };
 
-// x86's own instruction returns its second operand for NaNs and for zeros, which is right beside
-// most constants.
+bool HasIeeeExtremes(Value x) {
+  return x.emitter().target().is_gpu() ? x.type() == kF32 : !IsX86(x.emitter());
+}
+
+// `Min` and `Max` return their second operand for NaNs and for zeros, which is right beside most
+// constants.
 Value ExtremeBesideConstant(Extreme extreme, Value x, double constant) {
   bool is_maximum = extreme == Extreme::kMaximum;
   if (constant != 0 || std::signbit(constant) == is_maximum) {
@@ -32,14 +36,15 @@ Value ExtremeBesideConstant(Extreme extreme, Value x, double constant) {
   return Select(is_maximum ? x <= 0 : x >= 0, constant, x);
 }
 
-Value ExtremeOf(Extreme extreme, Value a, Value b) {
+Value ExtremeOf(Extreme extreme, Value a, ValueOrNumber other) {
   Emitter& emitter = a.emitter();
+  Value b = other.ToValue(emitter, a.type());
   int lanes = std::max(a.lanes(), b.lanes());
   if (a.AsFloatConstant()) std::swap(a, b);
   std::optional<double> constant = b.AsFloatConstant();
   a = Splat(a, lanes);
   b = Splat(b, lanes);
-  if (IsX86(emitter) && constant && !std::isnan(*constant)) {
+  if (!HasIeeeExtremes(a) && constant && !std::isnan(*constant)) {
     return ExtremeBesideConstant(extreme, a, *constant);
   }
   if (emitter.has_avx512() && lanes > 1) {
@@ -122,8 +127,8 @@ Value Ceil(Value x) {
   return HasRoundingInstruction(x.emitter()) ? x.emitter().Call("llvm.ceil", {x}) : -Floor(-x);
 }
 
-Value Maximum(Value a, Value b) { return ExtremeOf(Extreme::kMaximum, a, b); }
-Value Minimum(Value a, Value b) { return ExtremeOf(Extreme::kMinimum, a, b); }
+Value Maximum(Value a, ValueOrNumber b) { return ExtremeOf(Extreme::kMaximum, a, b); }
+Value Minimum(Value a, ValueOrNumber b) { return ExtremeOf(Extreme::kMinimum, a, b); }
 
 RoundedProduct::RoundedProduct(Value x, double factor) {
   double shift = RoundingShift(x.type(), ExponentBias(x.type()));

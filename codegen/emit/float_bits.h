@@ -32,8 +32,8 @@ Value Floor(Value x);
 Value Ceil(Value x);
 
 // IEEE 754's: NaN if either is, and -0 is less than +0.
-Value Maximum(Value a, Value b);
-Value Minimum(Value a, Value b);
+Value Maximum(Value a, ValueOrNumber b);
+Value Minimum(Value a, ValueOrNumber b);
 
 // A product rounded to a whole number, which must be below 2^22 for f32 and 2^51 for f64.
 struct RoundedProduct {

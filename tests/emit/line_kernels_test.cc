@@ -161,7 +161,8 @@ TEST(SortKernel, TakesAnyComparator) {
 }
 
 TEST(TopKKernel, PrefersTheLowerIndexAmongEquals) {
-  for (const char* operand : {"f32[5,40]", "f32[3,3001]", "bf16[2,999]", "f64[700]", "u8[70000]"}) {
+  for (const char* operand :
+       {"f32[5,40]", "f32[3,3001]", "bf16[2,999]", "f64[700]", "u8[70000]", "s16[7,33]"}) {
     for (const char* choice : {"k=3", "k=33, largest=false"}) {
       ExpectAsInterpreted(absl::Substitute("ENTRY main { ROOT best = topk($0 parameter(0)), $1 }",
                                            operand, choice));

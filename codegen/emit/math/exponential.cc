@@ -19,8 +19,8 @@ constexpr ByPrecision<double> kExpLimit = {105, 746};
 // Beyond this, e^-x is too small to change 1.
 constexpr ByPrecision<double> kNegligible = {20, 40};
 
-// Keeps NaN.
-Value ClampMagnitude(Value x, double limit) { return Min(limit, Max(-limit, x)); }
+Value Clamp(Value x, double low, double high) { return Minimum(Maximum(x, low), high); }
+Value ClampMagnitude(Value x, double limit) { return Clamp(x, -limit, limit); }
 
 // x - n ln(2).
 Value Reduce(Value x, Value n) {
@@ -41,7 +41,7 @@ Value Expm1NearZero(Value r) {
 // 2^scale (e^x - 1) = 2^(n + scale) (e^r - 1 + 1 - 2^-n).
 Value ScaledExpm1(Value x, int scale) {
   double negligible = kNegligible.For(x);
-  x = Min(kExpLimit.For(x), Max(-negligible, x));
+  x = Clamp(x, -negligible, kExpLimit.For(x));
   Value n = RoundedProduct(x, log2e).number;
   Value near_zero = Expm1NearZero(Reduce(x, n));
   Value inverse_scale = RoundedProduct(Min(2 * negligible, n), -1).PowerOfTwo();
@@ -80,7 +80,7 @@ Value Expm1(Value x) { return CopySign(ScaledExpm1(x, 0), x); }
 // e^x = s (1 + t) / (1 - t), where s = 2^n and t = tanh(r / 2), so one division does for both.
 Value Logistic(Value x) {
   double lowest = -ExponentBias(x.type()) * ln2;
-  x = Min(kNegligible.For(x), Max(lowest, x));
+  x = Clamp(x, lowest, kNegligible.For(x));
   RoundedProduct n(x, log2e);
   Value t = TanhNearZero(Reduce(x, n.number) * 0.5);
   Value s = n.PowerOfTwo();
@@ -98,7 +98,7 @@ Value Sinh(Value x) {
 }
 
 Value Cosh(Value x) {
-  Value magnitude = Min(kExpLimit.For(x), Abs(x));
+  Value magnitude = Minimum(Abs(x), kExpLimit.For(x));
   Value n = RoundedProduct(magnitude, log2e).number;
   Value near_one = Evaluate(kExpPolynomial, Reduce(magnitude, n));
   Value half = Ldexp(near_one, n - 1);
@@ -120,7 +120,7 @@ Value Tanh(Value x) {
 
 // erf(x) = 1 - e^-g(x), where g is close to x^2 and needs less precision the larger it is.
 Value Erf(Value x) {
-  Value a = Min(6, Abs(x));
+  Value a = Minimum(Abs(x), 6);
   Value correction = Evaluate(kErfPolynomial, a / (a + 4));
   // By itself, the product of a tiny number could be flushed to zero.
   Value exponent =
