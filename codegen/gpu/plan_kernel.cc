@@ -70,6 +70,7 @@ KernelPlan PlanKernel(const Module& module, const Instruction& fusion, const Mac
       break;
   }
   Nest nest = Normalize(MakeNest(module, kernel));
+  if (nest.stores.empty()) return {};  // A scatter whose updates all lie outside.
   if (nest.scatter_combiner) return PlanUpdates(kernel[kernel.root], nest, machine);
   return PlanNest(nest, machine);
 }
