@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "codegen/artifact/write_artifact.h"
 
 namespace xjitc {
@@ -40,6 +41,9 @@ absl::Status CompileCommand::Run() const {
   }
   RETURN_IF_ERROR(files.Commit());
   RemoveStaleObjects(artifact, folder);
+  if (emit != "shared" && artifact.NeedsLapack()) {
+    Report(Diagnostic({}, "note", "this program calls LAPACK, so link it with -llapack").text());
+  }
   driver.timeline().Finished("write");
   return absl::OkStatus();
 }

@@ -174,7 +174,7 @@ def remez(samples: list[Sample], count: int) -> list[Real]:
         if max(map(abs, errors)) < 1.02 * abs(level):
             break
         reference = alternating_extrema(errors, count + 1)
-    return coefficients
+    return list(coefficients)
 
 
 def rounded(value: Real, bits: int) -> Real:

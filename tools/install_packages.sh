@@ -3,10 +3,10 @@
 set -euo pipefail
 
 declare -A groups=(
-  [build]="ca-certificates ccache clang-22 cmake g++ libabsl-dev libcli11-dev libgmock-dev
+  [build]="clang-22 cmake g++ libabsl-dev libcli11-dev libgmock-dev
            libgtest-dev libprotobuf-dev libzip-dev lld-22 llvm-22-dev ninja-build
            nlohmann-json3-dev protobuf-compiler zlib1g-dev"
-  [test]="liblapack-dev libopenmpi-dev openmpi-bin pkgconf"
+  [test]="liblapack-dev libopenmpi-dev openmpi-bin pkgconf python3"
   [cross]="g++-aarch64-linux-gnu qemu-user"
   [lint]="clang-format-22 clang-tidy-22 git python3-venv"
   [package]="dpkg-dev file"

@@ -17,7 +17,10 @@ fi
 mapfile -t scripts < <(git ls-files '*.py')
 "$venv/bin/ruff" check --quiet "${scripts[@]}"
 "$venv/bin/ruff" format --quiet --diff "${scripts[@]}"
-"$venv/bin/mypy" --cache-dir "$build/mypy" "${scripts[@]}"
+# Scripts import their neighbours, and those of different folders may share a name.
+for folder in $(dirname "${scripts[@]}" | sort -u); do
+  "$venv/bin/mypy" --cache-dir "$build/mypy" --no-error-summary "$folder"/*.py
+done
 
 # The build leaves the generated and the precompiled headers, which clang-tidy then reads.
 echo "== clang-tidy"

@@ -39,7 +39,7 @@ def make_argument(spec: Spec, is_workload: bool, random: np.random.Generator) ->
     if spec["type"] not in TOLERANCES:
         limit = 2 if spec["type"] == "pred" else 100 if is_workload else 8
         return np.asarray(random.integers(0, limit, dims), dtype)
-    values: Array = random.uniform(-1, 1, dims)
+    values: Array = np.asarray(random.uniform(-1, 1, dims))
     if is_workload:
         values = values / np.sqrt(np.prod(dims[:-1])) if len(dims) > 1 else 1 + values / 2
     if dtype.kind == "c":

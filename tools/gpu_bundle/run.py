@@ -30,9 +30,8 @@ def run_script(script: str, arguments: list[str], seconds: float) -> tuple[bool,
 
 
 def print_times(reports: dict[Path, dict[str, float]], xla: dict[str, float]) -> None:
-    print(
-        "\n| Workload | xjitc (µs) | XLA (µs) | Speedup | Error / tolerance |\n|---|--:|--:|--:|--:|"
-    )
+    print("\n| Workload | xjitc (µs) | XLA (µs) | Speedup | Error / tolerance |")
+    print("|---|--:|--:|--:|--:|")
     speedups = []
     for folder, report in reports.items():
         rival = "– | –"
