@@ -2,16 +2,13 @@
 // its method: within a vector, within a block, many blocks, and lines that tasks share.
 
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <random>
 
 #include "absl/strings/substitute.h"
-#include "cli/driver.h"
-#include "cli/execution.h"
 #include "codegen/emit/float_bits.h"
 #include "gtest/gtest.h"
 #include "ir/interpreter/interpreter.h"
+#include "tests/support/compiled.h"
 #include "tests/support/hlo.h"
 #include "tests/support/lanewise.h"
 
@@ -19,21 +16,6 @@ namespace xjitc {
 namespace {
 
 using Literals = std::vector<Literal>;
-
-Literals RunCompiled(const std::string& text, const Literals& arguments, const Flavor& flavor) {
-  std::string path = testing::TempDir() + absl::StrCat("line_kernel_", getpid(), ".hlo");
-  std::ofstream(path) << text;
-  ProgramFlags flags = {.inputs = {path}, .no_cache = true};
-  if (!flavor.cpu.empty()) flags.config.cpu = flavor.cpu;
-  Driver driver(flags);
-  PlacedGroup placed = driver.Place().value();
-  Plan plan = placed.plan;
-  Artifact artifact = driver.Compile(std::move(placed)).value();
-  std::filesystem::remove(path);
-  Execution execution = Execution::Create(artifact, plan, arguments, Printing::kOff).value();
-  EXPECT_TRUE(execution.Run().ok());
-  return execution.Results();
-}
 
 // Whole numbers, so that sums are exact, with many ties. Some floats are special if
 // `with_specials`.
@@ -47,13 +29,6 @@ Literal RandomArray(const Shape& shape, std::mt19937& random, bool with_specials
     }
   }
   return array;
-}
-
-// Successive calls take turns among the levels of vector instructions.
-const Flavor& NextFlavor() {
-  static const std::vector<Flavor> flavors = VectorFlavors();
-  static size_t turn = 0;
-  return flavors[turn++ % flavors.size()];
 }
 
 void ExpectAsInterpreted(const std::string& text, bool with_specials = true) {

@@ -100,7 +100,8 @@ Complex Sqrt(Complex z) {
   Tensor minor = Select(IsInfinite(z.im), kInfinity, Abs(z.im) / (2 * major));
   minor = Select(IsZero(z), 0, minor);
   Tensor is_left = z.re < 0;
-  return {Select(is_left | IsInfinite(z.im), minor, major), WithSignOf(Select(is_left, major, minor), z.im)};
+  return {Select(is_left | IsInfinite(z.im), minor, major),
+          WithSignOf(Select(is_left, major, minor), z.im)};
 }
 
 Complex Rsqrt(Complex z) {
@@ -246,6 +247,10 @@ Complex Atanh(Complex z) {
 
 // -i log((x + iy) / sqrt(x^2 + y^2)).
 Complex Atan2(Complex y, Complex x) {
+  Tensor peak = Max(Peak(x), Peak(y));
+  auto shrink = [&](Tensor part) { return part / peak; };
+  x = Each(x, shrink);
+  y = Each(y, shrink);
   return OverI(Log(Divide(x + TimesI(y), Sqrt(x * x + y * y))));
 }
 
