@@ -144,7 +144,9 @@ class CpuDevice final : public Device {
     int64_t temporary_bytes = 0;
   };
 
-  Pointer Arena() override { return arena_; }
+  Pointer Arena() override {
+    return ReloadsAddresses() ? LoadPointer(context(), offsetof(xjitc_context, arena)) : arena_;
+  }
   Pointer ConstantAddress(const Literal& literal) override { return HostData(literal); }
   Value ReadScalar(Pointer address) override { return address.Load(); }
   void WriteScalar(Pointer address, Value value) override { address.Store(value); }

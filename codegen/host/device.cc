@@ -56,6 +56,11 @@ absl::Status Device::EmitFunction() {
   return absl::OkStatus();
 }
 
+bool Device::ReloadsAddresses() const {
+  constexpr size_t kMaxSharingBuffers = 256;
+  return loop_depth_ == 0 && setup_.plan.buffers.size() > kMaxSharingBuffers;
+}
+
 Pointer Device::Address(BufferId id) {
   const Buffer& buffer = setup_.plan[id];
   const Pointer& slot = slots_[id.index];
@@ -71,6 +76,7 @@ Pointer Device::Address(BufferId id) {
       break;
   }
   Pointer address = LoadPointer(slot, buffer.number * static_cast<int64_t>(sizeof(void*)));
+  if (ReloadsAddresses()) return address;
   llvm::cast<llvm::Instruction>(address.raw())
       ->setMetadata(llvm::LLVMContext::MD_invariant_load,
                     llvm::MDNode::get(emitter().ir().getContext(), {}));

@@ -50,6 +50,9 @@ class Device {
 
   Emitter& emitter() const { return setup_.emitter; }
   Pointer context() const { return emitter().PointerArgument(0, kU8); }
+  // Whether each step loads its addresses anew. In a long function, those that stay in use across
+  // thousands of calls take LLVM's register allocator quadratic time.
+  bool ReloadsAddresses() const;
   // Leaves the function with the s32 `status`, unless that is 0.
   void Check(Value status);
   // The host's address of `literal` as part of the program. Equal literals share one.
