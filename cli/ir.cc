@@ -66,6 +66,11 @@ std::string Code(EmittedModule& module) {
   return absl::StrJoin(CompileUnits(module.units, kFormat), "\n");
 }
 
+std::string LlvmIr(EmittedModule& module) {
+  std::ranges::move(module.gpu_units, std::back_inserter(module.units));
+  return Code<CodeFormat::kLlvmIr>(module);
+}
+
 std::string PtxOf(EmittedModule& module) { return module.ptx; }
 
 Text Ptx(Driver& driver, const std::string& format) {
@@ -85,7 +90,7 @@ constexpr Stage kStages[] = {
     {"device-assignment", DeviceAssignment},
     {"optimized", Optimized},
     {"buffers", Emitted<Buffers>},
-    {"llvm", Emitted<Code<CodeFormat::kLlvmIr>>},
+    {"llvm", Emitted<LlvmIr>},
     {"asm", Emitted<Code<CodeFormat::kAssembly>>},
     {"ptx", Ptx},
 };

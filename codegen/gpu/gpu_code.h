@@ -36,6 +36,7 @@ class GpuCode {
   const std::vector<Function>& functions() const { return functions_; }
   // Can be called only once.
   absl::StatusOr<std::vector<Image>> Compile();
+  std::vector<LlvmUnit> ReleaseUnits() { return std::move(units_); }
 
  private:
   Target target_;

@@ -44,7 +44,9 @@ struct EmittedModule {
   bool forks = false;  // Whether more than one thread can help.
   std::vector<KernelSummary> kernels;
   std::string buffers;  // The buffer plan, as text.
-  std::string ptx;      // Of a GPU module.
+  // Of a GPU module, to be shown. Their code is in `data` already.
+  std::string ptx;
+  std::vector<LlvmUnit> gpu_units;
 };
 
 absl::StatusOr<EmittedModule> EmitModule(const Module& module, const EmitOptions& options);

@@ -94,6 +94,12 @@ TEST(Ptx, AssemblesWithoutSpillsAndAccessesSixteenBytes) {
   EXPECT_THAT(outcome.output, HasSubstr("st.global.v4."));
 }
 
+TEST(LlvmIr, HasTheKernelsBesideTheHostCode) {
+  Outcome outcome = RunCommand("xjitc ir cases/softmax.hlo --device gpu --stage llvm");
+  EXPECT_THAT(outcome.output, HasSubstr("define ptx_kernel"));
+  EXPECT_THAT(outcome.output, HasSubstr("cuda_launch"));
+}
+
 TEST(Artifacts, AreTheSameEveryTime) {
   Outcome outcome = RunCommand(
       "for out in a b; do xjitc compile cases/softmax.hlo --device gpu --gpu-arch sm_80,sm_90 "
