@@ -115,16 +115,18 @@ struct Bidiagonal {
   }
 
   // Makes the values positive and descending.
-  void Sort() {
+  void Sort(Matrix<T> left, Matrix<T> right) {
+    u.CopyTo(left);
+    v.CopyTo(right);
     for (int64_t i = 0; i < size; ++i) {
-      if (diagonal[i] < 0) Scale(v.Vectors().column(i), v.Vectors().rows, T(-1));
+      if (diagonal[i] < 0) Scale(right.column(i), right.rows, T(-1));
       diagonal[i] = std::abs(diagonal[i]);
     }
     for (int64_t i = 0; i < size; ++i) {
       int64_t largest = std::max_element(diagonal + i, diagonal + size) - diagonal;
       std::swap(diagonal[i], diagonal[largest]);
-      SwapColumns(u.Vectors(), i, largest);
-      SwapColumns(v.Vectors(), i, largest);
+      SwapColumns(left, i, largest);
+      SwapColumns(right, i, largest);
     }
   }
 };
@@ -148,11 +150,11 @@ bool Decompose(const Problem<T>& problem) {
   Bidiagonal<T> bidiagonal = {n,
                               values,
                               problem.template Output<Real<T>>(7),
-                              {kernels, u.Block(0, 0, v.rows, v.rows)},
-                              {kernels, v}};
+                              {kernels, wants_vectors ? problem.Output(10) : nullptr, v.rows},
+                              {kernels, wants_vectors ? problem.Output(11) : nullptr, v.rows}};
   bidiagonal.Reduce(kernels, left, right, problem.Output(6));
   if (!bidiagonal.Diagonalize()) return false;
-  bidiagonal.Sort();
+  bidiagonal.Sort(u.Block(0, 0, v.rows, v.rows), v);
   Scale(values, n, scale);
   if (!wants_vectors) return true;
   MultiplyByQ(kernels, left.vectors, left.tau, Form::kPlain, u);

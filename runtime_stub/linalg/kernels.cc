@@ -19,6 +19,7 @@ struct Loops : Vectors<T, Set> {
   static constexpr int kStripVectors = Set::kRegisters / 8;
   static constexpr int kTileColumns = 6 / kParts;
   static constexpr int kTileDepth = 96;
+  static constexpr int kStreams = 8;
 
   XJITC_INLINE void AddScaled(T* y, T factor, const T* x, int64_t count) {
     for (; count > 0; count -= kWidth, x += kWidth, y += kWidth) {
@@ -226,14 +227,24 @@ struct Loops : Vectors<T, Set> {
   }
 
   template <int kVectors>
-  struct SubtractByColumns {
+  struct SubtractFromColumn {
     XJITC_INLINE void Run(int64_t row, int64_t rows, Matrix<T> c, Matrix<T> a, Factor b) {
-      for (int64_t j = 0; j < c.columns; ++j) {
-        SubtractTile<kVectors, 1>(c.Block(row, j, rows, 1), a.Block(row, 0, rows, a.columns),
-                                  b.From(0, j));
-      }
+      SubtractTile<kVectors, 1>(c.Block(row, 0, rows, 1), a.Block(row, 0, rows, a.columns), b);
     }
   };
+
+  // A thin product waits for memory, so it runs down only as many columns at once as a CPU can
+  // prefetch.
+  XJITC_INLINE void SubtractByColumns(Matrix<T> c, Matrix<T> a, Factor b) {
+    int64_t depth = c.rows > kStripVectors * kWidth ? kStreams : a.columns;
+    for (int64_t j = 0; j < c.columns; ++j) {
+      for (int64_t p = 0; p < a.columns; p += depth) {
+        ForEachStrip<SubtractFromColumn>(c.rows, c.Columns(j, j + 1),
+                                         a.Columns(p, std::min(p + depth, a.columns)),
+                                         b.From(p, j));
+      }
+    }
+  }
 
   // The strip of `a` is copied first, so that its columns do not evict each other from the cache.
   template <int kVectors>
@@ -256,8 +267,7 @@ struct Loops : Vectors<T, Set> {
     Factor factor =
         b_form == Form::kAdjoint ? Factor{b.data, b.stride, 1, -1} : Factor{b.data, 1, b.stride, 1};
     if (a.columns == 0) return;
-    if (c.columns <= 2 || a.columns <= 2)
-      return ForEachStrip<SubtractByColumns>(c.rows, c, a, factor);
+    if (c.columns <= 2 || a.columns <= 2) return SubtractByColumns(c, a, factor);
     Vector storage[kStripVectors * kTileDepth];
     for (int64_t p = 0; p < a.columns; p += kTileDepth) {
       Matrix<T> panel = a.Columns(p, std::min(p + kTileDepth, a.columns));

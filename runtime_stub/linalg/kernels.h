@@ -56,7 +56,7 @@ struct Kernels {
   void SubtractProduct(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b,
                        Form b_form) const {
     int64_t cycles = Cycles(c.rows * c.columns * (a.columns + 2));
-    bool by_rows = 2 * c.rows >= c.columns;
+    bool by_rows = a.columns > 2 ? 2 * c.rows >= c.columns : c.columns <= 2;
     Share(by_rows ? c.rows : c.columns, by_rows ? kStripRows : 24, cycles,
           [&](const Kernels&, int64_t begin, int64_t end) {
             if (by_rows) return subtract_product(c.Rows(begin, end), a.Rows(begin, end), b, b_form);

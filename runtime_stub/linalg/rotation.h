@@ -29,36 +29,55 @@ struct Rotation {
   }
 };
 
-// Vectors that follow the rotations. They have no rows if they are not wanted. Rotations wait in a
-// queue, so that many are applied to a few rows while those are in the cache.
+// The product of a series of rotations of `size` columns, or nothing if that is zero.
+//
+// It is kept in strips of a few rows, each of which is contiguous. Rotations wait in a queue, so
+// that many are applied to a strip while it is in the cache.
 template <typename T>
 class Basis {
  public:
-  Basis(const Kernels<T>& kernels, Matrix<T> vectors) : kernels_(kernels), vectors_(vectors) {}
-
-  void Rotate(int64_t x, int64_t y, Rotation<Real<T>> rotation) {
-    if (vectors_.rows == 0) return;
-    queue_[waiting_++] = {static_cast<int32_t>(x), static_cast<int32_t>(y), rotation.c, rotation.s};
-    if (waiting_ == kCapacity) Vectors();
+  Basis(const Kernels<T>& kernels, T* storage, int64_t size)
+      : kernels_(kernels), storage_(storage), size_(size) {
+    std::fill_n(storage, size * size, T(0));
+    for (int64_t i = 0; i < size; ++i) StripAt(i / kRows * kRows)(i % kRows, i) = 1;
   }
 
-  // With all rotations so far applied.
-  Matrix<T> Vectors() {
-    if (waiting_ == 0) return vectors_;
-    kernels_.Share(vectors_.rows, Kernels<T>::kStripRows,
-                   Kernels<T>::Cycles(3 * waiting_ * vectors_.rows),
-                   [&](const Kernels<T>& own, int64_t begin, int64_t end) {
-                     own.rotate(vectors_.Rows(begin, end), queue_, waiting_);
-                   });
-    waiting_ = 0;
-    return vectors_;
+  void Rotate(int64_t x, int64_t y, Rotation<Real<T>> rotation) {
+    if (size_ == 0) return;
+    queue_[waiting_++] = {static_cast<int32_t>(x), static_cast<int32_t>(y), rotation.c, rotation.s};
+    if (waiting_ == kCapacity) ApplyQueue();
+  }
+
+  // Writes it to the top left corner of `vectors`.
+  void CopyTo(Matrix<T> vectors) {
+    ApplyQueue();
+    for (int64_t row = 0; row < size_; row += kRows) {
+      Matrix<T> strip = StripAt(row);
+      for (int64_t j = 0; j < size_; ++j)
+        std::copy_n(strip.column(j), strip.rows, &vectors(row, j));
+    }
   }
 
  private:
   static constexpr int64_t kCapacity = 1024;
+  static constexpr int64_t kRows = Kernels<T>::kStripRows;
+
+  Matrix<T> StripAt(int64_t row) const {
+    int64_t rows = std::min(kRows, size_ - row);
+    return {storage_ + row * size_, rows, size_, rows};
+  }
+
+  void ApplyQueue() {
+    auto rotate_rows = [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end; row += kRows) own.rotate(StripAt(row), queue_, waiting_);
+    };
+    kernels_.Share(size_, kRows, Kernels<T>::Cycles(3 * waiting_ * size_), rotate_rows);
+    waiting_ = 0;
+  }
 
   const Kernels<T>& kernels_;
-  Matrix<T> vectors_;
+  T* storage_;
+  int64_t size_;
   ColumnRotation<Real<T>> queue_[kCapacity];
   int64_t waiting_ = 0;
 };

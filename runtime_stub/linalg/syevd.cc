@@ -21,10 +21,12 @@ void ReflectBothSides(const Kernels<T>& kernels, Matrix<T> a, const T* v, T tau,
   Matrix<T> columns = {scratch, n, 3, n};
   T* w = columns.column(1);
   std::copy_n(v, n, columns.column(0));
-  std::fill_n(w, n, T(0));
   std::copy_n(v, n, columns.column(2));
-  kernels.SubtractProduct(columns.Columns(1, 2), a, columns.Columns(0, 1), Form::kPlain);
-  kernels.scale(w, -tau, n);
+  // a v = a^H v, which leaves each thread with the columns that it then updates.
+  kernels.Share(n, 24, Kernels<T>::Cycles(4 * n * n),
+                [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+                  for (int64_t j = begin; j < end; ++j) w[j] = tau * own.dot(a.column(j), v, n);
+                });
   kernels.add_scaled(w, T(-0.5) * tau * kernels.dot(w, v, n), v, n);
   kernels.SubtractProduct(a, columns.Columns(0, 2), columns.Columns(1, 3), Form::kAdjoint);
 }
@@ -132,11 +134,12 @@ struct Tridiagonal {
     return true;
   }
 
-  void Sort() {
+  void Sort(Matrix<T> vectors) {
+    basis.CopyTo(vectors);
     for (int64_t i = 0; i < size; ++i) {
       int64_t least = std::min_element(diagonal + i, diagonal + size) - diagonal;
       std::swap(diagonal[i], diagonal[least]);
-      SwapColumns(basis.Vectors(), i, least);
+      SwapColumns(vectors, i, least);
     }
   }
 };
@@ -158,10 +161,10 @@ bool Decompose(const Problem<T>& problem) {
   Tridiagonal<T> tridiagonal = {a.rows,
                                 values,
                                 problem.template Output<Real<T>>(6),
-                                {kernels, wants_vectors ? vectors : Matrix<T>()}};
+                                {kernels, problem.Output(7), wants_vectors ? a.rows : 0}};
   tridiagonal.ReduceFrom(kernels, a, tau, problem.Output(5));
   if (!tridiagonal.Diagonalize()) return false;
-  tridiagonal.Sort();
+  tridiagonal.Sort(wants_vectors ? vectors : Matrix<T>());
   Scale(values, a.rows, scale);
   if (wants_vectors) MultiplyByShiftedQ(kernels, a, tau, vectors);
   return true;
