@@ -113,7 +113,8 @@ class WinogradEmitter : WinogradSchedule {
           Pointer filter = task.temporaries[filter_] + (panel * kPoints + point) * filter_stride_;
           emitter.For(0, patches, tile_rows, [&](Value i) {
             Multiply(inputs + point * input_stride_ + i * input_features, filter,
-                     products + point * product_stride_ + i * panel_width_);
+                     products + point * product_stride_ + i * panel_width_,
+                     filter + filter_stride_ + i / tile_rows % tile_vectors * lanes);
           });
         });
         emitter.For(patches,
@@ -183,12 +184,14 @@ class WinogradEmitter : WinogradSchedule {
     });
   }
 
-  void Multiply(Pointer inputs, Pointer filter, Pointer products) const {
+  // Each tile also fetches one column of lines of the `next` filter.
+  void Multiply(Pointer inputs, Pointer filter, Pointer products, Pointer next) const {
     Emitter& emitter = inputs.emitter();
     std::vector<Variable> sums;
     for (int i = 0; i < tile_rows * tile_vectors; ++i)
       sums.emplace_back(emitter.Constant(kF32, 0, lanes));
     emitter.For(input_features, [&](Value feature) {
+      (next + feature * panel_width_).Prefetch(2);
       Values right;
       for (int j = 0; j < tile_vectors; ++j)
         right.push_back((filter + feature * panel_width_ + j * lanes).Load(lanes));

@@ -12,6 +12,9 @@ namespace {
 // Rows that are not evenly spaced each take a register for their address.
 constexpr int kMaxScatteredRows = 8;
 constexpr int kMaxTileRows = 12;
+constexpr int64_t kMaxAliasedRows = 6;
+constexpr int64_t kPageBytes = 4096;
+constexpr int64_t kMaxDepth = 512;
 // An unpacked right operand is read this many rows at a time, so the prefetcher can follow each.
 constexpr int64_t kStreamedDepth = 16;
 constexpr int64_t kPackedLeftDepth = 256;
@@ -46,7 +49,7 @@ class ContractionScheduler {
     // Terms that lie whole pages apart would all fall into one set of the cache.
     bool is_far_apart =
         best_.left_loops.tile_axis >= 0 &&
-        *nest.Stride(nest[best_.left_loops.transposed[0]].index, last) * width_ % 4096 == 0 &&
+        *nest.Stride(nest[best_.left_loops.transposed[0]].index, last) * width_ % kPageBytes == 0 &&
         columns_ >= 8 * best_.lanes;
     best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left] ||
                        contraction.left_factors == kS8 || is_far_apart;
@@ -101,6 +104,11 @@ class ContractionScheduler {
   void ChooseTile(TileChoice choice) {
     bool is_even = best_.packs_left || nest_.List(contraction_.rows).size() == 1;
     int64_t most_rows = std::min<int64_t>(rows_, is_even ? kMaxTileRows : kMaxScatteredRows);
+    // Rows that lie whole pages apart share a set of the cache, and must leave ways for the rest.
+    const Node* left = best_.packs_left ? nullptr : PlainLoad(nest_, contraction_.left);
+    int64_t row_stride =
+        left ? nest_.Stride(left->index, nest_.List(contraction_.rows).back()).value_or(1) : 1;
+    if (row_stride * width_ % kPageBytes == 0) most_rows = std::min(most_rows, kMaxAliasedRows);
     int spare = target_.has_fma ? 1 : 2;
     best_.cycles = std::numeric_limits<double>::infinity();
     for (int vectors = 1; vectors <= 8; ++vectors) {
@@ -146,10 +154,11 @@ class ContractionScheduler {
 
   void ChooseBlocks(bool forks) {
     int64_t panel_row_bytes = int64_t{best_.panel_width()} * width_;
-    int64_t budget = target_.l2_bytes / 4;
+    // For each of: the packed block, the one being fetched, the left rows and the sums.
+    int64_t budget = target_.l2_bytes * 3 / 16;
     int64_t most_depth = best_.streams_right
                              ? kStreamedDepth
-                             : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, 1536);
+                             : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, kMaxDepth);
     // The left side is packed anew for each block of columns, so those should be wide.
     if (best_.packs_left && PanelCount() > 1) most_depth = std::min(most_depth, kPackedLeftDepth);
     best_.block_depth = std::min(depth_, most_depth);
