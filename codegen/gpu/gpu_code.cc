@@ -37,8 +37,9 @@ int GpuCode::Add(const Grid& grid, int64_t pointer_count,
     block.thread = ThreadNumber(emitter);
     Pointers parameters;
     for (int i = 0; i < pointer_count; ++i) parameters.push_back(emitter.PointerArgument(i, kU8));
-    if (grid.takes_argument)
+    if (grid.takes_argument) {
       block.argument = emitter.Argument(static_cast<int>(pointer_count), kU64);
+    }
     bind(block, parameters);
     grid.emit(block);
     emitter.Return();
@@ -52,8 +53,9 @@ int GpuCode::Add(const Grid& grid, int64_t pointer_count,
 absl::StatusOr<std::vector<Image>> GpuCode::Compile() {
   ASSIGN_OR_RETURN(Assembler assembler, Assembler::Find());
   std::vector<Image> images;
-  for (std::string& ptx : CompileUnits(units_, CodeFormat::kAssembly))
+  for (std::string& ptx : CompileUnits(units_, CodeFormat::kAssembly)) {
     images.push_back({std::move(ptx)});
+  }
   llvm::DefaultThreadPool pool;
   std::vector<std::shared_future<absl::StatusOr<std::string>>> cubins;
   for (const Image& image : images) {

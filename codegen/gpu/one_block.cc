@@ -9,8 +9,9 @@ Machine OneBlockOf(Machine machine) {
 
 bool FitsInOneBlock(const KernelPlan& plan) {
   int64_t size_bytes = kMaxGridSharedBytes;
-  for (const Shape& shape : plan.temporaries)
+  for (const Shape& shape : plan.temporaries) {
     size_bytes += RoundUp(shape.size_bytes(), kVectorBytes);
+  }
   return size_bytes <= kOneBlockPlanBytes;
 }
 

@@ -1,5 +1,7 @@
 // The driver's entry points that load modules and launch their kernels.
 
+#include <elf.h>
+
 #include <cstring>
 
 #include "tests/fake_cuda/machine.h"
@@ -31,6 +33,13 @@ int NewestPtx(int driver_version) {
   return (driver_version / 1000 - 4) * 10 + driver_version / 10 % 10;
 }
 
+// The flags have it in their low byte, or from version 8 of the format in the next.
+int ArchitectureOfCubin(const void* cubin) {
+  Elf64_Ehdr header;
+  std::memcpy(&header, cubin, sizeof(header));
+  return static_cast<uint8_t>(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0));
+}
+
 void CheckLimits(const fake_cuda::Kernel& kernel, const Launch& launch) {
   auto [x, y, z] = launch.block;
   uint64_t threads = uint64_t{x} * y * z;
@@ -54,7 +63,10 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return Call(__func__, [&](Machine& machine) {
     CUcontext context = machine.CurrentContext();
     const auto* text = static_cast<const char*>(image);
-    Require(std::strncmp(text, "\177ELF", 4) != 0, CUDA_ERROR_NO_BINARY_FOR_GPU);
+    if (std::strncmp(text, ELFMAG, SELFMAG) == 0) {
+      ++machine.counts["cubin for sm_" + std::to_string(ArchitectureOfCubin(image))];
+      Require(false, CUDA_ERROR_NO_BINARY_FOR_GPU);
+    }
     std::unique_ptr<CUmod_st> loaded(
         new CUmod_st{context, {text, machine.memory, context->device}});
     Require(loaded->program.version <= NewestPtx(machine.driver_version),

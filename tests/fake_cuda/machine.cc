@@ -135,8 +135,9 @@ CUresult Call(const char* name, const std::function<void(Machine&)>& body) {
     Require(machine.is_initialized, CUDA_ERROR_NOT_INITIALIZED, "cuInit has not succeeded");
     body(machine);
   } catch (const Fault& fault) {
-    if (!fault.message.empty())
+    if (!fault.message.empty()) {
       std::fprintf(stderr, "fake_cuda: %s: %s\n", name, fault.message.c_str());
+    }
     return fault.code;
   }
   return CUDA_SUCCESS;

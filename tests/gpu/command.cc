@@ -31,8 +31,9 @@ Outcome RunCommand(const std::string& command) {
   Outcome outcome{.status = WEXITSTATUS(status)};
   std::getline(std::ifstream(scratch + "/output"), outcome.output, '\0');
   std::ifstream report(scratch + "/report");
-  for (std::string name; std::getline(report >> std::ws, name, ':');)
+  for (std::string name; std::getline(report >> std::ws, name, ':');) {
     report >> outcome.counts[name];
+  }
   std::filesystem::remove_all(scratch);
   return outcome;
 }

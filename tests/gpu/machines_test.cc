@@ -36,6 +36,17 @@ TEST(Machine, NeedsNoPeerAccess) {
   EXPECT_EQ(outcome.status, 0) << outcome.output;
 }
 
+TEST(Machine, IsOfferedTheCubinsThatItCanRun) {
+  Outcome outcome = RunOn("FAKE_CUDA_ARCH=86", "--gpu-arch sm_75,sm_80,sm_89,sm_90");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_EQ(outcome.counts["cubin for sm_80"], 2);
+  EXPECT_EQ(outcome.Count("cubin for"), 2);
+}
+
+TEST(Machine, OfAnUnknownKind) {
+  ExpectRefusal(RunOn("", "--gpu-arch sm_70"), "cannot compile for `sm_70`");
+}
+
 TEST(Machine, MayBeNewerThanTheCubins) {
   Outcome outcome = RunOn("FAKE_CUDA_ARCH=120 FAKE_CUDA_VERSION=11040", "--gpu-arch sm_80,sm_90");
   EXPECT_EQ(outcome.status, 0) << outcome.output;

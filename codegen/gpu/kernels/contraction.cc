@@ -47,8 +47,9 @@ class ContractionKernel {
               [*this](ThreadBlock& block) { Emit(block); }});
     plan.library_call = MatchLibraryCall(nest_, match);
     bool library_needs_epilogue = plan.library_call && plan.library_call->epilogue;
-    if (SplitCount() > 1 || library_needs_epilogue)
+    if (SplitCount() > 1 || library_needs_epilogue) {
       plan.AddTemporary(type_, SplitCount() * SumCount());
+    }
     if (SplitCount() > 1) plan.Add(Epilogue(SplitCount()));
     if (library_needs_epilogue) plan.library_call->epilogue = Epilogue(1);
     return plan;
@@ -83,8 +84,9 @@ class ContractionKernel {
     int64_t most_splits = std::max<int64_t>(left_.along.size() / kMinStepsPerSplit, 1);
     while (TileCount() < wanted_blocks) {
       Panel& wider = left_.width >= right_.width ? left_ : right_;
-      if (wider.width <= 32 || (wider.width == 64 && TileCount() * most_splits >= wanted_blocks))
+      if (wider.width <= 32 || (wider.width == 64 && TileCount() * most_splits >= wanted_blocks)) {
         break;
+      }
       wider.width /= 2;
     }
   }

@@ -77,8 +77,9 @@ void EmitTransposingBlock(ThreadBlock& block, const Nest& nest, const Transposit
   block.ForEach(kTile * kTile, [&](Value i) {
     Value stored = i % kTile;
     at(stored, i / kTile, [&](NestEvaluator& point, Value slot) {
-      for (size_t k = 0; k < tiles.size(); ++k)
+      for (size_t k = 0; k < tiles.size(); ++k) {
         point.Provide(turn.loads[k], (tiles[k] + slot).Load());
+      }
       point.StoreAll(/*inner=*/false);
     });
   });

@@ -24,8 +24,9 @@ class Reducers {
           node.opcode == kAdd && initial.kind == Node::Kind::kConstant && initial.number == 0;
       may_repeat_initial_ &= adds_zero || node.opcode == kMaximum || node.opcode == kMinimum ||
                              node.opcode == kAnd || node.opcode == kOr;
-      for (size_t i = 0; i < node.inputs.size() / 2; ++i)
+      for (size_t i = 0; i < node.inputs.size() / 2; ++i) {
         types_.push_back(nest[node.inputs[i]].type);
+      }
     }
   }
 

@@ -75,8 +75,9 @@ int PreferredLanes(const Nest& nest) {
     widest = std::max(widest, ByteWidth(nest[store.value].type));
   }
   int lanes = kVectorBytes / widest;
-  while (lanes > 1 && (lanes * cost > kMaxVectorCost || lanes * loads > kMaxVectorLoads))
+  while (lanes > 1 && (lanes * cost > kMaxVectorCost || lanes * loads > kMaxVectorLoads)) {
     lanes /= 2;
+  }
   return lanes;
 }
 

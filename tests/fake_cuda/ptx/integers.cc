@@ -124,10 +124,12 @@ Handler TypedOp(Statement& statement) {
   if (name == "max") return Lift([](T a, T b) { return std::max(a, b); });
   if (name == "abs") return Lift([](T a) { return static_cast<T>(a > 0 ? W{a} : -W{a}); });
   // What a division by zero gives is up to the machine.
-  if (name == "div")
+  if (name == "div") {
     return Lift([](T a, T b) { return static_cast<T>(b == 0 ? 0xBAD : W{a} / b); });
-  if (name == "rem")
+  }
+  if (name == "rem") {
     return Lift([](T a, T b) { return static_cast<T>(b == 0 ? 0xBAD : W{a} % b); });
+  }
   if (name != "mul" && name != "mad") return BitOp<T>(statement);
   if (name == "mul") statement.operands.push_back({{statement.Constant(0)}});
   if (statement.Take("wide")) {

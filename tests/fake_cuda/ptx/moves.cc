@@ -62,8 +62,9 @@ void EmitComparisonResult(Statement& statement, Register truth) {
   int join = statement.TakeOne({"and", "or", "xor"});
   std::vector<Register> values = {truth};
   const std::vector<Register>& results = statement.operand(0).registers;
-  if (results.size() > 1)
+  if (results.size() > 1) {
     values.push_back(statement.Compute(joins[2], {truth, statement.Constant(1)}));
+  }
   if (join >= 0) {
     for (Register& value : values) value = statement.Compute(joins[join], {value, statement[3]});
   }

@@ -78,8 +78,9 @@ uint64_t Cursor::Number() {
   }
   uint64_t value = 0;
   auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
-  if (error != std::errc() || end != text.data() + text.size())
+  if (error != std::errc() || end != text.data() + text.size()) {
     Reject("`", text, "` is no integer");
+  }
   return negative ? -value : value;
 }
 

@@ -108,8 +108,9 @@ Warp::Stop Warp::Advance(size_t path_number) {
     while (path.position < next) {
       const Step& step = steps[path.position];
       Mask active = path.lanes;
-      if (step.guard != kNoGuard)
+      if (step.guard != kNoGuard) {
         active &= Where(step.guard) ^ (step.guard_negated ? kAllLanes : 0);
+      }
       if (active == 0) {
         ++path.position;
       } else if (step.kind == Step::Kind::kPlain) {
