@@ -8,6 +8,7 @@
 #include "frontend/diagnostics.h"
 #include "frontend/proto/modules.h"
 #include "google/protobuf/io/tokenizer.h"
+#include "google/protobuf/stubs/common.h"
 #include "google/protobuf/text_format.h"
 #include "ir/verifier.h"
 
@@ -24,7 +25,11 @@ class TextErrors : public google::protobuf::io::ErrorCollector {
 
   const absl::Status& status() const { return status_; }
 
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view message) override {
+#else
   void AddError(int line, int column, const std::string& message) override {
+#endif
     if (!status_.ok()) return;
     std::string fact(absl::StripSuffix(message, "."));
     fact[0] = absl::ascii_tolower(fact[0]);

@@ -54,8 +54,9 @@ Bytes GetElements(const proto::Literal& proto, ElementType type) {
 void SetElements(proto::Literal& proto, ElementType type, Bytes bytes) {
   if (bytes.empty()) return;
   auto set = [&](auto, auto list) {
-    list(proto).Resize(static_cast<int>(bytes.size() / ByteWidth(RealType(type))), {});
-    std::memcpy(list(proto).mutable_data(), bytes.data(), bytes.size());
+    int count = static_cast<int>(bytes.size() / ByteWidth(RealType(type)));
+    list(proto).Reserve(count);
+    std::memcpy(list(proto).AddNAlreadyReserved(count), bytes.data(), bytes.size());
   };
   if (VisitNumbers(type, set)) return;
   proto::Literal::GetReflection()->SetString(

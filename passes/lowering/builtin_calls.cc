@@ -5,6 +5,8 @@
 #include "absl/strings/numbers.h"
 #include "ir/ops.h"
 #include "ir/shape_inference.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Regex.h"
 #include "passes/lowering/random_bits.h"
 #include "passes/lowering/values.h"

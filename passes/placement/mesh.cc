@@ -6,6 +6,8 @@
 #include <set>
 
 #include "ir/limits.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Regex.h"
 
 namespace xjitc {
