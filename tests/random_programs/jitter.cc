@@ -17,6 +17,8 @@ namespace {
 using Doubles = std::vector<double>;
 
 constexpr double kMathUlp = 4;
+// A running sum of 64 like terms can lose this much, and longer ones must go by blocks.
+constexpr double kSumUlp = 16;
 
 bool IsAnyOf(Opcode opcode, std::initializer_list<Opcode> opcodes) {
   return std::ranges::count(opcodes, opcode) > 0;
@@ -58,6 +60,16 @@ Literal Magnitudes(const Literal& array) {
   for (auto& z : values)
     z = std::isfinite(std::abs(z)) ? std::fabs(z.real()) + std::fabs(z.imag()) : 0;
   return interpreter::RoundValues(array.shape(), values);
+}
+
+// Winograd's method is never exact, and the error of one output comes from its neighbours' terms
+// too.
+bool SuitsWinograd(const Instruction& op, const std::vector<Literal>& operands) {
+  if (op.opcode != kConvolution || op.shape.type == kF64) return false;
+  const auto& attrs = op.as<ConvolutionAttrs>();
+  auto is_plain = [](const WindowDimension& d) { return d.size == 3 && d.stride == 1; };
+  return std::ranges::count_if(attrs.window, is_plain) == 2 &&
+         operands[1].shape().dims[attrs.labels.kernel_input_feature] >= 8;
 }
 
 // Stands in for the float ops of a module, which become custom calls named by their number.
@@ -194,10 +206,14 @@ class Jitter : public Environment {
       double epsilon = Epsilon(BitWidth(type) < 32 && !is_stepwise ? kF32 : type);
       Doubles sizes = ValuesOf(op.shape.is_tuple() ? totals.elements()[r] : totals);
       Doubles values = ValuesOf(results[r]);
+      if (SuitsWinograd(op, operands) && !sizes.empty()) {
+        std::ranges::fill(sizes, 2 * std::ranges::max(sizes));
+        grid = 0;
+      }
       for (size_t i = 0; i < sizes.size(); ++i) {
         double size = sizes[IsComplex(shape.type) ? i & ~size_t{1} : i];
         if (size * epsilon >= grid)
-          errors[r][i] = 4 * epsilon * size + std::fabs(values[i]) * Epsilon(type);
+          errors[r][i] = kSumUlp * epsilon * size + std::fabs(values[i]) * Epsilon(type);
         if (BitWidth(type) == 16 && size * Epsilon(type) >= grid) {
           errors[r][i] += std::fabs(values[i]) * Epsilon(type);
         }
