@@ -8,6 +8,8 @@
 #include "passes/lowering/fft/fft_kernel.h"
 #include "passes/lowering/scalar_computations.h"
 #include "passes/lowering/traversal.h"
+#include "passes/placement/callbacks.h"
+#include "passes/placement/runtime_call.h"
 
 namespace xjitc {
 namespace {
@@ -18,8 +20,8 @@ constexpr absl::string_view kVendorPrefixes[] = {"__cublas", "__cudnn", "__gpu$"
 
 absl::Status CheckCustomCall(const Instruction& call, const PassOptions& options) {
   const std::string& target = call.as<CustomCallAttrs>().target;
-  if (IsUninitialized(call) || target.starts_with("xjitc.") || IsLinearAlgebraRoutine(target) ||
-      options.custom_calls.contains(target)) {
+  if (IsUninitialized(call) || IsCallback(call) || CallsRuntime(call) ||
+      IsLinearAlgebraRoutine(target) || options.custom_calls.contains(target)) {
     return absl::OkStatus();
   }
   if (IsBuiltinCall(target)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "ir/limits.h"
 #include "passes/placement/tiles.h"
 
 namespace xjitc {
@@ -55,6 +56,10 @@ absl::StatusOr<Binding> Bind(FlatArray array, Role role, bool is_global, int64_t
                                            : Stack(array.shape, instances);
   if (!tiling || !tiling->IsContiguous()) {
     return ErrorAt(*array.owner, "must be replicated, or split along its first dimension alone");
+  }
+  if (array.shape.element_count() > kMaxElements / tiling->tile_count()) {
+    return ErrorAt(*array.owner, "has more than %d elements on all instances together",
+                   kMaxElements);
   }
   Binding binding{.array = std::ssize(signature), .size_bytes = array.shape.size_bytes()};
   Dims tiles = tiling->TileOfEachPartition();

@@ -7,6 +7,9 @@
 
 namespace xjitc {
 
+// Leaves numbers for the channels that placement adds.
+constexpr int64_t kMaxChannelId = int64_t{1} << 62;
+
 std::vector<const Instruction*> FindInstructions(
     const Module& module, absl::FunctionRef<bool(const Instruction&)> wanted) {
   std::vector<const Instruction*> found;
@@ -78,6 +81,9 @@ absl::Status PairTransfers(Module& module) {
       const auto& stated = done.as<ChannelAttrs>().channel_id;
       if (stated && stated != start.as<ChannelAttrs>().channel_id) {
         return ErrorAt(done, "names channel %d, but `%s` does not", *stated, start.name);
+      }
+      if (start.as<ChannelAttrs>().channel_id > kMaxChannelId) {
+        return ErrorAt(start, "has a `channel_id` above %d", kMaxChannelId);
       }
       done.attrs = start.attrs;
       for (const auto& [name, value] : start.annotations().frontend_attributes) {

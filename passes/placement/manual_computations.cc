@@ -176,9 +176,12 @@ absl::StatusOr<std::optional<int64_t>> MeshSize(const Module& module) {
 
 absl::Status LowerManualComputations(Module& module, const PassOptions& options) {
   ASSIGN_OR_RETURN(Meshes meshes, MeshesOf(module));
+  if (auto found = FindInstructions(module, IsResharding); !found.empty()) {
+    return ErrorAt(*found[0], "calls a target that xjitc keeps for itself");
+  }
   RewriteWhere(module, IsBoundary, [&](Tensor op) { return ReplaceBoundary(op, meshes); });
-  for (const Instruction* left : FindInstructions(module, IsBoundary)) {
-    return ErrorAt(*left, "has shardings that do not fit its shapes, or a mesh of %d devices",
+  if (auto left = FindInstructions(module, IsBoundary); !left.empty()) {
+    return ErrorAt(*left[0], "has shardings that do not fit its shapes, or a mesh of %d devices",
                    PartitionCount(module));
   }
   RewriteWhere(module, IsShardingHint, [](Tensor op) {

@@ -169,6 +169,8 @@ Tensor ToWhole(Tensor tile, const Tiling& tiling) {
   return Placeholder(kToWhole, tile, tiling, std::move(dims));
 }
 
+bool IsResharding(const Instruction& op) { return IsToTile(op) || IsToWhole(op); }
+
 void LowerResharding(Module& module) {
   RewriteWhere(module, IsToTile, CancelRoundTrip);
   SplitSignature(module);

@@ -12,6 +12,7 @@ namespace xjitc {
 
 Tensor ToTile(Tensor whole, const Tiling& tiling);
 Tensor ToWhole(Tensor tile, const Tiling& tiling);
+bool IsResharding(const Instruction& op);
 
 // Replaces the placeholders of a flat module, and makes its arrays global (see `tiles.h`).
 void LowerResharding(Module& module);
