@@ -121,6 +121,9 @@ struct xjitc_module {
 struct xjitc_binding {
   int64_t index;
   int64_t offset;
+  // Above 1 if an argument of a GPU module lies in several equal runs, which start `pitch` apart.
+  int64_t runs;
+  int64_t pitch;
 };
 
 struct xjitc_module_instance {

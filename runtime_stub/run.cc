@@ -40,11 +40,11 @@ bool CheckBuffers(Instance& instance, const char* role, const void* const* buffe
 void Bind(Instance& instance, xjitc_context& context, BoundBuffers& bound) {
   const xjitc_module_instance& described = *context.description;
   for (int64_t i = 0; i < described.module->argument_count; ++i) {
-    auto [index, offset] = described.arguments[i];
+    auto [index, offset, runs, pitch] = described.arguments[i];
     bound.arguments[i] = static_cast<const char*>(instance.arguments[index]) + offset;
   }
   for (int64_t i = 0; i < described.module->result_count; ++i) {
-    auto [index, offset] = described.results[i];
+    auto [index, offset, runs, pitch] = described.results[i];
     char* base = index < 0 ? context.arena : static_cast<char*>(instance.results[index]);
     bound.results[i] = base + offset;
   }

@@ -172,7 +172,7 @@ class Describer {
     std::vector<xjitc_binding> rows;
     for (const Binding& binding : bindings) {
       if (int64_t offset = binding.offsets[instance]; offset != Binding::kDiscarded) {
-        rows.push_back({binding.array, offset});
+        rows.push_back({binding.array, offset, binding.runs, binding.pitch});
       } else {
         rows.push_back({-1, spare_offset});
         spare_offset += Aligned(binding.size_bytes);

@@ -11,7 +11,7 @@
 namespace xjitc {
 namespace {
 
-enum class Role : uint8_t { kArgument, kResult };
+enum class Role : uint8_t { kArgument, kGpuArgument, kResult };
 
 // One array of a parameter or of the root.
 struct FlatArray {
@@ -47,6 +47,20 @@ Tiling Stack(Shape& shape, int64_t instances) {
   return tiling;
 }
 
+// The bytes from the start of `whole` to that of each tile.
+Dims TileOffsets(const Shape& tile, const Shape& whole, const Tiling& tiling) {
+  Dims tile_strides = RowMajorStrides(tiling.counts);
+  Dims strides = RowMajorStrides(whole.dims);
+  Dims offsets(tiling.tile_count());
+  for (int64_t i = 0; i < tiling.tile_count(); ++i) {
+    for (int64_t d = 0; d < tile.rank(); ++d) {
+      int64_t start = i / tile_strides[d] % tiling.counts[d] * tile.dims[d];
+      offsets[i] += start * strides[d] * ByteWidth(tile.type);
+    }
+  }
+  return offsets;
+}
+
 absl::StatusOr<Binding> Bind(FlatArray array, Role role, bool is_global, int64_t instances,
                              std::vector<PlannedArray>& signature) {
   if (Contains(array.shape.dims, Shape::kUnbounded)) {
@@ -54,21 +68,30 @@ absl::StatusOr<Binding> Bind(FlatArray array, Role role, bool is_global, int64_t
   }
   std::optional<Tiling> tiling = is_global ? TilingOf(array.sharding, array.shape.rank(), instances)
                                            : Stack(array.shape, instances);
-  if (!tiling || !tiling->IsContiguous()) {
-    return ErrorAt(*array.owner, "must be replicated, or split along its first dimension alone");
+  if (!tiling || tiling->InnerCuts().size() > (role == Role::kGpuArgument ? 1 : 0)) {
+    return ErrorAt(*array.owner, "is split in a way that its device cannot read or write in place")
+        .Hint("compile the stage `partitioned` for the kind of device that it was made for");
   }
-  if (array.shape.element_count() > kMaxElements / tiling->tile_count()) {
+  const Shape& tile = array.shape;
+  if (tile.element_count() > kMaxElements / tiling->tile_count()) {
     return ErrorAt(*array.owner, "has more than %d elements on all instances together",
                    kMaxElements);
   }
-  Binding binding{.array = std::ssize(signature), .size_bytes = array.shape.size_bytes()};
-  Dims tiles = tiling->TileOfEachPartition();
+  Shape whole = tile;
+  for (int64_t d = 0; d < whole.rank(); ++d) whole.dims[d] *= tiling->counts[d];
+
+  Binding binding{.array = std::ssize(signature), .size_bytes = tile.size_bytes()};
+  Dims offsets = Pick(TileOffsets(tile, whole, *tiling), tiling->TileOfEachPartition());
   binding.offsets.assign(instances, Binding::kDiscarded);
   for (int64_t instance : role == Role::kResult ? tiling->copies[0] : Sequence(0, instances)) {
-    binding.offsets[instance] = tiles[instance] * binding.size_bytes;
+    binding.offsets[instance] = offsets[instance];
   }
-  if (array.shape.rank() > 0) array.shape.dims[0] *= tiling->tile_count();
-  signature.push_back({std::move(array.name), std::move(array.shape)});
+  if (!tiling->IsContiguous() && binding.size_bytes > 0) {
+    int64_t cut = tiling->InnerCuts()[0];
+    binding.runs = Product(Pick(tile.dims, Sequence(0, cut)));
+    binding.pitch = RowMajorStrides(whole.dims)[cut - 1] * ByteWidth(tile.type);
+  }
+  signature.push_back({std::move(array.name), std::move(whole)});
   return binding;
 }
 
@@ -102,13 +125,15 @@ void BindAliases(const Module& module, const PlannedModule& planned, const Dims&
 absl::Status BindModule(const Module& module, PlannedModule& planned, Plan& plan) {
   bool is_global = module.frontend_attributes.contains(kGlobalArraysAttribute);
   const Computation& entry = module.entry();
+  bool is_gpu = plan.device_kind == DeviceKind::kGpu && !planned.host;
+  Role role = is_gpu ? Role::kGpuArgument : Role::kArgument;
   Dims first_arrays;
   for (InstId parameter : entry.Parameters()) {
     first_arrays.push_back(std::ssize(planned.arguments));
     for (FlatArray& array : Flatten(entry, entry[parameter])) {
-      ASSIGN_OR_RETURN(planned.arguments.emplace_back(),
-                       Bind(std::move(array), Role::kArgument, is_global, planned.instance_count(),
-                            plan.arguments));
+      ASSIGN_OR_RETURN(
+          planned.arguments.emplace_back(),
+          Bind(std::move(array), role, is_global, planned.instance_count(), plan.arguments));
     }
   }
   for (FlatArray& array : Flatten(entry, entry[entry.root])) {

@@ -46,6 +46,20 @@ Literal Fill(const Shape& shape, const Literals& values) {
   return Nest(shape, next);
 }
 
+Literal ReadPart(const Literal& whole, const Binding& binding, int64_t instance,
+                 const Shape& shape) {
+  Shape array = Shape::Array(shape.type, shape.dims);
+  if (binding.size_bytes == whole.shape().size_bytes()) return whole.Reinterpret(array);
+  Literal part(array);
+  int64_t run_bytes = binding.size_bytes / binding.runs;
+  for (int64_t run = 0; run < binding.runs; ++run) {
+    int64_t offset = binding.offsets[instance] + run * binding.pitch;
+    std::ranges::copy(whole.bytes().subspan(offset, run_bytes),
+                      part.mutable_bytes().begin() + run * run_bytes);
+  }
+  return part;
+}
+
 struct Letter {
   const Instruction* op;
   Literals values;
@@ -166,12 +180,7 @@ class Instance final : public Environment {
     for (InstId parameter : entry.Parameters()) {
       for (const Shape& shape : ArraysIn(entry[parameter].shape)) {
         const Binding& binding = planned_.arguments[arguments.size()];
-        const Literal& whole = world_.arguments[binding.array];
-        auto bytes = whole.bytes().subspan(binding.offsets[number_], binding.size_bytes);
-        Shape array = Shape::Array(shape.type, shape.dims);
-        arguments.push_back(bytes.size() == whole.bytes().size()
-                                ? whole.Reinterpret(array)
-                                : Literal(array, {bytes.begin(), bytes.end()}));
+        arguments.push_back(ReadPart(world_.arguments[binding.array], binding, number_, shape));
       }
     }
     ASSIGN_OR_RETURN(Literals results, Interpret(module_, arguments, this));

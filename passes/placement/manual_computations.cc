@@ -189,7 +189,7 @@ absl::Status LowerManualComputations(Module& module, const PassOptions& options)
   });
   if (PartitionCount(module) > 1) CallOutOnce(module, options);
   RETURN_IF_ERROR(FlattenModule(module));
-  LowerResharding(module);
+  LowerResharding(module, options.target);
   return absl::OkStatus();
 }
 

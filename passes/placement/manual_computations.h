@@ -2,7 +2,7 @@
 //
 // Every partition does the work outside them, on whole arrays. Entering one takes a slice, and
 // leaving one gathers. An argument that only ever enters, and a result that has just left, stay in
-// pieces where each piece is one run of bytes. Callbacks outside run on the first partition alone.
+// pieces where the runtime can bind them. Callbacks outside run on the first partition alone.
 
 #pragma once
 

@@ -103,6 +103,19 @@ absl::Status CountInstances(Module& module, std::optional<int64_t> mesh_size, co
   return absl::OkStatus();
 }
 
+bool IsHost(const Module& module, const Config& config) {
+  auto attribute = module.frontend_attributes.find(kHostAttribute);
+  bool is_marked = attribute != module.frontend_attributes.end() && attribute->second == "true";
+  auto entry = config.modules.find(module.name);
+  return entry == config.modules.end() ? is_marked : entry->second.host.value_or(is_marked);
+}
+
+bool MayEndOnHost(const Module& module, const Config& config) {
+  auto entry = config.modules.find(module.name);
+  return IsHost(module, config) ||
+         (entry != config.modules.end() && !entry->second.colocate_with.empty());
+}
+
 // Leaves the program of one instance. Gives the devices that its instructions ask for.
 absl::StatusOr<std::set<int64_t>> PrepareModule(Module& module, const Config& config, Plan& plan) {
   ASSIGN_OR_RETURN(std::optional<int64_t> mesh_size, MeshSize(module));
@@ -110,7 +123,9 @@ absl::StatusOr<std::set<int64_t>> PrepareModule(Module& module, const Config& co
   std::optional<int64_t> own_device = DeviceOfWholeModule(module);
   ASSIGN_OR_RETURN(std::set<int64_t> devices, MarkRequests(module, config, plan.notes));
   if (mesh_size) {
-    RETURN_IF_ERROR(LowerManualComputations(module, {.custom_calls = config.custom_calls}));
+    PassOptions options{.custom_calls = config.custom_calls};
+    if (!MayEndOnHost(module, config)) options.target.device = config.device_kind;
+    RETURN_IF_ERROR(LowerManualComputations(module, options));
   }
   RETURN_IF_ERROR(RestoreTransfers(module));
   RETURN_IF_ERROR(CheckCollectives(module));
@@ -119,11 +134,8 @@ absl::StatusOr<std::set<int64_t>> PrepareModule(Module& module, const Config& co
   };
   if (!FindInstructions(module, has_peer).empty()) RETURN_IF_ERROR(InlineCalls(module, {}));
 
-  auto host = module.frontend_attributes.find(kHostAttribute);
-  auto entry = config.modules.find(module.name);
-  bool is_host = host != module.frontend_attributes.end() && host->second == "true";
-  if (entry != config.modules.end()) is_host = entry->second.host.value_or(is_host);
-  plan.modules.push_back({module.name, is_host, ReplicaCount(module), PartitionCount(module)});
+  plan.modules.push_back(
+      {module.name, IsHost(module, config), ReplicaCount(module), PartitionCount(module)});
   if (own_device && devices.contains(*own_device)) plan.modules.back().devices = {*own_device};
   return devices;
 }

@@ -26,6 +26,9 @@ struct Binding {
   int64_t array = 0;       // A position in `Plan::arguments` or `Plan::results`.
   int64_t size_bytes = 0;  // What each instance reads or writes.
   Dims offsets;            // In bytes, for each instance.
+  // An argument of a GPU module may lie in several equal runs of bytes, which start `pitch` apart.
+  int64_t runs = 1;
+  int64_t pitch = 0;
 };
 
 // A result for which the caller may pass the pointer of an argument.

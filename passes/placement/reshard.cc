@@ -66,16 +66,19 @@ std::optional<Tensor> CancelRoundTrip(Tensor op) {
   return op.operand(0).operand(0);
 }
 
-// The rows of a parameter that each partition needs, if all its uses agree on them.
-Tiling NeededRows(const Module& module, InstId parameter, const std::vector<InstId>& users) {
+// The part of a parameter that each partition takes, if all its uses agree on it. A CPU slices
+// the rest in place, while a GPU must have its tile gathered anyway.
+Tiling NeededPart(const Module& module, InstId parameter, const std::vector<InstId>& users,
+                  const Target& target) {
   const Computation& entry = module.entry();
   Tiling whole = Replicated(entry[parameter].shape.rank(), PartitionCount(module));
   std::optional<Tiling> agreed;
   for (InstId user : users) {
     if (!IsToTile(entry[user])) return whole;
-    Tiling rows = LeadingPart(TilingAt(module, entry[user]));
-    if (agreed && !HoldSameTiles(*agreed, rows)) return whole;
-    agreed = std::move(rows);
+    Tiling part = TilingAt(module, entry[user]);
+    if (!target.is_gpu() || part.InnerCuts().size() > 1) part = LeadingPart(part);
+    if (agreed && !HoldSameTiles(*agreed, part)) return whole;
+    agreed = std::move(part);
   }
   return agreed.value_or(whole);
 }
@@ -85,15 +88,15 @@ Tiling GivenRows(const Module& module, const Instruction& result) {
   return Replicated(result.shape.rank(), PartitionCount(module));
 }
 
-// Lets each partition take and give only its own rows of the caller's arrays.
-void SplitSignature(Module& module) {
+// Lets each partition take and give only its own part of the caller's arrays.
+void SplitSignature(Module& module, const Target& target) {
   Computation& entry = module.entry();
   Instruction& root = entry[entry.root];
   std::vector<std::vector<InstId>> users = entry.Users();
   std::vector<InstId> parameters = entry.Parameters();
   std::vector<Tiling> arguments;
   std::vector<Tiling> results;
-  for (InstId id : parameters) arguments.push_back(NeededRows(module, id, users[id.index]));
+  for (InstId id : parameters) arguments.push_back(NeededPart(module, id, users[id.index], target));
   for (InstId id : root.operands) results.push_back(GivenRows(module, entry[id]));
   // The two ends of an alias must keep one shape.
   for (const InputOutputAlias& alias : module.aliases) {
@@ -107,7 +110,9 @@ void SplitSignature(Module& module) {
 
   for (size_t i = 0; i < parameters.size(); ++i) {
     Instruction& parameter = entry[parameters[i]];
-    if (parameter.shape.rank() > 0) parameter.shape.dims[0] /= arguments[i].counts[0];
+    for (int64_t d = 0; d < parameter.shape.rank(); ++d) {
+      parameter.shape.dims[d] /= arguments[i].counts[d];
+    }
     SetSharding(parameter, arguments[i].ToSharding());
   }
   Sharding sharding{.kind = Sharding::Kind::kTuple};
@@ -121,7 +126,7 @@ void SplitSignature(Module& module) {
   module.frontend_attributes[kGlobalArraysAttribute] = "true";
 }
 
-// The operand may be cut along its first dimension already.
+// The operand may be cut along some dimensions already.
 Tensor SliceTile(Tensor op) {
   Builder& builder = op.builder();
   Tensor whole = op.operand(0);
@@ -171,9 +176,9 @@ Tensor ToWhole(Tensor tile, const Tiling& tiling) {
 
 bool IsResharding(const Instruction& op) { return IsToTile(op) || IsToWhole(op); }
 
-void LowerResharding(Module& module) {
+void LowerResharding(Module& module, const Target& target) {
   RewriteWhere(module, IsToTile, CancelRoundTrip);
-  SplitSignature(module);
+  SplitSignature(module, target);
   RewriteWhere(module, IsToTile, SliceTile);
   RewriteWhere(module, IsToWhole, GatherTiles);
 }

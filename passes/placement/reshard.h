@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/target.h"
 #include "passes/placement/tiles.h"
 
 namespace xjitc {
@@ -15,6 +16,6 @@ Tensor ToWhole(Tensor tile, const Tiling& tiling);
 bool IsResharding(const Instruction& op);
 
 // Replaces the placeholders of a flat module, and makes its arrays global (see `tiles.h`).
-void LowerResharding(Module& module);
+void LowerResharding(Module& module, const Target& target);
 
 }  // namespace xjitc

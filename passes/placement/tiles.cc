@@ -12,6 +12,12 @@ Dims Tiling::TileOfEachPartition() const {
   return tiles;
 }
 
+Dims Tiling::InnerCuts() const {
+  Dims dimensions = Sequence(0, std::ssize(counts));
+  std::erase_if(dimensions, [&](int64_t d) { return d == 0 || counts[d] == 1; });
+  return dimensions;
+}
+
 bool Tiling::Divides(const Dims& dims) const {
   for (size_t i = 0; i < dims.size(); ++i) {
     if (dims[i] % counts[i] != 0) return false;

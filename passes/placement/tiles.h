@@ -24,6 +24,8 @@ struct Tiling {
   Dims TileOfEachPartition() const;
   // Whether every tile is one run of bytes.
   bool IsContiguous() const { return counts.empty() || counts[0] == tile_count(); }
+  // The dimensions after the first that are cut. With one, a tile is evenly spaced runs of bytes.
+  Dims InnerCuts() const;
   // Whether an array of these dimensions has whole tiles.
   bool Divides(const Dims& dims) const;
   Sharding ToSharding() const;

@@ -61,7 +61,7 @@ uint64_t ChooseRoute(Gpu& gpu, Slot& slot, xjitc_binding binding, const void* co
     slot.buffer = static_cast<char*>(const_cast<void*>(buffers[binding.index])) + binding.offset;
     if (!on_device || !on_device[binding.index]) {
       slot.route = slot.is_mirrored ? Route::kMirror : Route::kHost;
-    } else if (IsUsable(gpu, slot.buffer, arrays[binding.index])) {
+    } else if (binding.runs <= 1 && IsUsable(gpu, slot.buffer, arrays[binding.index])) {
       return AddressOf(slot.buffer);
     } else {
       slot.route = Route::kDevice;
@@ -86,16 +86,20 @@ void ForEachMirroredRun(const Slot* slots, const Slot* end, Copy copy) {
   if (run_end > run_begin) copy(run_begin, run_end - run_begin);
 }
 
-void Upload(Gpu& gpu, const Slot& slot) {
+void Upload(Gpu& gpu, const Slot& slot, const xjitc_binding& binding) {
   Staging& staging = *gpu.staging;
-  uint64_t address = staging.address + slot.offset;
-  if (slot.route == Route::kMirror) {
-    std::memcpy(staging.mirror + slot.offset, slot.buffer, slot.size_bytes);
-  } else if (slot.route == Route::kHost) {
-    gpu.Check(gpu.driver->Upload(address, slot.buffer, slot.size_bytes, gpu.stream), "uploading");
-  } else if (slot.route == Route::kDevice) {
-    gpu.Check(gpu.driver->Copy(address, AddressOf(slot.buffer), slot.size_bytes, gpu.stream),
-              "copying");
+  int64_t size_bytes = slot.size_bytes / binding.runs;
+  for (int64_t run = 0; gpu.ok() && run < binding.runs; ++run) {
+    int64_t offset = slot.offset + run * size_bytes;
+    uint64_t address = staging.address + offset;
+    const char* from = slot.buffer + run * binding.pitch;
+    if (slot.route == Route::kMirror) {
+      std::memcpy(staging.mirror + offset, from, size_bytes);
+    } else if (slot.route == Route::kHost) {
+      gpu.Check(gpu.driver->Upload(address, from, size_bytes, gpu.stream), "uploading");
+    } else if (slot.route == Route::kDevice) {
+      gpu.Check(gpu.driver->Copy(address, AddressOf(from), size_bytes, gpu.stream), "copying");
+    }
   }
 }
 
@@ -127,7 +131,9 @@ int64_t PlanStaging(Gpu& gpu) {
   };
   for (int64_t i = 0; i < slot_count; ++i) {
     slots[i].size_bytes = gpu.module->buffer_bytes[i];
-    slots[i].is_mirrored = slots[i].size_bytes <= kMaxMirroredBytes && end < kMaxMirrorBytes;
+    bool has_gaps = i < module.argument_count && gpu.owner->description->arguments[i].runs > 1;
+    slots[i].is_mirrored =
+        has_gaps || (slots[i].size_bytes <= kMaxMirroredBytes && end < kMaxMirrorBytes);
     if (slots[i].is_mirrored) place(slots[i]);
   }
   *staging = {.slots = slots,
@@ -168,7 +174,7 @@ void StageArguments(Gpu& gpu) {
     uint64_t stamp = gpu.owner->argument_stamps[i];
     if (stamp != 0 && stamp == slot.stamp) slot.route = Route::kNone;
     slot.stamp = stamp;
-    if (gpu.ok()) Upload(gpu, slot);
+    if (slot.route != Route::kNone) Upload(gpu, slot, described.arguments[i]);
   }
   Slot* results = staging.slots + staging.argument_count;
   ForEachMirroredRun(staging.slots, results, [&](int64_t offset, int64_t size_bytes) {

@@ -254,7 +254,7 @@ void ShareResult(ClusterState& state, const xjitc_module& module, int64_t result
   for (int64_t i = 0; i < InstanceCount(module); ++i)
     parts += instances[i].results[result].index >= 0;
   for (int64_t i = 0; i < InstanceCount(module); ++i) {
-    auto [index, offset] = instances[i].results[result];
+    auto [index, offset, runs, pitch] = instances[i].results[result];
     if (index < 0) continue;
     char* bytes = static_cast<char*>(state.instance->results[index]) + offset;
     for (int64_t left = description.results[index].size_bytes / parts; left > 0;) {
