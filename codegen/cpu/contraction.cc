@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "codegen/cpu/loop_walker.h"
+#include "codegen/emit/dot_words.h"
 
 namespace xjitc {
 namespace {
@@ -101,7 +102,7 @@ class BlockEmitter : Layout {
   int64_t TileSize() const { return int64_t{schedule.tile_rows} * width; }
   // A last row holds where the sums start, if the left side is biased.
   int64_t PanelSize() const { return (depth + 1) * width; }
-  bool IsBiased() const { return contraction.left_factors == kS8; }
+  bool IsBiased() const { return NeedsBias(contraction, emitter_.target().cpu); }
   int64_t LeftStride() const { return RoundUp(depth, schedule.lanes) + schedule.lanes; }
 
   // How many of the `size` from `first` on are below `total`.
@@ -148,8 +149,8 @@ class BlockEmitter : Layout {
     if (IsBiased()) CancelBias(right_ + panel * PanelSize());
   }
 
-  // The instruction takes unsigned bytes on the left, so signed ones are raised by 128. The sums
-  // start out lower by what that adds.
+  // Left bytes that the machine would read with the wrong sign are moved by 128 into its range. The
+  // sums start out lower by what that adds.
   void CancelBias(Pointer panel) {
     std::vector<Variable> sums;
     for (int i = 0; i < schedule.tile_vectors; ++i) {
@@ -170,10 +171,7 @@ class BlockEmitter : Layout {
   Value AddProducts(Value sum, Value left, Value right) const {
     if (!contraction.left_factors)
       return IsFloat(type) ? MulAdd(left, right, sum) : left * right + sum;
-    std::string name =
-        absl::StrCat(IsFloat(type) ? "llvm.x86.avx512bf16.dpbf16ps." : "llvm.x86.avx512.vpdpbusd.",
-                     32 * schedule.lanes);
-    return emitter_.Call(name, {sum, Splat(left, schedule.lanes), right});
+    return AddWordProducts(sum, left, right);
   }
 
   Pointer PackedRow(Value row) const { return left_ + (row - top_row_) * LeftStride(); }

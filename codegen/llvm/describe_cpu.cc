@@ -59,7 +59,7 @@ void DescribeX86(CpuTarget& target) {
   target.has_masked_memory = has("avx");
   target.has_f16_convert = has("f16c");
   target.has_bf16_dot = avx512 && has("avx512bf16");
-  target.has_int8_dot = avx512 ? has("avx512vnni") : has("avxvnni");
+  target.has_int8_dot = true;
   if (avx512) target.l2_bytes = int64_t{1} << 20;
 }
 
@@ -68,7 +68,6 @@ void DescribeAArch64(CpuTarget& target) {
   target.vector_registers = 32;
   target.has_fma = true;
   target.has_f16_convert = true;
-  target.has_bf16_dot = HasFeature(target, "bf16");
   target.has_int8_dot = HasFeature(target, "dotprod");
 }
 

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "ir/target.h"
 #include "passes/nest/nest.h"
 
 namespace xjitc {
@@ -35,5 +36,11 @@ struct Gate {
 
 // Finds one whose condition varies with both the row and the column.
 std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction);
+
+// Whether the left side holds bytes of the other sign than the CPU's dot instruction takes.
+inline bool NeedsBias(const Contraction& contraction, const CpuTarget& target) {
+  return contraction.left_factors ==
+         (target.architecture == CpuTarget::Architecture::kX86 ? kS8 : kU8);
+}
 
 }  // namespace xjitc

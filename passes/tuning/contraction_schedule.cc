@@ -52,7 +52,7 @@ class ContractionScheduler {
         *nest.Stride(nest[best_.left_loops.transposed[0]].index, last) * width_ % kPageBytes == 0 &&
         columns_ >= 8 * best_.lanes;
     best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left] ||
-                       contraction.left_factors == kS8 || is_far_apart;
+                       NeedsBias(contraction, target) || is_far_apart;
   }
 
   ContractionSchedule Schedule(bool may_fork, TileChoice choice) {
@@ -147,7 +147,7 @@ class ContractionScheduler {
         load == &nest_[contraction_.right] &&
         (std::abs(row_bytes) * depth_ <= target_.l1_bytes / 2 ||
          (row_bytes == columns_ * width_ && columns_ <= 4 * best_.lanes && TileCount() <= 64));
-    best_.packs_right = (TileCount() > 2 && !is_compact) || contraction_.left_factors == kS8;
+    best_.packs_right = (TileCount() > 2 && !is_compact) || NeedsBias(contraction_, target_);
     best_.streams_right =
         !best_.packs_right && !is_compact && depth_ * columns_ * width_ > target_.l2_bytes / 2;
   }

@@ -14,8 +14,7 @@ bool HasDotInstruction(const Nest& nest, const Contraction& contraction, const C
   ElementType right = FactorType(nest, contraction.right);
   ElementType sum = nest[contraction.reduced].type;
   int64_t bytes = nest.axes.back().extent * ByteWidth(left);
-  if (target.architecture != CpuTarget::Architecture::kX86 || bytes % 4 != 0 || bytes == 4)
-    return false;
+  if (bytes % 4 != 0 || bytes == 4) return false;
   if (sum == kF32) return target.has_bf16_dot && left == kBF16 && right == kBF16;
   return sum == kS32 && target.has_int8_dot && (left == kS8 || left == kU8) && right == kS8;
 }

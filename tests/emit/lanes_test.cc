@@ -1,5 +1,7 @@
-// Moves between lanes, and masked memory accesses, on each level of vector instructions.
+// Moves between lanes, masked memory accesses and dot products within a lane, on each level of
+// vector instructions.
 
+#include "codegen/emit/dot_words.h"
 #include "gtest/gtest.h"
 #include "tests/support/lanewise.h"
 
@@ -44,6 +46,28 @@ TEST(Lanes, MaskedAccessesLeaveOtherLanesAlone) {
         int stored = i % 3 == 0 ? i : i % 3 == 1 ? -2 : -1;
         ASSERT_EQ(got.GetInteger(i), i % 4 == 2 ? 0 : stored) << Spelling(type) << " on " << flavor;
       }
+    }
+  }
+}
+
+TEST(Lanes, AddsProductsOfBytes) {
+  Literal left = Counting(kU8, 256);
+  Literal right(Shape::Array(kS8, {256}));
+  for (int i = 0; i < 256; ++i) right.SetInteger(i, i < 248 ? i * 37 : -128);
+  Shape words = Shape::Array(kU32, {64});
+  for (const Flavor& flavor : VectorFlavors()) {
+    CpuTarget target = TargetOf(flavor).cpu;
+    if (!target.has_int8_dot) continue;
+    bool is_x86 = target.architecture == CpuTarget::Architecture::kX86;
+    Literal as_read = left.Reinterpret(Shape::Array(is_x86 ? kU8 : kS8, {256}));
+    Literal got = ApplyLanewise(
+        flavor, {Counting(kS32, 64), left.Reinterpret(words), right.Reinterpret(words)}, kS32,
+        [](const Values& in) { return AddWordProducts(in[0], in[1], in[2]); });
+    for (int word = 0; word < 64; ++word) {
+      int64_t want = word;
+      for (int i = 4 * word; i < 4 * word + 4; ++i)
+        want += as_read.GetInteger(i) * right.GetInteger(i);
+      ASSERT_EQ(got.GetInteger(word), want) << flavor;
     }
   }
 }

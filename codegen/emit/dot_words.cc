@@ -1,0 +1,52 @@
+#include "codegen/emit/dot_words.h"
+
+#include "absl/strings/str_cat.h"
+#include "codegen/emit/x86.h"
+#include "codegen/llvm/describe_cpu.h"
+
+namespace xjitc {
+namespace {
+
+// Every x86 multiplies and adds pairs of 16 bits, so the even and the odd bytes take a turn each.
+Value AddInHalves(Value sum, Value left, Value right) {
+  const char* level = sum.lanes() == 4   ? "sse2.pmadd.wd"
+                      : sum.lanes() == 8 ? "avx2.pmadd.wd"
+                                         : "avx512.pmaddw.d.512";
+  auto products = [&](Value a, Value b) {
+    return sum.emitter().Call(absl::StrCat("llvm.x86.", level), {Bitcast(a, kS32), b});
+  };
+  left = Bitcast(left, kU16);
+  right = Bitcast(right, kS16);
+  Value even_left = left & 0xff;
+  sum = sum + products(even_left, right << 8 >> 8);
+  Value odd_left = left >> 8;
+  return sum + products(odd_left, right >> 8);
+}
+
+Value AddInRegister(const Values& in) {
+  Value sum = in[0];
+  Emitter& emitter = sum.emitter();
+  const CpuTarget& target = emitter.target().cpu;
+  int bits = 32 * sum.lanes();
+  if (!IsX86(emitter)) {
+    return emitter.Call("llvm.aarch64.neon.sdot", {sum, Bitcast(in[1], kS8), Bitcast(in[2], kS8)});
+  }
+  if (IsFloat(sum.type())) {
+    return emitter.Call(absl::StrCat("llvm.x86.avx512bf16.dpbf16ps.", bits), in);
+  }
+  if (HasFeature(target, target.is_avx512() ? "avx512vnni" : "avxvnni")) {
+    return emitter.Call(absl::StrCat("llvm.x86.avx512.vpdpbusd.", bits), in);
+  }
+  return AddInHalves(sum, in[1], in[2]);
+}
+
+}  // namespace
+
+Value AddWordProducts(Value sum, Value left, Value right) {
+  const CpuTarget& target = sum.emitter().target().cpu;
+  // The first AVX has wide registers for floats only.
+  int lanes = HasFeature(target, "avx2") ? target.vector_bytes / 4 : 4;
+  return ByRegister({sum, left, right}, 4, lanes, AddInRegister);
+}
+
+}  // namespace xjitc

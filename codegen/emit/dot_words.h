@@ -1,0 +1,13 @@
+// Short dot products within each 32-bit lane: of four bytes, or of two bf16.
+
+#pragma once
+
+#include "codegen/emit/emitter.h"
+
+namespace xjitc {
+
+// `sum`, an s32 or f32, plus the products of the factors in the words `left` and `right`. The
+// target must have `has_int8_dot` or `has_bf16_dot`. Bytes are signed, except on the left on x86.
+Value AddWordProducts(Value sum, Value left, Value right);
+
+}  // namespace xjitc
