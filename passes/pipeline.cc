@@ -14,6 +14,7 @@
 #include "passes/loops/hoist_invariants.h"
 #include "passes/loops/remove_dead_state.h"
 #include "passes/loops/sink_invariants.h"
+#include "passes/loops/skip_output_fill.h"
 #include "passes/loops/straighten_control_flow.h"
 #include "passes/lowering/check_core.h"
 #include "passes/lowering/check_input.h"
@@ -77,6 +78,7 @@ constexpr Pass kPipeline[] = {
     {"sink-invariants", SinkInvariants, kUnoptimized},
     {"remove-dead-state", RemoveDeadState, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},
+    {"skip-output-fill", SkipOutputFill, kUnoptimized},
     {"pack-weights", PackWeights, kUnoptimized},
     {"prepare-fusion", PrepareFusion, kUnoptimized},
     {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.

@@ -6,6 +6,7 @@
 #include "passes/loops/batching_rules.h"
 #include "passes/loops/invariants.h"
 #include "passes/loops/regions.h"
+#include "passes/loops/stacked_output.h"
 #include "passes/loops/trip_count.h"
 #include "passes/lowering/values.h"
 #include "passes/simplify/work.h"
@@ -45,9 +46,10 @@ class Batcher {
       return RowAt(rows, 0, counter_.step > 0 ? count - counter_.start : counter_.start - count);
     });
     for (int64_t i = 0; i < std::ssize(results); ++i) {
-      if (std::optional<InstId> row = StackedRow(i)) {
-        results[i] = Reshape(values[row->index], results[i].dims());
-      }
+      std::optional<StackedOutput> output = MatchStackedOutput(body_, counter_, i);
+      if (!output || !is_batched_[output->row.index]) continue;
+      results[i] = Reshape(values[output->row.index], results[i].dims());
+      if (output->reverse) results[i] = Reverse(results[i], {0});
     }
     return MakeTuple(loop_.builder(), results);
   }
@@ -84,6 +86,7 @@ class Batcher {
   // Fills in `is_batched_`, and says which of those values are worth storing.
   std::vector<bool> Classify() {
     std::vector<bool> stored(body_.size());
+    std::vector<bool> pays(body_.size());  // Also of views, for which their source is stored.
     std::vector<double> gains(body_.size());
     for (InstId id : body_.ids()) {
       const Instruction& op = body_[id];
@@ -93,10 +96,11 @@ class Batcher {
       bool is_compact = gain > 0;
       for (InstId x : op.operands) {
         gain += gains[x.index];
-        is_compact |= stored[x.index] && op.shape.size_bytes() <= body_[x].shape.size_bytes();
+        is_compact |= pays[x.index] && op.shape.size_bytes() <= body_[x].shape.size_bytes();
       }
       gains[id.index] = std::min(gain, kMinGain);
-      stored[id.index] = gain >= kMinGain && is_compact;
+      pays[id.index] = gain >= kMinGain && is_compact;
+      stored[id.index] = pays[id.index] && !IsView(op.opcode);
     }
     return stored;
   }
@@ -120,21 +124,6 @@ class Batcher {
       values[id.index] = Batch(op, operands, counter_.trip_count);
     }
     return values;
-  }
-
-  // If trip t writes a batched value to row t of `element`, and the trips fill it: that value.
-  std::optional<InstId> StackedRow(int64_t element) const {
-    const Instruction& write = body_[body_[body_.root].operands[element]];
-    if (write.opcode != kDynamicUpdateSlice || write.shape.rank() == 0 || counter_.start != 0 ||
-        counter_.step != 1 || ElementRead(body_, write.operands[0]) != element ||
-        ElementRead(body_, write.operands[2]) != counter_.element) {
-      return std::nullopt;
-    }
-    InstId row = write.operands[1];
-    Dims stacked = body_[row].shape.dims;
-    bool is_row = std::exchange(stacked[0], counter_.trip_count) == 1;
-    if (!is_row || stacked != write.shape.dims || !is_batched_[row.index]) return std::nullopt;
-    return row;
   }
 
   Tensor loop_;

@@ -153,6 +153,32 @@ Tensor UpdateBox(Tensor op, const Tensors& updates, const Tensors& starts,
   return PackLike(op, results);
 }
 
+// A scatter that updates one element of each row => select(iota == index, f(x, update), x). It is
+// the gradient of picking a label's logit, and fuses with what reads it.
+std::optional<Tensor> ScatterToSelect(Tensor op) {
+  const auto& attrs = op.attrs<ScatterAttrs>();
+  const Computation& combiner = op.builder().module()[attrs.to_apply];
+  if (op.shape().is_tuple() || !IsScalarMath(combiner)) return std::nullopt;
+  Windows windows = Windows::OfScatter(op);
+  Tensor x = windows.array;
+  Dims row_sizes = Pick(x.dims(), attrs.input_batching_dims);
+  int64_t row_length = ElementCount(x) / Product(row_sizes);
+  if (windows.indexed.size() != 1 || x.dim(windows.indexed[0]) != row_length ||
+      windows.count() != Product(row_sizes) || Product(windows.sizes) != 1 ||
+      !std::ranges::is_sorted(attrs.scatter_indices_batching_dims) ||
+      (x.opcode() != kBroadcast && row_length > kMaxRebuiltElements)) {
+    return std::nullopt;
+  }
+  auto spread = [&](Tensor per_row) {
+    return Broadcast(Reshape(per_row, row_sizes), x.dims(), attrs.input_batching_dims);
+  };
+  bool is_narrow = BitWidth(windows.indices.type()) <= 32 && IndexType(row_length) == kS32;
+  Tensor index = spread(Convert(windows.indices, is_narrow ? kS32 : kS64));
+  Tensor is_hit = Eq(index, Iota(op.builder(), index.type(), x.dims(), windows.indexed[0]));
+  Tensor updated = ApplyToElements(op.builder(), combiner, {x, spread(op.operand(2))}, x.dims())[0];
+  return Select(is_hit, updated, x);
+}
+
 std::optional<Tensor> ScatterToUpdate(Tensor op, ConstantFolder& constants) {
   Builder& builder = op.builder();
   const auto& attrs = op.attrs<ScatterAttrs>();
@@ -190,7 +216,9 @@ std::optional<Tensor> ScatterToUpdate(Tensor op, ConstantFolder& constants) {
 }  // namespace
 
 std::optional<Tensor> SimplifyGatherAndScatter(Tensor op, ConstantFolder& constants) {
-  if (op.opcode() == kScatter) return ScatterToUpdate(op, constants);
+  if (op.opcode() == kScatter) {
+    return FirstOf(op, [&](Tensor x) { return ScatterToUpdate(x, constants); }, ScatterToSelect);
+  }
   if (op.opcode() != kGather) return std::nullopt;
   return FirstOf(op, GatherRepeated, [&](Tensor x) { return GatherToSlice(x, constants); });
 }

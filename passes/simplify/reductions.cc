@@ -43,6 +43,12 @@ std::optional<Tensor> MergeReductions(Tensor op) {
   }
   std::optional<Opcode> combiner = MatchCombiner(Reducer(op));
   if (!combiner || combiner != MatchCombiner(Reducer(inner))) return std::nullopt;
+  const Literal* initial = SplatOf(op.operand(1));
+  if (initial == nullptr) return std::nullopt;
+  // Any other initial value would count fewer times than it does in XLA.
+  if (initial->GetDouble(0) != CombinerIdentity(*combiner, op.type()).GetDouble(0)) {
+    return std::nullopt;
+  }
   Tensor x = inner.operand(0);
   Dims kept = Complement(Reduced(inner), x.rank());
   return ReduceLike(op, x, Join(Reduced(inner), Pick(kept, Reduced(op))));

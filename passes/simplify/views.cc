@@ -235,6 +235,52 @@ std::optional<Tensor> RepeatPart(Tensor op) {
   return Broadcast(Reshape(x, Pick(x.dims(), others)), op.dims(), others);
 }
 
+// The dimension that a concatenation, or a pad of one dimension's edges, is pieced together along.
+std::optional<int64_t> SeamDimension(Tensor x) {
+  if (x.opcode() == kConcatenate) return DimensionsOf(x)[0];
+  if (x.opcode() != kPad) return std::nullopt;
+  const std::vector<PadDimension>& padding = x.attrs<PadAttrs>().padding;
+  auto padded = std::ranges::find_if(padding, [](auto& pad) { return pad != PadDimension{}; });
+  if (std::ranges::count(padding, PadDimension{}) != x.rank() - 1 || padded->interior != 0) {
+    return std::nullopt;
+  }
+  return padded - padding.begin();
+}
+
+// Where each of its pieces ends along `d`.
+Dims PieceEnds(Tensor x, int64_t d) {
+  if (x.opcode() == kPad) {
+    const PadDimension& padding = x.attrs<PadAttrs>().padding[d];
+    return {padding.low, x.dim(d) - padding.high, x.dim(d)};
+  }
+  Dims ends;
+  for (Tensor part : x.operands()) ends.push_back(part.dim(d) + (ends.empty() ? 0 : ends.back()));
+  return ends;
+}
+
+// pad(a, 0) + pad(b, 0) => concatenate(a + 0, b + 0), if the two do not overlap. This is the
+// gradient of taking an array apart.
+std::optional<Tensor> AddDisjointPieces(Tensor op) {
+  Tensor a = op.operand(0), b = op.operand(1);
+  std::optional<int64_t> d = SeamDimension(a);
+  if (!d || d != SeamDimension(b)) return std::nullopt;
+  Dims ends = Join(PieceEnds(a, *d), PieceEnds(b, *d));
+  if (ends.size() > kMaxParts) return std::nullopt;
+  std::ranges::sort(ends);
+  Tensors sums;
+  int64_t begin = 0;
+  for (int64_t end : ends) {
+    if (end <= begin) continue;
+    Tensor from_a = SliceInDim(a, *d, begin, end), from_b = SliceInDim(b, *d, begin, end);
+    if (end - begin == op.dim(*d) || !(IsNumber(from_a, 0) || IsNumber(from_b, 0))) {
+      return std::nullopt;
+    }
+    sums.push_back(from_a + from_b);
+    begin = end;
+  }
+  return Concatenate(sums, *d);
+}
+
 // A part of an array that may hold anything may as well be zero, which needs no memory.
 std::optional<Tensor> SliceUninitialized(Tensor op) {
   if (!IsUninitialized(op.operand(0).instruction())) return std::nullopt;
@@ -258,6 +304,8 @@ std::optional<Tensor> SimplifyViews(Tensor op) {
       return FirstOf(op, CutBeforePadding, MergePads);
     case kConcatenate:
       return FirstOf(op, MergeParts, RepeatPart);
+    case kAdd:
+      return FirstOf(op, ComputeBeforeUnsqueezing, AddDisjointPieces);
     default:
       return IsElementwise(op.opcode()) ? ComputeBeforeUnsqueezing(op) : std::nullopt;
   }

@@ -1,0 +1,52 @@
+#include "passes/loops/skip_output_fill.h"
+
+#include "ir/ops.h"
+#include "passes/loops/regions.h"
+#include "passes/loops/stacked_output.h"
+
+namespace xjitc {
+namespace {
+
+// Adds to `reads` how often `region` uses each element of its state.
+void CountReads(const Computation& region, std::vector<int>& reads) {
+  for (const Instruction& op : region.instructions) {
+    for (InstId operand : op.operands) {
+      if (std::optional<int64_t> element = ElementRead(region, operand)) ++reads[*element];
+    }
+  }
+}
+
+std::optional<Tensor> SkipFill(Tensor loop) {
+  if (loop.opcode() != kWhile) return std::nullopt;
+  Builder& builder = loop.builder();
+  auto counter = MatchInduction(builder.module(), builder.computation(), loop.instruction());
+  if (!counter) return std::nullopt;
+  const Computation& body = BodyOf(loop);
+  std::vector<std::vector<InstId>> users = body.Users();
+  Tensors state = loop.operand(0).operands();
+  std::vector<int> reads(state.size());
+  CountReads(body, reads);
+  CountReads(ConditionOf(loop), reads);
+  bool changed = false;
+  for (int64_t i = 0; i < std::ssize(state); ++i) {
+    if (IsUninitialized(state[i].instruction()) || reads[i] != 1 ||
+        !MatchStackedOutput(body, *counter, i)) {
+      continue;
+    }
+    const std::vector<InstId>& next = body[body.root].operands;
+    if (users[next[i].index].size() > 1 || std::ranges::count(next, next[i]) > 1) continue;
+    state[i] = Uninitialized(builder, state[i].shape());
+    changed = true;
+  }
+  if (!changed) return std::nullopt;
+  return builder.Copy(loop.instruction(), {MakeTuple(builder, state)});
+}
+
+}  // namespace
+
+absl::Status SkipOutputFill(Module& module, const PassOptions& /*options*/) {
+  RewriteControlFlow(module, RegionOrder::kInnermostFirst, SkipFill);
+  return absl::OkStatus();
+}
+
+}  // namespace xjitc
