@@ -15,8 +15,8 @@ constexpr int kMaxTileRows = 12;
 constexpr int64_t kMaxAliasedRows = 6;
 constexpr int64_t kPageBytes = 4096;
 constexpr int64_t kMaxDepth = 512;
-// An unpacked right operand is read this many rows at a time, so the prefetcher can follow each.
-constexpr int64_t kStreamedDepth = 16;
+// An unpacked right operand is read this many rows at a time, while the next as many are fetched.
+constexpr int64_t kStreamedDepth = 48;
 constexpr int64_t kPackedLeftDepth = 256;
 // About how many rows use one packing of the right side.
 constexpr int64_t kRowsPerPacking = 512;
