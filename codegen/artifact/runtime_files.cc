@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "llvm/ADT/Twine.h"
 #include "llvm/TargetParser/Triple.h"
 
 namespace xjitc {
