@@ -35,7 +35,7 @@ demo: all
 test:
 	$(call configure,test)
 	cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude slow
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude 'slow|release'
 
 lint:
 	$(call configure,test lint)

@@ -1,5 +1,5 @@
-# Each script is a test that uses xjitc as a user would. See common.bash. `make test` leaves out the
-# label "slow".
+# Each script is a test that uses xjitc as a user would. See common.bash. `make test` runs those in
+# this folder, and CI also those in slow/. `ctest -L release` runs the rest, which take minutes each.
 
 file(GLOB_RECURSE scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.sh)
 foreach(script IN LISTS scripts)
