@@ -91,10 +91,10 @@ void WritePassedOn(absl::string_view name, const std::string& text, proto::HloIn
     ParseKeysAndValues(in, *proto.mutable_metadata());
   } else if (name == kAccuracy) {
     ParseAccuracy(in, *proto.mutable_result_accuracy());
-    if (proto.result_accuracy().ByteSizeLong() == 0) proto.clear_result_accuracy();
   } else if (name == kReplication) {
-    proto::ParameterReplication* replication = proto.mutable_parameter_replication();
-    in.List('{', '}', [&] { replication->add_replicated_at_leaf_buffers(in.Boolean()); });
+    in.List('{', '}', [&] {
+      proto.mutable_parameter_replication()->add_replicated_at_leaf_buffers(in.Boolean());
+    });
   }
 }
 
@@ -117,14 +117,14 @@ absl::StatusOr<Annotations> ReadAnnotations(const proto::HloInstruction& proto) 
 }
 
 void WriteAnnotations(const Annotations& annotations, proto::HloInstruction& proto) {
-  if (annotations.metadata != Metadata()) {
-    WriteMetadata(annotations.metadata, *proto.mutable_metadata());
-  }
+  WriteMetadata(annotations.metadata, *proto.mutable_metadata());
   if (annotations.sharding) Write(*annotations.sharding, proto.mutable_sharding());
   if (!annotations.frontend_attributes.empty()) {
     Write(annotations.frontend_attributes, proto.mutable_frontend_attributes());
   }
   for (const auto& [name, text] : annotations.others) WritePassedOn(name, text, proto);
+  if (proto.metadata().ByteSizeLong() == 0) proto.clear_metadata();
+  if (proto.result_accuracy().ByteSizeLong() == 0) proto.clear_result_accuracy();
 }
 
 FrontendAttributes Read(const proto::FrontendAttributes& proto) {

@@ -89,7 +89,8 @@ class AttributeReader {
       int64_t id = proto_.channel_id() > 0 ? proto_.channel_id() : proto_.all_reduce_id();
       if (id > 0) value = id;
     } else if (Is("cross_program_prefetch_index")) {
-      if (proto_.has_cross_program_prefetch_index()) value = proto_.cross_program_prefetch_index();
+      int64_t index = proto_.cross_program_prefetch_index();
+      if (proto_.has_cross_program_prefetch_index() && index >= 0) value = index;
     } else if (Dims numbers = Numbers(); numbers.size() == 1 && numbers[0] >= 0) {
       value = numbers[0];
     }

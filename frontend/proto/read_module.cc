@@ -26,7 +26,8 @@ SourceTables ReadSourceTables(const proto::StackFrameIndex& proto) {
                                      row.end_line(), row.column(), row.end_column()});
   }
   for (const auto& row : proto.stack_frames()) {
-    tables.stack_frames.push_back({row.file_location_id(), std::max(row.parent_frame_id(), 0)});
+    int32_t parent = std::clamp(row.parent_frame_id(), 0, INT32_MAX - 1);  // Text adds one.
+    tables.stack_frames.push_back({row.file_location_id(), parent});
   }
   return tables;
 }

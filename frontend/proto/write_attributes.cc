@@ -64,7 +64,7 @@ class AttributeWriter {
   }
 
   void Set(const std::optional<int64_t>& value) {
-    if (value) Set(*value);
+    if (value && *value >= (name_ == "channel_id" ? 1 : 0)) Set(*value);  // Less means none.
   }
 
   template <SpelledEnum Enum>

@@ -102,7 +102,8 @@ void ParseRow(Scanner& in, SourceTables::FileLocation& row) {
 void ParseRow(Scanner& in, SourceTables::StackFrame& row) {
   ParseRow(
       in, {{"file_location_id", &row.file_location_id}, {"parent_frame_id", &row.parent_frame_id}});
-  if (row.parent_frame_id > 0) --row.parent_frame_id;  // Text has the parent's row plus one.
+  // Text has the parent's row plus one.
+  row.parent_frame_id = std::max(row.parent_frame_id, 1) - 1;
 }
 
 template <typename Row>

@@ -135,10 +135,9 @@ std::string ValueText(const DomainAttrs& domain) {
 }
 
 std::string ValueText(const FrontendAttributes& attributes) {
-  auto append = [](std::string* out, const FrontendAttributes::value_type& attribute) {
-    absl::StrAppend(out, ValidName(attribute.first), "=", ValueText(attribute.second));
-  };
-  return absl::StrCat("{", absl::StrJoin(attributes, ",", append), "}");
+  FrontendAttributes texts;  // A key from a proto may be any bytes.
+  for (const auto& [key, value] : attributes) texts[ValidName(key)] = ValueText(value);
+  return absl::StrCat("{", absl::StrJoin(texts, ",", absl::PairFormatter("=")), "}");
 }
 
 }  // namespace xjitc

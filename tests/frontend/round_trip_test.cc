@@ -100,6 +100,20 @@ TEST(RoundTrip, MakesAnyNamesValidAndUnique) {
   }
 }
 
+// A format drops or renames what it cannot hold once, and not again on the next trip.
+TEST(RoundTrip, IsStableWhereAFormatLosesSomething) {
+  ModuleGroup group = Parse(R"(
+    FileNames 1 "f.py"
+    StackFrames 1 {file_location_id=1 parent_frame_id=-5}
+    main {
+      x = f32[] parameter(0), metadata={some_later_key=1}, parameter_replication={}
+      y = f32[] collective-broadcast(x), channel_id=-1
+    })");
+  group.modules[0].frontend_attributes = {{"a b", "1"}, {"aZ", "2"}};
+  EXPECT_EQ(ToText(Parse(ToText(group))), ToText(group));
+  EXPECT_EQ(*ToProto(Parse(*ToProto(group))), *ToProto(group));
+}
+
 TEST(RoundTrip, NeedsNoStackForALongChain) {
   constexpr int kLength = 20'000;
   std::string text = "main { x0 = f32[] parameter(0)\n";
