@@ -15,7 +15,8 @@ endif()
 
 set(XJITC_WARNINGS -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
 if(XJITC_WERROR)
-  list(APPEND XJITC_WARNINGS -Werror)
+  # libstdc++ 12's own std::stable_sort calls a function that it deprecates.
+  list(APPEND XJITC_WARNINGS -Werror -Wno-error=deprecated-declarations)
 endif()
 
 # Parsing other libraries' headers is most of what a small file costs, so the folders share one

@@ -7,10 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "ir/error.h"
-
-namespace llvm {
-class raw_ostream;
-}
+#include "llvm/Support/raw_ostream.h"
 
 namespace xjitc {
 

@@ -26,7 +26,7 @@ constexpr uint64_t kTwoOverPiBits[] = {
     0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08, 0x56033046fc7b6bab};
 
 // The 64 bits that start `shift` places into `high` and go on in `low`.
-Value Window(Value high, Value low, ValueOrNumber shift) {
+Value BitsAt(Value high, Value low, ValueOrNumber shift) {
   return high.emitter().Call("llvm.fshl", {high, low, shift.ToValue(high.emitter(), kU64)});
 }
 
@@ -38,7 +38,7 @@ Values TwoOverPiFrom(Value position) {
   Values words;
   for (int word = 0; word < 3; ++word) {
     Value high = (first + word).Load();
-    words.push_back(Window(high, (first + word + 1).Load(), position));
+    words.push_back(BitsAt(high, (first + word + 1).Load(), position));
   }
   return words;
 }
@@ -46,7 +46,7 @@ Values TwoOverPiFrom(Value position) {
 // The signed 128-bit fraction (high + low / 2^64) / 2^64, in radians if it counts quarter turns.
 Value FractionToRadians(Value high, Value low) {
   Value head = Cast(Bitcast(high & -2048, kS64), kF64);
-  Value middle = Cast(Bitcast(Window(high & 2047, low, 42), kS64), kF64);
+  Value middle = Cast(Bitcast(BitsAt(high & 2047, low, 42), kS64), kF64);
   DoubleWord fraction = ExactSum(head, middle * 0x1p-42);
   fraction.low = MulAdd(Cast(Bitcast(low & 0x3fffff, kS64), kF64), 0x1p-64, fraction.low);
   Emitter& emitter = high.emitter();
@@ -86,7 +86,7 @@ ReducedAngle ReduceHugeAngle(Value x) {
   high = MulAdd(mantissa, words[0], high);
   high = high + MultiplyHigh(mantissa, words[1]);
   Value nearest = (high + (int64_t{1} << 61)) >> 62;
-  Value fraction = Window(high, low, 2);
+  Value fraction = BitsAt(high, low, 2);
   return {nearest, FractionToRadians(fraction, low << 2)};
 }
 
