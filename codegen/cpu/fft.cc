@@ -33,7 +33,7 @@ struct Schedule : FftKernel {
         lanes(static_cast<int>(
             std::min<int64_t>(target.vector_bytes / ByteWidth(part_type),
                               std::max<int64_t>(2, std::bit_floor<uint64_t>(lines()))))),
-        prefetches(outer * points() * 2 * ByteWidth(part_type) > target.l2_bytes / 4) {}
+        is_large(outer * points() * inner * 2 * ByteWidth(part_type) > target.l2_bytes / 4) {}
 
   bool is_by_rows() const { return inner == 1; }
   // The lines that lie side by side, and the groups of `lanes` that cover them.
@@ -57,7 +57,7 @@ struct Schedule : FftKernel {
 
   Dims radices;
   int lanes;
-  bool prefetches;
+  bool is_large;  // Too large to stay in one core's cache from one kernel to the next.
 };
 
 // Transforms one group of lines. Where the lines do not divide into groups, or a row into tiles,
@@ -149,7 +149,7 @@ class GroupEmitter {
     if (fft_.is_inverse()) z = Swapped(z) * (1 / static_cast<double>(fft_.length));
     if (!fft_.is_by_rows()) return WriteColumns(first_element_ + frequency * fft_.inner, z);
     Put(position, z);
-    if (fft_.prefetches) PrefetchNextRows(position);
+    if (fft_.is_large) PrefetchNextRows(position);
   }
 
   // ---- Real signals: see `Untangle`. The buffer has one more point, for the highest frequency
@@ -304,7 +304,8 @@ void EmitFftKernel(CpuKernel& kernel) {
   int64_t groups = schedule.groups();
   auto points = static_cast<double>(schedule.points());
   double cycles = static_cast<double>(groups) * points * (2 * std::log2(points) + 12);
-  int64_t tasks = std::min(groups, kernel.TaskBudget(cycles));
+  // Passes along different dimensions split an array differently, so threads would trade all of it.
+  int64_t tasks = schedule.is_large ? std::min(groups, kernel.TaskBudget(cycles)) : 1;
   int64_t capacity = schedule.points() + (schedule.points() >> kPaddingShift) + 1;
   kernel.AddStep(tasks, [&](CpuTask& task) {
     Pointer buffer = task.scratch(schedule.part_type, capacity * 2 * schedule.lanes);
