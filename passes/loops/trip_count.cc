@@ -1,5 +1,8 @@
 #include "passes/loops/trip_count.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "absl/numeric/int128.h"
 
 namespace xjitc {

@@ -1,5 +1,6 @@
 #include "passes/simplify/constant_folder.h"
 
+#include <algorithm>
 #include <map>
 
 #include "ir/interpreter/interpreter.h"

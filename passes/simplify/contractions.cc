@@ -1,6 +1,7 @@
 // Folds transposes, broadcasts and padding into dots and convolutions.
 
 #include <algorithm>
+#include <array>
 
 #include "passes/lowering/values.h"
 #include "passes/simplify/matchers.h"
