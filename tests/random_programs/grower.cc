@@ -5,6 +5,18 @@
 
 namespace xjitc::random_programs {
 
+namespace {
+
+// The same elements in other places. A kernel that reads both must not write over `x`, though the
+// sizes invite it.
+Tensor Shuffled(Random& random, Tensor x) {
+  if (x.rank() == 0) return x;
+  if (random.Percent(50)) return Reverse(x, {random.Below(x.rank())});
+  return Reshape(Transpose(x, random.Permutation(x.rank())), x.dims());
+}
+
+}  // namespace
+
 const Grower::WeightedStep Grower::kSteps[] = {
     {&Grower::UnaryStep, 5, 2},
     {&Grower::BinaryStep, 18, 14},
@@ -70,7 +82,8 @@ void Grower::Grow(int64_t steps) {
       int64_t ticket = random_.Below(std::reduce(weights.begin(), weights.end()));
       for (kind = 0; ticket >= weights[kind]; ++kind) ticket -= weights[kind];
     }
-    Keep((this->*kSteps[kind].step)(Recent()));
+    Tensor value = (this->*kSteps[kind].step)(Recent());
+    Keep(random_.Percent(10) ? Mix(value, Shuffled(random_, value)) : value);
   }
 }
 
@@ -138,7 +151,12 @@ Tensor Grower::KeepAll(Tensor results) {
 Tensor Grower::Recent() {
   if (values_.empty() || random_.Percent(6)) {
     ElementType type = AnyType();
-    return Fresh(type, AnyDims(random_.OneOf({0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5})));
+    Dims dims = AnyDims(random_.OneOf({0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5}));
+    // Much of what the compiler does starts only at some size.
+    if (Product(dims) > 0 && !dims.empty() && random_.Percent(40)) {
+      dims[random_.Below(std::ssize(dims))] *= CeilDiv(theme_.max_elements / 2, Product(dims));
+    }
+    return Fresh(type, dims);
   }
   Tensor value = random_.Percent(65) ? values_.back() : random_.OneOf(values_);
   // Programs would otherwise dwindle to scalars, and stay there.
