@@ -14,13 +14,16 @@ if(XJITC_SANITIZERS)
 endif()
 
 set(XJITC_WARNINGS -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
+set(XJITC_TEST_WARNINGS ${XJITC_WARNINGS})
 if(XJITC_WERROR)
   # libstdc++ 12's own std::stable_sort calls a function that it deprecates.
   list(APPEND XJITC_WARNINGS -Werror -Wno-error=deprecated-declarations)
 endif()
 
 # Parsing other libraries' headers is most of what a small file costs, so the folders share one
-# precompiled header.
+# precompiled header. It must outlive a package upgrade that only changes the dates of files.
+target_compile_options(xjitc_base INTERFACE
+  $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fpch-validate-input-files-content>)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
 add_library(xjitc_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
 target_link_libraries(xjitc_precompiled PRIVATE xjitc_base)

@@ -6,7 +6,7 @@ target_link_libraries(xjitc_test_support PUBLIC xjitc_cli GTest::gmock GTest::gt
 target_compile_definitions(xjitc_test_support PUBLIC
   XJITC_SOURCE_DIR="${PROJECT_SOURCE_DIR}" XJITC_BINARY_DIR="${PROJECT_BINARY_DIR}")
 # Tests spend their time in the libraries, so optimizing them would only slow the build.
-target_compile_options(xjitc_test_support PUBLIC ${XJITC_WARNINGS} -O0)
+target_compile_options(xjitc_test_support PUBLIC ${XJITC_TEST_WARNINGS} -O0)
 target_precompile_headers(xjitc_test_support PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled_tests.h)
 
 # A folder with a CMakeLists.txt builds itself. In any other, the files named *_test.cc make one

@@ -15,14 +15,14 @@ set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_include_directories(fake_cuda PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(fake_cuda SYSTEM PUBLIC ${XJITC_CUDA_INCLUDE})
 # It runs only where it is built, and each step is a loop over 32 lanes.
-target_compile_options(fake_cuda PRIVATE ${XJITC_WARNINGS} -O2 -march=native -ffp-contract=off
+target_compile_options(fake_cuda PRIVATE ${XJITC_TEST_WARNINGS} -O2 -march=native -ffp-contract=off
   -fno-math-errno -fno-semantic-interposition)
 
 if(EXISTS ${XJITC_CUDA_INCLUDE}/cublasLt.h)
   add_library(fake_cublas_lt SHARED blas.cc)
   set_target_properties(fake_cublas_lt PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13)
   target_link_libraries(fake_cublas_lt PRIVATE fake_cuda)
-  target_compile_options(fake_cublas_lt PRIVATE ${XJITC_WARNINGS} -O2)
+  target_compile_options(fake_cublas_lt PRIVATE ${XJITC_TEST_WARNINGS} -O2)
 endif()
 
 add_custom_command(OUTPUT kernels.ptx

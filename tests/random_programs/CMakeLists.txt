@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(random_programs ${sources})
 target_link_libraries(random_programs PRIVATE xjitc_cli CLI11::CLI11)
-target_compile_options(random_programs PRIVATE ${XJITC_WARNINGS})
+target_compile_options(random_programs PRIVATE ${XJITC_TEST_WARNINGS})
 
 # Every x86-64 machine can run the baseline's narrow vectors, beside its own.
 set(targets native)
