@@ -35,7 +35,8 @@ demo: all
 test:
 	$(call configure,test)
 	cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude 'slow|release'
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --timeout 600 \
+	  --label-exclude 'slow|release'
 
 lint:
 	$(call configure,test lint)

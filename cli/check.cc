@@ -4,6 +4,9 @@
 
 namespace xjitc {
 
-absl::Status CheckCommand::Run() const { return Driver(program).Parse().status(); }
+absl::Status CheckCommand::Run() const {
+  Driver driver(program);
+  return (program.bind.empty() ? driver.Parse() : driver.Read()).status();
+}
 
 }  // namespace xjitc

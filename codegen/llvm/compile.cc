@@ -20,6 +20,13 @@ constexpr bool kVerifyUnits = false;
 constexpr bool kVerifyUnits = true;
 #endif
 
+std::string Features(const Target& target) {
+  // LLVM picks the oldest PTX that has the chip, which for sm_75 has no tensor cores yet.
+  if (target.is_gpu()) return target.gpu.architectures.front() < 80 ? "+ptx70" : "";
+  // With VBMI, LLVM 22 never finishes lowering a broadcast of some of a register's upper bytes.
+  return target.cpu.features + (target.cpu.is_avx512() ? ",-avx512vbmi" : "");
+}
+
 std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {
   llvm::Triple triple = DeviceTriple(target);
   llvm::TargetOptions options;
@@ -28,13 +35,11 @@ std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {
   options.UseInitArray = true;
   std::string processor =
       target.is_gpu() ? absl::StrCat("sm_", target.gpu.architectures.front()) : target.cpu.cpu;
-  // LLVM picks the oldest PTX that has the chip, which for sm_75 has no tensor cores yet.
-  std::string gpu_features = target.gpu.architectures.front() < 80 ? "+ptx70" : "";
   // The higher level would schedule again after allocating registers, which takes a twentieth of
   // the time and gains nothing on a CPU that runs out of order.
   auto level = triple.isX86() ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::Default;
   return std::unique_ptr<llvm::TargetMachine>(LlvmBackend(triple).createTargetMachine(
-      triple, processor, target.is_gpu() ? gpu_features : target.cpu.features, options,
+      triple, processor, Features(target), options,
       llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 

@@ -143,7 +143,10 @@ class SmallWindow {
       if (strides_[d] > 1) place = place + Iota(builder_, kS32, dims, 2 * d + 1) * tap_weights_[d];
     }
     Tensor initial = op_.operand(2), result = Broadcast(initial, dims);
-    for (Dims back : AllIndices(covers_)) {  // How many cells before this one the window starts.
+    // How many cells before this one each window starts. The earliest window scatters first.
+    std::vector<Dims> backs = AllIndices(covers_);
+    std::ranges::reverse(backs);
+    for (Dims& back : backs) {
       std::vector<PadDimension> shift;
       for (int64_t d = 0; d < op_.rank(); ++d) {
         shift.push_back({back[d], covers_[d] - 1 - back[d]});

@@ -20,4 +20,4 @@ for page in commands c-api build-rules; do (cd $page && bash -eux ../$page.sh); 
 
 python() { "${XJITC_PYTHON:-python3}" "$@"; }
 export -f python
-if python -c 'import jax' 2> /dev/null; then (cd jax && bash -eux ../jax.sh); fi
+if python -c 'import jax.numpy' 2> /dev/null; then (cd jax && bash -eux ../jax.sh); fi
