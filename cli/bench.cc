@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_join.h"
@@ -40,7 +41,7 @@ struct Measurement {
   std::vector<ModuleTime> modules;
 
   double Quantile(double share) const {
-    return seconds[static_cast<size_t>(share * static_cast<double>(seconds.size() - 1) + 0.5)];
+    return seconds[std::lround(share * static_cast<double>(seconds.size() - 1))];
   }
 };
 

@@ -18,7 +18,7 @@ mapfile -t scripts < <(git ls-files '*.py')
 "$venv/bin/ruff" check --quiet "${scripts[@]}"
 "$venv/bin/ruff" format --quiet --diff "${scripts[@]}"
 # Scripts import their neighbours, and those of different folders may share a name.
-for folder in $(dirname "${scripts[@]}" | sort -u); do
+for folder in $(dirname "${scripts[@]}" | grep -v ^tests/ | sort -u); do
   "$venv/bin/mypy" --cache-dir "$build/mypy" --no-error-summary "$folder"/*.py
 done
 
@@ -26,4 +26,4 @@ done
 echo "== clang-tidy"
 cmake --build "$build"
 run-clang-tidy-22 -p "$build" -quiet -hide-progress \
-  "^$PWD/(runtime_stub|ir|frontend|passes|codegen|cli)/"
+  "^$PWD/(runtime_stub|ir|frontend|passes|codegen|cli|tests)/"

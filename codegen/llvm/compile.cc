@@ -38,9 +38,9 @@ std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {
   // The higher level would schedule again after allocating registers, which takes a twentieth of
   // the time and gains nothing on a CPU that runs out of order.
   auto level = triple.isX86() ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::Default;
-  return std::unique_ptr<llvm::TargetMachine>(LlvmBackend(triple).createTargetMachine(
-      triple, processor, Features(target), options,
-      llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
+  return std::unique_ptr<llvm::TargetMachine>(
+      LlvmBackend(triple).createTargetMachine(triple, processor, Features(target), options,
+                                              llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
 void Verify(const llvm::Module& module) {

@@ -62,7 +62,7 @@ TEST(Input, CountsLinesAndColumnsAlikeWithCrlfAndAByteOrderMark) {
 TEST(Input, TellsTheWrappersOfABinaryProtoApart) {
   std::string buffers = Wrapped(3, Wrapped(2, Wrapped(2, "\x08\x01")));
   std::string hlo = Wrapped(1, ModuleProto()) + buffers;
-  for (auto [format, bytes] :
+  for (const auto& [format, bytes] :
        {std::pair("HloModuleProto", ModuleProto()),
         {"HloProto", hlo},
         {"HloSnapshot", Wrapped(1, hlo) + Wrapped(4, "Host")},

@@ -62,7 +62,7 @@ Register Saturate(Statement& statement, Register x, Type type) {
 // Takes -0 as less than +0, and ignores one NaN.
 template <typename T>
 T Lesser(T a, T b) {
-  return b != b || a < b || (a == b && std::signbit(a)) ? a : b;
+  return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b;
 }
 
 template <typename T>

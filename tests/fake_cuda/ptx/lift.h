@@ -5,6 +5,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <type_traits>
 #include <utility>
 
@@ -30,7 +31,7 @@ T FromBits(uint64_t bits) {
 template <typename T>
 uint64_t ToBits(T value) {
   if constexpr (std::is_same_v<T, float>) {
-    return value != value ? 0x7FFFFFFF : std::bit_cast<uint32_t>(value);
+    return std::isnan(value) ? 0x7FFFFFFF : std::bit_cast<uint32_t>(value);
   } else if constexpr (std::is_same_v<T, double>) {
     return std::bit_cast<uint64_t>(value);
   } else {
