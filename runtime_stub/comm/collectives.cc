@@ -58,8 +58,8 @@ class Group {
   Member* first_;
 };
 
-// Short enough to stay in the first cache, and of a fixed length so that its loops vectorize.
-constexpr int64_t kTileBytes = 1024;
+// Short enough to stay in registers, so that all reads and writes stream side by side.
+constexpr int64_t kTileBytes = 128;
 
 template <typename T>
 [[gnu::always_inline]] inline void SumTile(const Group& group, int64_t offset, int64_t size_bytes) {
