@@ -4,7 +4,6 @@
 #include "absl/strings/str_join.h"
 #include "codegen/gpu/assembler.h"
 #include "ir/printer.h"
-#include "llvm-c/Core.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "passes/placement/plan_formats.h"
@@ -33,9 +32,6 @@ std::string BuildOf(const std::string& program) {
 CacheKeyBuilder::CacheKeyBuilder() {
   Add(XJITC_VERSION);
   Add(BuildOf(llvm::sys::fs::getMainExecutable("xjitc", nullptr)));
-  unsigned llvm[3];
-  LLVMGetVersion(&llvm[0], &llvm[1], &llvm[2]);
-  Add(absl::StrJoin(llvm, "."));
 }
 
 void CacheKeyBuilder::Add(const std::string& text) {

@@ -4,7 +4,7 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="clang-22 cmake g++ libabsl-dev libcli11-dev libgmock-dev
-           libgtest-dev libprotobuf-dev libzip-dev lld-22 llvm-22-dev ninja-build
+           libgtest-dev libprotobuf-dev libzip-dev libzstd-dev lld-22 llvm-22-dev ninja-build
            nlohmann-json3-dev protobuf-compiler zlib1g-dev"
   [test]="liblapack-dev libopenmpi-dev openmpi-bin pkgconf python3"
   [cross]="g++-aarch64-linux-gnu qemu-user"

@@ -3,7 +3,7 @@ source "$(dirname "$0")/../common.bash"
 
 needs dpkg-deb dpkg-shlibdeps file
 cpack --config "$build/CPackConfig.cmake" -B packages > /dev/null
-prints 'libllvm22.*lld-22|lld-22.*libllvm22' dpkg-deb --field packages/*.deb Depends
+prints 'lld-22.*libprotobuf' dpkg-deb --field packages/*.deb Depends
 dpkg-deb --extract packages/*.deb deb
 mkdir tarball
 tar -xf packages/*.tar.gz -C tarball --strip-components=1
