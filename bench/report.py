@@ -25,13 +25,16 @@ def summarize(rows: dict[str, Row]) -> str:
     )
 
 
-def table(rows: dict[str, Row]) -> str:
-    lines = ["| Workload | XLA, ms | xjitc, ms | Speed-up | XLA compile, s | xjitc compile, s |"]
-    lines.append("|---|--:|--:|--:|--:|--:|")
+def table(rows: dict[str, Row], avx2: dict[str, Row]) -> str:
+    lines = [
+        "| Workload | XLA, ms | xjitc, ms | Speed-up | AVX2, ms | Compile, s: XLA | xjitc |",
+        "|---|--:|--:|--:|--:|--:|--:|",
+    ]
     for name, row in rows.items():
         times = f"{row['xla'] * 1e3:.3g} | {row['xjitc'] * 1e3:.3g} | {speedup(row):.2f}"
+        narrow = f"{avx2[name]['xjitc'] * 1e3:.3g}" if name in avx2 else ""
         compiles = f"{row['xla_compile']:.2f} | {row['xjitc_compile']:.2f}"
-        lines.append(f"| `{name}` | {times} | {compiles} |")
+        lines.append(f"| `{name}` | {times} | {narrow} | {compiles} |")
     return "\n".join(lines)
 
 
@@ -45,6 +48,7 @@ def draw_chart(rows: dict[str, Row], path: Path) -> None:
     axes.set(xscale="log", xlabel="times as fast as XLA", ylim=(len(rows), -1))
     axes.set_xticks([1, 2, 5, 10, 20, 50, 100], labels=["1", "2", "5", "10", "20", "50", "100"])
     axes.tick_params(labelsize=8)
+    axes.margins(x=0.1)
     figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
@@ -52,10 +56,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", type=Path)
     parser.add_argument("--chart", type=Path, help="write a bar chart to this PNG file")
+    parser.add_argument("--avx2", type=Path, help="the figures of a run with --cpu x86-64-v3")
     options = parser.parse_args()
     rows: dict[str, Row] = json.loads(options.figures.read_text())
     rows = dict(sorted(rows.items(), key=lambda item: -speedup(item[1])))
-    print(table(rows), summarize(rows), sep="\n\n")
+    avx2: dict[str, Row] = json.loads(options.avx2.read_text()) if options.avx2 else {}
+    print(table(rows, avx2), summarize(rows), sep="\n\n")
     if options.chart:
         draw_chart(rows, options.chart)
 
