@@ -76,6 +76,7 @@ bool SuitsWinograd(const Instruction& op, const std::vector<Literal>& operands) 
 class Jitter : public Environment {
  public:
   Jitter(Module module, uint64_t seed) : module_(std::move(module)), random_(seed) {
+    if (seed % 4 == 3) only_nan_ = std::copysign(NAN, random_.Signed());
     Replace(module_.entry_id);
   }
 
@@ -250,6 +251,7 @@ class Jitter : public Environment {
   }
 
   uint64_t AnyNan(ElementType type) {
+    if (only_nan_) return FloatToBits(type, *only_nan_);
     uint64_t nan = FloatToBits(type, std::copysign(NAN, random_.Signed()));
     uint64_t with_payload = nan | random_.Below(BitWidth(type) < 16 ? 4 : 64);
     return std::isnan(FloatFromBits(type, with_payload)) ? with_payload : nan;
@@ -257,6 +259,7 @@ class Jitter : public Environment {
 
   Module module_;
   Random random_;
+  std::optional<double> only_nan_;  // A GPU's arithmetic gives no other, so all NaNs tie in a sort.
   std::vector<Instruction> ops_;
   // One sum may fuse with a product while another user sees it rounded. It is known by its size,
   // which stays the same wherever it is moved.
