@@ -10,7 +10,7 @@ namespace xjitc {
 namespace {
 
 // No running float sum takes more terms than this.
-constexpr int64_t kMaxRunningSum = 2048;
+constexpr int64_t kMaxRunningSum = 256;
 // A kernel in a loop is written out in full up to this many nodes.
 constexpr int64_t kMaxUnrolledNodes = 600;
 

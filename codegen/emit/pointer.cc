@@ -3,6 +3,8 @@
 // LLVM would expand such an access into a branch for every lane, which is slow to compile and to
 // run. Here a mask that is all true at run time takes a plain access, and any other a short loop.
 
+#include <climits>
+
 #include "codegen/emit/emitter.h"
 #include "codegen/emit/loops.h"
 #include "codegen/emit/value.h"
@@ -28,6 +30,15 @@ bool UsesMaskedIntrinsic(Pointer pointer, int lanes) {
   const Target& target = pointer.emitter().target();
   return target.is_gpu() || target.cpu.is_avx512() || lanes > kMaxLoopLanes ||
          (target.cpu.has_masked_memory && ByteWidth(pointer.type()) >= 4);
+}
+
+// The most lanes of one masked access. For AVX, LLVM 22 splits a wider one wrongly: a part whose
+// mask is known to be false becomes unmasked.
+int MaxMaskedLanes(Pointer pointer) {
+  const Target& target = pointer.emitter().target();
+  if (target.is_gpu() || target.cpu.is_avx512() || !target.cpu.has_masked_memory) return INT_MAX;
+  return ByteWidth(pointer.type()) < 4 ? kMaxLoopLanes
+                                       : target.cpu.vector_bytes / ByteWidth(pointer.type());
 }
 
 // LLVM 22 for AArch64 drops a lane when it stores three bytes that were truncated from 64 bits.
@@ -133,6 +144,11 @@ Value Pointer::Load(int lanes, Value mask) const {
     return result.Get();
   }
   CHECK(mask.lanes() == lanes);
+  if (int most = MaxMaskedLanes(*this); lanes > most) {
+    Value head = Load(most, ExtractLanes(mask, 0, most));
+    Value rest = (*this + most).Load(lanes - most, ExtractLanes(mask, most, lanes - most));
+    return ConcatenateLanes({head, rest});
+  }
   if (!UsesMaskedIntrinsic(*this, lanes)) return EmulateMaskedLoad(*this, mask);
   return {*emitter_, ir.CreateMaskedLoad(type, raw_, align, mask.raw(), zeros.raw()), type_};
 }
@@ -149,6 +165,10 @@ void Pointer::Store(Value value, Value mask) const {
     emitter_->ir().CreateAlignedStore(value.raw(), raw_, align);
   } else if (mask.lanes() == 1 || mask.AsConstant()) {
     emitter_->If(AnyLane(mask), [&] { Store(value); });
+  } else if (int most = MaxMaskedLanes(*this); value.lanes() > most) {
+    int rest = value.lanes() - most;
+    Store(ExtractLanes(value, 0, most), ExtractLanes(mask, 0, most));
+    (*this + most).Store(ExtractLanes(value, most, rest), ExtractLanes(mask, most, rest));
   } else if (UsesMaskedIntrinsic(*this, value.lanes())) {
     emitter_->ir().CreateMaskedStore(value.raw(), raw_, align, mask.raw());
   } else {

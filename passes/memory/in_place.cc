@@ -49,12 +49,15 @@ std::set<Overwrite> SafeOverwrites(const Module& module, const Computation& kern
   if (KindOfKernel(kernel) != KernelKind::kNest) return safe;
   Nest nest = MakeNest(module, kernel);
   if (nest.scatter_combiner) return safe;
-  std::vector<std::vector<const Node*>> loads(nest.operand_sizes.size());
-  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) loads[nest[id].number].push_back(&nest[id]);
+  std::vector<std::vector<NodeId>> loads(nest.operand_sizes.size());
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) loads[nest[id].number].push_back(id);
+  // Every term of a reduction is a point of its own, and may be another thread's.
+  std::vector<NodeId> terms = nest.Needed(nest.NodesOfKind(Node::Kind::kReduce));
   for (const Store& store : nest.stores) {
-    auto reads_own_element = [&](const Node* load) {
-      return nest.axes.empty() || (load->index == store.address &&
-                                   ByteWidth(load->type) == ByteWidth(nest[store.value].type));
+    auto reads_own_element = [&](NodeId id) {
+      if (nest.axes.empty()) return true;
+      return nest[id].index == store.address && (store.inner || !std::ranges::count(terms, id)) &&
+             ByteWidth(nest[id].type) == ByteWidth(nest[store.value].type);
     };
     for (int64_t operand = 0; operand < std::ssize(loads); ++operand) {
       if (std::ranges::all_of(loads[operand], reads_own_element)) {

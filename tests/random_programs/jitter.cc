@@ -95,11 +95,10 @@ class Jitter : public Environment {
     for (size_t i = 0; i < arrays.size(); ++i) {
       if (HasFloats(arrays[i].shape())) arrays[i] = Disturb(op, arrays[i], errors[i]);
     }
-    if (op.opcode == kMultiply) {
-      Doubles products = ValuesOf(arrays[0]);
-      for (size_t i = 0; i < products.size(); ++i) {
-        if (errors[0][i] > 0 && !std::isnan(products[i]))
-          rounded_products_.insert(std::fabs(products[i]));
+    if (op.opcode == kMultiply || (op.shape.is_array() && BitWidth(op.shape.type) == 16)) {
+      Doubles values = ValuesOf(arrays[0]);
+      for (size_t i = 0; i < values.size(); ++i) {
+        if (errors[0][i] > 0 && !std::isnan(values[i])) may_stay_wide_.insert(std::fabs(values[i]));
       }
     }
     return op.shape.is_tuple() ? Literal::Tuple(arrays) : arrays[0];
@@ -153,7 +152,7 @@ class Jitter : public Environment {
         }
         if (op.opcode != kAdd && op.opcode != kSubtract) continue;
         for (double term : {a[i], b[i]}) {
-          if (rounded_products_.contains(std::fabs(term)))
+          if (may_stay_wide_.contains(std::fabs(term)))
             errors[i] += ulp(std::max(std::fabs(term), std::fabs(results[i])));
         }
       }
@@ -241,7 +240,9 @@ class Jitter : public Environment {
       } else if (std::isnan(x)) {
         parts.SetBits(i, AnyNan(type));
       } else if (errors[i] > 0 || (x != 0 && std::fabs(x) < flushed_below)) {
-        x += errors[i] * static_cast<double>(random_.Between(-1, 1));
+        // Errors of all sizes, since later ops round each in another way.
+        x += errors[i] * (random_.Percent(50) ? static_cast<double>(random_.Between(-1, 1))
+                                              : std::pow(random_.Signed(), 3));
         parts.SetDouble(i, std::fabs(x) < flushed_below && random_.Percent(50) ? x * 0 : x);
       } else if (x == 0 && (is_complex || IsCombining(op.opcode)) && random_.Percent(50)) {
         parts.SetDouble(i, -x);
@@ -261,9 +262,9 @@ class Jitter : public Environment {
   Random random_;
   std::optional<double> only_nan_;  // A GPU's arithmetic gives no other, so all NaNs tie in a sort.
   std::vector<Instruction> ops_;
-  // One sum may fuse with a product while another user sees it rounded. It is known by its size,
-  // which stays the same wherever it is moved.
-  absl::flat_hash_set<double> rounded_products_;
+  // One sum may take a product or a 16-bit result unrounded while another user sees it rounded.
+  // Such a value is known by its size, which stays the same wherever it is moved.
+  absl::flat_hash_set<double> may_stay_wide_;
 };
 
 }  // namespace
