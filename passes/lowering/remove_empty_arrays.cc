@@ -79,12 +79,23 @@ std::optional<Tensor> DropEmptyOperands(Tensor op) {
   }
 }
 
+// A dimension that a gather drops may have a slice size of 0, and is read as if it were 1.
+bool HasEmptySlice(const Instruction& op) {
+  return op.opcode == kGather && Contains(op.as<GatherAttrs>().slice_sizes, 0);
+}
+
 std::optional<Tensor> RemoveEmpty(Tensor op) {
   constexpr Opcode kKept[] = {kParameter, kConstant, kMakeTuple, kRngBitGenerator};
   if (std::ranges::count(kKept, op.opcode()) > 0) return std::nullopt;
   if (AnySubshape(op.shape(), IsEmpty) && !AnySubshape(op.shape(), HasElements)) {
     if (HasEffect(op.builder().module(), op.instruction())) return std::nullopt;
     return Zeros(op.builder(), op.shape());
+  }
+  if (HasEmptySlice(op.instruction()) && !IsEmpty(op.operand(0).shape())) {
+    GatherAttrs attrs = op.attrs<GatherAttrs>();
+    std::ranges::replace(attrs.slice_sizes, 0, 1);
+    Tensor gather = op.builder().Op(kGather, op.operands(), attrs);
+    return RemoveEmpty(gather).value_or(gather);
   }
   if (std::ranges::none_of(op.operands(), IsEmpty, &Tensor::shape)) return std::nullopt;
   return DropEmptyOperands(op);
@@ -94,7 +105,9 @@ std::optional<Tensor> RemoveEmpty(Tensor op) {
 
 absl::Status RemoveEmptyArrays(Module& module, const PassOptions& /*options*/) {
   ForEachComputation(module, [&](ComputationId id) {
-    auto makes_empty = [](const Instruction& op) { return AnySubshape(op.shape, IsEmpty); };
+    auto makes_empty = [](const Instruction& op) {
+      return AnySubshape(op.shape, IsEmpty) || HasEmptySlice(op);
+    };
     if (std::ranges::any_of(module[id].instructions, makes_empty)) {
       RewriteComputation(module, id, RemoveEmpty);
     }

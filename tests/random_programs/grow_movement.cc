@@ -8,7 +8,7 @@ namespace xjitc::random_programs {
 
 Tensor Grower::BroadcastStep(Tensor x) {
   if (x.rank() > 4) return x;
-  int64_t room = theme_.max_elements / std::max<int64_t>(x.shape().element_count(), 1);
+  int64_t room = theme_.max_elements / Volume(x.dims());
   Dims added = Limited(AnyDims(random_.Between(1, 2)), room);
   Dims dims(x.rank() + added.size());
   Dims kept = random_.Subset(std::ssize(dims), x.rank());

@@ -125,8 +125,13 @@ Dims Grower::AnyDims(int64_t rank) {
   return Limited(dims, theme_.max_elements);
 }
 
+int64_t Grower::Volume(Dims dims) {
+  std::erase(dims, 0);
+  return Product(dims);
+}
+
 Dims Grower::Limited(Dims dims, int64_t max_elements) {
-  while (Product(dims) > std::max<int64_t>(max_elements, 1)) {
+  while (Volume(dims) > std::max<int64_t>(max_elements, 1)) {
     int64_t& size = dims[random_.Below(std::ssize(dims))];
     size = random_.Percent(50) ? std::min<int64_t>(size, random_.Between(1, 4)) : (size + 1) / 2;
   }

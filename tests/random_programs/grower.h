@@ -46,6 +46,8 @@ class Grower {
   int64_t AnyDimension(Tensor x) { return random_.Below(x.rank()); }
   Dims AnyDims(int64_t rank);
   Dims Limited(Dims dims, int64_t max_elements);
+  // Without sizes of 0, since a later step may drop those dimensions.
+  static int64_t Volume(Dims dims);
   bool Fits(const Dims& dims) const { return Product(dims) <= 2 * theme_.max_elements; }
   Tensor Keep(Tensor value);
   Tensor KeepAll(Tensor results);

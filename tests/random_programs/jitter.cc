@@ -76,7 +76,8 @@ bool SuitsWinograd(const Instruction& op, const std::vector<Literal>& operands) 
 class Jitter : public Environment {
  public:
   Jitter(Module module, uint64_t seed) : module_(std::move(module)), random_(seed) {
-    if (seed % 4 == 3) only_nan_ = std::copysign(NAN, random_.Signed());
+    round_percent_ = seed % 8 == 2 ? 100 : seed % 8 == 6 ? 70 : 0;
+    has_one_nan_ = seed % 4 == 3;
     Replace(module_.entry_id);
   }
 
@@ -235,14 +236,12 @@ class Jitter : public Environment {
       double x = values[i];
       if (!std::isfinite(errors[i]) || (is_complex && !std::isfinite(x + values[i ^ 1]))) {
         double largest = type == kF16 ? 6e4 : 1e38;
-        parts.SetDouble(
-            i, random_.OneOf<double>({x, NAN, std::copysign(largest, x), random_.Signed()}));
+        x = random_.OneOf<double>({x, NAN, std::copysign(largest, x), random_.Signed()});
+        parts.SetBits(i, has_one_nan_ || std::isnan(x) ? AnyNan(type) : FloatToBits(type, x));
       } else if (std::isnan(x)) {
         parts.SetBits(i, AnyNan(type));
       } else if (errors[i] > 0 || (x != 0 && std::fabs(x) < flushed_below)) {
-        // Errors of all sizes, since later ops round each in another way.
-        x += errors[i] * (random_.Percent(50) ? static_cast<double>(random_.Between(-1, 1))
-                                              : std::pow(random_.Signed(), 3));
+        x = Disturbed(x, errors[i]);
         parts.SetDouble(i, std::fabs(x) < flushed_below && random_.Percent(50) ? x * 0 : x);
       } else if (x == 0 && (is_complex || IsCombining(op.opcode)) && random_.Percent(50)) {
         parts.SetDouble(i, -x);
@@ -251,8 +250,17 @@ class Jitter : public Environment {
     return parts.Reinterpret(array.shape());
   }
 
+  double Disturbed(double x, double error) {
+    if (error > 0 && random_.Percent(round_percent_))
+      return x - std::remainder(x, std::exp2(std::logb(error)));
+    // Errors of all sizes, since later ops round each in another way.
+    return x + error * (random_.Percent(50) ? static_cast<double>(random_.Between(-1, 1))
+                                            : std::pow(random_.Signed(), 3));
+  }
+
   uint64_t AnyNan(ElementType type) {
-    if (only_nan_) return FloatToBits(type, *only_nan_);
+    uint64_t largest = ~uint64_t{0} >> (65 - BitWidth(type));
+    if (has_one_nan_ && std::isnan(FloatFromBits(type, largest))) return largest;
     uint64_t nan = FloatToBits(type, std::copysign(NAN, random_.Signed()));
     uint64_t with_payload = nan | random_.Below(BitWidth(type) < 16 ? 4 : 64);
     return std::isnan(FloatFromBits(type, with_payload)) ? with_payload : nan;
@@ -260,7 +268,9 @@ class Jitter : public Environment {
 
   Module module_;
   Random random_;
-  std::optional<double> only_nan_;  // A GPU's arithmetic gives no other, so all NaNs tie in a sort.
+  // How often a result moves to a round number: another order of operations may be exact.
+  int round_percent_;
+  bool has_one_nan_;  // As a GPU's arithmetic has, so that all NaNs tie in a sort.
   std::vector<Instruction> ops_;
   // One sum may take a product or a 16-bit result unrounded while another user sees it rounded.
   // Such a value is known by its size, which stays the same wherever it is moved.
