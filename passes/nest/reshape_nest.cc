@@ -141,9 +141,21 @@ bool IsThinBorder(const Nest& nest, int axis, const std::set<int64_t>& cuts) {
          });
 }
 
+// A piece may lie where no store needs the reduction.
+Nest DropIdleAxes(Nest nest) {
+  if (!nest.NodesOfKind(Node::Kind::kReduce).empty() ||
+      std::ranges::any_of(nest.stores, &Store::inner)) {
+    return nest;
+  }
+  while (AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced)) {
+    nest = Restrict(nest, nest.List(reduced).back(), 0, 1);
+  }
+  return nest;
+}
+
 // Appends the pieces of `nest`, which may take `budget` nodes in all.
 void AddPieces(Nest nest, int64_t budget, std::vector<Nest>& pieces) {
-  nest = Normalize(std::move(nest));
+  nest = Normalize(DropIdleAxes(std::move(nest)));
   while (std::optional<Nest> unrolled = UnrollOneAxis(nest)) nest = Normalize(*std::move(unrolled));
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
     std::set<int64_t> cuts = Boundaries(nest, axis);

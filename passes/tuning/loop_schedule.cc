@@ -74,7 +74,7 @@ class LoopCoster {
         body_cost_ <= 6 || (body_cost_ >= 24 && body_cost_ <= 300 && Trips(nest_.LoopAxes()) >= 8)
             ? 2
             : 1;
-    if (reduced_ != 0) {
+    if (accumulators_ > 0) {
       factor = body_cost_ <= 4 && !Varies(reduced_) ? 8
                : body_cost_ <= 16                   ? 4
                : body_cost_ <= 64                   ? 2

@@ -19,9 +19,9 @@ NUMBERS = [0, 1, 2, 3, 7, -1, 64, 1000, 65537, 2**31 - 1, 2**31, 2**32, 2**40, 2
 
 
 def drop_line(text, rng):
-    lines = text.splitlines(keepends=True)
+    lines = text.split(b"\n")
     del lines[rng.randrange(len(lines))]
-    return b"".join(lines)
+    return b"\n".join(lines)
 
 
 def change_number(text, rng):
@@ -38,7 +38,7 @@ def change_number(text, rng):
 
 
 def cut_end(text, rng):
-    return text[: rng.randrange(len(text))]
+    return text[: rng.randint(0, len(text))]
 
 
 def trial(options, seed):

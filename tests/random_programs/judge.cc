@@ -42,7 +42,7 @@ std::optional<std::string> FindWrongElement(const Module& module,
                                             const std::vector<Literal>& arguments,
                                             const std::vector<Literal>& want,
                                             const std::vector<Literal>& got) {
-  constexpr int kMaxSamples = 128;
+  constexpr int kMaxSamples = 400;
   std::vector<Literal> wanted, given;
   std::vector<Suspect> suspects;
   for (size_t a = 0; a < want.size(); ++a) {
