@@ -201,9 +201,8 @@ class NestMaker {
     if (!NeedsReductionLoop(kernel_, op)) {
       Nodes partial = initial;
       for (int64_t i = 0; i < Product(dims); ++i) {
-        Nodes next = Contributions(op, index, Delinearize(i, dims), guard, initial);
-        // A sum of products may start with the first, as the sign of an empty sum is of no concern.
-        partial = i == 0 && IsContraction(op.opcode) ? next : Combine(reduce, partial, next);
+        partial = Combine(reduce, partial,
+                          Contributions(op, index, Delinearize(i, dims), guard, initial));
       }
       return partial;
     }

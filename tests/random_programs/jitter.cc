@@ -77,6 +77,7 @@ class Jitter : public Environment {
  public:
   Jitter(Module module, uint64_t seed) : module_(std::move(module)), random_(seed) {
     round_percent_ = seed % 8 == 2 ? 100 : seed % 8 == 6 ? 70 : 0;
+    zero_percent_ = random_.OneOf({3, 50, 50, 97, 100});
     has_one_nan_ = seed % 4 == 3;
     Replace(module_.entry_id);
   }
@@ -242,8 +243,10 @@ class Jitter : public Environment {
         parts.SetBits(i, AnyNan(type));
       } else if (errors[i] > 0 || (x != 0 && std::fabs(x) < flushed_below)) {
         x = Disturbed(x, errors[i]);
-        parts.SetDouble(i, std::fabs(x) < flushed_below && random_.Percent(50) ? x * 0 : x);
-      } else if (x == 0 && (is_complex || IsCombining(op.opcode)) && random_.Percent(50)) {
+        parts.SetDouble(i,
+                        std::fabs(x) < flushed_below && random_.Percent(zero_percent_) ? x * 0 : x);
+      } else if (x == 0 && (is_complex || IsCombining(op.opcode)) &&
+                 random_.Percent(zero_percent_)) {
         parts.SetDouble(i, -x);
       }
     }
@@ -252,7 +255,7 @@ class Jitter : public Environment {
 
   double Disturbed(double x, double error) {
     if (error > 0 && random_.Percent(round_percent_))
-      return x - std::remainder(x, std::exp2(std::logb(error)));
+      return x - std::remainder(x, std::exp2(std::logb(error) + 1));
     // Errors of all sizes, since later ops round each in another way.
     return x + error * (random_.Percent(50) ? static_cast<double>(random_.Between(-1, 1))
                                             : std::pow(random_.Signed(), 3));
@@ -261,7 +264,7 @@ class Jitter : public Environment {
   uint64_t AnyNan(ElementType type) {
     uint64_t largest = ~uint64_t{0} >> (65 - BitWidth(type));
     if (has_one_nan_ && std::isnan(FloatFromBits(type, largest))) return largest;
-    uint64_t nan = FloatToBits(type, std::copysign(NAN, random_.Signed()));
+    uint64_t nan = FloatToBits(type, random_.Percent(zero_percent_) ? -NAN : NAN);
     uint64_t with_payload = nan | random_.Below(BitWidth(type) < 16 ? 4 : 64);
     return std::isnan(FloatFromBits(type, with_payload)) ? with_payload : nan;
   }
@@ -270,6 +273,7 @@ class Jitter : public Environment {
   Random random_;
   // How often a result moves to a round number: another order of operations may be exact.
   int round_percent_;
+  int zero_percent_;  // How often a subnormal is flushed, or a zero or a NaN changes its sign.
   bool has_one_nan_;  // As a GPU's arithmetic has, so that all NaNs tie in a sort.
   std::vector<Instruction> ops_;
   // One sum may take a product or a 16-bit result unrounded while another user sees it rounded.
