@@ -20,9 +20,11 @@ KernelKind KindOfKernel(const Computation& kernel) {
 
 ComputationId KernelClasses::Representative(const Instruction& fusion) {
   ComputationId id = fusion.as<FusionAttrs>().calls;
+  auto [known, is_new] = representatives_.try_emplace(id.index, id);
+  if (!is_new) return known->second;
   std::vector<ComputationId>& similar = by_hash_[EquivalenceHash(module_[id])];
   for (ComputationId other : similar) {
-    if (other == id || Equivalent(module_, module_[other], module_[id])) return other;
+    if (Equivalent(module_, module_[other], module_[id])) return known->second = other;
   }
   return similar.emplace_back(id);
 }

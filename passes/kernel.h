@@ -35,6 +35,7 @@ class KernelClasses {
  private:
   const Module& module_;
   absl::flat_hash_map<size_t, std::vector<ComputationId>> by_hash_;
+  absl::flat_hash_map<int64_t, ComputationId> representatives_;  // By index.
 };
 
 // The root, or the operands of a tuple there.

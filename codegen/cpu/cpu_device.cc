@@ -25,8 +25,6 @@ constexpr int64_t kMaxTasks = 64;
 constexpr double kMaxInlinedCost = 2500;
 constexpr int kMaxTrivialOps = 12;
 constexpr int64_t kMaxCopiedBytes = 64;
-// Beyond this many kernels, one function takes LLVM too long.
-constexpr int kMaxInlinedKernels = 2000;
 constexpr int64_t kCopyChunkBytes = 128 << 10;
 
 // Hands out a thread's scratch memory, and notes how much of it the module needs.
@@ -123,19 +121,15 @@ class KernelFunction final : public CpuKernel {
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(const DeviceSetup& setup)
-      : Device(setup),
-        arena_(LoadPointer(context(), offsetof(xjitc_context, arena))),
-        thread_scratch_(LoadPointer(context(), offsetof(xjitc_context, thread_scratch))) {
-    size_t most = 2;
+  explicit CpuDevice(const DeviceSetup& setup) : Device(setup) {
     std::vector<const Block*> blocks = {&setup.plan.steps};
     for (size_t i = 0; i < blocks.size(); ++i) {
       for (const Step& step : *blocks[i]) {
-        most = std::max(most, step.operands.size() + step.results.size() + 1);
+        max_arrays_ =
+            std::max(max_arrays_, std::ssize(step.operands) + std::ssize(step.results) + 1);
         for (const Block& inner : step.blocks) blocks.push_back(&inner);
       }
     }
-    arrays_ = emitter().StackArray(kU64, static_cast<int64_t>(most));
   }
 
  private:
@@ -144,9 +138,12 @@ class CpuDevice final : public Device {
     int64_t temporary_bytes = 0;
   };
 
-  Pointer Arena() override {
-    return ReloadsAddresses() ? LoadPointer(context(), offsetof(xjitc_context, arena)) : arena_;
+  Locals StartFunction() override {
+    return {LoadPointer(context(), offsetof(xjitc_context, arena)),
+            emitter().StackArray(kU64, max_arrays_)};
   }
+
+  Pointer Arena() override { return locals_.memory; }
   Pointer ConstantAddress(const Literal& literal) override { return HostData(literal); }
   Value ReadScalar(Pointer address) override { return address.Load(); }
   void WriteScalar(Pointer address, Value value) override { address.Store(value); }
@@ -175,8 +172,8 @@ class CpuDevice final : public Device {
     ASSIGN_OR_RETURN(KernelConfig config, ReadKernelConfig(site.instruction));
     auto emit = [&](CpuKernel& target) { EmitCpuKernel(target, config); };
     if (ShouldInline(step, kernel)) {
-      ++inlined_count_;
-      ThreadScratch scratch(thread_scratch_, setup_.emitted);
+      ThreadScratch scratch(LoadPointer(context(), offsetof(xjitc_context, thread_scratch)),
+                            setup_.emitted);
       SerialKernel inlined(setup_.module, kernel,
                            {emitter(), {}, site.operands, site.results, {}, scratch}, true);
       emit(inlined);
@@ -195,8 +192,7 @@ class CpuDevice final : public Device {
   }
 
   bool ShouldInline(const Step& step, const Computation& kernel) const {
-    if (inlined_count_ >= kMaxInlinedKernels || KindOfKernel(kernel) != KernelKind::kNest)
-      return false;
+    if (KindOfKernel(kernel) != KernelKind::kNest) return false;
     auto is_small = [&](BufferId id) { return setup_.plan[id].size_bytes <= kMaxCopiedBytes; };
     // Outside loops it only saves a call, which is worth it for the least of kernels.
     if (loop_depth_ == 0 &&
@@ -250,18 +246,15 @@ class CpuDevice final : public Device {
     arrays.insert(arrays.end(), site.results.begin(), site.results.end());
     if (function.temporary_bytes > 0) arrays.push_back(site.scratch(function.temporary_bytes));
     for (int64_t i = 0; i < std::ssize(arrays); ++i)
-      StorePointer(arrays_, i * kPointerBytes, arrays[i]);
-    emitter().Call(function.name, nullptr, {context().raw(), arrays_.raw()});
+      StorePointer(locals_.parameters, i * kPointerBytes, arrays[i]);
+    emitter().Call(function.name, nullptr, {context().raw(), locals_.parameters.raw()});
   }
 
-  Pointer arena_;
-  Pointer thread_scratch_;
-  Pointer arrays_;  // Room for the second argument of any kernel.
+  int64_t max_arrays_ = 2;  // That any kernel takes.
   KernelClasses classes_{setup_.module};
   std::map<std::pair<ComputationId, std::string>, Function> functions_;  // By class and config.
   std::map<int64_t, Function> copies_;                                   // By size.
   int function_count_ = 0;
-  int inlined_count_ = 0;
 };
 
 }  // namespace

@@ -32,13 +32,19 @@ class GpuDevice : public Device {
       : Device(setup),
         machine_{setup.options.target.gpu.architectures.front()},
         code_(setup.options.target, setup.options.symbol_prefix),
-        small_steps_(setup_, machine_, [this](const Literal& x) { return ConstantOffset(x); }),
-        memory_(emitter(), CallRuntime("memory", emitter().ir().getPtrTy(), {}), kU8),
-        parameters_(emitter().StackArray(kU64, XJITC_GPU_MAX_PARAMETERS)) {}
+        small_steps_(setup_, machine_, [this](const Literal& x) { return ConstantOffset(x); }) {}
 
  private:
-  Pointer Arena() override { return LoadPointer(memory_, offsetof(xjitc_gpu_memory, arena)); }
-  Pointer Constants() { return LoadPointer(memory_, offsetof(xjitc_gpu_memory, constants)); }
+  // The memory is an `xjitc_gpu_memory`.
+  Locals StartFunction() override {
+    return {{emitter(), CallRuntime("memory", emitter().ir().getPtrTy(), {}), kU8},
+            emitter().StackArray(kU64, XJITC_GPU_MAX_PARAMETERS)};
+  }
+
+  Pointer Arena() override {
+    return LoadPointer(locals_.memory, offsetof(xjitc_gpu_memory, arena));
+  }
+  Pointer Constants() { return LoadPointer(locals_.memory, offsetof(xjitc_gpu_memory, constants)); }
 
   Pointer ConstantAddress(const Literal& literal) override {
     return Constants() + ConstantOffset(literal);
@@ -60,8 +66,8 @@ class GpuDevice : public Device {
     const Buffer& buffer = setup_.plan[id];
     bool is_argument = buffer.kind == Buffer::Kind::kArgument;
     if (!is_argument && buffer.kind != Buffer::Kind::kResult) return Device::Address(id);
-    Pointer table = LoadPointer(memory_, is_argument ? offsetof(xjitc_gpu_memory, arguments)
-                                                     : offsetof(xjitc_gpu_memory, results));
+    Pointer table = LoadPointer(locals_.memory, is_argument ? offsetof(xjitc_gpu_memory, arguments)
+                                                            : offsetof(xjitc_gpu_memory, results));
     return LoadPointer(table, buffer.number * kWordBytes);
   }
 
@@ -71,8 +77,8 @@ class GpuDevice : public Device {
 
   Value ReadScalar(Pointer address) override {
     Value size_bytes = emitter().Index(ByteWidth(address.type()));
-    Check(CallForStatus("read", {parameters_.raw(), address.raw(), size_bytes.raw()}));
-    return parameters_.As(address.type()).Load();
+    Check(CallForStatus("read", {locals_.parameters.raw(), address.raw(), size_bytes.raw()}));
+    return locals_.parameters.As(address.type()).Load();
   }
 
   void WriteScalar(Pointer address, Value value) override {
@@ -83,8 +89,8 @@ class GpuDevice : public Device {
     Launch(AddFunction(grid, {}, {address}, {}), {address}, Cast(value, kU64));
   }
 
-  absl::Status EmitBlock(const Block& block) override {
-    for (std::span<const Step> rest = block; !rest.empty();) {
+  absl::Status EmitSteps(Steps steps) override {
+    for (Steps rest = steps; !rest.empty();) {
       // A profile times each step by itself.
       size_t count = small_steps_.CountSmall(setup_.options.profile ? rest.first(1) : rest);
       if (count > 1 || (count == 1 && !rest[0].blocks.empty())) {
@@ -97,7 +103,7 @@ class GpuDevice : public Device {
     return absl::OkStatus();
   }
 
-  void EmitSmallSteps(std::span<const Step> steps) {
+  void EmitSmallSteps(Steps steps) {
     SmallSteps joined = small_steps_.Join(steps, loop_depth_ > 0);
     Pointers pointers = {Arena(), Constants()};
     for (BufferId id : joined.buffers) pointers.push_back(Address(id));
@@ -214,19 +220,19 @@ class GpuDevice : public Device {
     SetParameters({find(site.operands, call.operands[0]), find(site.operands, call.operands[1]),
                    find(call.epilogue ? temporaries : site.results, call.result)});
     Value product = emitter().Index(*kernel.product);
-    return Ne(CallForStatus("multiply", {product.raw(), parameters_.raw()}), 0);
+    return Ne(CallForStatus("multiply", {product.raw(), locals_.parameters.raw()}), 0);
   }
 
   void SetParameters(const Pointers& pointers) {
     for (int64_t i = 0; i < std::ssize(pointers); ++i) {
-      StorePointer(parameters_, i * kWordBytes, pointers[i]);
+      StorePointer(locals_.parameters, i * kWordBytes, pointers[i]);
     }
   }
 
   void Launch(int function, const Pointers& pointers, Value argument = {}) {
     SetParameters(pointers);
-    if (argument.valid()) (parameters_ + pointers.size()).Store(argument);
-    CallRuntime("launch", nullptr, {emitter().Index(function).raw(), parameters_.raw()});
+    if (argument.valid()) (locals_.parameters + pointers.size()).Store(argument);
+    CallRuntime("launch", nullptr, {emitter().Index(function).raw(), locals_.parameters.raw()});
   }
 
   void WaitIfProfiling() {
@@ -255,8 +261,6 @@ class GpuDevice : public Device {
   Machine machine_;
   GpuCode code_;
   SmallStepFinder small_steps_;
-  Pointer memory_;      // The `xjitc_gpu_memory`.
-  Pointer parameters_;  // Of the next command.
   KernelClasses classes_{setup_.module};
   std::map<std::pair<ComputationId, std::string>, CompiledKernel>
       kernels_;  // And `backend_config`.

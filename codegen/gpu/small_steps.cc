@@ -50,9 +50,7 @@ class BlockDevice : public Device {
     }
   }
 
-  void Emit(std::span<const Step> steps) {
-    for (const Step& step : steps) CHECK(EmitStep(step).ok());
-  }
+  void Emit(Steps steps) { CHECK(EmitSteps(steps).ok()); }
 
  private:
   Pointer Arena() override { return block_.operands[0]; }

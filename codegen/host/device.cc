@@ -16,6 +16,11 @@ namespace {
 // Constants up to this size go into the unit, where LLVM can fold them.
 constexpr int64_t kMaxTableBytes = 1024;
 
+int64_t SlotBytes(const Buffer& buffer) {
+  if (buffer.is_swapped) return sizeof(void*);
+  return buffer.kind == Buffer::Kind::kStack ? buffer.size_bytes : 0;
+}
+
 Pointers Typed(const Pointers& addresses, const Shape& shape) {
   Pointers typed;
   for (const Shape& leaf : shape.Leaves()) {
@@ -37,15 +42,19 @@ void StorePointer(Pointer base, int64_t offset, Pointer value) {
 
 absl::Status Device::EmitFunction() {
   arena_bytes_ = setup_.plan.arena_bytes;
+  locals_ = StartFunction();
+  int64_t frame_bytes = 0;
   for (const Buffer& buffer : setup_.plan.buffers) {
+    frame_offsets_.push_back(frame_bytes);
+    frame_bytes += RoundUp(SlotBytes(buffer), 16);
+  }
+  if (IsLong(setup_.plan.steps)) frame_ = emitter().StackArray(kU8, frame_bytes + 1);
+  for (const Buffer& buffer : setup_.plan.buffers) {
+    int64_t offset = frame_offsets_[slots_.size()];
     Pointer& slot = slots_.emplace_back();
-    if (buffer.kind == Buffer::Kind::kStack) slot = emitter().StackArray(kU8, buffer.size_bytes);
-    if (buffer.kind == Buffer::Kind::kArgument || buffer.kind == Buffer::Kind::kResult) {
-      slot = emitter().PointerArgument(buffer.kind == Buffer::Kind::kArgument ? 1 : 2, kU8);
-    }
-    if (!buffer.is_swapped) continue;
-    slot = emitter().StackArray(kU64, 1);
-    StorePointer(slot, 0, Arena() + buffer.number);
+    if (SlotBytes(buffer) == 0 && buffer.kind != Buffer::Kind::kStack) continue;
+    slot = frame_.valid() ? frame_ + offset : emitter().StackArray(kU8, SlotBytes(buffer));
+    if (buffer.is_swapped) StorePointer(slot, 0, Arena() + buffer.number);
   }
   RETURN_IF_ERROR(EmitBlock(setup_.plan.steps));
   RETURN_IF_ERROR(Finish());
@@ -54,11 +63,6 @@ absl::Status Device::EmitFunction() {
   (setup_.options.target.is_gpu() ? emitted.device_arena_bytes : emitted.arena_bytes) =
       arena_bytes_;
   return absl::OkStatus();
-}
-
-bool Device::ReloadsAddresses() const {
-  constexpr size_t kMaxSharingBuffers = 256;
-  return loop_depth_ == 0 && setup_.plan.buffers.size() > kMaxSharingBuffers;
 }
 
 Pointer Device::Address(BufferId id) {
@@ -75,8 +79,8 @@ Pointer Device::Address(BufferId id) {
     case Buffer::Kind::kResult:
       break;
   }
-  Pointer address = LoadPointer(slot, buffer.number * static_cast<int64_t>(sizeof(void*)));
-  if (ReloadsAddresses()) return address;
+  Pointer table = emitter().PointerArgument(buffer.kind == Buffer::Kind::kArgument ? 1 : 2, kU8);
+  Pointer address = LoadPointer(table, buffer.number * static_cast<int64_t>(sizeof(void*)));
   llvm::cast<llvm::Instruction>(address.raw())
       ->setMetadata(llvm::LLVMContext::MD_invariant_load,
                     llvm::MDNode::get(emitter().ir().getContext(), {}));
@@ -118,9 +122,54 @@ void Device::Record(const Step& step, absl::FunctionRef<void()> emit) {
   (row + 1).Store((row + 1).Load() + 1);
 }
 
-absl::Status Device::EmitBlock(const Block& block) {
-  for (const Step& step : block) RETURN_IF_ERROR(EmitStep(step));
+absl::Status Device::EmitSteps(Steps steps) {
+  for (const Step& step : steps) RETURN_IF_ERROR(EmitStep(step));
   return absl::OkStatus();
+}
+
+absl::Status Device::EmitBlock(const Block& block) {
+  if (emitter_ != &setup_.emitter || !frame_.valid()) return EmitSteps(block);
+  for (Steps section : CutIntoSections(block)) {
+    RETURN_IF_ERROR(IsLong(section) ? EmitSteps(section) : EmitSection(section));
+  }
+  return absl::OkStatus();
+}
+
+// A section takes the entry function's arguments, and then the frame.
+absl::Status Device::EmitSection(Steps steps) {
+  std::string name = absl::StrCat(setup_.options.symbol_prefix, "section", section_count_++);
+  LlvmUnit unit(name, setup_.entry_unit.target);
+  absl::Status status;
+  {
+    Signature signature{.parameters = {{}, {}, {}, {}}, .result = kS32};
+    Emitter section(unit.AddFunction(name, signature, Linkage::kHidden), unit.target);
+    emitter_ = &section;
+    Locals outer = std::exchange(locals_, StartFunction());
+    Pointer frame = section.PointerArgument(3, kU8);
+    std::set<BufferId> shared = BuffersOf(steps);
+    std::erase_if(shared, [&](BufferId id) { return !slots_[id.index].valid(); });
+    Pointers originals;
+    for (BufferId id : shared) {
+      int64_t size_bytes = SlotBytes(setup_.plan[id]);
+      originals.push_back(std::exchange(slots_[id.index], section.StackArray(kU8, size_bytes)));
+      section.CopyBytes(slots_[id.index], frame + frame_offsets_[id.index], size_bytes);
+    }
+    status = EmitSteps(steps);
+    auto original = originals.begin();
+    for (BufferId id : shared) {
+      section.CopyBytes(frame + frame_offsets_[id.index],
+                        std::exchange(slots_[id.index], *original++), SlotBytes(setup_.plan[id]));
+    }
+    section.Return(section.Constant(kS32, 0));
+    locals_ = outer;
+    emitter_ = &setup_.emitter;
+  }
+  setup_.emitted.units.push_back(std::move(unit));
+  std::vector<llvm::Value*> arguments;
+  for (llvm::Argument& argument : emitter().function().args()) arguments.push_back(&argument);
+  arguments.push_back(frame_.raw());
+  Check({emitter(), emitter().Call(name, emitter().TypeOf(kS32), arguments), kS32});
+  return status;
 }
 
 absl::Status Device::EmitStep(const Step& step) {

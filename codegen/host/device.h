@@ -8,6 +8,7 @@
 
 #include "codegen/host/call_site.h"
 #include "codegen/host/emit_module.h"
+#include "codegen/host/sections.h"
 #include "passes/memory/buffer_plan.h"
 
 namespace xjitc {
@@ -24,13 +25,20 @@ struct DeviceSetup {
 
 class Device {
  public:
-  explicit Device(const DeviceSetup& setup) : setup_(setup) {}
+  explicit Device(const DeviceSetup& setup) : setup_(setup), emitter_(&setup.emitter) {}
   virtual ~Device() = default;
 
   // Emits the whole function.
   virtual absl::Status EmitFunction();
 
  protected:
+  // What the entry function, and each section, sets up before its first step.
+  struct Locals {
+    Pointer memory;      // Whatever the back end finds its addresses from.
+    Pointer parameters;  // Room for the pointers that any one kernel takes.
+  };
+  virtual Locals StartFunction() { return {}; }
+
   // Memory. The addresses are the device's.
   virtual Pointer Arena() = 0;
   virtual Pointer ConstantAddress(const Literal& literal) = 0;
@@ -43,16 +51,13 @@ class Device {
   virtual absl::Status Finish() { return absl::OkStatus(); }
 
   // A back end may take these over, to run several steps as one.
-  virtual absl::Status EmitBlock(const Block& block);
+  virtual absl::Status EmitSteps(Steps steps);
   virtual absl::Status EmitLoop(const Step& step);
   virtual absl::Status EmitStep(const Step& step);
   virtual Pointer Address(BufferId id);
 
-  Emitter& emitter() const { return setup_.emitter; }
+  Emitter& emitter() const { return *emitter_; }
   Pointer context() const { return emitter().PointerArgument(0, kU8); }
-  // Whether each step loads its addresses anew. In a long function, those that stay in use across
-  // thousands of calls take LLVM's register allocator quadratic time.
-  bool ReloadsAddresses() const;
   // Leaves the function with the s32 `status`, unless that is 0.
   void Check(Value status);
   // The host's address of `literal` as part of the program. Equal literals share one.
@@ -61,15 +66,23 @@ class Device {
   void Record(const Step& step, absl::FunctionRef<void()> emit);
 
   const DeviceSetup setup_;
+  Locals locals_;
   int loop_depth_ = 0;
   int64_t arena_bytes_ = 0;  // The plan's, and the scratch of the steps so far.
 
  private:
+  absl::Status EmitBlock(const Block& block);
+  absl::Status EmitSection(Steps steps);
   absl::Status EmitBranch(const Step& step);
   absl::Status EmitRun(const Step& step);
 
+  Emitter* emitter_;  // Of the entry function, or of a section.
   // Where the address is kept, of a buffer that is swapped; the memory itself, of one on the stack.
   std::vector<Pointer> slots_;
+  // A long entry function keeps all its slots in one array, which its sections work on copies of.
+  Pointer frame_;
+  Dims frame_offsets_;
+  int section_count_ = 0;
   absl::flat_hash_map<absl::string_view, std::string> data_symbols_;  // By their bytes.
 };
 
