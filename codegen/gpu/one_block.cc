@@ -25,13 +25,13 @@ void EmitInOneBlock(const KernelPlan& plan, ThreadBlock block) {
     for (auto [number, argument] : plan.launches) {
       const Grid& grid = plan.grids[number];
       block.argument = b.Constant(kU64, argument);
-      bool uses_shared_memory = false;
       b.For(b.Constant(kU32, grid.block_count), [&](Value block_number) {
         block.number = block_number;
-        uses_shared_memory = shared.Scope([&] { grid.emit(block); });
-        if (uses_shared_memory) Barrier(b);
+        shared.Scope([&] { grid.emit(block); });
+        // It also keeps LLVM from hoisting one thread's load out of this loop, where all would run
+        // it.
+        Barrier(b);
       });
-      if (!uses_shared_memory) Barrier(b);
     }
   });
 }

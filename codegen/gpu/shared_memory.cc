@@ -42,14 +42,10 @@ Pointer SharedMemory::Allocate(ElementType type, int64_t element_count) {
   return array;
 }
 
-bool SharedMemory::Scope(absl::FunctionRef<void()> emit) {
+void SharedMemory::Scope(absl::FunctionRef<void()> emit) {
   int64_t used_before = used_bytes_;
-  int64_t peak_before = std::exchange(peak_bytes_, used_bytes_);
   emit();
-  bool has_allocated = peak_bytes_ > used_before;
-  peak_bytes_ = std::max(peak_bytes_, peak_before);
   used_bytes_ = used_before;
-  return has_allocated;
 }
 
 }  // namespace xjitc::gpu

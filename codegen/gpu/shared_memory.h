@@ -24,8 +24,7 @@ class SharedMemory {
   // Aligned for the widest access, with any contents.
   Pointer Allocate(ElementType type, int64_t element_count);
   // What `emit` allocates is free again afterwards. A barrier must separate two uses of it.
-  // Gives whether there was any.
-  bool Scope(absl::FunctionRef<void()> emit);
+  void Scope(absl::FunctionRef<void()> emit);
 
  private:
   Emitter& emitter_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/index_map.h"
 #include "ir/ops.h"
 #include "passes/loops/batching_rules.h"
 #include "passes/loops/invariants.h"
@@ -34,10 +35,17 @@ class Batcher {
         is_batched_(body_.size()) {}
 
   std::optional<Tensor> Run() {
-    std::vector<InstId> frontier = FindFrontier(body_, is_batched_, Classify());
+    std::vector<bool> stored = Classify();
+    if (FindFrontier(body_, is_batched_, stored).empty()) return std::nullopt;
+    // A copy of a sum that stayed in the loop would add in another order, and so give one value two
+    // roundings.
+    for (InstId id : body_.ids()) {
+      if (is_batched_[id.index] && IsReduction(body_[id].opcode)) stored[id.index] = true;
+    }
+    std::vector<InstId> frontier = FindFrontier(body_, is_batched_, stored);
     int64_t bytes = 0;
     for (InstId id : frontier) bytes += counter_.trip_count * body_[id].shape.size_bytes();
-    if (frontier.empty() || bytes > kMaxBatchedBytes) return std::nullopt;
+    if (bytes > kMaxBatchedBytes) return std::nullopt;
 
     Tensors values = BuildAll(), added;
     for (InstId id : frontier) added.push_back(values[id.index]);
