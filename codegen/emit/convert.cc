@@ -64,7 +64,7 @@ Value DecodeFloat(Value x) {
     result = Select(Eq(magnitude, Code(type, kInfinity)), kInfinity, result);
   }
   result = FlipSign(result, Cast(code >> sign_place << 31, kU32));
-  return HasNegativeZero(type) ? result : Select(Eq(code, Code(type, kNan)), kNan, result);
+  return HasNegativeZero(type) ? result : Select(Eq(code, Code(type, kNan)), -kNan, result);
 }
 
 // The same value in a type that has arithmetic.

@@ -199,6 +199,8 @@ bool Relate(Direction direction, T a, T b) {
 int64_t TotalOrderKey(const Format& format, Element x) {
   if (!llvm::APFloat::semanticsHasSignedRepr(FloatSemantics(format.type))) return x.bits;
   uint64_t sign = uint64_t{1} << (format.width - 1);
+  // Where that code is the only NaN, XLA orders it as a negative one.
+  if (x.bits == sign && std::isnan(format.AsDouble(x))) return INT64_MIN;
   return (x.bits & sign) != 0 ? ~(x.bits ^ sign) : x.bits;
 }
 

@@ -232,6 +232,9 @@ class Jitter : public Environment {
     // Formulas for complex numbers differ in what they make of infinities and signed zeros.
     bool is_complex =
         IsComplex(array.shape().type) && !IsAnyOf(op.opcode, {kMakeComplex, kConvert});
+    // In a type without NaN, one becomes a zero of either sign.
+    bool hides_nans = FloatFromBits(type, FloatToBits(type, NAN)) == 0 &&
+                      (IsMath(op.opcode) || IsAnyOf(op.opcode, {kDivide, kRemainder, kConvert}));
     Doubles values = ValuesOf(parts);
     for (size_t i = 0; i < values.size(); ++i) {
       double x = values[i];
@@ -245,7 +248,7 @@ class Jitter : public Environment {
         x = Disturbed(x, errors[i]);
         parts.SetDouble(i,
                         std::fabs(x) < flushed_below && random_.Percent(zero_percent_) ? x * 0 : x);
-      } else if (x == 0 && (is_complex || IsCombining(op.opcode)) &&
+      } else if (x == 0 && (is_complex || hides_nans || IsCombining(op.opcode)) &&
                  random_.Percent(zero_percent_)) {
         parts.SetDouble(i, -x);
       }
