@@ -37,7 +37,10 @@ Pointer LoadPointer(Pointer base, int64_t offset, ElementType type) {
 }
 
 void StorePointer(Pointer base, int64_t offset, Pointer value) {
-  base.emitter().ir().CreateStore(value.raw(), (base.As(kU8) + offset).raw());
+  // LLVM's scheduler would compare each store into a long table with all the others.
+  constexpr int64_t kShortTableBytes = 512;
+  base.emitter().ir().CreateStore(value.raw(), (base.As(kU8) + offset).raw(),
+                                  /*isVolatile=*/offset >= kShortTableBytes);
 }
 
 absl::Status Device::EmitFunction() {
