@@ -171,6 +171,10 @@ bool HasSignBit(ElementType type) {
 
 // Its own inverse. The value's bits lie at the top of `bits`.
 Value ToggleOrder(Value bits, ElementType type) {
+  if (IsFloat(type) && type != kF8E8M0FNU && !HasNegativeZero(type)) {  // The NaN stays the least.
+    Value mirrored = INT8_MIN - bits;
+    return Select(mirrored < 0, Select(bits < 0, mirrored, bits), bits);
+  }
   if (!HasSignBit(type)) return bits ^ (uint64_t{1} << (BitWidth(bits.type()) - 1));
   return IsFloat(type) ? InvertIfNegative(bits) : bits;
 }
