@@ -102,8 +102,7 @@ std::string CanonicalThread(std::string thread) {
 absl::Status ApplyEntryLayout(Module& module, const Shape& parameters, const Shape& result) {
   Computation& entry = module.entry();
   std::vector<InstId> ids = entry.Parameters();
-  Shape actual;
-  for (InstId id : ids) actual.elements.push_back(entry[id].shape);
+  Shape actual = entry.TupleOf(ids);
   if (actual != parameters || entry.result_shape() != result) {
     return Fact("the module declares the signature %s -> %s, but `%s` has %s -> %s",
                 parameters.ToString(), result.ToString(), entry.name, actual.ToString(),

@@ -34,11 +34,6 @@ Dims Complement(const Dims& dimensions, int64_t rank) {
   return result;
 }
 
-Dims Join(Dims first, const Dims& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 bool IsPermutation(const Dims& list, int64_t rank) {
   return std::ssize(list) == rank && Complement(list, rank).empty();
 }

@@ -17,11 +17,16 @@ bool Contains(const Dims& list, int64_t value);
 int64_t IndexOf(const Dims& list, int64_t value);
 // The numbers below `rank` that `dimensions` lacks, ascending.
 Dims Complement(const Dims& dimensions, int64_t rank);
-Dims Join(Dims first, const Dims& second);
 bool IsPermutation(const Dims& list, int64_t rank);
 Dims InversePermutation(const Dims& permutation);
 // The distance in elements between neighbours along each dimension of a row-major array.
 Dims RowMajorStrides(const Dims& sizes);
+
+template <typename T = int64_t>
+std::vector<T> Join(std::vector<T> first, const std::vector<T>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 // result[i] = values[positions[i]]: a permutation, or a choice of some.
 template <typename T>

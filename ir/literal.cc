@@ -12,6 +12,18 @@ namespace xjitc {
 
 static_assert(std::endian::native == std::endian::little);
 
+namespace {
+
+Literal TakeArrays(const Shape& shape, std::span<const Literal>& next) {
+  if (shape.is_array() && !next.empty()) return std::exchange(next, next.subspan(1)).front();
+  if (!shape.is_tuple()) return Literal(shape);
+  std::vector<Literal> elements;
+  for (const Shape& element : shape.elements) elements.push_back(TakeArrays(element, next));
+  return Literal::Tuple(std::move(elements));
+}
+
+}  // namespace
+
 Literal::Literal(Shape shape) : shape_(std::move(shape)) {
   for (const Shape& element : shape_.elements) elements_.emplace_back(element);
   if (shape_.is_array()) bytes_ = std::make_shared<std::vector<std::byte>>(shape_.size_bytes());
@@ -29,6 +41,10 @@ Literal Literal::Tuple(std::vector<Literal> elements) {
   return tuple;
 }
 
+Literal Literal::FromArrays(const Shape& shape, std::span<const Literal> arrays) {
+  return TakeArrays(shape, arrays);
+}
+
 Literal Literal::FromDouble(ElementType type, double value) {
   Literal parts(Shape::Array(RealType(type), {IsComplex(type) ? 2 : 1}));
   parts.SetDouble(0, value);
@@ -40,6 +56,13 @@ Literal Literal::FromInteger(ElementType type, int64_t value) {
   Literal scalar(Shape::Array(type));
   scalar.SetInteger(0, value);
   return scalar;
+}
+
+std::vector<Literal> Literal::Arrays() const {
+  if (shape_.is_array()) return {*this};
+  std::vector<Literal> arrays;
+  for (const Literal& element : elements_) arrays = Join(std::move(arrays), element.Arrays());
+  return arrays;
 }
 
 std::span<const std::byte> Literal::bytes() const {

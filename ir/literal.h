@@ -20,6 +20,8 @@ class Literal {
   explicit Literal(Shape shape);
   Literal(Shape shape, std::vector<std::byte> bytes);
   static Literal Tuple(std::vector<Literal> elements);
+  // A value of `shape` that holds `arrays`, depth first, and zeros where they run out.
+  static Literal FromArrays(const Shape& shape, std::span<const Literal> arrays);
   // Rounds to nearest even, or for an integer type wraps.
   static Literal FromDouble(ElementType type, double value);
   static Literal FromInteger(ElementType type, int64_t value);
@@ -31,6 +33,7 @@ class Literal {
 
   const Shape& shape() const { return shape_; }
   const std::vector<Literal>& elements() const { return elements_; }
+  std::vector<Literal> Arrays() const;  // Depth first.
   std::span<const std::byte> bytes() const;
   std::span<std::byte> mutable_bytes();
   // The same bytes as an array of another shape.

@@ -20,6 +20,12 @@ std::vector<InstId> Computation::Parameters() const {
   return parameters;
 }
 
+Shape Computation::TupleOf(const std::vector<InstId>& values) const {
+  Shape tuple;
+  for (InstId id : values) tuple.elements.push_back((*this)[id].shape);
+  return tuple;
+}
+
 std::vector<std::vector<InstId>> Computation::Users() const {
   std::vector<std::vector<InstId>> users(size());
   for (InstId id : ids()) {

@@ -35,6 +35,8 @@ struct Computation {
   // By number.
   std::vector<InstId> Parameters() const;
   const Shape& result_shape() const { return (*this)[root].shape; }
+  // The shape that a tuple of these values would have.
+  Shape TupleOf(const std::vector<InstId>& values) const;
   // The users of each instruction, in order and each once, indexed by `InstId::index`.
   std::vector<std::vector<InstId>> Users() const;
 };

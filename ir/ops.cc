@@ -28,11 +28,6 @@ Tensors Align(std::initializer_list<TensorOrNumber> operands, const Dims& at_lea
   return aligned;
 }
 
-Tensors Prepend(Tensors first, const Tensors& rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
-}
-
 // `start` for one dimension, and zero for the others.
 Tensors StartsInDim(Tensor x, int64_t dimension, Tensor start) {
   Tensors starts(x.rank(), Scalar(x.builder(), start.type(), 0));
@@ -203,7 +198,7 @@ Tensor Concatenate(const Tensors& parts, int64_t dimension) {
 
 Tensor DynamicSlice(Tensor x, const Tensors& starts, Dims sizes) {
   if (sizes == x.dims()) return x;
-  return x.builder().Op(kDynamicSlice, Prepend({x}, starts), DynamicSliceAttrs{std::move(sizes)});
+  return x.builder().Op(kDynamicSlice, Join({x}, starts), DynamicSliceAttrs{std::move(sizes)});
 }
 
 Tensor DynamicSliceInDim(Tensor x, int64_t dimension, Tensor start, int64_t size) {
@@ -214,7 +209,7 @@ Tensor DynamicSliceInDim(Tensor x, int64_t dimension, Tensor start, int64_t size
 
 Tensor DynamicUpdateSlice(Tensor x, Tensor update, const Tensors& starts) {
   if (update.dims() == x.dims()) return update;
-  return x.builder().Op(kDynamicUpdateSlice, Prepend({x, update}, starts));
+  return x.builder().Op(kDynamicUpdateSlice, Join({x, update}, starts));
 }
 
 Tensor DynamicUpdateSliceInDim(Tensor x, Tensor update, int64_t dimension, Tensor start) {
@@ -292,11 +287,11 @@ Tensors For(int64_t trip_count, const Tensors& state,
             absl::FunctionRef<Tensors(Tensor, const Tensors&)> body) {
   CHECK(trip_count <= std::numeric_limits<int32_t>::max());
   Tensors last = While(
-      Prepend({Scalar(state[0].builder(), kS32, 0)}, state),
+      Join({Scalar(state[0].builder(), kS32, 0)}, state),
       [&](const Tensors& all) { return all[0] < trip_count; },
       [&](const Tensors& all) {
         Tensors next = body(all[0], Tensors(all.begin() + 1, all.end()));
-        return Prepend({all[0] + 1}, next);
+        return Join({all[0] + 1}, next);
       });
   return {last.begin() + 1, last.end()};
 }

@@ -99,8 +99,7 @@ class ModulePrinter {
   // Without it XLA takes arguments and results to be row-major, whatever the instructions say.
   void PrintEntryLayout() {
     const Computation& entry = module_.entry();
-    Shape parameters;
-    for (InstId id : entry.Parameters()) parameters.elements.push_back(entry[id].shape);
+    Shape parameters = entry.TupleOf(entry.Parameters());
     if (!HasLayout(parameters) && !HasLayout(entry.result_shape())) return;
     Attribute("entry_computation_layout",
               absl::StrFormat("{%s->%s}", ValueText(parameters), ValueText(entry.result_shape())));

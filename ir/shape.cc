@@ -4,6 +4,15 @@
 #include "absl/strings/str_join.h"
 
 namespace xjitc {
+namespace {
+
+int64_t CountArrays(const Shape& shape) {
+  int64_t count = shape.is_array() ? 1 : 0;
+  for (const Shape& element : shape.elements) count += CountArrays(element);
+  return count;
+}
+
+}  // namespace
 
 int64_t Shape::size_bytes() const {
   int64_t bytes = element_count() * ByteWidth(type);
@@ -18,6 +27,22 @@ std::vector<Shape> Shape::Leaves() const {
     for (Shape& leaf : element.Leaves()) leaves.push_back(std::move(leaf));
   }
   return leaves;
+}
+
+std::vector<Shape> Shape::Arrays() const {
+  std::vector<Shape> leaves = Leaves();
+  std::erase_if(leaves, [](const Shape& leaf) { return !leaf.is_array(); });
+  return leaves;
+}
+
+Dims Shape::FlatPositions(const Dims& path) const {
+  const Shape* part = this;
+  int64_t first = 0;
+  for (int64_t index : path) {
+    for (int64_t i = 0; i < index; ++i) first += CountArrays(part->elements[i]);
+    part = &part->elements[index];
+  }
+  return Sequence(first, first + CountArrays(*part));
 }
 
 std::string Shape::ToString() const {

@@ -38,6 +38,10 @@ struct Shape {
 
   // The arrays and tokens inside, depth first.
   std::vector<Shape> Leaves() const;
+  // The arrays alone. This is the order in which the C API and custom calls get them.
+  std::vector<Shape> Arrays() const;
+  // The positions in `Arrays` of those in the part that the tuple indices of `path` lead to.
+  Dims FlatPositions(const Dims& path) const;
   // "f32[2,<=3]" or "(s32[], token[])", without layouts.
   std::string ToString() const;
 

@@ -84,7 +84,7 @@ class EntryBinder {
   using Position = std::pair<int64_t, Dims>;  // A parameter's number, and an index into it.
 
   Tensor BindParameter(const Instruction& parameter) {
-    size_t count = std::ranges::count_if(parameter.shape.Leaves(), &Shape::is_array);
+    size_t count = parameter.shape.Arrays().size();
     int64_t number = parameter.as<ParameterAttrs>().number;
     if (std::ranges::none_of(arguments_.first(count),
                              [](auto& a) { return a.value.has_value(); })) {

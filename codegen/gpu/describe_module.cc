@@ -45,12 +45,9 @@ class Describer {
 };
 
 Dims BufferSizes(const Computation& entry) {
-  Shape all;
-  for (InstId id : entry.Parameters()) all.elements.push_back(entry[id].shape);
-  all.elements.push_back(entry.result_shape());
   Dims sizes;
-  for (const Shape& leaf : all.Leaves()) {
-    if (leaf.is_array()) sizes.push_back(leaf.size_bytes());
+  for (const Shape& array : entry.TupleOf(Join(entry.Parameters(), {entry.root})).Arrays()) {
+    sizes.push_back(array.size_bytes());
   }
   return sizes;
 }

@@ -23,9 +23,7 @@ int64_t SlotBytes(const Buffer& buffer) {
 
 Pointers Typed(const Pointers& addresses, const Shape& shape) {
   Pointers typed;
-  for (const Shape& leaf : shape.Leaves()) {
-    if (leaf.is_array()) typed.push_back(addresses[typed.size()].As(leaf.type));
-  }
+  for (const Shape& array : shape.Arrays()) typed.push_back(addresses[typed.size()].As(array.type));
   return typed;
 }
 
@@ -244,8 +242,7 @@ absl::Status Device::EmitRun(const Step& step) {
     for (BufferId id : ids) pointers.push_back(Address(id));
     return pointers;
   };
-  Shape operands;
-  for (InstId id : op.operands) operands.elements.push_back((*step.computation)[id].shape);
+  Shape operands = step.computation->TupleOf(op.operands);
   auto check = [&](Value status) { Check(status); };
   int64_t used = step.free_offset;
   auto scratch = [&](int64_t size_bytes) {

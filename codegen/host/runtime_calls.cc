@@ -13,7 +13,6 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/xxhash.h"
-#include "passes/placement/bind_signature.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/communication.h"
 #include "passes/placement/lower_communication.h"
@@ -55,10 +54,8 @@ Pointer CString(Emitter& emitter, const std::string& text) {
 
 // The operands' arrays and then the result's, as the function expects them.
 std::vector<Shape> ArrayShapes(const CallSite& site) {
-  std::vector<Shape> shapes;
-  for (InstId id : site.instruction.operands) shapes.push_back(site.computation[id].shape);
-  shapes.push_back(site.instruction.shape);
-  shapes = ArraysIn(Shape::Tuple(std::move(shapes)));
+  std::vector<Shape> shapes = Join(site.computation.TupleOf(site.instruction.operands).Arrays(),
+                                   site.instruction.shape.Arrays());
   std::set<std::string> complex =
       absl::StrSplit(FrontendAttribute(site.instruction, kComplexArraysAttribute), ',');
   for (size_t i = 0; i < shapes.size(); ++i) {

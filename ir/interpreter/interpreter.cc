@@ -249,15 +249,6 @@ absl::StatusOr<Literal> Machine::Apply(const Instruction& instruction,
   // clang-format on
 }
 
-// Takes the arrays of a value of `shape` from the front of `arrays`.
-Literal Unflatten(const Shape& shape, std::span<const Literal>& arrays) {
-  if (shape.is_array()) return std::exchange(arrays, arrays.subspan(1)).front();
-  if (!shape.is_tuple()) return Literal(shape);
-  std::vector<Literal> elements;
-  for (const Shape& element : shape.elements) elements.push_back(Unflatten(element, arrays));
-  return Literal::Tuple(std::move(elements));
-}
-
 void Flatten(const Shape& shape, const Literal& value, std::vector<Literal>& arrays) {
   if (shape.is_array()) {
     arrays.push_back(Resized(value, shape.dims).Reinterpret(Shape::Array(shape.type, shape.dims)));
@@ -269,8 +260,7 @@ void Flatten(const Shape& shape, const Literal& value, std::vector<Literal>& arr
 
 absl::Status CheckArguments(const Module& module, const Shape& parameters,
                             const std::vector<Literal>& arguments) {
-  Shape wanted = Shape::Tuple(parameters.Leaves());
-  std::erase_if(wanted.elements, [](const Shape& leaf) { return !leaf.is_array(); });
+  Shape wanted = Shape::Tuple(parameters.Arrays());
   Shape given = Literal::Tuple(arguments).shape();
   if (given == wanted) return absl::OkStatus();
   return ErrorAt(module.location, "`%s` takes %s, but gets %s", module.name, wanted.ToString(),
@@ -284,11 +274,9 @@ absl::StatusOr<std::vector<Literal>> Interpret(const Module& module,
                                                const std::vector<Literal>& arguments,
                                                Environment* environment) {
   const Computation& entry = module.entry();
-  Shape parameters;
-  for (InstId id : entry.Parameters()) parameters.elements.push_back(entry[id].shape);
+  Shape parameters = entry.TupleOf(entry.Parameters());
   RETURN_IF_ERROR(interpreter::CheckArguments(module, parameters, arguments));
-  std::span<const Literal> arrays = arguments;
-  Literal tuple = interpreter::Unflatten(parameters, arrays);
+  Literal tuple = Literal::FromArrays(parameters, arguments);
   interpreter::Machine machine(module, environment);
   ASSIGN_OR_RETURN(Literal value, machine.Checked(machine.Call(module.entry_id, tuple.elements())));
   std::vector<Literal> results;

@@ -28,12 +28,6 @@ Tensor Nest(Builder& builder, const Shape& shape,
   return MakeTuple(builder, elements);
 }
 
-std::vector<Shape> ArrayShapes(const Shape& shape) {
-  std::vector<Shape> leaves = shape.Leaves();
-  std::erase_if(leaves, [](const Shape& leaf) { return !leaf.is_array(); });
-  return leaves;
-}
-
 bool IsTupleOfArrays(const Shape& shape) {
   return shape.is_tuple() && std::ranges::all_of(shape.elements, &Shape::is_array);
 }
@@ -58,7 +52,7 @@ class Crossing {
   Tensors Flatten(Tensor value) const {
     Tensors flat;
     Tensors arrays = Arrays(value);
-    std::vector<Shape> shapes = ArrayShapes(shape_);
+    std::vector<Shape> shapes = shape_.Arrays();
     for (size_t i = 0; i < arrays.size(); ++i) {
       Tensor array = arrays[i];
       if (shapes[i].element_count() == 0) continue;
@@ -181,7 +175,7 @@ std::optional<Tensor> FlattenCustomCall(Tensor call) {
     // The token is what kept the call in order.
     attrs.has_side_effect |= AnySubshape(operand.shape(), std::mem_fn(&Shape::is_token));
   }
-  Shape shape = keeps_shape ? call.shape() : Shape::Tuple(ArrayShapes(call.shape()));
+  Shape shape = keeps_shape ? call.shape() : Shape::Tuple(call.shape().Arrays());
   Tensors results = Unpack(Reissue(call.builder(), call.instruction(), arrays, attrs, shape));
   auto next = results.begin();
   return Nest(call.builder(), call.shape(), [&](const Shape&) { return *next++; });
@@ -228,26 +222,18 @@ bool NeedsFlattening(const Instruction& instruction) {
          (instruction.opcode == kConstant && !instruction.shape.is_array());
 }
 
-// The positions, among the arrays of `shape`, of those in its part at `index`.
-Dims FlatPositions(const Shape& shape, const Dims& index, int64_t first = 0) {
-  const Shape* part = &shape;
-  for (int64_t step : index) {
-    for (int64_t i = 0; i < step; ++i) first += std::ssize(ArrayShapes(part->elements[i]));
-    part = &part->elements[step];
-  }
-  return Sequence(first, first + std::ssize(ArrayShapes(*part)));
-}
-
 // `first_array` has the new number of each old parameter's first array.
 void RenumberAliases(Module& module, const Dims& first_array) {
   const Computation& entry = module.entry();
   std::vector<InstId> parameters = entry.Parameters();
   auto renumber = [&](int64_t parameter, const Dims& index) {
-    return FlatPositions(entry[parameters[parameter]].shape, index, first_array[parameter]);
+    Dims positions = entry[parameters[parameter]].shape.FlatPositions(index);
+    for (int64_t& position : positions) position += first_array[parameter];
+    return positions;
   };
   for (const InputOutputAlias& alias : std::exchange(module.aliases, {})) {
     Dims inputs = renumber(alias.parameter, alias.parameter_index);
-    Dims outputs = FlatPositions(entry.result_shape(), alias.output_index);
+    Dims outputs = entry.result_shape().FlatPositions(alias.output_index);
     for (size_t i = 0; i < std::min(inputs.size(), outputs.size()); ++i) {
       module.aliases.push_back({{outputs[i]}, inputs[i], {}, alias.must_alias});
     }

@@ -35,11 +35,6 @@ Tensor PackLike(Tensor op, const Tensors& results) {
   return op.shape().is_tuple() ? MakeTuple(op.builder(), results) : results[0];
 }
 
-Tensors Join(Tensors first, const Tensors& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 Tensors Subrange(const Tensors& tensors, int64_t begin, int64_t end) {
   return {tensors.begin() + begin, tensors.begin() + end};
 }

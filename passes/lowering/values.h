@@ -16,7 +16,6 @@ Tensor Pack(const Tensors& results);
 // Packs the results that stand for those of `op`, which may give even one as a tuple.
 Tensor PackLike(Tensor op, const Tensors& results);
 
-Tensors Join(Tensors first, const Tensors& second);
 Tensors Subrange(const Tensors& tensors, int64_t begin, int64_t end);
 
 // The narrower of s32 and s64 that can number `count` elements.

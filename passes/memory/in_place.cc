@@ -6,19 +6,6 @@
 #include "passes/nest/make_nest.h"
 
 namespace xjitc {
-namespace {
-
-// How many arrays come before the one at `index`.
-int64_t ArraysBefore(const Shape& shape, std::span<const int64_t> index) {
-  if (index.empty()) return 0;
-  int64_t count = 0;
-  for (int64_t i = 0; i < index[0]; ++i) {
-    count += std::ranges::count_if(shape.elements[i].Leaves(), &Shape::is_array);
-  }
-  return count + ArraysBefore(shape.elements[index[0]], index.subspan(1));
-}
-
-}  // namespace
 
 std::vector<Overwrite> UpdatedInPlace(const Module& module, const Computation& computation,
                                       const Instruction& instruction) {
@@ -31,14 +18,9 @@ std::vector<Overwrite> UpdatedInPlace(const Module& module, const Computation& c
       if (operands[result]) updates.push_back({result, *operands[result]});
     }
   } else if (instruction.opcode == kCustomCall) {
-    Shape operands;
-    for (InstId id : instruction.operands) operands.elements.push_back(computation[id].shape);
+    // `flatten-tuples` has left only aliases between two arrays, which are operands of their own.
     for (const OperandAlias& alias : instruction.as<CustomCallAttrs>().output_to_operand_aliasing) {
-      const Shape* aliased = &instruction.shape;
-      for (int64_t i : alias.output_index) aliased = &aliased->elements[i];
-      if (!aliased->is_array()) continue;
-      updates.push_back({ArraysBefore(instruction.shape, alias.output_index),
-                         ArraysBefore(operands, Join({alias.operand}, alias.operand_index))});
+      updates.push_back({alias.output_index.empty() ? 0 : alias.output_index[0], alias.operand});
     }
   }
   return updates;

@@ -15,12 +15,6 @@ constexpr int64_t kMaxSteps = 4'000'000;
 using Array = int;
 using Arrays = std::vector<Array>;
 
-std::vector<Shape> ArrayShapes(const Shape& shape) {
-  std::vector<Shape> leaves = shape.Leaves();
-  std::erase_if(leaves, [](const Shape& leaf) { return !leaf.is_array(); });
-  return leaves;
-}
-
 // Whether the loop's body hands element `index` of its state on as it came.
 bool IsInvariant(const Computation& body, int64_t index) {
   const Instruction& root = body[body.root];
@@ -48,7 +42,7 @@ class StepLister {
     Advance();
     const Instruction& root = entry[entry.root];
     Arrays results;
-    for (const Shape& shape : ArrayShapes(root.shape)) {
+    for (const Shape& shape : root.shape.Arrays()) {
       results.push_back(Define(root, shape, Buffer::Kind::kResult, std::ssize(results)));
     }
     AddCopy(entry, root, values, results, plan_.steps);
@@ -120,9 +114,7 @@ class StepLister {
     if (arrays.size() == tuple.elements.size() && tuple.elements[index].is_array()) {
       return {arrays[index]};
     }
-    auto begin = arrays.begin();
-    for (int64_t i = 0; i < index; ++i) begin += std::ssize(ArrayShapes(tuple.elements[i]));
-    return {begin, begin + std::ssize(ArrayShapes(tuple.elements[index]))};
+    return Pick(arrays, tuple.FlatPositions({index}));
   }
 
   Arrays ListInstruction(const Computation& computation, const Instruction& op,
@@ -146,7 +138,7 @@ class StepLister {
     }
     Advance();
     Arrays results;
-    for (const Shape& shape : ArrayShapes(op.shape)) results.push_back(Define(op, shape));
+    for (const Shape& shape : op.shape.Arrays()) results.push_back(Define(op, shape));
     if (IsUninitialized(op)) return results;
     Arrays before = results;
     for (auto [result, operand] : UpdatedInPlace(module_, computation, op)) {
@@ -219,7 +211,7 @@ class StepLister {
       Advance();
       for (Array& array : results) array = Open(BufferOf(array));
       if (branch.blocks.size() == 1) {
-        for (const Shape& shape : ArrayShapes(op.shape)) results.push_back(Define(op, shape));
+        for (const Shape& shape : op.shape.Arrays()) results.push_back(Define(op, shape));
       }
       AddCopy(computation, op, values, results, steps);
     }

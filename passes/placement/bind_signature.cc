@@ -95,26 +95,15 @@ absl::StatusOr<Binding> Bind(FlatArray array, Role role, bool is_global, int64_t
   return binding;
 }
 
-// The position among the arrays of `shape` of each array under `index`.
-Dims FlatPositions(const Shape& shape, const Dims& index) {
-  const Shape* part = &shape;
-  int64_t first = 0;
-  for (int64_t step : index) {
-    for (int64_t i = 0; i < step; ++i) first += std::ssize(ArraysIn(part->elements[i]));
-    part = &part->elements[step];
-  }
-  return Sequence(first, first + std::ssize(ArraysIn(*part)));
-}
-
 // `first_arrays` has the position among the module's flat arguments of each parameter.
 void BindAliases(const Module& module, const PlannedModule& planned, const Dims& first_arrays,
                  Plan& plan) {
   const Computation& entry = module.entry();
   std::vector<InstId> parameters = entry.Parameters();
   for (const InputOutputAlias& alias : module.aliases) {
-    Dims results = FlatPositions(entry.result_shape(), alias.output_index);
-    Dims arguments = FlatPositions(entry[parameters[alias.parameter]].shape, alias.parameter_index);
-    for (size_t i = 0; i < std::min(results.size(), arguments.size()); ++i) {
+    Dims results = entry.result_shape().FlatPositions(alias.output_index);
+    Dims arguments = entry[parameters[alias.parameter]].shape.FlatPositions(alias.parameter_index);
+    for (size_t i = 0; i < results.size(); ++i) {
       const Binding& argument = planned.arguments[first_arrays[alias.parameter] + arguments[i]];
       const Binding& result = planned.results[results[i]];
       plan.aliases.push_back({argument.array, result.array, argument.offsets != result.offsets});
@@ -152,12 +141,6 @@ absl::Status BindSignature(const ModuleGroup& group, Plan& plan) {
     RETURN_IF_ERROR(BindModule(group.modules[i], plan.modules[i], plan));
   }
   return absl::OkStatus();
-}
-
-std::vector<Shape> ArraysIn(const Shape& shape) {
-  std::vector<Shape> leaves = shape.Leaves();
-  std::erase_if(leaves, [](const Shape& leaf) { return !leaf.is_array(); });
-  return leaves;
 }
 
 }  // namespace xjitc

@@ -13,7 +13,4 @@ namespace xjitc {
 // Fills in the plan's arguments, results and aliases, and its modules' bindings.
 absl::Status BindSignature(const ModuleGroup& group, Plan& plan);
 
-// The arrays inside `shape`, depth first.
-std::vector<Shape> ArraysIn(const Shape& shape);
-
 }  // namespace xjitc

@@ -11,7 +11,6 @@
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Regex.h"
 #include "passes/lowering/traversal.h"
-#include "passes/placement/bind_signature.h"
 #include "passes/placement/communication.h"
 
 namespace xjitc {
@@ -113,10 +112,8 @@ std::vector<PlannedCallback> ListCallbacks(const ModuleGroup& group) {
     for (ComputationId id : module.PostOrder()) {
       for (const Instruction& call : module[id].instructions) {
         if (!IsCallback(call) || !names.insert(CallbackName(call)).second) continue;
-        std::vector<Shape> operands;
-        for (InstId operand : call.operands) operands.push_back(module[id][operand].shape);
         callbacks.push_back(
-            {CallbackName(call), ArraysIn(Shape::Tuple(operands)), ArraysIn(call.shape)});
+            {CallbackName(call), module[id].TupleOf(call.operands).Arrays(), call.shape.Arrays()});
       }
     }
   }

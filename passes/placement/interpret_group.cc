@@ -14,7 +14,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "ir/interpreter/interpreter.h"
-#include "passes/placement/bind_signature.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/collective_groups.h"
 #include "passes/placement/communication.h"
@@ -25,25 +24,9 @@ namespace {
 
 using Literals = std::vector<Literal>;
 
-void AppendArrays(const Literal& value, Literals& arrays) {
-  if (value.shape().is_array()) arrays.push_back(value);
-  for (const Literal& element : value.elements()) AppendArrays(element, arrays);
-}
-
-// A value of `shape` that holds the arrays from `next` on, and then zeros.
-Literal Nest(const Shape& shape, std::span<const Literal>& next) {
-  if (shape.is_array() && !next.empty()) return std::exchange(next, next.subspan(1)).front();
-  if (!shape.is_tuple()) return Literal(shape);
-  Literals elements;
-  for (const Shape& element : shape.elements) elements.push_back(Nest(element, next));
-  return Literal::Tuple(std::move(elements));
-}
-
+// A value of `shape` that holds the arrays of `values`, and then zeros.
 Literal Fill(const Shape& shape, const Literals& values) {
-  Literals arrays;
-  for (const Literal& value : values) AppendArrays(value, arrays);
-  std::span<const Literal> next = arrays;
-  return Nest(shape, next);
+  return Literal::FromArrays(shape, Literal::Tuple(values).Arrays());
 }
 
 Literal ReadPart(const Literal& whole, const Binding& binding, int64_t instance,
@@ -177,11 +160,9 @@ class Instance final : public Environment {
   absl::Status RunModule() {
     const Computation& entry = module_.entry();
     Literals arguments;
-    for (InstId parameter : entry.Parameters()) {
-      for (const Shape& shape : ArraysIn(entry[parameter].shape)) {
-        const Binding& binding = planned_.arguments[arguments.size()];
-        arguments.push_back(ReadPart(world_.arguments[binding.array], binding, number_, shape));
-      }
+    for (const Shape& shape : entry.TupleOf(entry.Parameters()).Arrays()) {
+      const Binding& binding = planned_.arguments[arguments.size()];
+      arguments.push_back(ReadPart(world_.arguments[binding.array], binding, number_, shape));
     }
     ASSIGN_OR_RETURN(Literals results, Interpret(module_, arguments, this));
     for (size_t i = 0; i < results.size(); ++i) {
@@ -258,10 +239,10 @@ class Instance final : public Environment {
     if (!world_.serve) return ErrorAt(op, "calls `%s`, which the interpreter cannot run", name);
     OutsideCall call{
         .op = op,
-        .function = {name, ArraysIn(Literal::Tuple(operands).shape()), ArraysIn(op.shape)},
+        .function = {name, Literal::Tuple(operands).shape().Arrays(), op.shape.Arrays()},
+        .operands = Literal::Tuple(operands).Arrays(),
         .replica = static_cast<int32_t>(number_ / planned_.partitions),
         .partition = static_cast<int32_t>(number_ % planned_.partitions)};
-    AppendArrays(Literal::Tuple(operands), call.operands);
     ASSIGN_OR_RETURN(Literals results, world_.serve(call));
     CHECK(Literal::Tuple(results).shape() == Shape::Tuple(call.function.results));
     return Fill(op.shape, results);

@@ -8,7 +8,6 @@
 #include "ir/ops.h"
 #include "passes/lowering/traversal.h"
 #include "passes/lowering/values.h"
-#include "passes/placement/bind_signature.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/collective_groups.h"
 #include "passes/placement/communication.h"
@@ -227,10 +226,8 @@ bool NeedsLowering(const Instruction& instruction) {
 }
 
 void MarkComplexArrays(const Computation& computation, Instruction& call) {
-  std::vector<Shape> shapes;
-  for (InstId operand : call.operands) shapes.push_back(computation[operand].shape);
-  shapes.push_back(call.shape);
-  std::vector<Shape> arrays = ArraysIn(Shape::Tuple(std::move(shapes)));
+  std::vector<Shape> arrays =
+      Join(computation.TupleOf(call.operands).Arrays(), call.shape.Arrays());
   Dims positions = Sequence(0, std::ssize(arrays));
   std::erase_if(positions, [&](int64_t i) { return !IsComplex(arrays[i].type); });
   if (positions.empty()) return;
