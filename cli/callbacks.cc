@@ -55,12 +55,11 @@ xjitc_buffer BufferOf(const Literal& array, const std::byte* data) {
 }
 
 absl::StatusOr<std::vector<Literal>> Serve(const OutsideCall& outside, Printing printing) {
-  const auto& [op, callback, operands, replica, partition] = outside;
+  auto [op, callback, operands, results, replica, partition] = outside;
   if (!IsCallback(op) && !FindInPlugins(callback.name)) {
     return ErrorAt(op, "calls `%s`, which the interpreter cannot run", callback.name);
   }
   ASSIGN_OR_RETURN(xjitc_function * function, FindFunction(callback, printing));
-  std::vector<Literal> results(callback.results.begin(), callback.results.end());
   std::vector<xjitc_buffer> inputs;
   std::vector<xjitc_buffer> outputs;
   for (const Literal& array : operands) inputs.push_back(BufferOf(array, array.bytes().data()));

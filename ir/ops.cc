@@ -250,6 +250,12 @@ Tensor Dot(Tensor lhs, Tensor rhs, DotAttrs attrs) {
   return lhs.builder().Op(kDot, {lhs, rhs}, std::move(attrs));
 }
 
+std::vector<Shape> ShapesOf(const Tensors& tensors) {
+  std::vector<Shape> shapes;
+  for (Tensor tensor : tensors) shapes.push_back(tensor.shape());
+  return shapes;
+}
+
 Tensor MakeTuple(Builder& builder, const Tensors& elements) {
   return builder.Op(kMakeTuple, elements);
 }

@@ -101,6 +101,7 @@ Tensor Reduce(Opcode combiner, Tensor x, Dims dimensions);
 Tensor Dot(Tensor lhs, Tensor rhs, DotAttrs attrs);
 
 // Structure.
+std::vector<Shape> ShapesOf(const Tensors& tensors);
 Tensor MakeTuple(Builder& builder, const Tensors& elements);
 Tensor GetTupleElement(Tensor tuple, int64_t index);
 Tensors Untuple(Tensor tuple);

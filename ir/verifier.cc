@@ -21,25 +21,58 @@ const Shape* Subshape(const Shape& shape, const Dims& path) {
   return part;
 }
 
-// The part of the shape of `candidates[number]` that `path` leads to, or null.
-const Shape* Subshape(const Computation& computation, const std::vector<InstId>& candidates,
-                      int64_t number, const Dims& path) {
-  if (number < 0 || number >= std::ssize(candidates)) return nullptr;
-  return Subshape(computation[candidates[number]].shape, path);
+bool HasUnknownSize(const Shape& shape) {
+  return Contains(shape.dims, Shape::kUnbounded) ||
+         std::ranges::any_of(shape.elements, HasUnknownSize);
 }
+
+// Checks the aliases of a module or an op, array by array.
+class AliasChecker {
+ public:
+  // `inputs` is a tuple of the parameters or the operands.
+  AliasChecker(Shape result, Shape inputs)
+      : result_(std::move(result)), inputs_(std::move(inputs)) {}
+
+  // Why these two parts cannot share their buffers, or nothing if they can.
+  std::optional<absl::string_view> Add(const Dims& output_path, const Dims& input_path) {
+    const Shape* output = Subshape(result_, output_path);
+    const Shape* input = Subshape(inputs_, input_path);
+    if (output == nullptr || input == nullptr) return "lacks one of them";
+    if (!std::ranges::equal(output->Arrays(), input->Arrays(), HaveOneSize)) {
+      return "they differ in size";
+    }
+    if (!Claim(result_.FlatPositions(output_path), aliased_outputs_) ||
+        !Claim(inputs_.FlatPositions(input_path), aliased_inputs_)) {
+      return "one of them has an alias already";
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static bool HaveOneSize(const Shape& a, const Shape& b) {
+    return HasUnknownSize(a) || HasUnknownSize(b) || a.size_bytes() == b.size_bytes();
+  }
+  static bool Claim(const Dims& arrays, std::set<int64_t>& taken) {
+    return std::ranges::all_of(arrays, [&](int64_t array) { return taken.insert(array).second; });
+  }
+
+  Shape result_;
+  Shape inputs_;
+  std::set<int64_t> aliased_outputs_;
+  std::set<int64_t> aliased_inputs_;
+};
 
 absl::Status VerifyOperandAliases(const Computation& computation, const Instruction& instruction) {
   if (instruction.opcode != kCustomCall && instruction.opcode != kFusion) return absl::OkStatus();
+  AliasChecker checker(instruction.shape, computation.TupleOf(instruction.operands));
   for (const OperandAlias& alias :
        instruction.opcode == kFusion
            ? instruction.as<FusionAttrs>().output_to_operand_aliasing
            : instruction.as<CustomCallAttrs>().output_to_operand_aliasing) {
-    if (Subshape(instruction.shape, alias.output_index) == nullptr ||
-        Subshape(computation, instruction.operands, alias.operand, alias.operand_index) ==
-            nullptr) {
-      return ErrorAt(instruction, "aliases result {%s} with operand %d {%s}, but lacks one of them",
+    if (auto fault = checker.Add(alias.output_index, Join({alias.operand}, alias.operand_index))) {
+      return ErrorAt(instruction, "aliases result {%s} with operand %d {%s}, but %s",
                      absl::StrJoin(alias.output_index, ","), alias.operand,
-                     absl::StrJoin(alias.operand_index, ","));
+                     absl::StrJoin(alias.operand_index, ","), *fault);
     }
   }
   return absl::OkStatus();
@@ -60,11 +93,6 @@ absl::Status VerifySharding(const Instruction& instruction, const Sharding& shar
                    absl::StrJoin(sharding.tile_dims, ","), sharding.devices.size());
   }
   return absl::OkStatus();
-}
-
-bool HasUnknownSize(const Shape& shape) {
-  return Contains(shape.dims, Shape::kUnbounded) ||
-         std::ranges::any_of(shape.elements, HasUnknownSize);
 }
 
 // `unknown` holds the instructions so far whose shapes have an unbounded dimension.
@@ -164,29 +192,18 @@ absl::Status VerifyInstanceCount(const Module& module) {
 
 absl::Status VerifyEntryAliases(const Module& module) {
   const Computation& entry = module.entry();
-  std::vector<InstId> parameters = entry.Parameters();
-  std::set<Dims> outputs;
-  std::set<Dims> inputs;
+  Shape parameters = entry.TupleOf(entry.Parameters());
+  AliasChecker checker(entry.result_shape(), parameters);
   for (const InputOutputAlias& alias : module.aliases) {
-    const Shape* output = Subshape(entry.result_shape(), alias.output_index);
-    const Shape* input = Subshape(entry, parameters, alias.parameter, alias.parameter_index);
-    auto refuse = [&](absl::string_view reason) {
+    if (auto fault =
+            checker.Add(alias.output_index, Join({alias.parameter}, alias.parameter_index))) {
       return ErrorAt(module.location, "`%s` aliases result {%s} with parameter %d {%s}, but %s",
                      module.name, absl::StrJoin(alias.output_index, ","), alias.parameter,
-                     absl::StrJoin(alias.parameter_index, ","), reason);
-    };
-    if (output == nullptr || input == nullptr) return refuse("lacks one of them");
-    if (!HasUnknownSize(*output) && !HasUnknownSize(*input) &&
-        output->size_bytes() != input->size_bytes()) {
-      return refuse("they differ in size");
-    }
-    if (!outputs.insert(alias.output_index).second ||
-        !inputs.insert(Join({alias.parameter}, alias.parameter_index)).second) {
-      return refuse("one of them has an alias already");
+                     absl::StrJoin(alias.parameter_index, ","), *fault);
     }
   }
   for (const BufferDonor& donor : module.donors) {
-    if (Subshape(entry, parameters, donor.parameter, donor.parameter_index) != nullptr) continue;
+    if (Subshape(parameters, Join({donor.parameter}, donor.parameter_index)) != nullptr) continue;
     return ErrorAt(module.location, "`%s` donates parameter %d {%s}, which it lacks", module.name,
                    donor.parameter, absl::StrJoin(donor.parameter_index, ","));
   }

@@ -15,12 +15,6 @@ Tensor Squeeze(Tensor x, int64_t dimension) {
 
 }  // namespace
 
-std::vector<Shape> ShapesOf(const Tensors& tensors) {
-  std::vector<Shape> shapes;
-  for (Tensor tensor : tensors) shapes.push_back(tensor.shape());
-  return shapes;
-}
-
 Tensor Transposed(Tensor a) {
   Dims permutation = Join(Sequence(0, a.rank() - 2), {a.rank() - 1, a.rank() - 2});
   if (a.opcode() == kTranspose && a.attrs<DimensionsAttrs>().dimensions == permutation) {

@@ -7,8 +7,6 @@
 
 namespace xjitc {
 
-std::vector<Shape> ShapesOf(const Tensors& tensors);
-
 Tensor Transposed(Tensor a);
 // A real array is its own conjugate, and its own real part.
 Tensor Conjugated(Tensor x);

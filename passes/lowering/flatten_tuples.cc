@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "ir/aliases.h"
 #include "ir/ops.h"
 #include "passes/lowering/control_flow.h"
 #include "passes/lowering/traversal.h"
@@ -166,8 +167,13 @@ std::optional<Tensor> FlattenCustomCall(Tensor call) {
   if (keeps_shape && std::ranges::all_of(operands, &Shape::is_array, &Tensor::shape)) {
     return std::nullopt;
   }
+  Shape shape = keeps_shape ? call.shape() : Shape::Tuple(call.shape().Arrays());
   CustomCallAttrs attrs = call.attrs<CustomCallAttrs>();
   attrs.output_to_operand_aliasing.clear();
+  for (auto [result, operand] :
+       AliasedArrays(call.instruction(), Shape::Tuple(ShapesOf(operands)))) {
+    attrs.output_to_operand_aliasing.push_back({shape.is_tuple() ? Dims{result} : Dims{}, operand});
+  }
   attrs.operand_layout_constraints.reset();
   Tensors arrays;
   for (Tensor operand : operands) {
@@ -175,7 +181,6 @@ std::optional<Tensor> FlattenCustomCall(Tensor call) {
     // The token is what kept the call in order.
     attrs.has_side_effect |= AnySubshape(operand.shape(), std::mem_fn(&Shape::is_token));
   }
-  Shape shape = keeps_shape ? call.shape() : Shape::Tuple(call.shape().Arrays());
   Tensors results = Unpack(Reissue(call.builder(), call.instruction(), arrays, attrs, shape));
   auto next = results.begin();
   return Nest(call.builder(), call.shape(), [&](const Shape&) { return *next++; });
@@ -234,7 +239,7 @@ void RenumberAliases(Module& module, const Dims& first_array) {
   for (const InputOutputAlias& alias : std::exchange(module.aliases, {})) {
     Dims inputs = renumber(alias.parameter, alias.parameter_index);
     Dims outputs = entry.result_shape().FlatPositions(alias.output_index);
-    for (size_t i = 0; i < std::min(inputs.size(), outputs.size()); ++i) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
       module.aliases.push_back({{outputs[i]}, inputs[i], {}, alias.must_alias});
     }
   }

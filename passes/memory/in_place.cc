@@ -9,19 +9,16 @@ namespace xjitc {
 
 std::vector<Overwrite> UpdatedInPlace(const Module& module, const Computation& computation,
                                       const Instruction& instruction) {
+  if (instruction.opcode == kCustomCall) {
+    return AliasedArrays(instruction, computation.TupleOf(instruction.operands));
+  }
+  if (instruction.opcode != kFusion) return {};
+  const Computation& kernel = module[instruction.as<FusionAttrs>().calls];
+  if (KindOfKernel(kernel) != KernelKind::kNest) return {};
   std::vector<Overwrite> updates;
-  if (instruction.opcode == kFusion) {
-    const Computation& kernel = module[instruction.as<FusionAttrs>().calls];
-    if (KindOfKernel(kernel) != KernelKind::kNest) return updates;
-    std::vector<std::optional<int>> operands = InPlaceOperands(kernel);
-    for (int64_t result = 0; result < std::ssize(operands); ++result) {
-      if (operands[result]) updates.push_back({result, *operands[result]});
-    }
-  } else if (instruction.opcode == kCustomCall) {
-    // `flatten-tuples` has left only aliases between two arrays, which are operands of their own.
-    for (const OperandAlias& alias : instruction.as<CustomCallAttrs>().output_to_operand_aliasing) {
-      updates.push_back({alias.output_index.empty() ? 0 : alias.output_index[0], alias.operand});
-    }
+  std::vector<std::optional<int>> operands = InPlaceOperands(kernel);
+  for (int64_t result = 0; result < std::ssize(operands); ++result) {
+    if (operands[result]) updates.push_back({result, *operands[result]});
   }
   return updates;
 }

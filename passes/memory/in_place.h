@@ -5,17 +5,10 @@
 #include <set>
 #include <vector>
 
+#include "ir/aliases.h"
 #include "ir/module.h"
 
 namespace xjitc {
-
-// Both count the arrays of an instruction, depth first.
-struct Overwrite {
-  int64_t result = 0;
-  int64_t operand = 0;
-
-  auto operator<=>(const Overwrite&) const = default;
-};
 
 // The results of which `instruction` writes only a part, and whose rest is that of the operand.
 std::vector<Overwrite> UpdatedInPlace(const Module& module, const Computation& computation,

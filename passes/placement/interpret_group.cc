@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "ir/aliases.h"
 #include "ir/interpreter/interpreter.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/collective_groups.h"
@@ -237,12 +238,17 @@ class Instance final : public Environment {
   absl::StatusOr<Literal> CallOut(const Instruction& op, const Literals& operands) {
     std::string name = IsCallback(op) ? CallbackName(op) : op.as<CustomCallAttrs>().target;
     if (!world_.serve) return ErrorAt(op, "calls `%s`, which the interpreter cannot run", name);
-    OutsideCall call{
-        .op = op,
-        .function = {name, Literal::Tuple(operands).shape().Arrays(), op.shape.Arrays()},
-        .operands = Literal::Tuple(operands).Arrays(),
-        .replica = static_cast<int32_t>(number_ / planned_.partitions),
-        .partition = static_cast<int32_t>(number_ % planned_.partitions)};
+    Literal inputs = Literal::Tuple(operands);
+    OutsideCall call{.op = op,
+                     .function = {name, inputs.shape().Arrays(), op.shape.Arrays()},
+                     .operands = inputs.Arrays(),
+                     .initial_results = Literal(op.shape).Arrays(),
+                     .replica = static_cast<int32_t>(number_ / planned_.partitions),
+                     .partition = static_cast<int32_t>(number_ % planned_.partitions)};
+    for (auto [result, operand] : AliasedArrays(op, inputs.shape())) {
+      call.initial_results[result] =
+          call.operands[operand].Reinterpret(call.function.results[result]);
+    }
     ASSIGN_OR_RETURN(Literals results, world_.serve(call));
     CHECK(Literal::Tuple(results).shape() == Shape::Tuple(call.function.results));
     return Fill(op.shape, results);

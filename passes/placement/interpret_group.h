@@ -14,6 +14,7 @@ struct OutsideCall {
   const Instruction& op;
   PlannedCallback function;
   std::vector<Literal> operands;
+  std::vector<Literal> initial_results;  // Zeros, or the operands that they alias.
   int32_t replica = 0;
   int32_t partition = 0;
 };

@@ -31,3 +31,33 @@ refuses 'scale' "${run[@]}"
 refuses 'cannot load' "${run[@]}" --plugin missing.so
 array x.npy 'f32[2]' '{-1, 2}'
 refuses 'x is negative' "${run[@]}" --plugin scale.so
+
+# A result that aliases an operand starts as a copy of it, wherever the two lie in their tuples.
+cat > aliases.hlo <<'END'
+HloModule aliases
+ENTRY e {
+  x = f32[2] parameter(0)
+  twice = f32[2] add(x, x)
+  pair = (f32[2], f32[2]) tuple(x, twice)
+  order = token[] after-all()
+  both = (token[], (f32[2], f32[2])) custom-call(order, pair), custom_call_target="increment",
+    output_to_operand_aliasing={{1}: (1, {})}
+  counted = (f32[2], f32[2]) get-tuple-element(both), index=1
+  again = f32[2] custom-call(counted), custom_call_target="increment",
+    output_to_operand_aliasing={{}: (0, {1})}
+  first = f32[2] get-tuple-element(counted), index=0
+  ROOT all = f32[6] concatenate(x, first, again), dimensions={0}
+}
+END
+cat > increment.c <<'END'
+#include "xjitc.h"
+int increment(const xjitc_call* call) {
+  for (size_t i = 0; i < call->output_count; ++i) ((float*)call->outputs[i].data)[0] += 10;
+  return 0;
+}
+END
+cc -shared -fPIC "${strict[@]}" increment.c -Iout -o increment.so
+array x.npy 'f32[2]' '{1, 2}'
+run=(xjitc run aliases.hlo --custom-call increment --inputs x.npy --plugin increment.so)
+prints '\{1, 2, 11, 2, 22, 4\}' "${run[@]}"
+prints '\{1, 2, 11, 2, 22, 4\}' "${run[@]}" --interpret

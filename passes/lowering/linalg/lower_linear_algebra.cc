@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "ir/linalg/expand.h"
 #include "ir/linalg/matrix_ops.h"
+#include "ir/ops.h"
 #include "passes/lowering/linalg/looped.h"
 #include "passes/lowering/linalg/unrolled.h"
 #include "passes/lowering/traversal.h"
