@@ -13,6 +13,8 @@ inline constexpr int64_t kMaxRank = 48;
 inline constexpr int64_t kMaxElements = int64_t{1} << 44;
 // Of one value, with all the arrays of a tuple together.
 inline constexpr int64_t kMaxValueBytes = int64_t{1} << 48;
+// Of a product, a convolution or a window: its results times the terms of each.
+inline constexpr int64_t kMaxTerms = int64_t{1} << 56;
 inline constexpr int64_t kMaxTupleDepth = 64;
 // Of calls, loops, branches and reducers inside one another.
 inline constexpr int64_t kMaxCallDepth = 256;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "ir/index_map.h"
 #include "ir/limits.h"
 #include "ir/shape_inference.h"
 
@@ -95,6 +96,14 @@ absl::Status VerifySharding(const Instruction& instruction, const Sharding& shar
   return absl::OkStatus();
 }
 
+absl::Status VerifyTermCount(const Computation& computation, const Instruction& instruction) {
+  if (!IsReduction(instruction.opcode)) return absl::OkStatus();
+  auto terms = static_cast<double>(FirstResult(instruction).element_count());
+  for (int64_t size : ReducedDims(computation, instruction)) terms *= static_cast<double>(size);
+  if (terms <= kMaxTerms) return absl::OkStatus();
+  return ErrorAt(instruction, "combines more terms in all than the limit of %d", kMaxTerms);
+}
+
 // `unknown` holds the instructions so far whose shapes have an unbounded dimension.
 absl::Status VerifyInstruction(const Module& module, const Computation& computation, InstId id,
                                std::set<InstId>& unknown) {
@@ -120,6 +129,7 @@ absl::Status VerifyInstruction(const Module& module, const Computation& computat
   if (const std::optional<Sharding>& sharding = instruction.annotations().sharding) {
     RETURN_IF_ERROR(VerifySharding(instruction, *sharding));
   }
+  RETURN_IF_ERROR(VerifyTermCount(computation, instruction));
   return VerifyOperandAliases(computation, instruction);
 }
 
