@@ -12,6 +12,8 @@ namespace {
 
 // Cutting or unrolling may grow a kernel to this many nodes, or else by half.
 constexpr int64_t kNodeBudget = 300;
+// Each axis that is unrolled may double it, and all of them together multiply that budget by this.
+constexpr int64_t kMaxUnrolledGrowth = 4;
 constexpr int64_t kMaxUnrolledParts = 32;
 // A border that is cheaper than this is masked rather than cut off.
 constexpr int64_t kMinPointsToCut = 4096;
@@ -116,7 +118,7 @@ bool SharesWork(const Nest& nest, int axis) {
   });
 }
 
-std::optional<Nest> UnrollOneAxis(const Nest& nest) {
+std::optional<Nest> UnrollOneAxis(const Nest& nest, int64_t most_nodes) {
   if (nest.scatter_combiner) return std::nullopt;
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
     int64_t extent = nest.axes[axis].extent;
@@ -126,7 +128,7 @@ std::optional<Nest> UnrollOneAxis(const Nest& nest) {
     if (!is_stack && (extent > kMaxSharingAxis || (parts == 1 && !SharesWork(nest, axis))))
       continue;
     Nest unrolled = Unroll(nest, axis);
-    if (SizeOf(unrolled) <= std::max(kNodeBudget, 2 * SizeOf(nest))) return unrolled;
+    if (SizeOf(unrolled) <= std::clamp(2 * SizeOf(nest), kNodeBudget, most_nodes)) return unrolled;
   }
   return std::nullopt;
 }
@@ -153,10 +155,13 @@ Nest DropIdleAxes(Nest nest) {
   return nest;
 }
 
-// Appends the pieces of `nest`, which may take `budget` nodes in all.
-void AddPieces(Nest nest, int64_t budget, std::vector<Nest>& pieces) {
+// Appends the pieces of `nest`, which may take `budget` nodes in all, and `most_nodes` each once
+// they are unrolled.
+void AddPieces(Nest nest, int64_t budget, int64_t most_nodes, std::vector<Nest>& pieces) {
   nest = Normalize(DropIdleAxes(std::move(nest)));
-  while (std::optional<Nest> unrolled = UnrollOneAxis(nest)) nest = Normalize(*std::move(unrolled));
+  while (std::optional<Nest> unrolled = UnrollOneAxis(nest, most_nodes)) {
+    nest = Normalize(*std::move(unrolled));
+  }
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
     std::set<int64_t> cuts = Boundaries(nest, axis);
     if (cuts.empty() || IsThinBorder(nest, axis, cuts)) continue;
@@ -173,7 +178,7 @@ void AddPieces(Nest nest, int64_t budget, std::vector<Nest>& pieces) {
     // What is left of the budget goes to the part that has the most work.
     const Nest* largest = &*std::ranges::max_element(parts, {}, TotalCost);
     for (const Nest& part : parts) {
-      AddPieces(part, &part == largest ? budget - size + SizeOf(part) : 0, pieces);
+      AddPieces(part, &part == largest ? budget - size + SizeOf(part) : 0, most_nodes, pieces);
     }
     return;
   }
@@ -246,7 +251,7 @@ std::optional<Nest> Tile(const Nest& nest, int64_t count) {
 
 std::vector<Nest> SplitIntoPieces(const Nest& nest) {
   std::vector<Nest> pieces;
-  AddPieces(nest, kNodeBudget, pieces);
+  AddPieces(nest, kNodeBudget, kMaxUnrolledGrowth * std::max(kNodeBudget, SizeOf(nest)), pieces);
   return pieces;
 }
 
