@@ -60,7 +60,7 @@ class FloatJudge {
       : got_(got), want_(want), ulp_(tolerance.ulp.value_or(0)) {
     ElementType type = RealType(want.shape().type);
     const llvm::fltSemantics& format = FloatSemantics(type);
-    precision_ = static_cast<int>(llvm::APFloat::semanticsPrecision(format));
+    precision_ = MantissaBits(type) + 1;
     min_exponent_ = llvm::APFloat::semanticsMinExponent(format);
     relative_ = tolerance.relative.value_or(tolerance.ulp ? 0 : DefaultRelativeError(type));
     // Compiled code may flush a subnormal value to zero.

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -44,6 +45,13 @@ constexpr int64_t FloorDiv(int64_t value, int64_t divisor) {
 constexpr int64_t CeilDiv(int64_t value, int64_t divisor) { return -FloorDiv(-value, divisor); }
 constexpr int64_t RoundUp(int64_t value, int64_t multiple) {
   return CeilDiv(value, multiple) * multiple;
+}
+// The powers of two at or above `value`, and at or below it.
+constexpr int64_t CeilPowerOfTwo(int64_t value) {
+  return static_cast<int64_t>(std::bit_ceil<uint64_t>(value));
+}
+constexpr int64_t FloorPowerOfTwo(int64_t value) {
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(value));
 }
 
 }  // namespace xjitc

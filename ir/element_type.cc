@@ -78,4 +78,8 @@ const llvm::fltSemantics& FloatSemantics(ElementType type) {
   // clang-format on
 }
 
+int MantissaBits(ElementType type) {
+  return static_cast<int>(llvm::APFloat::semanticsPrecision(FloatSemantics(type))) - 1;
+}
+
 }  // namespace xjitc

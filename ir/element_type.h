@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "absl/strings/string_view.h"
@@ -29,6 +30,8 @@ int BitWidth(ElementType type);
 // The bytes that one element takes in memory. Types narrower than a byte take a whole one, and keep
 // their value in its low bits.
 int ByteWidth(ElementType type);
+// The bits that a `bitcast` or a `bitcast-convert` sees, to which a pred is a whole byte.
+inline int StoredWidth(ElementType type) { return type == kPred ? 8 : BitWidth(type); }
 
 inline bool IsSigned(ElementType type) { return KindOf(type) == TypeKind::kSigned; }
 inline bool IsUnsigned(ElementType type) { return KindOf(type) == TypeKind::kUnsigned; }
@@ -45,5 +48,9 @@ ElementType UnsignedType(int bit_width);
 ElementType RealType(ElementType type);
 ElementType ComplexType(ElementType part);
 const llvm::fltSemantics& FloatSemantics(ElementType type);
+int MantissaBits(ElementType type);  // Without the implicit one.
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 }  // namespace xjitc

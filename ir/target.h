@@ -10,6 +10,8 @@ namespace xjitc {
 
 enum class DeviceKind : uint8_t { kCpu, kGpu };
 
+inline constexpr int kCacheLineBytes = 64;
+
 struct CpuTarget {
   enum class Architecture : uint8_t { kX86, kAArch64, kOther };
 

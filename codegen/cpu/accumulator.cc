@@ -1,7 +1,5 @@
 #include "codegen/cpu/accumulator.h"
 
-#include <bit>
-
 #include "ir/ops.h"
 
 namespace xjitc {
@@ -61,7 +59,7 @@ Values Accumulator::Fold(const NestEvaluator& at, int count) const {
   Values values = Get();
   if (!is_empty_) count = lanes_;  // The other lanes hold the identity.
   while (count > 1) {
-    int half = static_cast<int>(std::bit_ceil(static_cast<unsigned>(count))) / 2;
+    int half = CeilPowerOfTwo(count) / 2;
     Values low;
     Values high;
     for (Value value : values) {

@@ -1,7 +1,6 @@
 #include "codegen/cpu/cpu_device.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <map>
 
@@ -66,7 +65,7 @@ class KernelFunction final : public CpuKernel {
 
   int64_t TaskBudget(double cycles) const override {
     double tasks = std::clamp(cycles / kCyclesPerTask, 1.0, double{kMaxTasks});
-    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(tasks)));
+    return FloorPowerOfTwo(static_cast<int64_t>(tasks));
   }
 
   int AddTemporary(const Shape& shape) override {

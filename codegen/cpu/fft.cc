@@ -8,7 +8,6 @@
 #include "codegen/cpu/fft.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "passes/lowering/fft/butterfly.h"
@@ -23,16 +22,14 @@ using Point = Parts<Value>;  // One element of each line.
 // The buffer skips a point after every 32, or the legs of a butterfly would share a set of the
 // cache.
 constexpr int kPaddingShift = 5;
-constexpr int kCacheLineBytes = 64;
 
 // How a transform is spread over lanes and passes.
 struct Schedule : FftKernel {
   Schedule(const FftKernel& kernel, const CpuTarget& target)
       : FftKernel(kernel),
         radices(ChooseRadices(points(), target.vector_registers >= 32 ? 16 : 8)),
-        lanes(static_cast<int>(
-            std::min<int64_t>(target.vector_bytes / ByteWidth(part_type),
-                              std::max<int64_t>(2, std::bit_floor<uint64_t>(lines()))))),
+        lanes(static_cast<int>(std::min<int64_t>(target.vector_bytes / ByteWidth(part_type),
+                                                 std::max<int64_t>(2, FloorPowerOfTwo(lines()))))),
         is_large(outer * points() * inner * 2 * ByteWidth(part_type) > target.l2_bytes / 4) {}
 
   bool is_by_rows() const { return inner == 1; }

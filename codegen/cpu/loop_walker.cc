@@ -1,7 +1,6 @@
 #include "codegen/cpu/loop_walker.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace xjitc {
 namespace {
@@ -155,7 +154,7 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
                                 : FromZero(emitter, whole),
          lanes, visit_whole);
   }
-  int rounded = static_cast<int>(std::bit_ceil(static_cast<unsigned>(left)));
+  int rounded = CeilPowerOfTwo(left);
   bool is_exact = rounded == left || (in_registers_ && schedule_.tile_axis < 0);
   emitter.If(range.end > whole, [&] {
     visit(emitter.Index(whole), is_exact ? left : rounded,

@@ -12,8 +12,6 @@
 
 namespace xjitc {
 
-inline constexpr int kCacheLineBytes = 64;
-
 // A part of an axis. It begins on a step of the axis's loop, and ends on one or with the axis.
 struct AxisRange {
   Value begin;

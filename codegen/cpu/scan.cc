@@ -6,7 +6,6 @@
 
 #include "codegen/cpu/scan.h"
 
-#include <bit>
 #include <cmath>
 
 #include "codegen/cpu/lines.h"
@@ -67,8 +66,8 @@ class Scan {
       element_bytes_ = std::max(element_bytes_, ByteWidth(Operand(i).shape.type));
     }
     int64_t across = lines_.stride == 1 ? lines_.length : lines_.stride;
-    lanes_ = static_cast<int>(std::min<uint64_t>(kernel.target().vector_bytes / element_bytes_,
-                                                 std::bit_ceil<uint64_t>(across)));
+    lanes_ = static_cast<int>(
+        std::min<uint64_t>(kernel.target().vector_bytes / element_bytes_, CeilPowerOfTwo(across)));
   }
 
   void AddSteps() {

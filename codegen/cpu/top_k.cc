@@ -8,8 +8,6 @@
 
 #include "codegen/cpu/top_k.h"
 
-#include <bit>
-
 #include "codegen/cpu/lines.h"
 #include "codegen/cpu/sorting/sort_records.h"
 #include "codegen/emit/convert.h"
@@ -42,13 +40,13 @@ class TopK {
         type_(operand.type),
         lines_(operand.dims, operand.rank() - 1),
         format_({KeyBits(type_), PositionBits(lines_.length)}, kernel.target()),
-        capacity_(std::max<int64_t>(std::bit_ceil<uint64_t>(2 * attrs.k), kMinCandidates)) {}
+        capacity_(std::max<int64_t>(CeilPowerOfTwo(2 * attrs.k), kMinCandidates)) {}
 
   void AddSteps() {
     int lanes = kernel_.target().vector_bytes / ByteWidth(format_.word_type());
     if (format_.word_count() == 1 && attrs_.k <= kMaxPicks && attrs_.k <= lines_.length / 4 &&
         lines_.length <= kMaxPickedVectors * lanes) {
-      return AddPickingStep(std::min<int>(lanes, std::bit_ceil<uint64_t>(lines_.length)));
+      return AddPickingStep(std::min<int>(lanes, CeilPowerOfTwo(lines_.length)));
     }
     if (lines_.length <= 4 * capacity_) {
       return AddSortSteps(lines_.length,

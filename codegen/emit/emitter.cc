@@ -10,8 +10,6 @@
 namespace xjitc {
 namespace {
 
-constexpr int kCacheLineBytes = 64;
-
 // Only the slots of the entry block can become registers.
 llvm::AllocaInst* AddStackSlot(llvm::Function& function, llvm::Type* type) {
   return new llvm::AllocaInst(type, /*AddrSpace=*/0, "", function.getEntryBlock().begin());

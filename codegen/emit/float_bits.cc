@@ -79,10 +79,6 @@ FloatParts SplitFinite(Value x) {
 
 }  // namespace
 
-int MantissaBits(ElementType type) {
-  return static_cast<int>(llvm::APFloat::semanticsPrecision(FloatSemantics(type))) - 1;
-}
-
 int ExponentBias(ElementType type) {
   const llvm::fltSemantics& semantics = FloatSemantics(type);
   int lowest_normal_field = llvm::APFloat::semanticsHasZero(semantics) ? 1 : 0;

@@ -5,18 +5,11 @@
 
 #pragma once
 
-#include <limits>
-
 #include "codegen/emit/emitter.h"
 
 namespace xjitc {
 
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
-inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
-// Of any float type.
-int MantissaBits(ElementType type);  // Without the implicit one.
-int ExponentBias(ElementType type);
+int ExponentBias(ElementType type);  // Of any float type.
 
 // The same bits as an unsigned integer.
 Value BitsOf(Value x);

@@ -1,7 +1,5 @@
 // The functions of `value.h` that move values between lanes.
 
-#include <bit>
-
 #include "codegen/emit/emitter.h"
 #include "codegen/emit/value.h"
 #include "ir/error.h"
@@ -125,7 +123,7 @@ Value ExtractLanes(Value x, int first, int count) { return Shuffle(x, Consecutiv
 
 Value ConcatenateLanes(const Values& parts) {
   if (parts.size() == 1) return parts[0];
-  auto middle = parts.begin() + static_cast<int64_t>(std::bit_ceil(parts.size()) / 2);
+  auto middle = parts.begin() + CeilPowerOfTwo(std::ssize(parts)) / 2;
   Value low = ConcatenateLanes({parts.begin(), middle});
   Value high = ConcatenateLanes({middle, parts.end()});
   return Shuffle(low, high, Consecutive(0, low.lanes() + high.lanes()));

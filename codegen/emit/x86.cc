@@ -1,7 +1,5 @@
 #include "codegen/emit/x86.h"
 
-#include <bit>
-
 #include "absl/strings/str_cat.h"
 #include "llvm/IR/IRBuilder.h"
 
@@ -18,7 +16,7 @@ Value ByRegister(const Values& operands, int min_lanes, int max_lanes,
   Values results;
   for (int first = 0; first < lanes; first += max_lanes) {
     int count = std::min(lanes - first, max_lanes);
-    std::vector<int> picks(std::max<int>(min_lanes, std::bit_ceil<unsigned>(count)), -1);
+    std::vector<int> picks(std::max<int>(min_lanes, CeilPowerOfTwo(count)), -1);
     std::iota(picks.begin(), picks.begin() + count, first);
     Values registers;
     for (Value operand : operands) registers.push_back(Shuffle(Splat(operand, lanes), picks));

@@ -22,8 +22,7 @@ double LargestFinite(ElementType type) {
 // The least magnitude that does not round to a finite value of the type.
 double OverflowThreshold(ElementType type) {
   double largest = LargestFinite(type);
-  int precision = static_cast<int>(llvm::APFloat::semanticsPrecision(FloatSemantics(type)));
-  return largest + std::ldexp(1, std::ilogb(largest) - precision);
+  return largest + std::ldexp(1, std::ilogb(largest) - MantissaBits(type) - 1);
 }
 
 class ArrayParser {

@@ -207,7 +207,7 @@ int64_t TotalOrderKey(const Format& format, Element x) {
 double ReducePrecision(const ReducePrecisionAttrs& attrs, ElementType type, double x) {
   if (!std::isfinite(x) || x == 0) return x;
   const llvm::fltSemantics& semantics = FloatSemantics(type);
-  int mantissa_bits = llvm::APFloat::semanticsPrecision(semantics) - 1;
+  int mantissa_bits = MantissaBits(type);
   if (attrs.mantissa_bits < mantissa_bits) {
     int min_exponent = llvm::APFloat::semanticsMinExponent(semantics);
     int exponent = std::max(std::ilogb(x), min_exponent);

@@ -22,8 +22,6 @@ Dims ClampedStarts(const Op& op, size_t first, const Dims& sizes) {
   return starts;
 }
 
-int StoredWidth(ElementType type) { return type == kPred ? 8 : BitWidth(type); }
-
 // Reads the elements of `array`, packed with the first in the lowest bits, as those of `shape`.
 Literal Repack(const Literal& array, const Shape& shape) {
   int from = StoredWidth(array.shape().type), to = StoredWidth(shape.type);

@@ -145,9 +145,8 @@ absl::StatusOr<Shape> InferConvert(const Use& use) {
 absl::StatusOr<Shape> InferBitcastConvert(const Use& use) {
   ASSIGN_OR_RETURN(Shape shape, InferConvert(use));
   ElementType source = use.operand(0).type;
-  auto width = [](ElementType type) { return type == kPred ? 8 : BitWidth(type); };
-  int from = width(source);
-  int to = width(shape.type);
+  int from = StoredWidth(source);
+  int to = StoredWidth(shape.type);
   if (IsComplex(source) != IsComplex(shape.type) || std::max(from, to) % std::min(from, to) != 0) {
     return use.Error("cannot read the bits of %s as %s", use.Describe(0), Spelling(shape.type));
   }

@@ -92,9 +92,8 @@ std::string FloatText(float value) {
 std::string FloatText(double value) { return ShortestText(value); }
 
 uint64_t NanPayloadMask(ElementType type) {
-  const llvm::fltSemantics& semantics = FloatSemantics(type);
-  if (!llvm::APFloat::semanticsHasInf(semantics)) return 0;
-  return (uint64_t{1} << (llvm::APFloat::semanticsPrecision(semantics) - 1)) - 1;
+  if (!llvm::APFloat::semanticsHasInf(FloatSemantics(type))) return 0;
+  return (uint64_t{1} << MantissaBits(type)) - 1;
 }
 
 }  // namespace xjitc

@@ -9,8 +9,6 @@
 namespace xjitc {
 namespace {
 
-int StoredWidth(ElementType type) { return type == kPred ? 8 : BitWidth(type); }
-
 // The unsigned `bits` as integers of a smaller `width`, along a new last dimension.
 Tensor SplitBits(Tensor bits, int width) {
   Dims dims = Join(bits.dims(), {BitWidth(bits.type()) / width});

@@ -77,8 +77,7 @@ Tensor RoundMantissa(Tensor x, int dropped_bits) {
 
 Tensor WidenReducePrecision(Tensor op) {
   ReducePrecisionAttrs attrs = op.attrs<ReducePrecisionAttrs>();
-  int mantissa_bits =
-      static_cast<int>(llvm::APFloat::semanticsPrecision(FloatSemantics(op.type()))) - 1;
+  int mantissa_bits = MantissaBits(op.type());
   if (attrs.exponent_bits >= BitWidth(op.type()) - 1 - mantissa_bits) {
     if (IsHalf(op.type())) {
       return RoundMantissa(op.operand(0), mantissa_bits - static_cast<int>(attrs.mantissa_bits));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "llvm/ADT/APFloat.h"
 #include "passes/simplify/matchers.h"
@@ -10,8 +9,6 @@
 
 namespace xjitc {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // f(c, x) => f(x, c), so that the other rules need look only on the right.
 std::optional<Tensor> PutConstantLast(Tensor op) {

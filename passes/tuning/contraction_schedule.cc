@@ -39,8 +39,7 @@ class ContractionScheduler {
     columns_ = nest.axes[best_.column_axis].extent;
     groups_ = nest.PointCount(contraction.batch | contraction.columns) / columns_;
     int last = nest.axis_count() - 1;
-    auto term_lanes =
-        std::min<uint64_t>(best_.lanes, std::bit_ceil<uint64_t>(nest.axes[last].extent));
+    auto term_lanes = std::min<int64_t>(best_.lanes, CeilPowerOfTwo(nest.axes[last].extent));
     AxisSet lone_row_axis = std::has_single_bit(contraction.rows) ? contraction.rows : 0;
     best_.left_loops = ScheduleAlong(nest, nest.Needed({contraction.left}), last,
                                      static_cast<int>(term_lanes), lone_row_axis);

@@ -16,9 +16,8 @@ constexpr int64_t kMinToReorder = 64;
 constexpr int kMinTile = 4;
 constexpr int64_t kPrefetchBytes = 4096;
 
-int FloorPowerOfTwo(int64_t value) {
-  return static_cast<int>(std::bit_floor(static_cast<uint64_t>(std::min<int64_t>(value, 1 << 20))));
-}
+// The largest power of two that `count` fills.
+int LanesWithin(int64_t count) { return FloorPowerOfTwo(std::min<int64_t>(count, 1 << 20)); }
 
 class LoopCoster {
  public:
@@ -34,7 +33,7 @@ class LoopCoster {
     }
     for (const Store& store : nest.stores)
       widest = std::max(widest, ByteWidth(nest[store.value].type));
-    int lanes = std::min(target.vector_bytes / widest, FloorPowerOfTwo(2 * extent() - 1));
+    int lanes = std::min(target.vector_bytes / widest, LanesWithin(2 * extent() - 1));
     // A tile's loop goes innermost, which a parallel axis of a reduction cannot.
     AxisSet tile_axes = reduced_ == 0      ? nest.AxesOfKind(Axis::Kind::kParallel)
                         : Varies(reduced_) ? 0
@@ -82,12 +81,12 @@ class LoopCoster {
       factor = std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
     }
     if (gathers_ || schedule.tile_axis >= 0) factor = 1;
-    int lanes = most_lanes > 0 ? most_lanes : schedule.lanes * FloorPowerOfTwo(factor);
+    int lanes = most_lanes > 0 ? most_lanes : schedule.lanes * LanesWithin(factor);
     // Along the lanes of a sum, every register that is opened must also be folded.
     int64_t fillable =
         Varies(reduced_) ? std::max<int64_t>(schedule.lanes, extent() / 2) : 2 * extent() - 1;
     if (most_lanes > 0) fillable = 2 * extent() - 1;
-    schedule.lanes = std::min(lanes, FloorPowerOfTwo(fillable));
+    schedule.lanes = std::min(lanes, LanesWithin(fillable));
     schedule.masks_always = target_.is_avx512() && body_cost_ > 24 && schedule.tile_axis < 0 &&
                             extent() > schedule.lanes && extent() % schedule.lanes != 0;
   }
@@ -258,7 +257,7 @@ LoopSchedule ScheduleAlong(const Nest& nest, const std::vector<NodeId>& nodes, i
     schedule.transposed = std::move(loads);
     schedule.tile_axis = axis;
     schedule.unrolls_tile = nodes.size() <= 2;
-    schedule.tile = std::min({lanes, 16, FloorPowerOfTwo(nest.axes[axis].extent)});
+    schedule.tile = std::min({lanes, 16, LanesWithin(nest.axes[axis].extent)});
   }
   return schedule;
 }

@@ -1,6 +1,5 @@
 #include "codegen/cpu/sorting/bitonic.h"
 
-#include <bit>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
@@ -12,21 +11,19 @@ namespace {
 // The vectors of a pass lie a power of two apart, so more would not fit the ways of a cache set.
 constexpr int kMaxBlock = 8;
 
-int64_t PowerOfTwoAbove(int64_t n) { return static_cast<int64_t>(std::bit_ceil<uint64_t>(n)); }
-
 }  // namespace
 
 BitonicSorter::BitonicSorter(const RecordFormat& format, int64_t length, const CpuTarget& target)
     : format_(format) {
-  int64_t covered = std::max<int64_t>(PowerOfTwoAbove(length), 2);
+  int64_t covered = std::max<int64_t>(CeilPowerOfTwo(length), 2);
   lanes_ = static_cast<int>(
       std::min<int64_t>(target.vector_bytes / ByteWidth(format.word_type()), covered / 2));
-  int most = std::max<int>(kMaxBlock / PowerOfTwoAbove(format.word_count()), 2);
+  int most = std::max<int>(kMaxBlock / CeilPowerOfTwo(format.word_count()), 2);
   block_ = static_cast<int>(std::min<int64_t>(most, covered / lanes_));
   vector_count_ = RoundUp(CeilDiv(length, lanes_), block_);
 }
 
-int64_t BitonicSorter::whole_run() const { return PowerOfTwoAbove(vector_count_); }
+int64_t BitonicSorter::whole_run() const { return CeilPowerOfTwo(vector_count_); }
 
 double BitonicSorter::cycles() const {
   double levels = std::log2(whole_run() * lanes_);

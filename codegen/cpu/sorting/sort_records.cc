@@ -1,7 +1,5 @@
 #include "codegen/cpu/sorting/sort_records.h"
 
-#include <bit>
-
 #include "codegen/cpu/lines.h"
 #include "codegen/emit/loops.h"
 
@@ -125,7 +123,7 @@ void AddRecordSortSteps(CpuKernel& kernel, const RecordSort& sort) {
   int64_t chunks = std::min(
       {budget / sort.line_count, kMaxChunks, sorter.whole_run() / sorter.block() / sorter.block()});
   if (chunks > 1) {
-    chunks = static_cast<int64_t>(std::bit_floor<uint64_t>(chunks));
+    chunks = FloorPowerOfTwo(chunks);
     return SharedLineSort(kernel, sort, sorter, chunks).AddSteps();
   }
   AddItemStep(kernel, sort.line_count, cycles, [&](CpuTask& task, Value line) {

@@ -1,7 +1,6 @@
 #include "codegen/gpu/kernels/reduce.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "codegen/gpu/kernels/sweep.h"
 
@@ -96,7 +95,7 @@ struct Schedule {
 void ChooseTeam(Schedule& s, const Reducers& reducers, const Machine& machine) {
   bool may_span_warps = reducers.size_bytes() * s.output_lanes <= kMaxExchangedBytes;
   // The teams of a column reduction leave a warp's width of results in a block, if there are such.
-  int64_t width = std::min<int64_t>(std::bit_ceil<uint64_t>(s.outputs), kWarpThreads);
+  int64_t width = std::min<int64_t>(CeilPowerOfTwo(s.outputs), kWarpThreads);
   int64_t limit = s.by_rows ? (may_span_warps ? kBlockThreads : kWarpThreads)
                             : (may_span_warps ? kBlockThreads / width : 1);
   for (; s.team < limit && s.steps >= 2 * s.team; s.team *= 2) {

@@ -1,7 +1,5 @@
 #include "codegen/gpu/kernels/scan.h"
 
-#include <bit>
-
 #include "codegen/emit/elementwise.h"
 #include "codegen/gpu/kernels/lines.h"
 #include "passes/lowering/cumulative.h"
@@ -148,8 +146,7 @@ void AddLevel(const Module& module, const Computation& kernel, const Machine& ma
               KernelPlan& plan) {
   const Lines& lines = level.lines;
   if (lines.spacing == 1) {
-    level.team =
-        static_cast<int>(std::min<int64_t>(std::bit_ceil<uint64_t>(lines.length), kWarpThreads));
+    level.team = static_cast<int>(std::min<int64_t>(CeilPowerOfTwo(lines.length), kWarpThreads));
   }
   int64_t strips = CeilDiv(lines.length, level.team);
   int64_t wanted_segments = CeilDiv(machine.threads, lines.count * level.team);

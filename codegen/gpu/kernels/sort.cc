@@ -12,9 +12,6 @@ namespace {
 
 constexpr int64_t kMaxTile = 2048;
 
-int64_t PowerOfTwoFor(int64_t count) {
-  return static_cast<int64_t>(std::bit_ceil<uint64_t>(count));
-}
 int Log2(int64_t power) { return std::countr_zero<uint64_t>(power); }
 
 // Puts a zero into `number` at the place of the single bit of `bit`.
@@ -134,7 +131,7 @@ struct Buffer {
 // A launch whose blocks each work on one tile, which is a part of a line or several short lines.
 struct TileLaunch {
   int64_t length() const { return source ? source->lines.length : problem.lines().length; }
-  int64_t span() const { return std::min(tile, PowerOfTwoFor(length())); }  // Of a line in a tile.
+  int64_t span() const { return std::min(tile, CeilPowerOfTwo(length())); }  // Of a line in a tile.
   int64_t spans_per_line() const { return CeilDiv(length(), span()); }
   int64_t span_count() const { return problem.lines().count * spans_per_line(); }
 
@@ -241,7 +238,7 @@ struct TileLaunch {
 
 // Exchanges each item with the one whose position differs in the bits of the launch's argument.
 Grid FarExchanges(const Problem& problem, const Buffer& buffer) {
-  int64_t pairs = PowerOfTwoFor(buffer.lines.length) / 2;
+  int64_t pairs = CeilPowerOfTwo(buffer.lines.length) / 2;
   Grid grid =
       ThreadPerNumber("sort", buffer.lines.count * pairs, [=](ThreadBlock& block, Value number) {
         Value flipped = Cast(block.argument, number.type());
@@ -297,7 +294,7 @@ KernelPlan PlanSort(const Module& module, const Computation& kernel) {
   for (ElementType type : problem.types()) item_bytes += ByteWidth(type);
   int64_t largest_tile = kMaxTile;
   while (largest_tile > 2 && largest_tile * item_bytes > kMaxGridSharedBytes) largest_tile /= 2;
-  TileLaunch launch{problem, largest_tile, PowerOfTwoFor(problem.wanted())};
+  TileLaunch launch{problem, largest_tile, CeilPowerOfTwo(problem.wanted())};
   KernelPlan plan;
   while (launch.length() > launch.tile && 4 * launch.kept <= launch.tile) {
     int64_t survivors = launch.length() / launch.tile * launch.kept +

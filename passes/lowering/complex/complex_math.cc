@@ -4,7 +4,6 @@
 #include "passes/lowering/complex/complex_math.h"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "ir/linalg/matrix_ops.h"
@@ -12,9 +11,6 @@
 
 namespace xjitc {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 // Above this, x^2 + 1 rounds to x^2. Its fourth power is finite.
 double Large(Tensor x) { return x.type() == kF32 ? 0x1p24 : 0x1p53; }

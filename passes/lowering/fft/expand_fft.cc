@@ -3,7 +3,6 @@
 #include "passes/lowering/fft/expand_fft.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "absl/container/flat_hash_set.h"
 #include "ir/linalg/matrix_ops.h"
@@ -65,9 +64,7 @@ int64_t MiddleDivisor(int64_t n) {
 
 // The least number from `n` on that is a power of two, or 3 or 5 times one.
 int64_t SmoothLength(int64_t n) {
-  auto at_least = [&](int64_t odd) {
-    return odd * static_cast<int64_t>(std::bit_ceil<uint64_t>(CeilDiv(n, odd)));
-  };
+  auto at_least = [&](int64_t odd) { return odd * CeilPowerOfTwo(CeilDiv(n, odd)); };
   return std::min({at_least(1), at_least(3), at_least(5)});
 }
 
