@@ -34,6 +34,11 @@ bool HasEffect(const Module& module, const Instruction& instruction) {
   return false;
 }
 
+bool HasEffect(const Module& module, const Computation& computation) {
+  return std::ranges::any_of(computation.instructions,
+                             [&](const Instruction& op) { return HasEffect(module, op); });
+}
+
 void RemoveDeadInstructions(const Module& module, Computation& computation) {
   std::vector<bool> live = FindLive(module, computation);
   if (std::ranges::count(live, false) == 0) return;

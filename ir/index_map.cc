@@ -39,80 +39,27 @@ Access ConcatenateAccess(const Computation& computation, const Instruction& conc
   return access;
 }
 
-// How gather and scatter, which mirror each other, lay windows over an operand.
-struct Windows {
-  const Dims& operand_dims;
-  int indices_operand;
-  int64_t indices_rank;
-  int64_t index_vector_dim;
-  const Dims& window_dims;   // Of the gathered or scattered array.
-  Dims operand_window_dims;  // The operand's that they run along.
-  Dims window_sizes;         // Along each dimension of the operand.
-  const Dims& indexed_dims;
-  const Dims& operand_batching_dims;
-  const Dims& indices_batching_dims;
-
-  Index Locate(const Index& element, StartReader read_start) const {
-    Index in_indices = Pick(element, Complement(window_dims, std::ssize(element)));
-    bool has_vector = index_vector_dim < indices_rank;
-    if (has_vector) in_indices.emplace(in_indices.begin() + index_vector_dim);
-    Index index(operand_dims.size());
-    for (size_t i = 0; i < window_dims.size(); ++i) {
-      index[operand_window_dims[i]] = element[window_dims[i]];
-    }
-    for (size_t i = 0; i < operand_batching_dims.size(); ++i) {
-      index[operand_batching_dims[i]] = in_indices[indices_batching_dims[i]];
-    }
-    for (int64_t i = 0; i < std::ssize(indexed_dims); ++i) {
-      int64_t d = indexed_dims[i];
-      if (has_vector) in_indices[index_vector_dim] = i;
-      index[d] =
-          index[d] + read_start(indices_operand, in_indices, operand_dims[d] - window_sizes[d]);
-    }
-    return index;
-  }
-};
-
-Index GatherIndex(const Computation& computation, const Instruction& gather, const Index& result,
+// Where element `at` of the gathered array lies in an operand of `dims`. The starts are operand
+// `indices` of `op`, which is a gather or the scatter that mirrors it.
+Index GatherIndex(const Computation& computation, const Instruction& op, int indices,
+                  const GatherAttrs& attrs, const Dims& dims, const Index& at,
                   StartReader read_start) {
-  const auto& attrs = gather.as<GatherAttrs>();
-  const Shape& operand = computation[gather.operands[0]].shape;
-  Dims without_window = Join(attrs.collapsed_slice_dims, attrs.operand_batching_dims);
-  return Windows{operand.dims,
-                 1,
-                 computation[gather.operands[1]].shape.rank(),
-                 attrs.index_vector_dim,
-                 attrs.offset_dims,
-                 Complement(without_window, operand.rank()),
-                 attrs.slice_sizes,
-                 attrs.start_index_map,
-                 attrs.operand_batching_dims,
-                 attrs.start_indices_batching_dims}
-      .Locate(result, read_start);
-}
-
-Index ScatterIndex(const Computation& computation, const Instruction& scatter, const Index& update,
-                   StartReader read_start) {
-  const auto& attrs = scatter.as<ScatterAttrs>();
-  int indices = static_cast<int>(scatter.operands.size() / 2);
-  const Shape& operand = FirstResult(scatter);
-  const Shape& updates = computation[scatter.operands.back()].shape;
+  Index in_indices = Pick(at, Complement(attrs.offset_dims, std::ssize(at)));
+  bool has_vector = attrs.index_vector_dim < computation[op.operands[indices]].shape.rank();
+  if (has_vector) in_indices.emplace(in_indices.begin() + attrs.index_vector_dim);
   Dims along =
-      Complement(Join(attrs.inserted_window_dims, attrs.input_batching_dims), operand.rank());
-  Dims sizes(operand.rank(), 1);
-  for (size_t i = 0; i < along.size(); ++i)
-    sizes[along[i]] = updates.dims[attrs.update_window_dims[i]];
-  return Windows{operand.dims,
-                 indices,
-                 computation[scatter.operands[indices]].shape.rank(),
-                 attrs.index_vector_dim,
-                 attrs.update_window_dims,
-                 along,
-                 sizes,
-                 attrs.scatter_dims_to_operand_dims,
-                 attrs.input_batching_dims,
-                 attrs.scatter_indices_batching_dims}
-      .Locate(update, read_start);
+      Complement(Join(attrs.collapsed_slice_dims, attrs.operand_batching_dims), std::ssize(dims));
+  Index index(dims.size());
+  for (size_t i = 0; i < along.size(); ++i) index[along[i]] = at[attrs.offset_dims[i]];
+  for (size_t i = 0; i < attrs.operand_batching_dims.size(); ++i) {
+    index[attrs.operand_batching_dims[i]] = in_indices[attrs.start_indices_batching_dims[i]];
+  }
+  for (int64_t i = 0; i < std::ssize(attrs.start_index_map); ++i) {
+    int64_t d = attrs.start_index_map[i];
+    if (has_vector) in_indices[attrs.index_vector_dim] = i;
+    index[d] = index[d] + read_start(indices, in_indices, dims[d] - attrs.slice_sizes[d]);
+  }
+  return index;
 }
 
 // `index` moved by the starts that the operands from `first_start` on hold.
@@ -257,7 +204,8 @@ Access OperandAccess(const Computation& computation, const Instruction& instruct
       return access;
     }
     case kGather:
-      return {GatherIndex(computation, instruction, result, read_start)};
+      return {GatherIndex(computation, instruction, 1, instruction.as<GatherAttrs>(), dims, result,
+                          read_start)};
     case kReduce: {
       auto kept = result.begin();
       auto gone = reduced.begin();
@@ -281,10 +229,29 @@ Access OperandAccess(const Computation& computation, const Instruction& instruct
   }
 }
 
+GatherAttrs AsGather(const ScatterAttrs& scatter, int64_t rank, const Dims& update_dims) {
+  Dims slice_sizes(rank, 1);
+  Dims window = Complement(Join(scatter.inserted_window_dims, scatter.input_batching_dims), rank);
+  for (size_t i = 0; i < window.size(); ++i) {
+    slice_sizes[window[i]] = update_dims[scatter.update_window_dims[i]];
+  }
+  return {.offset_dims = scatter.update_window_dims,
+          .collapsed_slice_dims = scatter.inserted_window_dims,
+          .start_index_map = scatter.scatter_dims_to_operand_dims,
+          .operand_batching_dims = scatter.input_batching_dims,
+          .start_indices_batching_dims = scatter.scatter_indices_batching_dims,
+          .index_vector_dim = scatter.index_vector_dim,
+          .slice_sizes = slice_sizes};
+}
+
 Index UpdateTarget(const Computation& computation, const Instruction& instruction,
                    const Index& update, StartReader read_start) {
   if (instruction.opcode == kScatter) {
-    return ScatterIndex(computation, instruction, update, read_start);
+    const Shape& array = FirstResult(instruction);
+    GatherAttrs mirror = AsGather(instruction.as<ScatterAttrs>(), array.rank(),
+                                  computation[instruction.operands.back()].shape.dims);
+    int indices = static_cast<int>(instruction.operands.size() / 2);
+    return GatherIndex(computation, instruction, indices, mirror, array.dims, update, read_start);
   }
   return Shifted(update, instruction.shape.dims, computation[instruction.operands[1]].shape.dims, 2,
                  read_start);

@@ -39,6 +39,9 @@ const Shape& FirstResult(const Instruction& instruction);
 Access OperandAccess(const Computation& computation, const Instruction& instruction, int operand,
                      const Index& result, const Index& reduced, StartReader read_start);
 
+// The gather that reads the windows which a scatter writes into an array of `rank`.
+GatherAttrs AsGather(const ScatterAttrs& scatter, int64_t rank, const Dims& update_dims);
+
 // Where the element at `update` of a `dynamic-update-slice` or `scatter` lands in the result.
 Index UpdateTarget(const Computation& computation, const Instruction& instruction,
                    const Index& update, StartReader read_start);

@@ -9,6 +9,18 @@ InstId Computation::Append(Instruction instruction) {
   return InstId{size() - 1};
 }
 
+void Computation::Reorder(const std::vector<InstId>& order) {
+  std::deque<Instruction> old = std::exchange(instructions, {});
+  std::vector<InstId> new_ids(old.size());
+  for (InstId id : order) {
+    Instruction& instruction = old[id.index];
+    for (InstId& operand : instruction.operands) operand = new_ids[operand.index];
+    for (InstId& before : instruction.control_predecessors) before = new_ids[before.index];
+    new_ids[id.index] = Append(std::move(instruction));
+  }
+  root = new_ids[root.index];
+}
+
 std::vector<InstId> Computation::Parameters() const {
   std::vector<InstId> parameters;
   for (InstId id : ids()) {

@@ -31,6 +31,8 @@ struct Computation {
            std::views::transform([](int32_t index) { return InstId{index}; });
   }
   InstId Append(Instruction instruction);
+  // `order` lists every instruction, each after its operands and control predecessors.
+  void Reorder(const std::vector<InstId>& order);
 
   // By number.
   std::vector<InstId> Parameters() const;

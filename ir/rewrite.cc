@@ -114,6 +114,11 @@ bool Rewrite(Module& module, Rule rule, RewriteOptions options) {
   return changed;
 }
 
+std::optional<Tensor> ForwardTupleElement(Tensor op) {
+  if (op.opcode() != kGetTupleElement || op.operand(0).opcode() != kMakeTuple) return std::nullopt;
+  return op.operand(0).operand(op.attrs<TupleIndexAttrs>().index);
+}
+
 int UseCount(Tensor x) {
   const auto* rewriter = dynamic_cast<const Rewriter*>(&x.builder());
   CHECK(rewriter != nullptr);

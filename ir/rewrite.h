@@ -33,6 +33,9 @@ struct RewriteOptions {
 bool Rewrite(Module& module, Rule rule, RewriteOptions options = {});
 bool RewriteComputation(Module& module, ComputationId id, Rule rule, RewriteOptions options = {});
 
+// (a, b)[0] => a. A pass that replaces ops by tuples needs this rule to see through them.
+std::optional<Tensor> ForwardTupleElement(Tensor op);
+
 // Inside a rule: how many instructions of the old computation use what `x` stands for. It is a
 // guide to cost, and no ground for correctness.
 int UseCount(Tensor x);

@@ -121,14 +121,9 @@ class KernelFunction final : public CpuKernel {
 class CpuDevice final : public Device {
  public:
   explicit CpuDevice(const DeviceSetup& setup) : Device(setup) {
-    std::vector<const Block*> blocks = {&setup.plan.steps};
-    for (size_t i = 0; i < blocks.size(); ++i) {
-      for (const Step& step : *blocks[i]) {
-        max_arrays_ =
-            std::max(max_arrays_, std::ssize(step.operands) + std::ssize(step.results) + 1);
-        for (const Block& inner : step.blocks) blocks.push_back(&inner);
-      }
-    }
+    ForEachStep(setup.plan.steps, [&](const Step& step, int) {
+      max_arrays_ = std::max(max_arrays_, std::ssize(step.operands) + std::ssize(step.results) + 1);
+    });
   }
 
  private:

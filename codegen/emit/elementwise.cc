@@ -4,6 +4,7 @@
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/integers.h"
 #include "codegen/emit/math/math.h"
+#include "passes/kernel.h"
 
 namespace xjitc {
 namespace {
@@ -175,9 +176,8 @@ Value EmitScalarInstruction(Emitter& emitter, const Computation& computation, In
 // LLVM merges what several results have in common.
 Values EmitScalarComputation(Emitter& emitter, const Computation& computation,
                              const Values& arguments) {
-  const Instruction& root = computation[computation.root];
   Values results;
-  for (InstId id : root.opcode == kMakeTuple ? root.operands : std::vector{computation.root}) {
+  for (InstId id : ResultsOf(computation)) {
     results.push_back(EmitScalarInstruction(emitter, computation, id, arguments));
   }
   return results;

@@ -116,16 +116,6 @@ class BlockDevice : public Device {
 
 }  // namespace
 
-void VisitSteps(std::span<const Step> steps, absl::FunctionRef<void(const Step&, int depth)> visit,
-                int depth) {
-  for (const Step& step : steps) {
-    visit(step, depth);
-    for (const Block& block : step.blocks) {
-      VisitSteps(block, visit, depth + (step.kind == Step::Kind::kLoop ? 1 : 0));
-    }
-  }
-}
-
 void SmallStepFinder::Weight::operator+=(const Weight& other) {
   cost += other.cost;
   launches += other.launches;
@@ -144,7 +134,7 @@ SmallStepFinder::SmallStepFinder(const DeviceSetup& setup, const Machine& machin
       machine_(OneBlockOf(machine)),
       constant_offset_(std::move(constant_offset)),
       use_counts_(setup.plan.buffers.size()) {
-  VisitSteps(setup.plan.steps, [&](const Step& step, int) {
+  ForEachStep(setup.plan.steps, [&](const Step& step, int) {
     VisitBuffers(step, [&](BufferId id, bool) { ++use_counts_[id.index]; });
   });
 }
@@ -208,7 +198,7 @@ SmallSteps SmallStepFinder::Join(std::span<const Step> steps, bool is_in_loop) {
     bool is_read_first = false;
   };
   std::map<BufferId, Uses> uses;
-  VisitSteps(steps, [&](const Step& step, int depth) {
+  ForEachStep(steps, [&](const Step& step, int depth) {
     VisitBuffers(step, [&](BufferId id, bool is_read) {
       Uses& own = uses.try_emplace(id, Uses{.is_read_first = is_read}).first->second;
       ++own.count;

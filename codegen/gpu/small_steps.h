@@ -56,8 +56,4 @@ class SmallStepFinder {
   Dims use_counts_;  // By buffer, in the whole plan.
 };
 
-// Visits each of `steps` before those inside it, with the number of loops between.
-void VisitSteps(std::span<const Step> steps, absl::FunctionRef<void(const Step&, int depth)> visit,
-                int depth = 0);
-
 }  // namespace xjitc::gpu

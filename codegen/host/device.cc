@@ -208,9 +208,8 @@ absl::Status Device::EmitLoop(const Step& step) {
   std::optional<Induction> counted =
       MatchInduction(setup_.module, *step.computation, *step.instruction);
   const Computation& condition = setup_.module[step.instruction->as<WhileAttrs>().condition];
-  auto has_effect = [&](const Instruction& op) { return HasEffect(setup_.module, op); };
   ++loop_depth_;
-  if (counted && std::ranges::none_of(condition.instructions, has_effect)) {
+  if (counted && !HasEffect(setup_.module, condition)) {
     emitter().For(counted->trip_count, [&](Value) { body(); });
   } else {
     auto test = [&] {

@@ -10,10 +10,7 @@ constexpr int64_t kSectionSteps = 150;
 // A step with many arrays counts as several.
 int64_t CountSteps(Steps steps) {
   int64_t count = 0;
-  for (const Step& step : steps) {
-    count += 1 + std::ssize(step.operands) / 16;
-    for (const Block& inner : step.blocks) count += CountSteps(inner);
-  }
+  ForEachStep(steps, [&](const Step& step, int) { count += 1 + std::ssize(step.operands) / 16; });
   return count;
 }
 
@@ -38,11 +35,10 @@ std::vector<Steps> CutIntoSections(Steps steps) {
 
 std::set<BufferId> BuffersOf(Steps steps) {
   std::set<BufferId> buffers;
-  for (const Step& step : steps) {
+  ForEachStep(steps, [&](const Step& step, int) {
     buffers.insert(step.operands.begin(), step.operands.end());
     buffers.insert(step.results.begin(), step.results.end());
-    for (const Block& inner : step.blocks) buffers.merge(BuffersOf(inner));
-  }
+  });
   return buffers;
 }
 

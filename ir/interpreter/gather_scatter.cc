@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/index_map.h"
 #include "ir/interpreter/element.h"
 #include "ir/interpreter/ops.h"
 #include "ir/interpreter/positions.h"
@@ -56,23 +57,6 @@ Dims OperandPositions(const GatherAttrs& attrs, const Dims& operand_dims, const 
     }
   }
   return positions;
-}
-
-// The gather that reads what a scatter writes.
-GatherAttrs AsGather(const ScatterAttrs& attrs, int64_t operand_rank, const Dims& update_dims) {
-  Dims slice_sizes(operand_rank, 1);
-  Dims window =
-      Complement(Join(attrs.inserted_window_dims, attrs.input_batching_dims), operand_rank);
-  for (size_t i = 0; i < window.size(); ++i) {
-    slice_sizes[window[i]] = update_dims[attrs.update_window_dims[i]];
-  }
-  return {.offset_dims = attrs.update_window_dims,
-          .collapsed_slice_dims = attrs.inserted_window_dims,
-          .start_index_map = attrs.scatter_dims_to_operand_dims,
-          .operand_batching_dims = attrs.input_batching_dims,
-          .start_indices_batching_dims = attrs.scatter_indices_batching_dims,
-          .index_vector_dim = attrs.index_vector_dim,
-          .slice_sizes = slice_sizes};
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "passes/loops/regions.h"
 #include "passes/loops/remove_dead_state.h"
 #include "passes/lowering/values.h"
+#include "passes/nest/make_nest.h"
 
 namespace xjitc {
 namespace {
@@ -133,12 +134,11 @@ absl::Status PackWeights(Module& module, const PassOptions& options) {
   if (options.target.is_gpu()) return absl::OkStatus();
   bool needs_hoisting = false;
   std::vector<Region> regions = ForEachRegion(module, [](const Region&) {});
-  for (const Region& region :
-       regions | std::views::reverse) {  // A rewrite moves the callers in it.
-    auto is_product = [](const Instruction& op) {
-      return op.opcode == kDot || op.opcode == kConvolution;
-    };
-    if (std::ranges::none_of(module[region.id].instructions, is_product)) continue;
+  // Inner regions come first, since a rewrite moves the callers in it.
+  for (const Region& region : regions | std::views::reverse) {
+    if (std::ranges::none_of(module[region.id].instructions, IsContraction, &Instruction::opcode)) {
+      continue;
+    }
     const Instruction* caller =
         region.caller.valid() ? &module[region.parent][region.caller] : nullptr;
     bool is_body = caller && caller->opcode == kWhile && caller->as<WhileAttrs>().body == region.id;

@@ -41,9 +41,7 @@ void RewriteControlFlow(Module& module, RegionOrder order, Rule rule) {
   auto rewrite = [&](const Region& region) {
     if (std::ranges::none_of(module[region.id].instructions, IsControlFlow)) return;
     RewriteComputation(module, region.id, [&](Tensor op) -> std::optional<Tensor> {
-      if (op.opcode() == kGetTupleElement && op.operand(0).opcode() == kMakeTuple) {
-        return op.operand(0).operand(op.attrs<TupleIndexAttrs>().index);
-      }
+      if (op.opcode() == kGetTupleElement) return ForwardTupleElement(op);
       bool applies = IsFlatControlFlow(module, op.builder().computation(), op.instruction());
       return applies ? rule(op) : std::nullopt;
     });

@@ -59,15 +59,10 @@ bool IsWorthUnrolling(const Computation& body, int64_t trip_count) {
                              [&](const Instruction& op) { return FusesAcrossTrips(body, op); });
 }
 
-bool HasEffects(const Module& module, const Computation& region) {
-  return std::ranges::any_of(region.instructions,
-                             [&](const Instruction& op) { return HasEffect(module, op); });
-}
-
 std::optional<int64_t> TripCount(Tensor loop) {
   const Module& module = loop.builder().module();
   const Computation& condition = ConditionOf(loop);
-  if (HasEffects(module, condition)) return std::nullopt;
+  if (HasEffect(module, condition)) return std::nullopt;
   const Instruction& test = condition[condition.root];
   if (test.opcode == kConstant && test.as<ConstantAttrs>().literal.GetBits(0) == 0) return 0;
   auto counter = MatchInduction(module, loop.builder().computation(), loop.instruction());
@@ -79,7 +74,7 @@ std::optional<Tensor> Unroll(Tensor loop) {
   const Computation& body = BodyOf(loop);
   std::optional<int64_t> trips = TripCount(loop);
   if (!trips) return std::nullopt;
-  if (*trips > 1 && (!IsWorthUnrolling(body, *trips) || HasEffects(module, body))) {
+  if (*trips > 1 && (!IsWorthUnrolling(body, *trips) || HasEffect(module, body))) {
     return std::nullopt;
   }
   Tensor state = loop.operand(0);

@@ -207,8 +207,7 @@ std::optional<Tensor> Flatten(Tensor op) {
     case kConstant:
       return SplitConstant(op.builder(), op.attrs<ConstantAttrs>().literal);
     case kGetTupleElement:
-      if (op.operand(0).opcode() != kMakeTuple) return std::nullopt;
-      return op.operand(0).operand(op.attrs<TupleIndexAttrs>().index);
+      return ForwardTupleElement(op);
     case kCopyStart:
       return MakeTuple(op.builder(),
                        {op.operand(0), op.operand(0), Zeros(op.builder(), op.shape().elements[2])});

@@ -401,8 +401,7 @@ std::optional<Tensor> PushSizesDown(Tensor op) {
     case kGetDimensionSize:
       return Split(op.operand(0)).Size(op.attrs<DimensionsAttrs>().dimensions[0]);
     case kGetTupleElement:
-      if (op.operand(0).opcode() != kMakeTuple) return std::nullopt;
-      return GetTupleElement(op.operand(0), op.attrs<TupleIndexAttrs>().index);
+      return ForwardTupleElement(op);
     default:
       if (op.opcode() != kDynamicReshape &&
           std::ranges::count(op.operands(), kSetDimensionSize, &Tensor::opcode) == 0) {

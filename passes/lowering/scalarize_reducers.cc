@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/index_map.h"
 #include "ir/ops.h"
 #include "passes/lowering/scalar_computations.h"
 #include "passes/lowering/traversal.h"
@@ -98,24 +99,13 @@ Tensor SortByLoop(Tensor op, const Computation& comparator) {
 Tensor ScatterDestinations(const ScatterAttrs& attrs, const Dims& dims, Tensor indices,
                            const Dims& update_dims) {
   Builder& builder = indices.builder();
-  int64_t rank = std::ssize(dims);
-  Dims window_dims = Complement(Join(attrs.inserted_window_dims, attrs.input_batching_dims), rank);
-  Dims sizes(rank, 1);
-  for (size_t i = 0; i < window_dims.size(); ++i) {
-    sizes[window_dims[i]] = update_dims[attrs.update_window_dims[i]];
-  }
-  GatherAttrs gather = {.offset_dims = attrs.update_window_dims,
-                        .collapsed_slice_dims = attrs.inserted_window_dims,
-                        .start_index_map = attrs.scatter_dims_to_operand_dims,
-                        .operand_batching_dims = attrs.input_batching_dims,
-                        .start_indices_batching_dims = attrs.scatter_indices_batching_dims,
-                        .index_vector_dim = attrs.index_vector_dim,
-                        .slice_sizes = sizes};
+  GatherAttrs gather = AsGather(attrs, std::ssize(dims), update_dims);
   Tensor clamped = builder.Op(kGather, {LinearIota(builder, kS64, dims), indices}, gather);
 
   if (attrs.index_vector_dim == indices.rank()) indices = ExpandDims(indices, indices.rank());
   Dims limits;
-  for (int64_t d : attrs.scatter_dims_to_operand_dims) limits.push_back(dims[d] - sizes[d]);
+  for (int64_t d : attrs.scatter_dims_to_operand_dims)
+    limits.push_back(dims[d] - gather.slice_sizes[d]);
   Tensor limit =
       Constant(builder, Literal::FromVector(Shape::Array(kU64, {std::ssize(limits)}), limits));
   limit = Broadcast(limit, indices.dims(), {attrs.index_vector_dim});

@@ -160,8 +160,7 @@ class Widener {
       case kReduceWindow:
         return Reduction(op);
       case kGetTupleElement:
-        if (op.operand(0).opcode() != kMakeTuple) return std::nullopt;
-        return GetTupleElement(op.operand(0), op.attrs<TupleIndexAttrs>().index);
+        return ForwardTupleElement(op);
       case kDynamicSlice:
       case kGather:
         return WidenIndices(op, 1, count);

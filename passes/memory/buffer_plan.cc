@@ -62,13 +62,4 @@ std::string BufferPlan::ToString() const {
   return text;
 }
 
-void ForEachStep(Block& block, absl::FunctionRef<void(Step&, int)> visit, int loop_depth) {
-  for (Step& step : block) {
-    visit(step, loop_depth);
-    for (Block& inner : step.blocks) {
-      ForEachStep(inner, visit, loop_depth + (step.kind == Step::Kind::kLoop ? 1 : 0));
-    }
-  }
-}
-
 }  // namespace xjitc

@@ -69,7 +69,12 @@ struct BufferPlan {
 };
 
 // Visits each step before those inside it, with the number of loops around it.
-void ForEachStep(Block& block, absl::FunctionRef<void(Step&, int loop_depth)> visit,
-                 int loop_depth = 0);
+void ForEachStep(auto& steps, const auto& visit, int loop_depth = 0) {
+  for (auto& step : steps) {
+    visit(step, loop_depth);
+    int inner_depth = loop_depth + (step.kind == Step::Kind::kLoop ? 1 : 0);
+    for (auto& block : step.blocks) ForEachStep(block, visit, inner_depth);
+  }
+}
 
 }  // namespace xjitc

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/ops.h"
+#include "passes/loops/regions.h"
 #include "passes/memory/in_place.h"
 
 namespace xjitc {
@@ -14,15 +15,6 @@ constexpr int64_t kMaxSteps = 4'000'000;
 // One array of a value: an index into `StepLister::spans_`.
 using Array = int;
 using Arrays = std::vector<Array>;
-
-// Whether the loop's body hands element `index` of its state on as it came.
-bool IsInvariant(const Computation& body, int64_t index) {
-  const Instruction& root = body[body.root];
-  if (root.opcode != kMakeTuple) return root.opcode == kParameter;
-  const Instruction& element = body[root.operands[index]];
-  return element.opcode == kGetTupleElement && element.as<TupleIndexAttrs>().index == index &&
-         body[element.operands[0]].opcode == kParameter;
-}
 
 class StepLister {
  public:
@@ -161,7 +153,7 @@ class StepLister {
     Arrays state = initial;
     std::vector<size_t> carried;
     for (size_t i = 0; i < state.size(); ++i) {
-      if (IsInvariant(module_[attrs.body], static_cast<int64_t>(i))) continue;
+      if (IsUnchanged(module_[attrs.body], static_cast<int64_t>(i))) continue;
       carried.push_back(i);
       state[i] = Define(op, op.shape.elements[i]);
       ++spans_.back().loop_depth;

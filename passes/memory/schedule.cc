@@ -153,17 +153,7 @@ class Scheduler {
 
 absl::Status Schedule(Module& module, const PassOptions&) {
   for (ComputationId id : ControlComputations(module)) {
-    Computation& computation = module[id];
-    std::vector<InstId> order = Scheduler(module, computation, id == module.entry_id).Order();
-    std::deque<Instruction> old = std::exchange(computation.instructions, {});
-    std::vector<InstId> new_ids(old.size());
-    for (InstId next : order) {
-      Instruction& op = old[next.index];
-      for (InstId& operand : op.operands) operand = new_ids[operand.index];
-      for (InstId& before : op.control_predecessors) before = new_ids[before.index];
-      new_ids[next.index] = computation.Append(std::move(op));
-    }
-    computation.root = new_ids[computation.root.index];
+    module[id].Reorder(Scheduler(module, module[id], id == module.entry_id).Order());
   }
   module.is_scheduled = true;
   return absl::OkStatus();

@@ -87,9 +87,8 @@ bool IsCheap(const Instruction& op) {
 // What a loop hands on unchanged is read from before the loop, and so never crosses back.
 std::optional<Tensor> SkipLoop(Tensor op) {
   if (op.opcode() != kGetTupleElement || op.operand(0).opcode() != kWhile) return std::nullopt;
-  const Computation& body = op.builder().module()[op.operand(0).attrs<WhileAttrs>().body];
   int64_t index = op.attrs<TupleIndexAttrs>().index;
-  if (ElementRead(body, body[body.root].operands[index]) != index) return std::nullopt;
+  if (!IsUnchanged(BodyOf(op.operand(0)), index)) return std::nullopt;
   return op.operand(0).operand(0).operand(index);
 }
 

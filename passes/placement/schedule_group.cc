@@ -27,18 +27,6 @@ bool Reaches(const Graph& graph, int64_t from, int64_t to) {
   return seen.contains(to);
 }
 
-void Reorder(Computation& computation, const std::vector<InstId>& order) {
-  std::deque<Instruction> old = std::exchange(computation.instructions, {});
-  std::vector<InstId> new_ids(old.size());
-  for (InstId id : order) {
-    Instruction& instruction = old[id.index];
-    for (InstId& operand : instruction.operands) operand = new_ids[operand.index];
-    for (InstId& before : instruction.control_predecessors) before = new_ids[before.index];
-    new_ids[id.index] = computation.Append(std::move(instruction));
-  }
-  computation.root = new_ids[computation.root.index];
-}
-
 class Scheduler {
  public:
   Scheduler(ModuleGroup& group, const std::vector<Channel>& channels) : group_(group) {
@@ -70,7 +58,7 @@ class Scheduler {
       if (!advanced) RETURN_IF_ERROR(Hoist(stuck->next));
     }
     for (const auto& [key, list] : lists_) {
-      Reorder(group_.modules[key.first][key.second], list.order);
+      group_.modules[key.first][key.second].Reorder(list.order);
     }
     return absl::OkStatus();
   }

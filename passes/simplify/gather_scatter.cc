@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/index_map.h"
 #include "passes/lowering/scalar_computations.h"
 #include "passes/lowering/values.h"
 #include "passes/simplify/constant_folder.h"
@@ -31,16 +32,11 @@ struct Windows {
     const auto& attrs = op.attrs<ScatterAttrs>();
     Tensors operands = op.operands();
     Tensor array = operands[0], updates = operands.back();
-    Dims sizes(array.rank(), 1);
-    Dims kept =
-        Complement(Join(attrs.inserted_window_dims, attrs.input_batching_dims), array.rank());
-    for (size_t i = 0; i < kept.size(); ++i)
-      sizes[kept[i]] = updates.dim(attrs.update_window_dims[i]);
     return {array,
             operands[operands.size() / 2],
             attrs.index_vector_dim,
             attrs.scatter_dims_to_operand_dims,
-            sizes,
+            AsGather(attrs, array.rank(), updates.dims()).slice_sizes,
             attrs.update_window_dims,
             updates.dims()};
   }

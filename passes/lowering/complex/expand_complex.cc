@@ -297,8 +297,7 @@ std::optional<Tensor> Expand(Tensor op) {
   }
   switch (op.opcode()) {
     case kGetTupleElement:
-      if (op.operand(0).opcode() != kMakeTuple) return std::nullopt;
-      return op.operand(0).operand(op.attrs<TupleIndexAttrs>().index);
+      return ForwardTupleElement(op);
     case kReal:
     case kImag:
       if (op.operand(0).opcode() != kMakeComplex) return std::nullopt;
