@@ -71,16 +71,6 @@ std::string Describe(const StoredArray& array) {
   return absl::StrFormat("raw V%d[%s]", ByteWidth(shape.type), absl::StrJoin(shape.dims, ","));
 }
 
-// A file may fill the spare bits of a byte with anything, such as the sign of an s4.
-void ClearSpareBits(Literal& array) {
-  ElementType type = array.shape().type;
-  if (BitWidth(type) >= 8) return;
-  auto mask = static_cast<std::byte>((1 << BitWidth(type)) - 1);
-  for (std::byte& byte : array.mutable_bytes()) {
-    byte = type == kPred ? static_cast<std::byte>(byte != std::byte{0}) : byte & mask;
-  }
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path) {
@@ -97,7 +87,7 @@ absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path) {
 std::optional<Literal> ValueAs(const StoredArray& array, const Shape& shape) {
   if (!Fits(array, shape)) return std::nullopt;
   Literal value = array.value.Reinterpret(shape);
-  ClearSpareBits(value);
+  value.ClearSpareBits();  // A file may fill them with anything, such as the sign of an s4.
   return value;
 }
 

@@ -254,8 +254,8 @@ absl::StatusOr<Config> ReadConfig(const ConfigFlags& flags) {
   if (!flags.config) return ParseConfig({"", "{}"}, flags);
   auto buffer = llvm::MemoryBuffer::getFile(*flags.config);
   if (!buffer) {
-    return ErrorAt(Location{std::make_shared<const Source>(Source{*flags.config})},
-                   "cannot read the config file: %s", buffer.getError().message());
+    return ErrorAt(WholeFile(*flags.config), "cannot read the config file: %s",
+                   buffer.getError().message());
   }
   return ParseConfig({*flags.config, (*buffer)->getBuffer().str()}, flags);
 }

@@ -9,10 +9,6 @@
 
 namespace xjitc {
 
-inline Location WholeFile(std::string name) {
-  return {std::make_shared<const Source>(Source{std::move(name)})};
-}
-
 // An error that has no place yet. The caller, which knows the place, adds it.
 template <typename... Args>
 absl::Status Fact(const absl::FormatSpec<Args...>& format, const Args&... args) {

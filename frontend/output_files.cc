@@ -83,8 +83,7 @@ absl::Status WriteFile(const std::string& path, absl::string_view content) {
 }
 
 absl::Status WriteError(const std::string& path, const std::string& reason) {
-  return ErrorAt(Location{std::make_shared<Source>(Source{.name = path})}, "cannot write it: %s",
-                 reason);
+  return ErrorAt(WholeFile(path), "cannot write it: %s", reason);
 }
 
 }  // namespace xjitc

@@ -28,6 +28,10 @@ struct Location {
   size_t offset = kWholeFile;
 };
 
+inline Location WholeFile(std::string name) {
+  return {std::make_shared<const Source>(Source{std::move(name)})};
+}
+
 // A message under construction. It converts to the `Status` or `StatusOr` that a function returns.
 class [[nodiscard]] Diagnostic {
  public:

@@ -52,8 +52,7 @@ Diagnostic DiagnoseInstruction(const Instruction& instruction, absl::string_view
                         absl::StrFormat("`%s` %s", instruction.name, message));
   const std::string& python_line = instruction.annotations().metadata.python_line;
   if (python_line.empty()) return diagnostic;
-  return diagnostic.Note(Location{std::make_shared<const Source>(Source{python_line})},
-                         "this line made `%s`", instruction.name);
+  return diagnostic.Note(WholeFile(python_line), "this line made `%s`", instruction.name);
 }
 
 }  // namespace xjitc

@@ -82,6 +82,33 @@ Literal Literal::Reinterpret(Shape shape) const {
   return result;
 }
 
+Literal Literal::Transposed(const Dims& permutation) const {
+  Shape shape = Shape::Array(shape_.type, Pick(shape_.dims, permutation));
+  if (std::ranges::is_sorted(permutation)) return Reinterpret(std::move(shape));
+  Dims strides = Pick(RowMajorStrides(shape_.dims), permutation);
+  int width = ByteWidth(shape_.type);
+  Dims index(strides.size());
+  int64_t source = 0;
+  std::vector<std::byte> moved(bytes_->size());
+  for (size_t offset = 0; offset < moved.size(); offset += width) {
+    std::memcpy(&moved[offset], &(*bytes_)[source * width], width);
+    for (int64_t d = shape.rank() - 1; d >= 0; --d) {
+      source += strides[d];
+      if (++index[d] < shape.dims[d]) break;
+      source -= strides[d] * std::exchange(index[d], 0);
+    }
+  }
+  return {std::move(shape), std::move(moved)};
+}
+
+void Literal::ClearSpareBits() {
+  if (BitWidth(shape_.type) >= 8) return;
+  auto mask = static_cast<std::byte>((1 << BitWidth(shape_.type)) - 1);
+  for (std::byte& byte : mutable_bytes()) {
+    byte = shape_.type == kPred ? static_cast<std::byte>(byte != std::byte{0}) : byte & mask;
+  }
+}
+
 uint64_t Literal::GetBits(int64_t index) const {
   CHECK(!IsComplex(shape_.type));
   int width = ByteWidth(shape_.type);

@@ -39,6 +39,11 @@ class Literal {
   // The same bytes as an array of another shape.
   Literal Reinterpret(Shape shape) const;
 
+  // As the `transpose` op.
+  Literal Transposed(const Dims& permutation) const;
+  // Zeroes the bits of each byte that a narrow type leaves spare, and makes each pred 0 or 1.
+  void ClearSpareBits();
+
   // Access to element `index` of a real array. `Bits` is its representation, zero-extended.
   uint64_t GetBits(int64_t index) const;
   int64_t GetInteger(int64_t index) const;  // Of an integer or pred array.

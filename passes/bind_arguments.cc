@@ -45,8 +45,8 @@ absl::Status ReadValues(const std::string& path, std::vector<Argument>& argument
     for (const Argument& argument : arguments) {
       known.push_back(absl::StrCat(argument.name, " ", argument.shape.ToString()));
     }
-    return ErrorAt(Location{std::make_shared<Source>(Source{.name = path})}, "`%s` (%s) %s",
-                   array.name, array.value.shape().ToString(), reason)
+    return ErrorAt(WholeFile(path), "`%s` (%s) %s", array.name, array.value.shape().ToString(),
+                   reason)
         .Hint("the arguments, from arr_0 on, are %s", absl::StrJoin(known, ", "));
   };
   ASSIGN_OR_RETURN(std::vector<StoredArray> arrays, ReadArrays(path));

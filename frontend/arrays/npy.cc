@@ -87,24 +87,13 @@ void SwapBytes(Literal& array) {
   }
 }
 
+// Its bytes are those of the row-major array whose dimensions are reversed.
 Literal ToRowMajor(const Literal& column_major) {
   const Shape& shape = column_major.shape();
-  Literal result(shape);
-  Dims strides = RowMajorStrides(shape.dims);
-  int width = ByteWidth(shape.type);
-  std::span<const std::byte> from = column_major.bytes();
-  std::span<std::byte> to = result.mutable_bytes();
-  Dims index(shape.rank());
-  int64_t position = 0;
-  for (size_t offset = 0; offset < from.size(); offset += width) {
-    std::memcpy(&to[position * width], &from[offset], width);
-    for (size_t d = 0; d < index.size(); ++d) {
-      position += strides[d];
-      if (++index[d] < shape.dims[d]) break;
-      position -= std::exchange(index[d], 0) * strides[d];
-    }
-  }
-  return result;
+  Dims reversed = Sequence(0, shape.rank());
+  std::ranges::reverse(reversed);
+  return column_major.Reinterpret(Shape::Array(shape.type, Pick(shape.dims, reversed)))
+      .Transposed(reversed);
 }
 
 // Version 1 gives the length of the header in two bytes, and later ones in four.

@@ -63,26 +63,6 @@ void SetElements(proto::Literal& proto, ElementType type, Bytes bytes) {
       &proto, BytesField(type), {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
-// As the `transpose` op, on the elements of a row-major array of `dims`.
-std::vector<std::byte> Transposed(Bytes bytes, int width, const Dims& dims,
-                                  const Dims& permutation) {
-  if (std::ranges::is_sorted(permutation)) return {bytes.begin(), bytes.end()};
-  Dims sizes = Pick(dims, permutation);
-  Dims strides = Pick(RowMajorStrides(dims), permutation);
-  Dims index(sizes.size());
-  int64_t source = 0;
-  std::vector<std::byte> result(bytes.size());
-  for (size_t offset = 0; offset < result.size(); offset += width) {
-    std::memcpy(&result[offset], &bytes[source * width], width);
-    for (int64_t d = std::ssize(sizes) - 1; d >= 0; --d) {
-      source += strides[d];
-      if (++index[d] < sizes[d]) break;
-      source -= strides[d] * std::exchange(index[d], 0);
-    }
-  }
-  return result;
-}
-
 absl::StatusOr<Literal> ReadTuple(const proto::Literal& proto) {
   std::vector<Literal> elements;
   for (const proto::Literal& element : proto.tuple_literals()) {
@@ -106,12 +86,11 @@ absl::StatusOr<Literal> Read(const proto::Literal& proto) {
     return Fact("a literal of %s holds %d elements", shape.ToString(), stored.size() / width);
   }
   Dims order = MemoryOrder(shape);
-  std::vector<std::byte> bytes =
-      Transposed(stored, width, Pick(shape.dims, order), InversePermutation(order));
-  if (int bits = BitWidth(shape.type); bits < 8) {
-    for (std::byte& element : bytes) element &= static_cast<std::byte>((1 << bits) - 1);
-  }
-  return Literal(std::move(shape), std::move(bytes));
+  Literal literal =
+      Literal(Shape::Array(shape.type, Pick(shape.dims, order)), {stored.begin(), stored.end()})
+          .Transposed(InversePermutation(order));
+  literal.ClearSpareBits();
+  return literal.Reinterpret(std::move(shape));
 }
 
 void Write(const Literal& literal, const Shape& shape, proto::Literal* proto) {
@@ -120,8 +99,7 @@ void Write(const Literal& literal, const Shape& shape, proto::Literal* proto) {
     Write(literal.elements()[i], shape.elements[i], proto->add_tuple_literals());
   }
   if (!shape.is_array()) return;
-  SetElements(*proto, shape.type,
-              Transposed(literal.bytes(), ByteWidth(shape.type), shape.dims, MemoryOrder(shape)));
+  SetElements(*proto, shape.type, literal.Transposed(MemoryOrder(shape)).bytes());
 }
 
 }  // namespace xjitc

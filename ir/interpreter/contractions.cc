@@ -65,8 +65,7 @@ Literal Multiply(const Shape& shape, const MatrixForm& form, const Literal& lhs,
     }
     return c;
   };
-  return Contract(shape, Transposed(lhs, form.lhs_order), Transposed(rhs, form.rhs_order),
-                  contract);
+  return Contract(shape, lhs.Transposed(form.lhs_order), rhs.Transposed(form.rhs_order), contract);
 }
 
 // The group of each element of the first operand, whose dimensions are in `order`.
@@ -191,9 +190,9 @@ Literal Convolution(const Op& op) {
     }
     return result;
   };
-  Literal result = Contract(shape, Transposed(op.operands[0], input_order),
-                            Transposed(op.operands[1], kernel_order), contract);
-  return Transposed(result, InversePermutation(result_order));
+  Literal result = Contract(shape, op.operands[0].Transposed(input_order),
+                            op.operands[1].Transposed(kernel_order), contract);
+  return result.Transposed(InversePermutation(result_order));
 }
 
 }  // namespace xjitc::interpreter

@@ -184,7 +184,7 @@ absl::StatusOr<Literal> Machine::Apply(const Instruction& instruction,
 
     case kBroadcast:          return Broadcast(op);
     case kReshape:            return Regrouped(operands[0], shape.dims);
-    case kTranspose:          return Transposed(operands[0], op.attrs<DimensionsAttrs>().dimensions);
+    case kTranspose:          return operands[0].Transposed(op.attrs<DimensionsAttrs>().dimensions);
     case kReverse:            return Reverse(op);
     case kSlice:              return Slice(op);
     case kPad:                return Pad(op);

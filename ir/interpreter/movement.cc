@@ -129,10 +129,10 @@ absl::StatusOr<Literal> Bitcast(const Op& op) {
     return ErrorAt(op.instruction, "reads %s as %s, which has another size", from.ToString(),
                    to.ToString());
   }
-  Literal memory = Transposed(op.operands[0], MemoryOrder(from));
+  Literal memory = op.operands[0].Transposed(MemoryOrder(from));
   Dims order = MemoryOrder(to);
-  return Transposed(Repack(memory, Shape::Array(to.type, Pick(to.dims, order))),
-                    InversePermutation(order));
+  return Repack(memory, Shape::Array(to.type, Pick(to.dims, order)))
+      .Transposed(InversePermutation(order));
 }
 
 }  // namespace xjitc::interpreter

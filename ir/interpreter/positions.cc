@@ -101,11 +101,6 @@ Literal Filled(const Literal& scalar, const Dims& dims) {
   return Take(scalar, Dims(Product(dims)), dims);
 }
 
-Literal Transposed(const Literal& array, const Dims& permutation) {
-  const Dims& dims = array.shape().dims;
-  return Take(array, PositionsAlong(dims, permutation), Pick(dims, permutation));
-}
-
 Literal Box(const Literal& array, const Dims& starts, const Dims& sizes) {
   return Take(array, BoxAt(array.shape().dims, starts, sizes), sizes);
 }

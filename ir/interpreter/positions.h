@@ -37,7 +37,6 @@ Literal Take(const Literal& source, const Dims& positions, const Dims& dims);
 void Put(Literal& target, const Dims& positions, const Literal& values);
 
 Literal Filled(const Literal& scalar, const Dims& dims);
-Literal Transposed(const Literal& array, const Dims& permutation);
 // The box of `sizes` at `starts`, read and written.
 Literal Box(const Literal& array, const Dims& starts, const Dims& sizes);
 void PutBox(Literal& target, const Dims& starts, const Literal& values);
