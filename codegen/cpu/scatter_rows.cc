@@ -19,7 +19,6 @@ bool TryToScatterRows(CpuKernel& kernel, const Nest& nest, const LoopSchedule& s
   AxisSet row_axes = nest.LoopAxes() & ~updates;
   // The axes of the updates come first, and the rest stay within one row.
   if (!nest.scatter_combiner || updates == 0 || (updates & (updates + 1)) != 0) return false;
-  if (nest.stores.empty()) return false;
   const Store& store = nest.stores[0];
   auto pick = std::ranges::find_if(store.address.terms(), [](const IndexExpr::Term& term) {
     return term.atom->is_variable() && term.atom->variable < 0;

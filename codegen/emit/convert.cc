@@ -171,12 +171,12 @@ bool HasSignBit(ElementType type) {
 
 // Its own inverse. The value's bits lie at the top of `bits`.
 Value ToggleOrder(Value bits, ElementType type) {
-  if (IsFloat(type) && type != kF8E8M0FNU && !HasNegativeZero(type)) {  // The NaN stays the least.
-    Value mirrored = INT8_MIN - bits;
-    return Select(mirrored < 0, Select(bits < 0, mirrored, bits), bits);
-  }
   if (!HasSignBit(type)) return bits ^ (uint64_t{1} << (BitWidth(bits.type()) - 1));
-  return IsFloat(type) ? InvertIfNegative(bits) : bits;
+  if (!IsFloat(type)) return bits;
+  if (HasNegativeZero(type)) return InvertIfNegative(bits);
+  // The code of -0 is then the NaN, which stays the least.
+  Value mirrored = INT8_MIN - bits;
+  return Select(mirrored < 0, Select(bits < 0, mirrored, bits), bits);
 }
 
 int SpareBits(ElementType type) { return 8 * ByteWidth(type) - BitWidth(type); }

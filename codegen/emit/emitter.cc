@@ -1,6 +1,7 @@
 #include "codegen/emit/emitter.h"
 
 #include "absl/strings/match.h"
+#include "codegen/llvm/unit.h"
 #include "ir/error.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"
@@ -97,10 +98,7 @@ llvm::IRBuilderBase& Emitter::ir() const { return state_->ir; }
 llvm::Module& Emitter::module() const { return *function_.getParent(); }
 
 llvm::Type* Emitter::TypeOf(ElementType type, int lanes) const {
-  llvm::Type* lane = type == kF32    ? ir().getFloatTy()
-                     : type == kF64  ? ir().getDoubleTy()
-                     : type == kPred ? ir().getInt1Ty()
-                                     : ir().getIntNTy(8 * ByteWidth(type));
+  llvm::Type* lane = ScalarType(ir().getContext(), type);
   return lanes == 1 ? lane : llvm::FixedVectorType::get(lane, lanes);
 }
 

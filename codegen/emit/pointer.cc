@@ -26,9 +26,11 @@ Value Zeros(Pointer pointer, int lanes) {
 }
 
 // A GPU predicates each lane's access, which is what LLVM's expansion gives.
+bool MasksAnyAccess(const Target& target) { return target.is_gpu() || target.cpu.is_avx512(); }
+
 bool UsesMaskedIntrinsic(Pointer pointer, int lanes) {
   const Target& target = pointer.emitter().target();
-  return target.is_gpu() || target.cpu.is_avx512() || lanes > kMaxLoopLanes ||
+  return MasksAnyAccess(target) || lanes > kMaxLoopLanes ||
          (target.cpu.has_masked_memory && ByteWidth(pointer.type()) >= 4);
 }
 
@@ -36,7 +38,7 @@ bool UsesMaskedIntrinsic(Pointer pointer, int lanes) {
 // mask is known to be false becomes unmasked.
 int MaxMaskedLanes(Pointer pointer) {
   const Target& target = pointer.emitter().target();
-  if (target.is_gpu() || target.cpu.is_avx512() || !target.cpu.has_masked_memory) return INT_MAX;
+  if (MasksAnyAccess(target) || !target.cpu.has_masked_memory) return INT_MAX;
   return ByteWidth(pointer.type()) < 4 ? kMaxLoopLanes
                                        : target.cpu.vector_bytes / ByteWidth(pointer.type());
 }

@@ -30,7 +30,6 @@ KernelPlan OneLaunch(Grid grid) {
 }
 
 KernelPlan PlanUpdates(const Instruction& scatter, const Nest& nest, const Machine& machine) {
-  if (nest.stores.empty()) return {};  // All its indices are known to be out of bounds.
   if (nest.AxesOfKind(Axis::Kind::kUpdates) == 0 || scatter.as<ScatterAttrs>().unique_indices) {
     return OneLaunch(MapGrid(nest, machine));
   }

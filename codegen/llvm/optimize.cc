@@ -8,11 +8,7 @@
 namespace xjitc {
 namespace {
 
-// libdevice asks which GPU it runs on, and the answers remove most of its code.
-constexpr char kGpuPrologue[] = "globaldce,nvvm-reflect,";
-
 constexpr char kPipeline[] =
-    "always-inline,"
     "function("
     "sroa<modify-cfg>,"
     "early-cse<memssa>,"
@@ -40,9 +36,8 @@ void Optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
 
-  std::string pipeline = machine.getTargetTriple().isNVPTX() ? kGpuPrologue : "";
   llvm::ModulePassManager passes;
-  if (llvm::Error error = builder.parsePassPipeline(passes, pipeline + kPipeline)) {
+  if (llvm::Error error = builder.parsePassPipeline(passes, kPipeline)) {
     Bug("%s", llvm::toString(std::move(error)));
   }
   passes.run(module, modules);

@@ -7,12 +7,6 @@
 namespace xjitc {
 namespace {
 
-llvm::Type* ScalarType(llvm::LLVMContext& context, ElementType type) {
-  if (type == kF32) return llvm::Type::getFloatTy(context);
-  if (type == kF64) return llvm::Type::getDoubleTy(context);
-  return llvm::Type::getIntNTy(context, type == kPred ? 1 : 8 * ByteWidth(type));
-}
-
 llvm::FunctionType* FunctionType(llvm::LLVMContext& context, const Signature& signature) {
   std::vector<llvm::Type*> parameters;
   for (const ParameterType& parameter : signature.parameters) {
@@ -26,6 +20,12 @@ llvm::FunctionType* FunctionType(llvm::LLVMContext& context, const Signature& si
 }
 
 }  // namespace
+
+llvm::Type* ScalarType(llvm::LLVMContext& context, ElementType type) {
+  if (type == kF32) return llvm::Type::getFloatTy(context);
+  if (type == kF64) return llvm::Type::getDoubleTy(context);
+  return llvm::Type::getIntNTy(context, type == kPred ? 1 : 8 * ByteWidth(type));
+}
 
 LlvmUnit::LlvmUnit(const std::string& name, const Target& target)
     : target(target),
@@ -50,21 +50,15 @@ LlvmUnit& LlvmUnit::operator=(LlvmUnit&& other) noexcept {
 
 llvm::Function& LlvmUnit::AddFunction(const std::string& name, const Signature& signature,
                                       Linkage linkage) {
-  bool is_local = linkage == Linkage::kInlined || linkage == Linkage::kLocal;
+  bool is_local = linkage == Linkage::kLocal;
   llvm::Function* function = llvm::Function::Create(
       FunctionType(*context, signature),
       is_local ? llvm::Function::InternalLinkage : llvm::Function::ExternalLinkage, name, *module);
   function->setDoesNotThrow();
-  if (linkage == Linkage::kInlined) function->addFnAttr(llvm::Attribute::AlwaysInline);
-  if (linkage == Linkage::kLocal) function->addFnAttr(llvm::Attribute::NoInline);
+  if (is_local) function->addFnAttr(llvm::Attribute::NoInline);
   if (linkage == Linkage::kHidden) function->setVisibility(llvm::Function::HiddenVisibility);
   if (linkage == Linkage::kExported && target.is_gpu()) {
     function->setCallingConv(llvm::CallingConv::PTX_Kernel);
-  }
-  for (llvm::Argument& argument : function->args()) {
-    if (signature.parameters[argument.getArgNo()].kind == ParameterType::Kind::kUnaliasedPointer) {
-      argument.addAttr(llvm::Attribute::NoAlias);
-    }
   }
   return *function;
 }

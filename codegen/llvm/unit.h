@@ -16,16 +16,16 @@ namespace llvm {
 class Function;
 class LLVMContext;
 class Module;
+class Type;
 }  // namespace llvm
 
 namespace xjitc {
 
+// How a value of `type` is held in a register.
+llvm::Type* ScalarType(llvm::LLVMContext& context, ElementType type);
+
 struct ParameterType {
-  enum class Kind : uint8_t {
-    kScalar,
-    kPointer,
-    kUnaliasedPointer,  // C's `restrict`.
-  };
+  enum class Kind : uint8_t { kScalar, kPointer };
 
   Kind kind = Kind::kPointer;
   ElementType type = kS64;  // Of a scalar.
@@ -37,7 +37,6 @@ struct Signature {
 };
 
 enum class Linkage : uint8_t {
-  kInlined,   // Local to the unit, and inlined into every caller.
   kLocal,     // Local to the unit, and never inlined.
   kHidden,    // Visible to the other objects of a program or library, but not exported from it.
   kExported,  // On a GPU, a kernel that the driver can launch.

@@ -16,24 +16,6 @@ constexpr Polynomial kRsqrtSeries = {.f32 = {0.5}, .f64 = {0.5, 3.0 / 8, 5.0 / 1
 constexpr Polynomial kCbrtSeries = {.f32 = {1, 1.0 / 3, -1.0 / 9}, .f64 = {1, 1.0 / 3, -1.0 / 9}};
 constexpr Polynomial kCbrtOfPowers = {.f32 = {1, 0.2331, 0.0268}, .f64 = {1, 0.2331, 0.0268}};
 
-// The exponents that need no logarithm, and that stay within the error bound without one.
-std::optional<Value> PowOfConstant(Value x, double y) {
-  if (y == 0) return x.emitter().Constant(x.type(), 1, x.lanes());
-  if (y == 1) return x;
-  if (y == 2) return x * x;
-  if (y == 3) return x * x * x;
-  if (y == 4) return PowOfConstant(x * x, 2);
-  if (y == -1) return 1 / x;
-  if (y == -2) return PowOfConstant(1 / x, 2);
-  if (std::abs(y) != 0.5 && std::abs(y) != 1.5) return std::nullopt;
-  // Unlike a root, a fractional power ignores the sign of zero and of infinity.
-  Value base = x + 0;
-  base = Select(Eq(x, -kInfinity), kInfinity, base);
-  if (y == 0.5) return Sqrt(base);
-  if (y == 1.5) return base * Sqrt(base);
-  return y == -0.5 ? Rsqrt(base) : Rsqrt(base) / base;
-}
-
 // The remainder of `a` by a multiple of `b`, which is `b` itself unless the quotient would be too
 // long to be exact. Both are finite and above zero.
 Value PartialRemainder(Value a, Value b) {
@@ -51,9 +33,6 @@ Value PartialRemainder(Value a, Value b) {
 }  // namespace
 
 Value Pow(Value x, Value y) {
-  if (std::optional<double> exponent = y.AsFloatConstant()) {
-    if (std::optional<Value> power = PowOfConstant(x, *exponent)) return *power;
-  }
   Value base = Abs(x);
   Value magnitude = PreciseExp(PreciseLog(base) * y);
   Value is_one = Eq(base, 1);
