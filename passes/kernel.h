@@ -23,6 +23,10 @@ enum class KernelKind : uint8_t {
 inline constexpr char kBlankKernelConfig[] = R"({"xjitc":{}})";
 
 KernelKind KindOfKernel(const Computation& kernel);
+// Which of the kernel's parameters is operand `position` of its root.
+inline int64_t OperandNumber(const Computation& kernel, int64_t position) {
+  return kernel[kernel[kernel.root].operands[position]].as<ParameterAttrs>().number;
+}
 
 // Sorts a module's kernels into classes of equal ones, so that each class is analysed once.
 class KernelClasses {

@@ -15,7 +15,6 @@
 namespace xjitc {
 namespace {
 
-constexpr int64_t kPointerBytes = sizeof(void*);
 // A unit is closed once it has this many LLVM instructions.
 constexpr int64_t kUnitSize = 2500;
 // A fork costs about a microsecond, and a task takes at least two.
@@ -236,11 +235,9 @@ class CpuDevice final : public Device {
   }
 
   void Call(const Function& function, const CallSite& site) {
-    Pointers arrays = site.operands;
-    arrays.insert(arrays.end(), site.results.begin(), site.results.end());
+    Pointers arrays = Join(site.operands, site.results);
     if (function.temporary_bytes > 0) arrays.push_back(site.scratch(function.temporary_bytes));
-    for (int64_t i = 0; i < std::ssize(arrays); ++i)
-      StorePointer(locals_.parameters, i * kPointerBytes, arrays[i]);
+    StorePointers(locals_.parameters, arrays);
     emitter().Call(function.name, nullptr, {context().raw(), locals_.parameters.raw()});
   }
 

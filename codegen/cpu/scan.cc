@@ -21,11 +21,6 @@ constexpr int64_t kMinBlock = 64;        // In additions, one after the other.
 constexpr int64_t kMaxTileBytes = 2048;  // Of the lines that advance together.
 constexpr double kCyclesPerElement = 0.4;
 
-Values Map(Values values, absl::FunctionRef<Value(Value)> function) {
-  for (Value& value : values) value = function(value);
-  return values;
-}
-
 // A value for each operand, in each of several columns.
 class Totals {
  public:
@@ -60,7 +55,7 @@ class Scan {
         reducer_(kernel.module()[op.as<ReduceWindowAttrs>().to_apply]),
         combiner_(MatchCombiner(reducer_)),
         reverse_(cumulative.reverse),
-        lines_(Operand(0).shape.dims, cumulative.dimension),
+        lines_(Lines::Along(Operand(0).shape.dims, cumulative.dimension)),
         array_count_(std::ssize(op.operands) / 2) {
     for (int64_t i = 0; i < array_count_; ++i) {
       element_bytes_ = std::max(element_bytes_, ByteWidth(Operand(i).shape.type));
@@ -147,12 +142,7 @@ class Scan {
     return running;
   }
 
-  Value InScanOrder(Value x) const {
-    if (!reverse_ || !x.valid()) return x;
-    std::vector<int> picks(x.lanes());
-    std::iota(picks.rbegin(), picks.rend(), 0);
-    return Shuffle(x, picks);
-  }
+  Value InScanOrder(Value x) const { return reverse_ ? ReverseLanes(x) : x; }
 
   // Calls `body` with the vectors of a row at positions [begin, end) of the scan, as they lie.
   void ForEachInRow(Value line, Value begin, Value end,

@@ -49,8 +49,8 @@ class KeyedSort {
       : kernel_(kernel),
         comparator_(kernel.module()[sort.as<SortAttrs>().to_apply]),
         operand_count_(std::ssize(sort.operands)),
-        lines_(kernel.computation()[sort.operands[0]].shape.dims,
-               sort.as<SortAttrs>().dimensions[0]),
+        lines_(Lines::Along(kernel.computation()[sort.operands[0]].shape.dims,
+                            sort.as<SortAttrs>().dimensions[0])),
         keys_(std::move(keys)) {
     for (SortKey& key : keys_) key.value = BeforeWidening(comparator_, key.value);
   }

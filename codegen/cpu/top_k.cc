@@ -38,7 +38,7 @@ class TopK {
       : kernel_(kernel),
         attrs_(attrs),
         type_(operand.type),
-        lines_(operand.dims, operand.rank() - 1),
+        lines_(Lines::Along(operand.dims, operand.rank() - 1)),
         format_({KeyBits(type_), PositionBits(lines_.length)}, kernel.target()),
         capacity_(std::max<int64_t>(CeilPowerOfTwo(2 * attrs.k), kMinCandidates)) {}
 

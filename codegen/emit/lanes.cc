@@ -119,6 +119,13 @@ Value Shuffle(Value a, const std::vector<int>& picks) {
   return Shuffle(a, {a.emitter(), llvm::PoisonValue::get(a.raw()->getType()), a.type()}, picks);
 }
 
+Value ReverseLanes(Value x) {
+  if (!x.valid() || x.lanes() == 1) return x;
+  std::vector<int> picks = Consecutive(0, x.lanes());
+  std::ranges::reverse(picks);
+  return Shuffle(x, picks);
+}
+
 Value ExtractLanes(Value x, int first, int count) { return Shuffle(x, Consecutive(first, count)); }
 
 Value ConcatenateLanes(const Values& parts) {

@@ -20,11 +20,6 @@ std::vector<int> Picks(int count, absl::FunctionRef<int(int)> pick) {
   return picks;
 }
 
-Value Reversed(Value x) {
-  if (!x.valid() || x.lanes() == 1) return x;
-  return Shuffle(x, Picks(x.lanes(), [&](int i) { return x.lanes() - 1 - i; }));
-}
-
 // Each lane of `mask`, `count` times over.
 Value RepeatLanes(Value mask, int count) {
   if (!mask.valid()) return mask;
@@ -242,7 +237,7 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
   Value mask = MaskOf(guard, true);
   if (stride == 1) return At(array, address).Load(lanes_, mask);
   if (stride == -1) {
-    return Reversed(At(array, address - (lanes_ - 1)).Load(lanes_, Reversed(mask)));
+    return ReverseLanes(At(array, address - (lanes_ - 1)).Load(lanes_, ReverseLanes(mask)));
   }
   return array.Gather(PerLane(address), mask);
 }

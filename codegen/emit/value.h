@@ -52,6 +52,11 @@ class Value {
 };
 using Values = std::vector<Value>;
 
+Values Map(Values values, const std::invocable<Value> auto& change) {
+  for (Value& value : values) value = change(value);
+  return values;
+}
+
 // A value, or a number that will become one.
 class ValueOrNumber {
  public:
@@ -114,6 +119,7 @@ Value InsertLane(Value vector, ValueOrNumber lane, Value scalar);
 // Picks lanes from `a` followed by `b`; -1 stands for any value. One pick gives a scalar.
 Value Shuffle(Value a, Value b, const std::vector<int>& picks);
 Value Shuffle(Value a, const std::vector<int>& picks);
+Value ReverseLanes(Value x);  // Where `x` is a mask that is not given, so is the result.
 Value ExtractLanes(Value x, int first, int count);
 Value ConcatenateLanes(const Values& parts);
 // Transposes the matrix whose rows are `rows`. Their count and lanes are powers of two.

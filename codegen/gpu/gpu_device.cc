@@ -13,8 +13,6 @@
 namespace xjitc::gpu {
 namespace {
 
-constexpr int64_t kWordBytes = 8;
-
 // With more arrays than a launch can pass, a function gets the address of a table of them.
 bool NeedsTable(int64_t array_count) { return array_count >= XJITC_GPU_MAX_PARAMETERS; }
 
@@ -68,7 +66,7 @@ class GpuDevice : public Device {
     if (!is_argument && buffer.kind != Buffer::Kind::kResult) return Device::Address(id);
     Pointer table = LoadPointer(locals_.memory, is_argument ? offsetof(xjitc_gpu_memory, arguments)
                                                             : offsetof(xjitc_gpu_memory, results));
-    return LoadPointer(table, buffer.number * kWordBytes);
+    return LoadPointer(table, buffer.number * kPointerBytes);
   }
 
   void EmitCopy(const Step&, Pointer to, Pointer from, int64_t size_bytes) override {
@@ -177,7 +175,7 @@ class GpuDevice : public Device {
         Pointers arrays;
         for (const Pointer& model : models) {
           Pointer array =
-              has_table ? LoadPointer(parameters[0], next * kWordBytes) : parameters[next];
+              has_table ? LoadPointer(parameters[0], next * kPointerBytes) : parameters[next];
           arrays.push_back(array.As(model.type()).Aligned(kVectorBytes));
           ++next;
         }
@@ -194,17 +192,15 @@ class GpuDevice : public Device {
   Pointer WriteTable(const Pointers& pointers, const CallSite& site) {
     constexpr int64_t kPartSize = XJITC_GPU_MAX_PARAMETERS / 2;
     Grid grid = ThreadPerNumber("table", 1, [](ThreadBlock& block, Value) {
-      for (int64_t i = 0; i < std::ssize(block.operands); ++i) {
-        StorePointer(block.results[0], i * kWordBytes, block.operands[i]);
-      }
+      StorePointers(block.results[0], block.operands);
     });
     int64_t count = std::ssize(pointers);
-    Pointer table = site.scratch(count * kWordBytes).As(kU8);
+    Pointer table = site.scratch(count * kPointerBytes).As(kU8);
     for (int64_t first = 0; first < count; first += kPartSize) {
       Pointers part(pointers.begin() + first,
                     pointers.begin() + std::min(first + kPartSize, count));
       int function = AddFunction(grid, part, {table}, {});
-      part.push_back(table + first * kWordBytes);
+      part.push_back(table + first * kPointerBytes);
       Launch(function, part);
     }
     return table;
@@ -217,20 +213,15 @@ class GpuDevice : public Device {
     auto find = [](const Pointers& arrays, LibraryCall::Place place) {
       return arrays[place.number] + place.offset;
     };
-    SetParameters({find(site.operands, call.operands[0]), find(site.operands, call.operands[1]),
+    StorePointers(locals_.parameters,
+                  {find(site.operands, call.operands[0]), find(site.operands, call.operands[1]),
                    find(call.epilogue ? temporaries : site.results, call.result)});
     Value product = emitter().Index(*kernel.product);
     return Ne(CallForStatus("multiply", {product.raw(), locals_.parameters.raw()}), 0);
   }
 
-  void SetParameters(const Pointers& pointers) {
-    for (int64_t i = 0; i < std::ssize(pointers); ++i) {
-      StorePointer(locals_.parameters, i * kWordBytes, pointers[i]);
-    }
-  }
-
   void Launch(int function, const Pointers& pointers, Value argument = {}) {
-    SetParameters(pointers);
+    StorePointers(locals_.parameters, pointers);
     if (argument.valid()) (locals_.parameters + pointers.size()).Store(argument);
     CallRuntime("launch", nullptr, {emitter().Index(function).raw(), locals_.parameters.raw()});
   }

@@ -34,11 +34,17 @@ Pointer LoadPointer(Pointer base, int64_t offset, ElementType type) {
   return {base.emitter(), ir.CreateLoad(ir.getPtrTy(), (base.As(kU8) + offset).raw()), type};
 }
 
-void StorePointer(Pointer base, int64_t offset, Pointer value) {
-  // LLVM's scheduler would compare each store into a long table with all the others.
-  constexpr int64_t kShortTableBytes = 512;
-  base.emitter().ir().CreateStore(value.raw(), (base.As(kU8) + offset).raw(),
-                                  /*isVolatile=*/offset >= kShortTableBytes);
+void StorePointer(Pointer place, Pointer value) {
+  place.emitter().ir().CreateStore(value.raw(), place.raw());
+}
+
+void StorePointers(Pointer table, const Pointers& values) {
+  // Unless they are volatile, LLVM's scheduler compares each store into a long table with the rest.
+  constexpr int64_t kShortTable = 64;
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    Pointer place = table.As(kU8) + i * kPointerBytes;
+    table.emitter().ir().CreateStore(values[i].raw(), place.raw(), /*isVolatile=*/i >= kShortTable);
+  }
 }
 
 absl::Status Device::EmitFunction() {
@@ -55,7 +61,7 @@ absl::Status Device::EmitFunction() {
     Pointer& slot = slots_.emplace_back();
     if (SlotBytes(buffer) == 0 && buffer.kind != Buffer::Kind::kStack) continue;
     slot = frame_.valid() ? frame_ + offset : emitter().StackArray(kU8, SlotBytes(buffer));
-    if (buffer.is_swapped) StorePointer(slot, 0, Arena() + buffer.number);
+    if (buffer.is_swapped) StorePointer(slot, Arena() + buffer.number);
   }
   RETURN_IF_ERROR(EmitBlock(setup_.plan.steps));
   RETURN_IF_ERROR(Finish());
@@ -188,8 +194,8 @@ absl::Status Device::EmitStep(const Step& step) {
   Pointer from = Address(step.operands[0]);
   Pointer to = Address(step.results[0]);
   if (step.kind == Step::Kind::kSwap) {
-    StorePointer(slots_[step.operands[0].index], 0, to);
-    StorePointer(slots_[step.results[0].index], 0, from);
+    StorePointer(slots_[step.operands[0].index], to);
+    StorePointer(slots_[step.results[0].index], from);
     return absl::OkStatus();
   }
   const Buffer& target = setup_.plan[step.results[0]];

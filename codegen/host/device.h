@@ -86,8 +86,11 @@ class Device {
   absl::flat_hash_map<absl::string_view, std::string> data_symbols_;  // By their bytes.
 };
 
-// The pointer that is stored `offset` bytes after `base`, and the reverse.
+inline constexpr int64_t kPointerBytes = 8;
+
+// The pointer that is stored `offset` bytes after `base`.
 Pointer LoadPointer(Pointer base, int64_t offset, ElementType type = kU8);
-void StorePointer(Pointer base, int64_t offset, Pointer value);
+void StorePointer(Pointer place, Pointer value);
+void StorePointers(Pointer table, const Pointers& values);
 
 }  // namespace xjitc

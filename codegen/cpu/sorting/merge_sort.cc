@@ -17,8 +17,8 @@ class MergeSort {
   explicit MergeSort(CpuKernel& kernel)
       : kernel_(kernel),
         sort_(kernel.computation()[kernel.computation().root]),
-        lines_(kernel.computation()[sort_.operands[0]].shape.dims,
-               sort_.as<SortAttrs>().dimensions[0]),
+        lines_(Lines::Along(kernel.computation()[sort_.operands[0]].shape.dims,
+                            sort_.as<SortAttrs>().dimensions[0])),
         position_type_(lines_.length <= INT32_MAX ? kS32 : kS64),
         levels_(static_cast<int>(std::bit_width<uint64_t>(lines_.length - 1))),
         temporary_(

@@ -24,13 +24,6 @@ void OrderLaneByLane(Record& lesser, Record& greater) {
   }
 }
 
-Record Reversed(Record record) {
-  std::vector<int> picks(record[0].lanes());
-  std::iota(picks.rbegin(), picks.rend(), 0);
-  for (Value& word : record) word = Shuffle(word, picks);
-  return record;
-}
-
 // Two vectors whose records trade places so that each stage finds its partners in the same lane.
 // No lane then idles, and the records go back into their own order only at the end.
 class VectorPair {
@@ -87,9 +80,9 @@ void ApplyAcrossVectors(int mask, std::vector<Record>& vectors) {
   for (size_t lesser = 0; lesser < vectors.size(); ++lesser) {
     size_t greater = lesser ^ (mask / lanes);
     if (greater < lesser) continue;
-    if (mirrors) vectors[greater] = Reversed(vectors[greater]);
+    if (mirrors) vectors[greater] = Map(vectors[greater], ReverseLanes);
     OrderLaneByLane(vectors[lesser], vectors[greater]);
-    if (mirrors) vectors[greater] = Reversed(vectors[greater]);
+    if (mirrors) vectors[greater] = Map(vectors[greater], ReverseLanes);
   }
 }
 

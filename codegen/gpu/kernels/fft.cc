@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "codegen/gpu/kernels/lines.h"
+#include "codegen/emit/lines.h"
 #include "passes/lowering/fft/butterfly.h"
 
 namespace xjitc::gpu {
@@ -86,12 +86,12 @@ class FftBlock {
 
   // A real signal is read and written as pairs too: see `Untangle`.
   Point Read(Value line, int64_t length, Value position) const {
-    Value offset = Lines{.length = length, .spacing = fft_.inner}.Offset(line, position);
+    Value offset = Lines{.length = length, .stride = fft_.inner}.Offset(line, position);
     if (fft_.input != Form::kSplit) return LoadPair(block_.operands[0], offset);
     return {(block_.operands[0] + offset).Load(), (block_.operands[1] + offset).Load()};
   }
   void Write(Value line, int64_t length, Value position, Point z) const {
-    Value offset = Lines{.length = length, .spacing = fft_.inner}.Offset(line, position);
+    Value offset = Lines{.length = length, .stride = fft_.inner}.Offset(line, position);
     if (fft_.output != Form::kSplit) return StorePair(block_.results[0], offset, z);
     (block_.results[0] + offset).Store(z.re);
     (block_.results[1] + offset).Store(z.im);

@@ -119,12 +119,6 @@ void ChooseSplits(Schedule& s, const Machine& machine) {
   }
 }
 
-Values Map(const Values& values, absl::FunctionRef<Value(Value)> change) {
-  Values changed;
-  for (Value value : values) changed.push_back(change(value));
-  return changed;
-}
-
 // Values that a loop changes together.
 class Accumulators {
  public:

@@ -1,7 +1,8 @@
 #include "codegen/gpu/kernels/scan.h"
 
 #include "codegen/emit/elementwise.h"
-#include "codegen/gpu/kernels/lines.h"
+#include "codegen/emit/lines.h"
+#include "passes/kernel.h"
 #include "passes/lowering/cumulative.h"
 
 namespace xjitc::gpu {
@@ -20,7 +21,7 @@ struct Level {
 
   int64_t segment_count() const { return CeilDiv(lines.length, segment_length); }
   // The last segment's total is never needed.
-  Lines Totals() const { return {lines.count, segment_count() - 1, lines.spacing}; }
+  Lines Totals() const { return {lines.count, segment_count() - 1, lines.stride}; }
 };
 
 class ScanLaunch {
@@ -89,9 +90,9 @@ class ScanLaunch {
     Value exists = number < ThreadCount();
     Value member = number % level_.team;
     Value task = number / level_.team;
-    Value segment = task / lines.spacing % segments_;
-    Value first_line = task / (lines.spacing * segments_) * lines.spacing;
-    Value line = first_line + task % lines.spacing;
+    Value segment = task / lines.stride % segments_;
+    Value first_line = task / (lines.stride * segments_) * lines.stride;
+    Value line = first_line + task % lines.stride;
 
     std::vector<Variable> carries;
     for (size_t i = 0; i < array_count_; ++i) {
@@ -145,7 +146,7 @@ class ScanLaunch {
 void AddLevel(const Module& module, const Computation& kernel, const Machine& machine, Level level,
               KernelPlan& plan) {
   const Lines& lines = level.lines;
-  if (lines.spacing == 1) {
+  if (lines.stride == 1) {
     level.team = static_cast<int>(std::min<int64_t>(CeilPowerOfTwo(lines.length), kWarpThreads));
   }
   int64_t strips = CeilDiv(lines.length, level.team);

@@ -5,7 +5,8 @@
 
 #include "codegen/emit/convert.h"
 #include "codegen/emit/elementwise.h"
-#include "codegen/gpu/kernels/lines.h"
+#include "codegen/emit/lines.h"
+#include "passes/kernel.h"
 
 namespace xjitc::gpu {
 namespace {
@@ -70,7 +71,7 @@ class Problem {
 
   void Write(const ThreadBlock& block, Value line, Value rank, const Item& item) const {
     Value from = lines_.Offset(line, item.back());
-    Value to = Lines{lines_.count, wanted_, lines_.spacing}.Offset(line, rank);
+    Value to = Lines{lines_.count, wanted_, lines_.stride}.Offset(line, rank);
     for (size_t i = 0; i < root_->operands.size(); ++i) {
       auto key = std::ranges::find(keys_, i);
       (block.results[i] + to)
