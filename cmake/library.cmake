@@ -5,7 +5,7 @@ target_include_directories(xjitc_base INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_
 target_include_directories(xjitc_base SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 # LLVM is linked statically: loading its shared library takes longer than a cache hit does.
 llvm_map_components_to_libnames(llvm_libraries
-  AArch64CodeGen IRReader Linker NVPTXCodeGen OrcJIT Passes X86CodeGen)
+  AArch64CodeGen NVPTXCodeGen OrcJIT Passes X86CodeGen)
 target_link_options(xjitc_base INTERFACE LINKER:--as-needed,--gc-sections)
 target_link_libraries(xjitc_base INTERFACE
   ${llvm_libraries} Threads::Threads nlohmann_json::nlohmann_json
