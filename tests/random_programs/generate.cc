@@ -40,6 +40,10 @@ Theme ChooseTheme(uint64_t seed, const GeneratorOptions& options) {
   for (int64_t i = random.Between(2, 5); i > 0; --i) {
     theme.sizes.push_back(ChooseSize(random, theme.max_elements));
   }
+  if (random.Percent(4)) {  // Many short dimensions, as in a quantum circuit or a tensor network.
+    theme.sizes = {2, 2, 2, random.Between(1, 3)};
+    theme.max_rank = 14;
+  }
   theme.step_weights = Grower::ChooseStepWeights(random, is_model);
   return theme;
 }

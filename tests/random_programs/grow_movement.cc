@@ -7,7 +7,7 @@
 namespace xjitc::random_programs {
 
 Tensor Grower::BroadcastStep(Tensor x) {
-  if (x.rank() > 4) return x;
+  if (x.rank() >= theme_.max_rank) return x;
   int64_t room = theme_.max_elements / Volume(x.dims());
   Dims added = Limited(AnyDims(random_.Between(1, 2)), room);
   Dims dims(x.rank() + added.size());
@@ -30,7 +30,7 @@ Tensor Grower::ReshapeStep(Tensor x) {
   if (random_.Percent(25)) factors = Pick(factors, random_.Permutation(std::ssize(factors)));
   Dims dims;
   for (int64_t factor : factors) {
-    if (dims.empty() || (dims.size() < 5 && random_.Percent(60))) dims.push_back(1);
+    if (dims.empty() || (std::ssize(dims) < theme_.max_rank && random_.Percent(60))) dims.push_back(1);
     dims.back() *= factor;
   }
   return Reshape(x, dims);

@@ -156,7 +156,7 @@ Tensor Grower::KeepAll(Tensor results) {
 Tensor Grower::Recent() {
   if (values_.empty() || random_.Percent(6)) {
     ElementType type = AnyType();
-    Dims dims = AnyDims(random_.OneOf({0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 5}));
+    Dims dims = AnyDims(theme_.max_rank - random_.OneOf({0, 1, 2, 2, 3, 3, 3, 3, 4, 4, 5}));
     // Much of what the compiler does starts only at some size.
     if (Product(dims) > 0 && !dims.empty() && random_.Percent(40)) {
       dims[random_.Below(std::ssize(dims))] *= CeilDiv(theme_.max_elements / 2, Product(dims));

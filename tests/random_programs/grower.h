@@ -14,6 +14,7 @@ struct Theme {
   std::vector<ElementType> types;
   Dims sizes;
   int64_t max_elements;
+  int64_t max_rank = 5;
   Dims step_weights;
 };
 
