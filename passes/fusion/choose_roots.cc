@@ -16,7 +16,8 @@ namespace {
 constexpr int64_t kCachedBytes = 256 << 10;
 // Fewer elements than a vector holds cost as much as a whole one.
 constexpr double kLanes = 8;
-// A value that is needed at more places than this is stored, to keep the code small.
+// A value that is needed at more places than this, or at one under more guards, is stored, to keep
+// the code small.
 constexpr size_t kMaxUses = 64;
 // Where the parts of a concatenation cannot be cut apart, each element costs all of them.
 constexpr size_t kMaxMaskedParts = 4;
@@ -25,8 +26,10 @@ constexpr size_t kMaxMaskedParts = 4;
 struct Use {
   InstId root;
   Index index;
-  double share = 1;       // Of the kernel's points; less under a `pad` or `concatenate`.
-  bool guarded = false;   // Under such an op.
+  double share = 1;  // Of the kernel's points; less under a `pad` or `concatenate`.
+  // Each way to the value through such ops has a condition of its own, under which a nest builds
+  // the value anew. These numbers tell the ways apart.
+  std::set<int64_t> guards;
   bool indirect = false;  // The position depends on data, and varies with it from point to point.
 };
 // By root, and offset in the value.
@@ -71,8 +74,8 @@ class RootChooser {
   // What one element of a value costs, if nothing that leads to it is stored but what must be.
   struct Cost {
     double instructions = 0;
-    bool follows_anchor =
-        false;  // It can be finished in an anchor's kernel, so storing it is free.
+    // It can be finished in an anchor's kernel, so storing it is free.
+    bool follows_anchor = false;
   };
 
   Role role(InstId id) const { return roots_.roles[id.index]; }
@@ -150,6 +153,7 @@ class RootChooser {
     double evaluations = 0;
     const Cost& cost = costs_[id.index];
     for (const auto& [key, use] : uses) {
+      if (use.guards.size() > kMaxUses) return true;
       bool in_loop = NeedsReductionLoop(computation_, computation_[use.root]);
       if (op.opcode == kConcatenate && op.operands.size() > kMaxMaskedParts &&
           (in_loop || use.indirect)) {
@@ -208,7 +212,7 @@ class RootChooser {
       const Space& space = spaces_.at(use.root);
       Read read{id, use.root};
       double points = static_cast<double>(Product(space.extents));
-      if (use.guarded || use.indirect || points != ElementCount(id)) {
+      if (!use.guards.empty() || use.indirect || points != ElementCount(id)) {
         read.kind = Read::Kind::kOther;
       } else if (space.parallel_count < std::ssize(space.extents)) {
         if (key.second == space.inner_offset) read.kind = Read::Kind::kInner;
@@ -281,12 +285,18 @@ class RootChooser {
     };
     Access access = OperandAccess(computation_, op, operand, use.index, reduced, read_start);
     located.index = std::move(access.index);
+    bool adds_guard = false;
     for (const Bound& bound : access.bounds) {
       Interval range = bound.value.Range();
       if (range.max < 0 || range.min > bound.max) located.share = 0;
-      located.guarded |= !range.Within(0, bound.max);
+      adds_guard |= !range.Within(0, bound.max);
     }
-    if (located.guarded && !IsReduction(op.opcode)) {
+    if (adds_guard) {
+      located.guards.clear();
+      do located.guards.insert(guard_count_++);
+      while (located.guards.size() < use.guards.size());
+    }
+    if (!located.guards.empty() && !IsReduction(op.opcode)) {
       located.share *= std::min(1.0, ElementCount(op.operands[operand]) / ElementCount(user));
     }
     return located;
@@ -311,7 +321,7 @@ class RootChooser {
     IndexExpr offset = Linearize(use.index, FirstResult(computation_[id]).dims);
     Use& known = uses_[id.index].try_emplace({use.root, std::move(offset)}, use).first->second;
     known.share = std::max(known.share, use.share);
-    known.guarded |= use.guarded;
+    known.guards.insert(use.guards.begin(), use.guards.end());
   }
 
   const Computation& computation_;
@@ -322,6 +332,7 @@ class RootChooser {
   std::map<InstId, Space> spaces_;
   std::set<InstId> updated_;  // The arrays that something updates in place.
   std::map<std::tuple<InstId, Index, int64_t>, int32_t> starts_;  // Numbers them, as variables.
+  int64_t guard_count_ = 0;
 };
 
 }  // namespace
