@@ -1,12 +1,28 @@
 #include "ir/index_expr.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "ir/error.h"
 
 namespace xjitc {
+namespace {
+
+// A number that wrapped around would make a wrong address, without a word.
+int64_t Plus(int64_t a, int64_t b) {
+  CHECK(!__builtin_add_overflow(a, b, &a));
+  return a;
+}
+
+int64_t Times(int64_t a, int64_t b) {
+  CHECK(!__builtin_mul_overflow(a, b, &a));
+  return a;
+}
+
+}  // namespace
 
 IndexExpr IndexExpr::Variable(int32_t id, int64_t extent) {
   if (extent <= 1) return 0;
@@ -16,8 +32,8 @@ IndexExpr IndexExpr::Variable(int32_t id, int64_t extent) {
 Interval IndexExpr::Range() const {
   Interval range{constant_, constant_};
   auto add = [](Interval& sum, Interval part, int64_t factor) {
-    sum.min += factor * (factor > 0 ? part.min : part.max);
-    sum.max += factor * (factor > 0 ? part.max : part.min);
+    sum.min = Plus(sum.min, Times(factor, factor > 0 ? part.min : part.max));
+    sum.max = Plus(sum.max, Times(factor, factor > 0 ? part.max : part.min));
   };
   for (const Term& term : terms_) add(range, term.atom->range, term.coefficient);
   // That is far too wide for a remainder, whose two terms move together. Look for one:
@@ -33,6 +49,22 @@ Interval IndexExpr::Range() const {
     return {std::max(range.min, other.min), std::min(range.max, other.max)};
   }
   return range;
+}
+
+double IndexExpr::Magnitude() const {
+  double sum = std::abs(static_cast<double>(constant_));
+  for (const auto& [atom, coefficient] : terms_) {
+    sum += std::abs(static_cast<double>(coefficient)) * static_cast<double>(atom->range.max);
+  }
+  return sum;
+}
+
+int64_t IndexExpr::DividedTermCount() const {
+  int64_t count = 0;
+  for (const Term& term : terms_) {
+    count += std::ssize(term.atom->numerator.terms_) + term.atom->numerator.DividedTermCount();
+  }
+  return count;
 }
 
 std::optional<int64_t> IndexExpr::Stride(int32_t id) const {
@@ -74,13 +106,14 @@ std::string IndexExpr::ToString() const {
 }
 
 IndexExpr operator+(const IndexExpr& a, const IndexExpr& b) {
-  IndexExpr sum = a.constant_ + b.constant_;
+  IndexExpr sum = Plus(a.constant_, b.constant_);
   sum.terms_.reserve(a.terms_.size() + b.terms_.size());
   auto next = b.terms_.begin();
   for (IndexExpr::Term term : a.terms_) {
     while (next != b.terms_.end() && *next->atom < *term.atom) sum.terms_.push_back(*next++);
-    if (next != b.terms_.end() && *next->atom == *term.atom)
-      term.coefficient += next++->coefficient;
+    if (next != b.terms_.end() && *next->atom == *term.atom) {
+      term.coefficient = Plus(term.coefficient, next++->coefficient);
+    }
     if (term.coefficient != 0) sum.terms_.push_back(std::move(term));
   }
   sum.terms_.insert(sum.terms_.end(), next, b.terms_.end());
@@ -89,8 +122,8 @@ IndexExpr operator+(const IndexExpr& a, const IndexExpr& b) {
 
 IndexExpr operator*(IndexExpr a, int64_t factor) {
   if (factor == 0) return 0;
-  a.constant_ *= factor;
-  for (IndexExpr::Term& term : a.terms_) term.coefficient *= factor;
+  a.constant_ = Times(a.constant_, factor);
+  for (IndexExpr::Term& term : a.terms_) term.coefficient = Times(term.coefficient, factor);
   return a;
 }
 

@@ -44,6 +44,11 @@ class IndexExpr {
   bool is_constant() const { return terms_.empty(); }
   // Holds every value that the expression can take.
   Interval Range() const;
+  // The sum of the largest sizes that its parts can have, however they cancel. It must stay within
+  // 64 bits: see `IsTooIntricate` in `passes/fusion/choose_roots.cc`.
+  double Magnitude() const;
+  // The terms inside its divisions, at any depth.
+  int64_t DividedTermCount() const;
   // How far the expression moves when variable `id` grows by one, unless a division makes that
   // vary.
   std::optional<int64_t> Stride(int32_t id) const;

@@ -30,7 +30,8 @@ Tensor Grower::ReshapeStep(Tensor x) {
   if (random_.Percent(25)) factors = Pick(factors, random_.Permutation(std::ssize(factors)));
   Dims dims;
   for (int64_t factor : factors) {
-    if (dims.empty() || (std::ssize(dims) < theme_.max_rank && random_.Percent(60))) dims.push_back(1);
+    if (dims.empty() || (std::ssize(dims) < theme_.max_rank && random_.Percent(60)))
+      dims.push_back(1);
     dims.back() *= factor;
   }
   return Reshape(x, dims);
@@ -100,6 +101,27 @@ Tensor Grower::ConcatenateStep(Tensor x) {
     parts.insert(parts.begin() + random_.Between(0, std::ssize(parts)), part);
   }
   return Concatenate(parts, along);
+}
+
+// The same elements in other places. A kernel that reads both must not write over `x`, though the
+// sizes invite it.
+Tensor Grower::Shuffled(Tensor x) {
+  if (x.rank() == 0) return x;
+  if (random_.Percent(50)) return Reverse(x, {random_.Below(x.rank())});
+  return Reshape(Transpose(x, random_.Permutation(x.rank())), x.dims());
+}
+
+// Many moves in a row, which one kernel would have to compose into a single index.
+Tensor Grower::MoveChainStep(Tensor x) {
+  x = WithRank(x, 2);
+  int64_t shuffle_percent = random_.OneOf({30, 70, 100});
+  for (int64_t i = random_.Between(4, 40); i > 0; --i) {
+    Step move =
+        random_.OneOf<Step>({&Grower::ReshapeStep, &Grower::ReshapeStep, &Grower::TransposeStep,
+                             &Grower::TransposeStep, &Grower::PadStep, &Grower::SliceStep});
+    x = random_.Percent(shuffle_percent) ? Shuffled(x) : (this->*move)(x);
+  }
+  return x;
 }
 
 Tensors Grower::StartsOf(const Dims& dims, const Dims& box) {

@@ -5,60 +5,28 @@
 
 namespace xjitc::random_programs {
 
-namespace {
-
-// The same elements in other places. A kernel that reads both must not write over `x`, though the
-// sizes invite it.
-Tensor Shuffled(Random& random, Tensor x) {
-  if (x.rank() == 0) return x;
-  if (random.Percent(50)) return Reverse(x, {random.Below(x.rank())});
-  return Reshape(Transpose(x, random.Permutation(x.rank())), x.dims());
-}
-
-}  // namespace
-
 const Grower::WeightedStep Grower::kSteps[] = {
-    {&Grower::UnaryStep, 5, 2},
-    {&Grower::BinaryStep, 18, 14},
-    {&Grower::MathStep, 4, 5},
-    {&Grower::CompareStep, 2, 0},
-    {&Grower::SelectStep, 4, 2},
-    {&Grower::ConvertStep, 4, 1},
-    {&Grower::BitcastStep, 1, 0},
-    {&Grower::BroadcastStep, 4, 1},
-    {&Grower::ReshapeStep, 6, 5},
-    {&Grower::TransposeStep, 6, 5},
-    {&Grower::ReverseStep, 3, 1},
-    {&Grower::SliceStep, 5, 3},
-    {&Grower::PadStep, 4, 1},
-    {&Grower::ConcatenateStep, 4, 3},
-    {&Grower::DynamicSliceStep, 3, 1},
-    {&Grower::UpdateStep, 5, 2},
-    {&Grower::GatherStep, 4, 2},
-    {&Grower::ScatterStep, 3, 1},
-    {&Grower::RowScatterStep, 1, 0},
-    {&Grower::ReduceStep, 7, 6},
-    {&Grower::VariadicReduceStep, 2, 1},
-    {&Grower::WindowStep, 2, 3},
-    {&Grower::CumulativeStep, 2, 1},
-    {&Grower::PoolGradientStep, 1, 1},
-    {&Grower::SortStep, 2, 0},
-    {&Grower::TopKStep, 1, 1},
-    {&Grower::NormalizeStep, 3, 9},
-    {&Grower::DotStep, 5, 7},
-    {&Grower::DenseLayerStep, 3, 10},
-    {&Grower::AttentionStep, 1, 4},
-    {&Grower::ConvolutionStep, 4, 7},
-    {&Grower::LayoutStep, 2, 0},
-    {&Grower::FftStep, 1, 0},
-    {&Grower::RandomBitsStep, 1, 0},
-    {&Grower::DynamicSizeStep, 1, 0},
-    {&Grower::MapStep, 1, 0},
-    {&Grower::RaggedDotStep, 1, 0},
-    {&Grower::LoopStep, 3, 2},
-    {&Grower::ScanStep, 2, 3},
-    {&Grower::ConditionalStep, 2, 0},
-    {&Grower::CallStep, 1, 0},
+    {&Grower::UnaryStep, 5, 2},        {&Grower::BinaryStep, 18, 14},
+    {&Grower::MathStep, 4, 5},         {&Grower::CompareStep, 2, 0},
+    {&Grower::SelectStep, 4, 2},       {&Grower::ConvertStep, 4, 1},
+    {&Grower::BitcastStep, 1, 0},      {&Grower::BroadcastStep, 4, 1},
+    {&Grower::ReshapeStep, 6, 5},      {&Grower::TransposeStep, 6, 5},
+    {&Grower::ReverseStep, 3, 1},      {&Grower::SliceStep, 5, 3},
+    {&Grower::PadStep, 4, 1},          {&Grower::ConcatenateStep, 4, 3},
+    {&Grower::MoveChainStep, 3, 0},    {&Grower::DynamicSliceStep, 3, 1},
+    {&Grower::UpdateStep, 5, 2},       {&Grower::GatherStep, 4, 2},
+    {&Grower::ScatterStep, 3, 1},      {&Grower::RowScatterStep, 1, 0},
+    {&Grower::ReduceStep, 7, 6},       {&Grower::VariadicReduceStep, 2, 1},
+    {&Grower::WindowStep, 2, 3},       {&Grower::CumulativeStep, 2, 1},
+    {&Grower::PoolGradientStep, 1, 1}, {&Grower::SortStep, 2, 0},
+    {&Grower::TopKStep, 1, 1},         {&Grower::NormalizeStep, 3, 9},
+    {&Grower::DotStep, 5, 7},          {&Grower::DenseLayerStep, 3, 10},
+    {&Grower::AttentionStep, 1, 4},    {&Grower::ConvolutionStep, 4, 7},
+    {&Grower::LayoutStep, 2, 0},       {&Grower::FftStep, 1, 0},
+    {&Grower::RandomBitsStep, 1, 0},   {&Grower::DynamicSizeStep, 1, 0},
+    {&Grower::MapStep, 1, 0},          {&Grower::RaggedDotStep, 1, 0},
+    {&Grower::LoopStep, 3, 2},         {&Grower::ScanStep, 2, 3},
+    {&Grower::ConditionalStep, 2, 0},  {&Grower::CallStep, 1, 0},
 };
 
 // A program that leaves most kinds of step out combines the others in more ways: Groce et al.,
@@ -83,7 +51,7 @@ void Grower::Grow(int64_t steps) {
       for (kind = 0; ticket >= weights[kind]; ++kind) ticket -= weights[kind];
     }
     Tensor value = (this->*kSteps[kind].step)(Recent());
-    Keep(random_.Percent(10) ? Mix(value, Shuffled(random_, value)) : value);
+    Keep(random_.Percent(10) ? Mix(value, Shuffled(value)) : value);
   }
 }
 

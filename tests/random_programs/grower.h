@@ -79,11 +79,13 @@ class Grower {
   Tensor SliceStep(Tensor x);
   Tensor PadStep(Tensor x);
   Tensor ConcatenateStep(Tensor x);
+  Tensor MoveChainStep(Tensor x);
   Tensor DynamicSliceStep(Tensor x);
   Tensor UpdateStep(Tensor x);
   Tensor GatherStep(Tensor x);
   Tensor ScatterStep(Tensor x);
   Tensor RowScatterStep(Tensor x);
+  Tensor Shuffled(Tensor x);
   Dims BoxInside(const Dims& dims);
   void ChooseBox(const Dims& dims);
   Tensors StartsOf(const Dims& dims, const Dims& box);
