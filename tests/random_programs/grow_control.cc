@@ -139,4 +139,20 @@ Tensor Grower::CallStep(Tensor x) {
   return KeepAll(builder_.Op(kCall, arguments, CallAttrs{.to_apply = id}));
 }
 
+// A few ops many times over, as in an unrolled loop. Whatever grows in the compiler with each round
+// then grows far.
+Tensor Grower::RepeatStep(Tensor x) {
+  if (depth_ > 0) return x;
+  Builder callee(builder_.module(), "round");
+  Tensor input = callee.Parameter(x.shape());
+  Grower body(theme_, callee, kMaxDepth, {input});
+  body.Grow(random_.Between(1, 3));
+  Tensor output = body.Newest(x.shape());
+  CallAttrs round = {.to_apply = callee.Finish(random_.Percent(50) ? Mix(input, output) : output)};
+  for (int64_t i = random_.Between(3, theme_.max_elements > 3000 ? 6 : 24); i > 0; --i) {
+    x = builder_.Op(kCall, {x}, round);
+  }
+  return x;
+}
+
 }  // namespace xjitc::random_programs

@@ -127,6 +127,7 @@ class Grower {
   Tensor ScanStep(Tensor x);
   Tensor ConditionalStep(Tensor x);
   Tensor CallStep(Tensor x);
+  Tensor RepeatStep(Tensor x);
   Tensors Captured(Tensor x);
   Tensors NextState(const Tensors& state);
   Tensor Newest(const Shape& shape);
