@@ -34,8 +34,8 @@ bool UsesMaskedIntrinsic(Pointer pointer, int lanes) {
          (target.cpu.has_masked_memory && ByteWidth(pointer.type()) >= 4);
 }
 
-// The most lanes of one masked access. For AVX, LLVM 22 splits a wider one wrongly: a part whose
-// mask is known to be false becomes unmasked.
+// The most lanes of one masked access. For AVX that is one register: see
+// `codegen/llvm/avx_masked_loads.h`.
 int MaxMaskedLanes(Pointer pointer) {
   const Target& target = pointer.emitter().target();
   if (MasksAnyAccess(target) || !target.cpu.has_masked_memory) return INT_MAX;

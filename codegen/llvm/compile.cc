@@ -1,6 +1,7 @@
 #include "codegen/llvm/compile.h"
 
 #include "absl/strings/str_cat.h"
+#include "codegen/llvm/avx_masked_loads.h"
 #include "codegen/llvm/backends.h"
 #include "codegen/llvm/optimize.h"
 #include "ir/error.h"
@@ -64,6 +65,9 @@ std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
   if (!unit.target.is_gpu() && unit.target.cpu.is_avx512()) PreferWholeRegisters(module);
   std::unique_ptr<llvm::TargetMachine> machine = CreateMachine(unit.target);
   Optimize(module, *machine);
+  if (!unit.target.is_gpu() && unit.target.cpu.has_masked_memory && !unit.target.cpu.is_avx512()) {
+    PinAvxMaskedLoads(module);
+  }
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
