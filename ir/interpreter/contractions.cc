@@ -1,4 +1,4 @@
-// Dots of all kinds, and convolution. Sums are in 64 bits, and round to the result's type once.
+// Dots of all kinds, and convolution. Sums are in a wider type, and round to the result's once.
 
 #include <algorithm>
 #include <numeric>
@@ -10,16 +10,27 @@
 namespace xjitc::interpreter {
 namespace {
 
+template <typename To, typename From>
+std::vector<To> Converted(const std::vector<From>& values) {
+  return std::vector<To>(values.begin(), values.end());
+}
+
+// Reads the operands as `T`, and lets `contract` compute in `Sum`.
+template <typename T, typename Sum = T>
+Literal ContractIn(const Shape& shape, const Literal& lhs, const Literal& rhs, auto contract) {
+  return RoundValues(shape, Converted<T>(contract(Converted<Sum>(ReadValues<T>(lhs)),
+                                                  Converted<Sum>(ReadValues<T>(rhs)))));
+}
+
 // Gives `contract` the values of both operands, as vectors of the kind that the result needs.
 Literal Contract(const Shape& shape, const Literal& lhs, const Literal& rhs, auto contract) {
-  if (IsComplex(shape.type)) {
-    return RoundValues(shape, contract(ReadValues<Complex>(lhs), ReadValues<Complex>(rhs)));
-  }
-  if (IsFloat(shape.type)) {
-    return RoundValues(shape, contract(ReadValues<double>(lhs), ReadValues<double>(rhs)));
-  }
-  return RoundValues(shape, contract(ReadValues<uint64_t>(ConvertArray(lhs, shape.type)),
-                                     ReadValues<uint64_t>(ConvertArray(rhs, shape.type))));
+  if (shape.type == kC128)
+    return ContractIn<Complex, std::complex<long double>>(shape, lhs, rhs, contract);
+  if (shape.type == kC64) return ContractIn<Complex>(shape, lhs, rhs, contract);
+  if (shape.type == kF64) return ContractIn<double, long double>(shape, lhs, rhs, contract);
+  if (IsFloat(shape.type)) return ContractIn<double>(shape, lhs, rhs, contract);
+  return ContractIn<uint64_t>(shape, ConvertArray(lhs, shape.type), ConvertArray(rhs, shape.type),
+                              contract);
 }
 
 template <typename T>

@@ -39,6 +39,10 @@ constexpr Case kCases[] = {
       a = s32[4] constant({7, -7, -2147483648, 5})  b = s32[4] constant({0, 2, -1, -3})
       got = tuple(divide(a, b), remainder(a, b))
       want = (s32[4], s32[4]) constant(({-1, -3, -2147483648, -1}, {7, -1, 0, 2})))"},
+    {"ProductsOfDoublesSumInAWiderType", R"(
+      a = f64[3] constant({9007199254740992, 1, 1})  b = f64[3] constant({1, 1, 1})
+      got = f64[] dot(a, b), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+      want = f64[] constant(9007199254740994))"},
     {"ShiftsPastTheWidth", R"(
       a = u8[3] constant({129, 129, 129})  n = u8[3] constant({1, 8, 255})
       got = tuple(shift-left(a, n), shift-right-logical(a, n), shift-right-arithmetic(a, n))
