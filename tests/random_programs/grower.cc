@@ -27,6 +27,7 @@ const Grower::WeightedStep Grower::kSteps[] = {
     {&Grower::MapStep, 1, 0},          {&Grower::RaggedDotStep, 1, 0},
     {&Grower::LoopStep, 3, 2},         {&Grower::ScanStep, 2, 3},
     {&Grower::ConditionalStep, 2, 0},  {&Grower::CallStep, 1, 0},
+    {&Grower::RepeatStep, 2, 0},
 };
 
 // A program that leaves most kinds of step out combines the others in more ways: Groce et al.,

@@ -36,9 +36,7 @@ bool IsCombining(Opcode opcode) {
 }
 bool HasFloats(const Shape& shape) { return IsFloat(RealType(shape.type)); }
 
-double Epsilon(ElementType type) {
-  return std::ldexp(1.0, 1 - llvm::APFloat::semanticsPrecision(FloatSemantics(type)));
-}
+double Epsilon(ElementType type) { return std::ldexp(1.0, -MantissaBits(type)); }
 double SmallestNormal(ElementType type) {
   return std::ldexp(1.0, llvm::APFloat::semanticsMinExponent(FloatSemantics(type)));
 }
