@@ -77,6 +77,7 @@ class Jitter : public Environment {
     round_percent_ = seed % 8 == 2 ? 100 : seed % 8 == 6 ? 70 : 0;
     zero_percent_ = random_.OneOf({3, 50, 50, 97, 100});
     has_one_nan_ = seed % 4 == 3;
+    keeps_halves_wide_ = seed % 8 == 5;
     Replace(module_.entry_id);
   }
 
@@ -236,7 +237,9 @@ class Jitter : public Environment {
     Doubles values = ValuesOf(parts);
     for (size_t i = 0; i < values.size(); ++i) {
       double x = values[i];
-      if (!std::isfinite(errors[i]) || (is_complex && !std::isfinite(x + values[i ^ 1]))) {
+      if (keeps_halves_wide_ && type == kF16 && std::isinf(errors[i])) {
+        parts.SetDouble(i, std::clamp(x, -6e4, 6e4));
+      } else if (!std::isfinite(errors[i]) || (is_complex && !std::isfinite(x + values[i ^ 1]))) {
         double largest = type == kF16 ? 6e4 : 1e38;
         x = random_.OneOf<double>({x, NAN, std::copysign(largest, x), random_.Signed()});
         parts.SetBits(i, has_one_nan_ || std::isnan(x) ? AnyNan(type) : FloatToBits(type, x));
@@ -276,6 +279,7 @@ class Jitter : public Environment {
   int round_percent_;
   int zero_percent_;  // How often a subnormal is flushed, or a zero or a NaN changes its sign.
   bool has_one_nan_;  // As a GPU's arithmetic has, so that all NaNs tie in a sort.
+  bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   std::vector<Instruction> ops_;
   // One sum may take a product or a 16-bit result unrounded while another user sees it rounded.
   // Such a value is known by its size, which stays the same wherever it is moved.
