@@ -1,5 +1,6 @@
 #include "passes/lowering/check_input.h"
 
+#include "ir/limits.h"
 #include "ir/text/syntax.h"
 #include "passes/lowering/traversal.h"
 
@@ -13,6 +14,11 @@ absl::Status Check(const Instruction& instruction) {
   }
   if (AnySubshape(instruction.shape, [](const Shape& shape) { return shape.type == kOpaque; })) {
     return ErrorAt(instruction, "has an `opaque` value, which xjitc cannot store");
+  }
+  if (instruction.opcode == kSort && std::ssize(instruction.operands) > kMaxSortOperands) {
+    return ErrorAt(instruction, "sorts %d arrays at once, above the limit of %d",
+                   instruction.operands.size(), kMaxSortOperands)
+        .Hint("sort the keys with an `iota`, and `gather` the other arrays by it");
   }
   return absl::OkStatus();
 }
