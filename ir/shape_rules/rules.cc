@@ -201,6 +201,9 @@ Shape OneOrTuple(std::vector<Shape> shapes) {
 absl::StatusOr<Dims> WindowPositions(const Use& use, const Window& window, const Dims& sizes) {
   RETURN_IF_ERROR(use.ExpectLength("window", window.size(), std::ssize(sizes)));
   Dims positions;
+  double padded_elements =
+      1;  // Of the first operand. Negative padding counts, as it moves indices.
+  for (int64_t size : use.operand(0).dims) padded_elements *= std::max<double>(size, 1);
   for (size_t i = 0; i < sizes.size(); ++i) {
     const WindowDimension& w = window[i];
     RETURN_IF_ERROR(use.ExpectInRange("a window size", w.size, 1, kMaxElements));
@@ -217,6 +220,12 @@ absl::StatusOr<Dims> WindowPositions(const Use& use, const Window& window, const
         use.ExpectInRange("a dilated size", std::max(dilated, extent), 0, kMaxElements));
     auto slack = static_cast<int64_t>(w.padding_low + dilated + w.padding_high - extent);
     positions.push_back(slack < 0 ? 0 : slack / w.stride + 1);
+    WideSize padded = std::abs(w.padding_low) + dilated + std::abs(w.padding_high);
+    padded_elements = padded_elements / std::max<double>(sizes[i], 1) * std::max<double>(padded, 1);
+  }
+  if (padded_elements > kMaxElements) {
+    return use.Error("pads and dilates %s past the limit of %d elements", use.Describe(0),
+                     kMaxElements);
   }
   return positions;
 }
