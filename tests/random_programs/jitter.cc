@@ -96,7 +96,8 @@ class Jitter : public Environment {
     for (size_t i = 0; i < arrays.size(); ++i) {
       if (HasFloats(arrays[i].shape())) arrays[i] = Disturb(op, arrays[i], errors[i]);
     }
-    if (op.opcode == kMultiply || (op.shape.is_array() && BitWidth(op.shape.type) == 16)) {
+    if (IsAnyOf(op.opcode, {kMultiply, kFft}) ||
+        (op.shape.is_array() && BitWidth(op.shape.type) == 16)) {
       Doubles values = ValuesOf(arrays[0]);
       for (size_t i = 0; i < values.size(); ++i) {
         if (errors[0][i] > 0 && !std::isnan(values[i])) may_stay_wide_.insert(std::fabs(values[i]));
@@ -211,10 +212,13 @@ class Jitter : public Environment {
         std::ranges::fill(sizes, 2 * std::ranges::max(sizes));
         grid = 0;
       }
+      // So many terms of a sum are taken to be subnormal, and flushed, if any can be.
+      double tiny_terms = IsProductSum(op.opcode) && grid < SmallestNormal(type) ? 4 : 0;
       for (size_t i = 0; i < sizes.size(); ++i) {
         double size = sizes[IsComplex(shape.type) ? i & ~size_t{1} : i];
         if (size * epsilon >= grid)
           errors[r][i] = kSumUlp * epsilon * size + std::fabs(values[i]) * Epsilon(type);
+        if (size > 0 && type != kF16) errors[r][i] += tiny_terms * SmallestNormal(type);
         if (BitWidth(type) == 16 && size * Epsilon(type) >= grid) {
           errors[r][i] += std::fabs(values[i]) * Epsilon(type);
         }

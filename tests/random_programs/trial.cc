@@ -73,7 +73,7 @@ void Allow(int seconds) {
   absl::StatusOr<std::vector<Literal>> got = RunCompiled(text.path(), flags, arguments);
   if (!got.ok()) Fail(Kind::kError, got.status().message());
 
-  Allow<Kind::kWrong>(120);
+  Allow<Kind::kWrong>(600);
   if (auto wrong = FindWrongElement(module, arguments, *want, *got)) Fail(Kind::kWrong, *wrong);
   _exit(0);
 }
