@@ -77,6 +77,7 @@ class Jitter : public Environment {
     round_percent_ = seed % 8 == 2 ? 100 : seed % 8 == 6 ? 70 : 0;
     zero_percent_ = random_.OneOf({3, 50, 50, 97, 100});
     has_one_nan_ = seed % 4 == 3;
+    passes_nans_on_ = seed % 8 == 1;
     keeps_halves_wide_ = seed % 8 == 5;
     Replace(module_.entry_id);
   }
@@ -88,7 +89,11 @@ class Jitter : public Environment {
   absl::StatusOr<Literal> Perform(const Module&, const Instruction& call,
                                   const std::vector<Literal>& operands) override {
     const Instruction& op = ops_[std::stoi(call.as<CustomCallAttrs>().target)];
-    ASSIGN_OR_RETURN(Literal value, Evaluate(module_, op, operands));
+    bool swaps = passes_nans_on_ && IsAnyOf(op.opcode, {kAdd, kMultiply, kMaximum, kMinimum}) &&
+                 random_.Percent(50);
+    ASSIGN_OR_RETURN(
+        Literal value,
+        Evaluate(module_, op, swaps ? std::vector{operands[1], operands[0]} : operands));
     std::vector<Literal> arrays = op.shape.is_tuple() ? value.elements() : std::vector{value};
     std::vector<Doubles> errors = IsCombining(op.opcode)
                                       ? SumErrors(op, operands, arrays)
@@ -248,7 +253,7 @@ class Jitter : public Environment {
         x = random_.OneOf<double>({x, NAN, std::copysign(largest, x), random_.Signed()});
         parts.SetBits(i, has_one_nan_ || std::isnan(x) ? AnyNan(type) : FloatToBits(type, x));
       } else if (std::isnan(x)) {
-        parts.SetBits(i, AnyNan(type));
+        if (!passes_nans_on_) parts.SetBits(i, AnyNan(type));
       } else if (errors[i] > 0 || (x != 0 && std::fabs(x) < flushed_below)) {
         x = Disturbed(x, errors[i]);
         parts.SetDouble(i,
@@ -281,8 +286,9 @@ class Jitter : public Environment {
   Random random_;
   // How often a result moves to a round number: another order of operations may be exact.
   int round_percent_;
-  int zero_percent_;  // How often a subnormal is flushed, or a zero or a NaN changes its sign.
-  bool has_one_nan_;  // As a GPU's arithmetic has, so that all NaNs tie in a sort.
+  int zero_percent_;     // How often a subnormal is flushed, or a zero or a NaN changes its sign.
+  bool has_one_nan_;     // As a GPU's arithmetic has, so that all NaNs tie in a sort.
+  bool passes_nans_on_;  // As a CPU does, from whichever operand the compiler put first.
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   std::vector<Instruction> ops_;
   // One sum may take a product or a 16-bit result unrounded while another user sees it rounded.
