@@ -62,7 +62,7 @@ class Scan {
     }
     int64_t across = lines_.stride == 1 ? lines_.length : lines_.stride;
     lanes_ = static_cast<int>(
-        std::min<uint64_t>(kernel.target().vector_bytes / element_bytes_, CeilPowerOfTwo(across)));
+        std::min<int64_t>(kernel.target().vector_bytes / element_bytes_, CeilPowerOfTwo(across)));
   }
 
   void AddSteps() {

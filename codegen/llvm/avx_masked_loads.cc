@@ -36,8 +36,9 @@ void Pin(llvm::CallInst& load) {
   picks.resize(lanes);
   llvm::Value* value = ir.CreateBitCast(ir.CreateShuffleVector(whole, picks), type);
   auto* constant = llvm::dyn_cast<llvm::Constant>(otherwise);
-  if (constant == nullptr || !constant->isNullValue())
+  if (constant == nullptr || !constant->isNullValue()) {
     value = ir.CreateSelect(mask, value, otherwise);
+  }
   load.replaceAllUsesWith(value);
   load.eraseFromParent();
 }

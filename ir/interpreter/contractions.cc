@@ -24,8 +24,9 @@ Literal ContractIn(const Shape& shape, const Literal& lhs, const Literal& rhs, a
 
 // Gives `contract` the values of both operands, as vectors of the kind that the result needs.
 Literal Contract(const Shape& shape, const Literal& lhs, const Literal& rhs, auto contract) {
-  if (shape.type == kC128)
+  if (shape.type == kC128) {
     return ContractIn<Complex, std::complex<long double>>(shape, lhs, rhs, contract);
+  }
   if (shape.type == kC64) return ContractIn<Complex>(shape, lhs, rhs, contract);
   if (shape.type == kF64) return ContractIn<double, long double>(shape, lhs, rhs, contract);
   if (IsFloat(shape.type)) return ContractIn<double>(shape, lhs, rhs, contract);

@@ -201,8 +201,8 @@ Shape OneOrTuple(std::vector<Shape> shapes) {
 absl::StatusOr<Dims> WindowPositions(const Use& use, const Window& window, const Dims& sizes) {
   RETURN_IF_ERROR(use.ExpectLength("window", window.size(), std::ssize(sizes)));
   Dims positions;
-  double padded_elements =
-      1;  // Of the first operand. Negative padding counts, as it moves indices.
+  // Of the first operand. Negative padding counts too, since it moves the indices as far.
+  double padded_elements = 1;
   for (int64_t size : use.operand(0).dims) padded_elements *= std::max<double>(size, 1);
   for (size_t i = 0; i < sizes.size(); ++i) {
     const WindowDimension& w = window[i];

@@ -315,8 +315,8 @@ class RootChooser {
     }
     if (adds_guard) {
       located.guards.clear();
-      do located.guards.insert(guard_count_++);
-      while (located.guards.size() < use.guards.size());
+      size_t ways = std::max<size_t>(use.guards.size(), 1);
+      while (located.guards.size() < ways) located.guards.insert(guard_count_++);
     }
     if (!located.guards.empty() && !IsReduction(op.opcode)) {
       located.share *= std::min(1.0, ElementCount(op.operands[operand]) / ElementCount(user));

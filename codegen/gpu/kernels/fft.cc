@@ -22,7 +22,7 @@ int64_t LinesPerBlock(const FftKernel& fft, const Machine& machine) {
   int64_t fitting = machine.shared_bytes() / (PitchOf(fft) * 2 * ByteWidth(fft.part_type));
   int64_t wanted =
       std::max<int64_t>(kBlockThreads * kMaxRadix / fft.points(), fft.inner > 1 ? 16 : 1);
-  return static_cast<int64_t>(FloorPowerOfTwo(std::min({fitting, wanted, fft.outer * fft.inner})));
+  return FloorPowerOfTwo(std::min({fitting, wanted, fft.outer * fft.inner}));
 }
 
 class FftBlock {
