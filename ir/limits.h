@@ -16,6 +16,8 @@ inline constexpr int64_t kMaxValueBytes = int64_t{1} << 48;
 // Of a product, a convolution or a window: its results times the terms of each.
 inline constexpr int64_t kMaxTerms = int64_t{1} << 56;
 inline constexpr int64_t kMaxTupleDepth = 64;
+// Of one dimension of an `fft` that is compiled, whose tables of twiddles grow with it.
+inline constexpr int64_t kMaxFftLength = int64_t{1} << 30;
 // Of a `sort` that is compiled: a GPU holds two elements of each in the memory of one block.
 inline constexpr int64_t kMaxSortOperands = 512;
 // Of calls, loops, branches and reducers inside one another.

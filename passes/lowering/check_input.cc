@@ -1,5 +1,7 @@
 #include "passes/lowering/check_input.h"
 
+#include <algorithm>
+
 #include "ir/limits.h"
 #include "ir/text/syntax.h"
 #include "passes/lowering/traversal.h"
@@ -19,6 +21,10 @@ absl::Status Check(const Instruction& instruction) {
     return ErrorAt(instruction, "sorts %d arrays at once, above the limit of %d",
                    instruction.operands.size(), kMaxSortOperands)
         .Hint("sort the keys with an `iota`, and `gather` the other arrays by it");
+  }
+  if (instruction.opcode == kFft &&
+      std::ranges::max(instruction.as<FftAttrs>().fft_length) > kMaxFftLength) {
+    return ErrorAt(instruction, "has an `fft_length` above the limit of %d", kMaxFftLength);
   }
   return absl::OkStatus();
 }

@@ -1,5 +1,5 @@
 // Refuses the valid HLO that no later pass could make sense of: constants whose values were left
-// out of the text, opaque values, and sorts past their limit.
+// out of the text, opaque values, and sorts and FFTs past their limits.
 
 #pragma once
 

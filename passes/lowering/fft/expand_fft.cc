@@ -3,6 +3,7 @@
 #include "passes/lowering/fft/expand_fft.h"
 
 #include <algorithm>
+#include <numbers>
 
 #include "absl/container/flat_hash_set.h"
 #include "ir/linalg/matrix_ops.h"
@@ -21,6 +22,10 @@ using Form = FftKernel::Form;
 constexpr int64_t kMinSplitPoints = 128;
 // More twiddles than this are made from two small tables.
 constexpr int64_t kMaxTwiddleTable = 1 << 14;
+// The program computes longer tables than these for itself. That costs next to nothing for the two
+// small ones, and a third transform for Bluestein's filter.
+constexpr int64_t kMaxSmallTable = 1 << 16;
+constexpr int64_t kMaxTable = 1 << 20;
 
 Complex Reshape(Complex z, const Dims& dims) {
   return Each(z, [&](Tensor part) { return Reshape(part, dims); });
@@ -38,6 +43,10 @@ Complex Append(Complex a, Complex b, int64_t dimension) {
   return {Concatenate({a.re, b.re}, dimension), Concatenate({a.im, b.im}, dimension)};
 }
 
+Complex Spread(Complex z, Tensor like, const Dims& dimensions) {
+  return Each(z, [&](Tensor part) { return Broadcast(part, like.dims(), dimensions); });
+}
+
 // A constant as large as `like`, that varies along `dimensions`. Its entries are numbered
 // row-major.
 Complex Table(Tensor like, const Dims& dimensions,
@@ -49,10 +58,21 @@ Complex Table(Tensor like, const Dims& dimensions,
     re.SetDouble(i, value.re);
     im.SetDouble(i, value.im);
   }
-  auto spread = [&](const Literal& part) {
-    return Broadcast(Constant(like.builder(), part), like.dims(), dimensions);
-  };
-  return {spread(re), spread(im)};
+  return Spread({Constant(like.builder(), re), Constant(like.builder(), im)}, like, dimensions);
+}
+
+// RootOfUnity(k, n) for each element of the s64 array `k`, computed by the program.
+Complex ComputeRoots(Tensor k, int64_t n, ElementType type) {
+  Tensor angle = Convert(k % n, kF64) * (-2 * std::numbers::pi / static_cast<double>(n));
+  return {Convert(Unary(kCos, angle), type), Convert(Unary(kSin, angle), type)};
+}
+
+// UnpackingTwiddle(k, half) along the middle dimension of `like`.
+Complex UnpackingTwiddles(Tensor like, int64_t half) {
+  if (half <= kMaxTable)
+    return Table(like, {1}, [&](int64_t k) { return UnpackingTwiddle(k, half); });
+  Tensor k = Iota(like.builder(), kS64, {like.dim(1)}, 0);
+  return Spread(ComputeRoots(2 * k + half, 4 * half, like.type()), like, {1});
 }
 
 // The largest divisor of `n` that is at most its square root.
@@ -68,6 +88,18 @@ int64_t SmoothLength(int64_t n) {
   return std::min({at_least(1), at_least(3), at_least(5)});
 }
 
+// RootOfUnity(a b step, n), where a and b are the positions along two `dimensions` of `like`.
+Complex ProductRoots(Tensor like, const Dims& dimensions, int64_t step, int64_t n) {
+  Dims dims = Pick(like.dims(), dimensions);
+  if (Product(dims) <= kMaxSmallTable) {
+    return Table(like, dimensions,
+                 [&](int64_t i) { return RootOfUnity(i / dims[1] * (i % dims[1]) * step, n); });
+  }
+  Tensor a = Iota(like.builder(), kS64, dims, 0);
+  Tensor b = Iota(like.builder(), kS64, dims, 1);
+  return Spread(ComputeRoots(a * b * step, n, like.type()), like, dimensions);
+}
+
 // Multiplies element (q, j) of `z`, which is [outer, radix, rest, inner], by RootOfUnity(q j, n).
 Complex Twiddle(Complex z) {
   Dims dims = z.re.dims();
@@ -75,13 +107,8 @@ Complex Twiddle(Complex z) {
   int64_t coarse = n > kMaxTwiddleTable ? MiddleDivisor(dims[2]) : 1;
   int64_t fine = dims[2] / coarse;
   z = Reshape(z, {dims[0], dims[1], coarse, fine, dims[3]});
-  Complex factors =
-      Table(z.re, {1, 3}, [&](int64_t i) { return RootOfUnity(i / fine * (i % fine), n); });
-  if (coarse > 1) {
-    factors = factors * Table(z.re, {1, 2}, [&](int64_t i) {
-                return RootOfUnity(i / coarse * (i % coarse) * fine, n);
-              });
-  }
+  Complex factors = ProductRoots(z.re, {1, 3}, 1, n);
+  if (coarse > 1) factors = factors * ProductRoots(z.re, {1, 2}, fine, n);
   return Reshape(z * factors, dims);
 }
 
@@ -195,19 +222,38 @@ class Expander {
   // transforms of any larger size can compute.
   Complex Bluestein(Complex z) const {
     int64_t n = z.re.dim(1);
-    int64_t padded = SmoothLength(2 * n - 1);
+    Dims padded = {z.re.dim(0), SmoothLength(2 * n - 1), z.re.dim(2)};
+    Tensor like_padded = Full(z.re.builder(), z.re.type(), padded, 0);
+    auto [chirps, filter] =
+        padded[1] <= kMaxTable ? ChirpTables(z.re, like_padded) : ComputeChirps(z.re, like_padded);
+    z = Forward(
+        Each(z * chirps, [&](Tensor part) { return PadInDim(part, 0, 1, {0, padded[1] - n}); }));
+    return Range(Backward(z * filter), 0, n) * chirps;
+  }
+
+  // The chirp along the middle of `like`, and the spectrum of its conjugate along that of `padded`.
+  static std::pair<Complex, Complex> ChirpTables(Tensor like, Tensor padded) {
+    int64_t n = like.dim(1), length = padded.dim(1);
     auto chirp = [&](int64_t j) { return RootOfUnity(j * j, 2 * n); };
-    std::vector<Parts<double>> filter(padded, {0, 0});
+    std::vector<Parts<double>> filter(length, {0, 0});
     for (int64_t j = 0; j < n; ++j) {
-      filter[j] = filter[(padded - j) % padded] =
-          Conjugate(chirp(j)) * (1 / static_cast<double>(padded));
+      filter[j] = filter[(length - j) % length] =
+          Conjugate(chirp(j)) * (1 / static_cast<double>(length));
     }
     filter = Dft(filter);
-    Complex chirps = Table(z.re, {1}, chirp);
-    z = Forward(
-        Each(z * chirps, [&](Tensor part) { return PadInDim(part, 0, 1, {0, padded - n}); }));
-    z = Backward(z * Table(z.re, {1}, [&](int64_t k) { return filter[k]; }));
-    return Range(z, 0, n) * chirps;
+    return {Table(like, {1}, chirp), Table(padded, {1}, [&](int64_t k) { return filter[k]; })};
+  }
+
+  // The same two, computed by the program.
+  std::pair<Complex, Complex> ComputeChirps(Tensor like, Tensor padded) const {
+    int64_t n = like.dim(1), length = padded.dim(1);
+    Tensor position = Iota(like.builder(), kS64, {1, length, 1}, 1);
+    Tensor j = Min(position, length - position);
+    Complex chirp = ComputeRoots(j * j, 2 * n, like.type());
+    Complex filter = Each(Conjugate(chirp), [&](Tensor part) { return Select(j < n, part, 0); });
+    filter = Forward(filter) * (1 / static_cast<double>(length));
+    return {Spread(Reshape(Range(chirp, 0, n), {n}), like, {1}),
+            Spread(Reshape(filter, {length}), padded, {1})};
   }
 
   // See `Untangle`.
@@ -216,7 +262,7 @@ class Expander {
     if (n % 2 != 0) return Range(Forward({x, FullLike(x, 0)}), 0, half + 1);
     Complex z = Forward({SliceInDim(x, 1, 0, n, 2), SliceInDim(x, 1, 1, n, 2)});
     z = Append(z, Range(z, 0, 1), 1);
-    Complex twiddles = Table(z.re, {1}, [&](int64_t k) { return UnpackingTwiddle(k, half); });
+    Complex twiddles = UnpackingTwiddles(z.re, half);
     return Untangle(z, Reverse(z, 1), twiddles).first * 0.5;
   }
 
@@ -227,8 +273,7 @@ class Expander {
     if (n % 2 != 0) return Backward(Mirror(z, 1, n)).re;
     int64_t half = n / 2;
     Complex low = Range(z, 0, half);
-    Complex twiddles =
-        Table(low.re, {1}, [&](int64_t k) { return Conjugate(UnpackingTwiddle(k, half)); });
+    Complex twiddles = Conjugate(UnpackingTwiddles(low.re, half));
     Complex pairs = Backward(Untangle(low, Reverse(Range(z, 1, half + 1), 1), twiddles).first);
     return Reshape(Stack({pairs.re, pairs.im}, 2), {z.re.dim(0), n, z.re.dim(2)});
   }
