@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "ir/float_bits.h"
 #include "ir/interpreter/element.h"
@@ -79,6 +80,7 @@ class Jitter : public Environment {
     has_one_nan_ = seed % 4 == 3;
     passes_nans_on_ = seed % 8 == 1;
     keeps_halves_wide_ = seed % 8 == 5;
+    keeps_ties_ = seed % 8 == 4;
     Replace(module_.entry_id);
   }
 
@@ -244,6 +246,7 @@ class Jitter : public Environment {
     bool hides_nans = FloatFromBits(type, FloatToBits(type, NAN)) == 0 &&
                       (IsMath(op.opcode) || IsAnyOf(op.opcode, {kDivide, kRemainder, kConvert}));
     Doubles values = ValuesOf(parts);
+    absl::flat_hash_map<std::pair<double, double>, double> by_value_and_error;
     for (size_t i = 0; i < values.size(); ++i) {
       double x = values[i];
       if (keeps_halves_wide_ && type == kF16 && std::isinf(errors[i])) {
@@ -255,7 +258,9 @@ class Jitter : public Environment {
       } else if (std::isnan(x)) {
         if (!passes_nans_on_) parts.SetBits(i, AnyNan(type));
       } else if (errors[i] > 0 || (x != 0 && std::fabs(x) < flushed_below)) {
-        x = Disturbed(x, errors[i]);
+        double moved = Disturbed(x, errors[i]);
+        x = keeps_ties_ ? by_value_and_error.try_emplace({x, errors[i]}, moved).first->second
+                        : moved;
         parts.SetDouble(i,
                         std::fabs(x) < flushed_below && random_.Percent(zero_percent_) ? x * 0 : x);
       } else if (x == 0 && (is_complex || hides_nans || IsCombining(op.opcode)) &&
@@ -290,6 +295,7 @@ class Jitter : public Environment {
   bool has_one_nan_;     // As a GPU's arithmetic has, so that all NaNs tie in a sort.
   bool passes_nans_on_;  // As a CPU does, from whichever operand the compiler put first.
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
+  bool keeps_ties_;  // As a real function does, so that the largest of many equals can go down.
   std::vector<Instruction> ops_;
   // One sum may take a product or a 16-bit result unrounded while another user sees it rounded.
   // Such a value is known by its size, which stays the same wherever it is moved.

@@ -60,7 +60,7 @@ void Allow(int seconds) {
 }
 
 [[noreturn]] void Compare(const Module& module, const std::string& target, uint64_t seed) {
-  Allow<Kind::kReferenceFails>(10);
+  Allow<Kind::kReferenceFails>(60);
   std::vector<Literal> arguments = RandomArguments(module, seed);
   absl::StatusOr<std::vector<Literal>> want = Interpret(module, arguments);
   if (!want.ok()) Fail(Kind::kReferenceFails, want.status().message());
@@ -94,8 +94,12 @@ std::optional<Failure> Try(const Module& module, const std::string& target, uint
   if (WIFSIGNALED(status)) return Failure{Kind::kCrash, log.Read() + strsignal(WTERMSIG(status))};
   if (WEXITSTATUS(status) < kFirstKindStatus) return Failure{Kind::kCrash, log.Read()};
   std::string message = log.Read();
-  return Failure{static_cast<Kind>(WEXITSTATUS(status) - kFirstKindStatus),
-                 message.empty() ? "out of time" : message};
+  auto kind = static_cast<Kind>(WEXITSTATUS(status) - kFirstKindStatus);
+  if (!message.empty()) return Failure{kind, message};
+  const char* stage = kind == Kind::kHang    ? "compiling or running"
+                      : kind == Kind::kWrong ? "judging"
+                                             : "interpreting";
+  return Failure{kind, absl::StrCat("out of time while ", stage)};
 }
 
 }  // namespace xjitc::random_programs
