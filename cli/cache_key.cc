@@ -59,8 +59,8 @@ void CacheKeyBuilder::Add(const PlacedGroup& placed) {
 // The other fields of a target follow from these.
 void CacheKeyBuilder::Add(const PassOptions& options) {
   const CpuTarget& cpu = options.target.cpu;
-  Add(absl::StrFormat("%s %s %s %d %d %d %s", cpu.triple, cpu.cpu, cpu.features, cpu.l1_bytes,
-                      cpu.l2_bytes, cpu.threads,
+  Add(absl::StrFormat("%s %s %s %d %d %d %d %s", cpu.triple, cpu.cpu, cpu.features, cpu.l1_bytes,
+                      cpu.l2_bytes, cpu.threads, cpu.fast_convolutions,
                       absl::StrJoin(options.target.gpu.architectures, ",")));
   for (const std::string& name : options.custom_calls) Add(name);
   if (!options.target.is_gpu()) return;

@@ -39,6 +39,9 @@ void AddProgramFlags(CLI::App& app, ProgramFlags& flags) {
   add("--threads", config.threads, "N", "The most threads that a run may use");
   add("--replicas", config.replicas, "N", "For modules that do not state theirs");
   add("--partitions", config.partitions, "N", "For modules that do not state theirs");
+  app.add_flag("--fast-convolutions", config.fast_convolutions,
+               "Let a 3x3 convolution's rounding depend on pixels outside its window")
+      ->group("Shared options");
   add("--input-format", flags.input_format, "FORMAT", "Settles a file that reads as several");
   app.get_option("--input-format")->check(CLI::IsMember(InputFormats()));
   add("--bind", flags.bind, "FILE", "Arrays that replace the arguments of their names");

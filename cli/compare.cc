@@ -5,7 +5,7 @@
 #include <complex>
 
 #include "cli/array_text.h"
-#include "llvm/ADT/APFloat.h"
+#include "ir/float_format.h"
 
 namespace xjitc {
 namespace {
@@ -59,9 +59,8 @@ class FloatJudge {
   FloatJudge(const Literal& got, const Literal& want, const Tolerance& tolerance)
       : got_(got), want_(want), ulp_(tolerance.ulp.value_or(0)) {
     ElementType type = RealType(want.shape().type);
-    const llvm::fltSemantics& format = FloatSemantics(type);
     precision_ = MantissaBits(type) + 1;
-    min_exponent_ = llvm::APFloat::semanticsMinExponent(format);
+    min_exponent_ = FormatOf(type).min_exponent();
     relative_ = tolerance.relative.value_or(tolerance.ulp ? 0 : DefaultRelativeError(type));
     // Compiled code may flush a subnormal value to zero.
     double subnormal = relative_ > 0 ? std::ldexp(1.0, min_exponent_) : 0;

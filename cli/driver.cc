@@ -43,6 +43,7 @@ absl::StatusOr<std::vector<CpuTarget>> Driver::Cpus() const {
   for (absl::string_view name : absl::StrSplit(config_.cpu, ',')) {
     ASSIGN_OR_RETURN(CpuTarget cpu, DescribeCpu(config_.triple, absl::StripAsciiWhitespace(name)));
     cpu.threads = config_.threads;
+    cpu.fast_convolutions = config_.fast_convolutions;
     if (std::ranges::count(cpus, cpu.cpu, &CpuTarget::cpu) == 0) cpus.push_back(std::move(cpu));
   }
   std::ranges::sort(cpus, std::greater(), [](const CpuTarget& cpu) {

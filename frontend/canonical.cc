@@ -28,6 +28,15 @@ CompareType ImpliedCompareType(ElementType type) {
   return IsSigned(type) ? CompareType::kSigned : CompareType::kUnsigned;
 }
 
+void CanonicalizeComparison(CompareAttrs& attrs, ElementType type) {
+  if (attrs.order != CompareOrder::kDefault) {
+    bool is_total = attrs.order == CompareOrder::kTotal && (IsFloat(type) || IsComplex(type));
+    attrs.type = is_total ? CompareType::kTotalOrder : CompareType::kDefault;
+  }
+  if (attrs.order != CompareOrder::kWeak) attrs.order = CompareOrder::kDefault;
+  if (attrs.type == ImpliedCompareType(type)) attrs.type = CompareType::kDefault;
+}
+
 // `shape` and `declared` are equal but for their layouts.
 void TakeLayouts(Shape& shape, const Shape& declared) {
   shape.layout = declared.layout;
@@ -62,6 +71,7 @@ absl::Status CheckLiteralShape(const Shape& shape) {
 }
 
 void Annotate(Instruction& instruction, Annotations annotations, const SourceTables& tables) {
+  if (annotations.result_accuracy == ResultAccuracy()) annotations.result_accuracy.reset();
   if (annotations == Annotations()) return;
   annotations.metadata.python_line = PythonLine(annotations.metadata, tables);
   instruction.set_annotations(std::move(annotations));
@@ -84,7 +94,7 @@ void CanonicalizeAttrs(Instruction& instruction, const Computation& computation)
   if (instruction.operands.empty()) return;
   const Shape& operand = computation[instruction.operands[0]].shape;
   if (auto* compare = std::get_if<CompareAttrs>(&instruction.attrs)) {
-    if (compare->type == ImpliedCompareType(operand.type)) compare->type = CompareType::kDefault;
+    CanonicalizeComparison(*compare, operand.type);
   } else if (instruction.opcode == kMap && instruction.as<ReduceAttrs>().dimensions.empty()) {
     instruction.as<ReduceAttrs>().dimensions = Sequence(0, operand.rank());
   } else if (auto* outfeed = std::get_if<OutfeedAttrs>(&instruction.attrs)) {
@@ -108,8 +118,9 @@ absl::Status ApplyEntryLayout(Module& module, const Shape& parameters, const Sha
                 parameters.ToString(), result.ToString(), entry.name, actual.ToString(),
                 entry.result_shape().ToString());
   }
-  // A bitcast's own layout says which value it gives.
-  if (entry[entry.root].opcode != kBitcast) TakeLayouts(entry[entry.root].shape, result);
+  // Their own layouts say which values these two give.
+  Instruction& root = entry[entry.root];
+  if (root.opcode != kBitcast && root.opcode != kCustomCall) TakeLayouts(root.shape, result);
   for (size_t i = 0; i < ids.size(); ++i) TakeLayouts(entry[ids[i]].shape, parameters.elements[i]);
   return absl::OkStatus();
 }

@@ -188,6 +188,7 @@ absl::Status ReadTopKey(const Field& field, Config& config, VisibleList& visible
     return Read(field, visible.text);
   }
   if (field.key == "allow_soft_placement") return Read(field, config.allow_soft_placement);
+  if (field.key == "fast_convolutions") return Read(field, config.fast_convolutions);
   if (field.key == "custom_calls") {
     return ForEachElement(field, [&](const Field& element) {
       std::string name;
@@ -196,8 +197,9 @@ absl::Status ReadTopKey(const Field& field, Config& config, VisibleList& visible
       return absl::OkStatus();
     });
   }
-  return UnknownKey(
-      field, "host, devices, visible_device_list, allow_soft_placement, modules and custom_calls");
+  return UnknownKey(field,
+                    "host, devices, visible_device_list, allow_soft_placement, modules, "
+                    "fast_convolutions and custom_calls");
 }
 
 absl::StatusOr<Json> ParseJson(const std::shared_ptr<const Source>& source) {
@@ -225,6 +227,7 @@ absl::Status ApplyFlags(const ConfigFlags& flags, Config& config) {
   config.triple = flags.target.value_or(config.triple);
   config.cpu = flags.cpu.value_or(config.cpu);
   config.threads = static_cast<int>(flags.threads.value_or(config.threads));
+  config.fast_convolutions = flags.fast_convolutions.value_or(config.fast_convolutions);
   config.replicas = flags.replicas;
   config.partitions = flags.partitions;
   config.custom_calls.insert(flags.custom_calls.begin(), flags.custom_calls.end());

@@ -33,6 +33,8 @@ struct Config {
   std::vector<int> gpu_architectures;  // 80 stands for sm_80. Ascending; empty for the default.
   Dims visible_devices;                // The platform id of each virtual device. Empty means all.
 
+  bool fast_convolutions = false;  // See `CpuTarget`.
+
   bool allow_soft_placement = true;
   std::map<std::string, ModuleConfig> modules;
   std::set<std::string> custom_calls;  // The C functions that the caller supplies.
@@ -51,6 +53,7 @@ struct ConfigFlags {
   std::optional<int64_t> threads;
   std::optional<int64_t> replicas;
   std::optional<int64_t> partitions;
+  std::optional<bool> fast_convolutions;
   std::vector<std::string> custom_calls;  // These add to the file's.
 };
 

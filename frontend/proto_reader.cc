@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "frontend/diagnostics.h"
 #include "frontend/proto/modules.h"
@@ -18,7 +19,7 @@ namespace {
 // Of messages inside one another in the text format: the limit that the binary format has.
 constexpr int kMaxNesting = 100;
 
-// Keeps the first error in a text-format file.
+// Keeps the error that lies furthest into a text-format file: that of the message which it is.
 class TextErrors : public google::protobuf::io::ErrorCollector {
  public:
   explicit TextErrors(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
@@ -30,10 +31,12 @@ class TextErrors : public google::protobuf::io::ErrorCollector {
 #else
   void AddError(int line, int column, const std::string& message) override {
 #endif
-    if (!status_.ok()) return;
+    size_t offset = OffsetOf(line, column);
+    if (!status_.ok() && offset <= offset_) return;
+    offset_ = offset;
     std::string fact(absl::StripSuffix(message, "."));
     fact[0] = absl::ascii_tolower(fact[0]);
-    status_ = ErrorAt({source_, OffsetOf(line, column)}, "%s", fact);
+    status_ = ErrorAt({source_, offset}, "%s", absl::StrReplaceAll(fact, {{"xjitc.proto.", ""}}));
   }
 
  private:
@@ -50,6 +53,7 @@ class TextErrors : public google::protobuf::io::ErrorCollector {
 
   std::shared_ptr<const Source> source_;
   absl::Status status_;
+  size_t offset_ = 0;
 };
 
 // Fills messages from one file.
@@ -67,7 +71,6 @@ class Decoder {
   Message Decode() {
     Message message;
     google::protobuf::TextFormat::Parser parser;
-    parser.AllowUnknownField(true);
     parser.SetRecursionLimit(kMaxNesting);
     parser.RecordErrorsTo(&errors_);
     bool ok = encoding_ == ProtoEncoding::kText ? parser.ParseFromString(source_->text, &message)

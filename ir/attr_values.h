@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "ir/dims.h"
@@ -13,6 +14,9 @@ namespace xjitc {
 enum class Direction : uint8_t { kEq, kNe, kLt, kLe, kGt, kGe };
 // The default is the one that the operands' type implies.
 enum class CompareType : uint8_t { kDefault, kFloat, kTotalOrder, kSigned, kUnsigned };
+// What newer XLA states in place of a type. Readers turn all but the last into one. In the weak
+// order the two zeros are equal, and so are all NaNs, which come after infinity.
+enum class CompareOrder : uint8_t { kDefault, kPartial, kTotal, kWeak };
 enum class Precision : uint8_t { kDefault, kHigh, kHighest };
 enum class DotAlgorithm : uint8_t {
   kUnset,
@@ -29,11 +33,15 @@ enum class DotAlgorithm : uint8_t {
   kF32F32F32,
   kF64F64F64,
   kBF16BF16F32X9,
+  kBF16BF16FP8X3,
+  kBF16BF16FP8X4,
 };
+enum class FactorSide : uint8_t { kLhs, kRhs };
 enum class FftType : uint8_t { kFft, kIfft, kRfft, kIrfft };
 enum class MatrixTranspose : uint8_t { kNoTranspose = 1, kTranspose, kAdjoint };
 enum class RngDistribution : uint8_t { kUniform = 1, kNormal };
 enum class RngAlgorithm : uint8_t { kDefault, kThreeFry, kPhilox };
+enum class ShuffleMode : uint8_t { kRotate };
 enum class FusionKind : uint8_t { kLoop, kInput, kOutput, kCustom };
 enum class CustomCallApi : uint8_t {
   kUnspecified,
@@ -85,6 +93,43 @@ struct ConvolutionLabels {
   Dims output_spatial;
 
   bool operator==(const ConvolutionLabels&) const = default;
+};
+
+// A factor that stores only `kept` elements of each `group_size` along `dimension`. The others are
+// zero. The elements of a group lie `stride` apart, so that as many groups interleave.
+struct Sparsity {
+  FactorSide factor = FactorSide::kLhs;
+  int64_t kept = 1;
+  int64_t group_size = 1;
+  int64_t dimension = 0;
+  int64_t stride = 1;
+  int64_t indices_operand = 0;  // Has the place of each stored element within its group.
+
+  bool operator==(const Sparsity&) const = default;
+};
+
+// A factor whose elements stand for (element - zero point) * scale, with one of each for a block.
+// The lists are empty, or have an entry for each dimension.
+struct BlockScaling {
+  FactorSide factor = FactorSide::kLhs;
+  int64_t scale_operand = 0;
+  std::optional<int64_t> zero_point_operand;
+  // Where not 0, a block is made of runs of `steps` elements that start `strides` apart.
+  Dims strides;
+  Dims steps;
+  Dims block_sizes;  // By default, the scales divide the factor evenly.
+
+  bool operator==(const BlockScaling&) const = default;
+};
+
+// How near a math function must come to the exact result. The three tolerances add up.
+struct ResultAccuracy {
+  bool is_highest = false;  // As near as it can, in place of the tolerances.
+  double absolute = 0;
+  double relative = 0;
+  int64_t ulps = 0;
+
+  bool operator==(const ResultAccuracy&) const = default;
 };
 
 // A part of the result that may share the buffer of a part of an operand.

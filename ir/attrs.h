@@ -82,10 +82,12 @@ struct ReshapeAttrs {
 struct CompareAttrs {
   Direction direction = Direction::kEq;
   CompareType type = CompareType::kDefault;
+  CompareOrder order = CompareOrder::kDefault;
 
   static void Fields(auto& self, auto&& visit) {
     visit(Required("direction"), self.direction);
     visit("type", self.type);
+    visit("order", self.order);
   }
   bool operator==(const CompareAttrs&) const = default;
 };
@@ -106,6 +108,19 @@ struct SliceAttrs {
 
   static void Fields(auto& self, auto&& visit) { visit(Required("slice"), self.slice); }
   bool operator==(const SliceAttrs&) const = default;
+};
+
+struct ShuffleAttrs {
+  Dims dimensions;
+  ShuffleMode mode = ShuffleMode::kRotate;
+  Dims shifts;  // Along each of `dimensions`, the element with this index comes first.
+
+  static void Fields(auto& self, auto&& visit) {
+    visit(Required("dimensions"), self.dimensions);
+    visit(Required("mode"), self.mode);
+    visit(Required("shifts"), self.shifts);
+  }
+  bool operator==(const ShuffleAttrs&) const = default;
 };
 
 struct PadAttrs {
@@ -258,6 +273,19 @@ struct TopKAttrs {
   bool operator==(const TopKAttrs&) const = default;
 };
 
+// How the two factors of a dot or a convolution are stored, with the help of further operands.
+struct FactorEncodings {
+  std::vector<Sparsity> sparsity;
+  std::vector<BlockScaling> block_scaling;  // Of the elements that are stored.
+
+  bool is_plain() const { return sparsity.empty() && block_scaling.empty(); }
+  static void Fields(auto& self, auto&& visit) {
+    visit("sparsity_config", self.sparsity);
+    visit("block_scaling_config", self.block_scaling);
+  }
+  bool operator==(const FactorEncodings&) const = default;
+};
+
 struct DotAttrs {
   Dims lhs_batch_dims;
   Dims lhs_contracting_dims;
@@ -265,6 +293,7 @@ struct DotAttrs {
   Dims rhs_contracting_dims;
   std::vector<Precision> operand_precision;
   DotAlgorithm algorithm = DotAlgorithm::kUnset;
+  FactorEncodings encodings;
 
   static void Fields(auto& self, auto&& visit) {
     visit("lhs_batch_dims", self.lhs_batch_dims);
@@ -273,6 +302,7 @@ struct DotAttrs {
     visit("rhs_contracting_dims", self.rhs_contracting_dims);
     visit("operand_precision", self.operand_precision);
     visit("algorithm", self.algorithm);
+    FactorEncodings::Fields(self.encodings, visit);
   }
   bool operator==(const DotAttrs&) const = default;
 };
@@ -296,6 +326,8 @@ struct ConvolutionAttrs {
   int64_t feature_group_count = 1;
   int64_t batch_group_count = 1;
   std::vector<Precision> operand_precision;
+  DotAlgorithm algorithm = DotAlgorithm::kUnset;
+  FactorEncodings encodings;
 
   static void Fields(auto& self, auto&& visit) {
     visit("window", self.window);
@@ -303,6 +335,8 @@ struct ConvolutionAttrs {
     visit("feature_group_count", self.feature_group_count);
     visit("batch_group_count", self.batch_group_count);
     visit("operand_precision", self.operand_precision);
+    visit("algorithm", self.algorithm);
+    FactorEncodings::Fields(self.encodings, visit);
   }
   bool operator==(const ConvolutionAttrs&) const = default;
 };
@@ -494,6 +528,9 @@ struct CollectiveAttrs {
   bool constrain_layout = false;
   Dims dimensions;
   ComputationId to_apply;  // Of the collectives that reduce.
+  // A last operand has, for each of the others, the place in its group of the member that
+  // broadcasts it or gets its reduction. Otherwise that is the first member.
+  bool has_dynamic_root = false;
 
   static void Fields(auto& self, auto&& visit) {
     visit("channel_id", self.channel_id);
@@ -501,6 +538,7 @@ struct CollectiveAttrs {
     visit("use_global_device_ids", self.use_global_device_ids);
     visit("constrain_layout", self.constrain_layout);
     visit("dimensions", self.dimensions);
+    visit("has_dynamic_root", self.has_dynamic_root);
     visit("to_apply", self.to_apply);
   }
   bool operator==(const CollectiveAttrs&) const = default;
@@ -522,13 +560,13 @@ struct PermuteAttrs {
 using Attrs =
     std::variant<NoAttrs, ParameterAttrs, ConstantAttrs, IotaAttrs, TupleIndexAttrs,
                  DimensionsAttrs, ReshapeAttrs, CompareAttrs, ReducePrecisionAttrs, SliceAttrs,
-                 PadAttrs, DynamicSliceAttrs, GatherAttrs, ScatterAttrs, CopyStartAttrs,
-                 ReduceAttrs, ReduceWindowAttrs, SelectAndScatterAttrs, ScanAttrs, SortAttrs,
-                 TopKAttrs, DotAttrs, RaggedDotAttrs, ConvolutionAttrs, FftAttrs, CholeskyAttrs,
-                 TriangularSolveAttrs, BatchNormAttrs, RngAttrs, RngBitGeneratorAttrs,
-                 RngStateAttrs, CallAttrs, FusionAttrs, WhileAttrs, ConditionalAttrs,
-                 CustomCallAttrs, AsyncAttrs, DomainAttrs, ChannelAttrs, InfeedAttrs, OutfeedAttrs,
-                 CollectiveAttrs, PermuteAttrs>;
+                 ShuffleAttrs, PadAttrs, DynamicSliceAttrs, GatherAttrs, ScatterAttrs,
+                 CopyStartAttrs, ReduceAttrs, ReduceWindowAttrs, SelectAndScatterAttrs, ScanAttrs,
+                 SortAttrs, TopKAttrs, DotAttrs, RaggedDotAttrs, ConvolutionAttrs, FftAttrs,
+                 CholeskyAttrs, TriangularSolveAttrs, BatchNormAttrs, RngAttrs,
+                 RngBitGeneratorAttrs, RngStateAttrs, CallAttrs, FusionAttrs, WhileAttrs,
+                 ConditionalAttrs, CustomCallAttrs, AsyncAttrs, DomainAttrs, ChannelAttrs,
+                 InfeedAttrs, OutfeedAttrs, CollectiveAttrs, PermuteAttrs>;
 
 // The attributes of an `opcode` that states none.
 Attrs DefaultAttrs(Opcode opcode);

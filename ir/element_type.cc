@@ -1,7 +1,6 @@
 #include "ir/element_type.h"
 
 #include "ir/error.h"
-#include "llvm/ADT/APFloat.h"
 
 namespace xjitc {
 namespace {
@@ -52,34 +51,6 @@ ElementType ComplexType(ElementType part) { return TypeOf(TypeKind::kComplex, 2 
 
 ElementType RealType(ElementType type) {
   return IsComplex(type) ? TypeOf(TypeKind::kFloat, BitWidth(type) / 2) : type;
-}
-
-const llvm::fltSemantics& FloatSemantics(ElementType type) {
-  using llvm::APFloat;
-  // clang-format off
-  switch (type) {
-    case kF4E2M1FN:      return APFloat::Float4E2M1FN();
-    case kF6E2M3FN:      return APFloat::Float6E2M3FN();
-    case kF6E3M2FN:      return APFloat::Float6E3M2FN();
-    case kF8E3M4:        return APFloat::Float8E3M4();
-    case kF8E4M3:        return APFloat::Float8E4M3();
-    case kF8E4M3B11FNUZ: return APFloat::Float8E4M3B11FNUZ();
-    case kF8E4M3FN:      return APFloat::Float8E4M3FN();
-    case kF8E4M3FNUZ:    return APFloat::Float8E4M3FNUZ();
-    case kF8E5M2:        return APFloat::Float8E5M2();
-    case kF8E5M2FNUZ:    return APFloat::Float8E5M2FNUZ();
-    case kF8E8M0FNU:     return APFloat::Float8E8M0FNU();
-    case kBF16:          return APFloat::BFloat();
-    case kF16:           return APFloat::IEEEhalf();
-    case kF32:           return APFloat::IEEEsingle();
-    case kF64:           return APFloat::IEEEdouble();
-    default:             Bug("%s is not a float type", Spelling(type));
-  }
-  // clang-format on
-}
-
-int MantissaBits(ElementType type) {
-  return static_cast<int>(llvm::APFloat::semanticsPrecision(FloatSemantics(type))) - 1;
 }
 
 }  // namespace xjitc

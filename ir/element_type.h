@@ -8,10 +8,6 @@
 
 #include "absl/strings/string_view.h"
 
-namespace llvm {
-struct fltSemantics;
-}
-
 namespace xjitc {
 
 enum class ElementType : uint8_t {
@@ -47,8 +43,7 @@ ElementType UnsignedType(int bit_width);
 // The type of a complex number's parts; any other type is its own.
 ElementType RealType(ElementType type);
 ElementType ComplexType(ElementType part);
-const llvm::fltSemantics& FloatSemantics(ElementType type);
-int MantissaBits(ElementType type);  // Without the implicit one.
+int MantissaBits(ElementType type);  // Without the implicit one. `float_format.h` has the rest.
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();

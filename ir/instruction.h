@@ -45,12 +45,13 @@ struct Metadata {
 
 using FrontendAttributes = std::map<std::string, std::string>;
 
-// What an instruction carries that does not change its value. Instructions derived from one share
-// its annotations.
+// What any instruction may carry besides its attributes. Instructions derived from one share its
+// annotations.
 struct Annotations {
   Metadata metadata;
   std::optional<Sharding> sharding;
   FrontendAttributes frontend_attributes;
+  std::optional<ResultAccuracy> result_accuracy;
   // Attributes that xjitc only passes on, such as `statistics`: their text, by name.
   std::map<std::string, std::string> others;
 

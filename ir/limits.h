@@ -15,6 +15,8 @@ inline constexpr int64_t kMaxElements = int64_t{1} << 44;
 inline constexpr int64_t kMaxValueBytes = int64_t{1} << 48;
 // Of a product, a convolution or a window: its results times the terms of each.
 inline constexpr int64_t kMaxTerms = int64_t{1} << 56;
+// Of a constant that text fills with one value, as in `s8[10] constant(1)`.
+inline constexpr int64_t kMaxFilledBytes = int64_t{1} << 26;
 inline constexpr int64_t kMaxTupleDepth = 64;
 // Of one dimension of an `fft` that is compiled, whose tables of twiddles grow with it.
 inline constexpr int64_t kMaxFftLength = int64_t{1} << 30;

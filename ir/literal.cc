@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "ir/error.h"
-#include "ir/float_bits.h"
+#include "ir/float_format.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace xjitc {

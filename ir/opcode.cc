@@ -36,6 +36,7 @@ std::optional<Opcode> ParseOpcode(absl::string_view spelling) {
   static const auto by_spelling = [] {
     absl::flat_hash_map<absl::string_view, Opcode> map;
     for (const OpcodeInfo& info : kOpcodes) map.emplace(info.spelling, info.opcode);
+    map.emplace("dot-general", kDot);  // XLA's name for a dot whose factors are encoded.
     return map;
   }();
   auto found = by_spelling.find(spelling);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "llvm/ADT/APFloat.h"
+#include "ir/float_format.h"
 
 namespace xjitc {
 namespace {
@@ -38,11 +38,10 @@ Tensors StartsInDim(Tensor x, int64_t dimension, Tensor start) {
 // The least value of `type`, or the greatest.
 Literal Extreme(ElementType type, bool least) {
   if (IsFloat(type)) {
-    const llvm::fltSemantics& semantics = FloatSemantics(type);
-    llvm::APFloat value = llvm::APFloat::getLargest(semantics);
-    if (llvm::APFloat::semanticsHasInf(semantics)) value = llvm::APFloat::getInf(semantics);
-    double greatest = value.convertToDouble();
-    return Literal::FromDouble(type, least ? -greatest : greatest);
+    const FloatFormat& format = FormatOf(type);
+    double greatest = format.has_infinity() ? kInfinity : format.largest();
+    if (!least) return Literal::FromDouble(type, greatest);
+    return Literal::FromDouble(type, format.has_sign() ? -greatest : FloatFromBits(type, 0));
   }
   uint64_t lowest = IsSigned(type) ? uint64_t{1} << (BitWidth(type) - 1) : 0;
   return Literal::FromInteger(type, static_cast<int64_t>(least ? lowest : ~lowest));
@@ -95,6 +94,8 @@ Tensor Binary(Opcode opcode, TensorOrNumber a, TensorOrNumber b) {
   Tensors operands = Align({a, b});
   return operands[0].builder().Op(opcode, operands);
 }
+
+Tensor Fma(Tensor a, Tensor b, Tensor c) { return a.builder().Op(kFma, Align({a, b, c})); }
 
 Tensor Compare(Direction direction, TensorOrNumber a, TensorOrNumber b, CompareType type) {
   Tensors operands = Align({a, b});

@@ -44,6 +44,8 @@ bool IsUninitialized(const Instruction& instruction);
 // Element-wise ops.
 Tensor Unary(Opcode opcode, Tensor x);
 Tensor Binary(Opcode opcode, TensorOrNumber a, TensorOrNumber b);
+// a * b + c, rounded once.
+Tensor Fma(Tensor a, Tensor b, Tensor c);
 Tensor Compare(Direction direction, TensorOrNumber a, TensorOrNumber b,
                CompareType type = CompareType::kDefault);
 Tensor Select(Tensor condition, TensorOrNumber on_true, TensorOrNumber on_false);

@@ -190,6 +190,9 @@ class ModulePrinter {
     if (!annotations.frontend_attributes.empty()) {
       Attribute("frontend_attributes", ValueText(annotations.frontend_attributes));
     }
+    if (annotations.result_accuracy) {
+      Attribute("result_accuracy", ValueText(annotations.result_accuracy));
+    }
     for (const auto& [name, text] : annotations.others) {
       if (name != kOtherMetadata) Attribute(name, text);
     }

@@ -29,6 +29,8 @@ struct CpuTarget {
   int64_t l1_bytes = int64_t{32} << 10;
   int64_t l2_bytes = int64_t{512} << 10;
   int threads = 0;  // The most that a run may use; 0 leaves that to the caller.
+  // An output of a convolution may take rounding errors from pixels outside its window.
+  bool fast_convolutions = false;
 
   bool is_avx512() const { return architecture == Architecture::kX86 && vector_bytes == 64; }
 };
@@ -44,6 +46,7 @@ struct Target {
   GpuTarget gpu;
 
   bool is_gpu() const { return device == DeviceKind::kGpu; }
+  bool has_fma() const { return is_gpu() || cpu.has_fma; }
 };
 
 }  // namespace xjitc

@@ -7,6 +7,7 @@
 #include "ir/dead_code.h"
 #include "ir/verifier.h"
 #include "passes/fusion/chain_kernels.h"
+#include "passes/fusion/check_kernels.h"
 #include "passes/fusion/fuse.h"
 #include "passes/fusion/pack_weights.h"
 #include "passes/fusion/prepare_fusion.h"
@@ -20,11 +21,13 @@
 #include "passes/lowering/check_input.h"
 #include "passes/lowering/complex/expand_complex.h"
 #include "passes/lowering/decompose.h"
+#include "passes/lowering/expand_definitions.h"
 #include "passes/lowering/fft/expand_fft.h"
 #include "passes/lowering/flatten_tuples.h"
 #include "passes/lowering/inline_calls.h"
 #include "passes/lowering/linalg/lower_linear_algebra.h"
 #include "passes/lowering/lower_layouts.h"
+#include "passes/lowering/meet_accuracy.h"
 #include "passes/lowering/pad_dynamic_dimensions.h"
 #include "passes/lowering/remove_empty_arrays.h"
 #include "passes/lowering/scalarize_reducers.h"
@@ -33,6 +36,7 @@
 #include "passes/lowering/widen_narrow_types.h"
 #include "passes/memory/schedule.h"
 #include "passes/placement/lower_communication.h"
+#include "passes/simplify/fuse_products.h"
 #include "passes/simplify/simplify.h"
 #include "passes/tuning/tune.h"
 
@@ -50,11 +54,14 @@ struct Pass {
 
 constexpr Pass kPipeline[] = {
     {"check-input", CheckInput},
+    {"check-kernels", CheckKernels},
     {"inline-calls", InlineCalls},
     {"lower-layouts", LowerLayouts},
     {"lower-communication", LowerCommunication},
     {"flatten-tuples", FlattenTuples},
     {"pad-dynamic-dimensions", PadDynamicDimensions},
+    {"expand-definitions", ExpandDefinitions},
+    {"meet-accuracy", MeetAccuracy},
     {"lower-linear-algebra", LowerLinearAlgebra},
     {"remove-empty-arrays", RemoveEmptyArrays},
     {"expand-fft", ExpandFft},
@@ -73,6 +80,7 @@ constexpr Pass kPipeline[] = {
     {"straighten-control-flow", StraightenControlFlow, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},
     {"straighten-control-flow", StraightenControlFlow, kUnoptimized},  // What the first revealed.
+    {"fuse-products", FuseProducts, kUnoptimized},  // From here on, a value may be computed twice.
     {"hoist-invariants", HoistInvariants, kUnoptimized},
     {"batch-trips", BatchTrips, kUnoptimized},
     {"sink-invariants", SinkInvariants, kUnoptimized},
@@ -98,7 +106,9 @@ absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions
     std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     if (pipeline.after_pass) pipeline.after_pass(pass.name, elapsed.count(), module);
     if (!pipeline.verify_each) continue;
-    if (absl::Status status = Verify(module); !status.ok()) {
+    absl::Status status = Verify(module);
+    if (status.ok()) status = CheckKernels(module, options);
+    if (!status.ok()) {
       Bug("`%s` left a module that is not valid:\n%s", pass.name, status.message());
     }
   }

@@ -68,7 +68,8 @@ enum {
   XJITC_F4E2M1FN = 32,
   XJITC_F8E8M0FNU = 33,
   XJITC_F6E3M2FN = 35,
-  XJITC_F6E2M3FN = 36
+  XJITC_F6E2M3FN = 36,
+  XJITC_F8E5M3FNU = 37
 };
 
 /* A compiled program: `model.h` declares one as `model_program`. Every call dispatches through it,

@@ -3,17 +3,6 @@
 #include "ir/ops.h"
 
 namespace xjitc {
-namespace {
-
-// `x` followed by lanes of any value.
-Value Extend(Value x, int lanes) {
-  if (x.lanes() == 1 || x.lanes() == lanes) return Splat(x, lanes);
-  std::vector<int> picks(lanes);
-  for (int i = 0; i < lanes; ++i) picks[i] = i % x.lanes();
-  return Shuffle(x, picks);
-}
-
-}  // namespace
 
 Accumulator::Accumulator(NestEvaluator& at, NodeId reduce, int lanes, Start start)
     : reduce_(reduce), lanes_(lanes) {
@@ -35,12 +24,15 @@ void Accumulator::Add(NestEvaluator& at, bool across) const {
   if (across && at.mask().valid()) {
     active = active.valid() ? active & Extend(at.mask(), lanes_) : at.mask();
   }
-  Add(at, terms, active);
+  Update(at.Accumulate(reduce_, Get()), terms, active);
 }
 
 void Accumulator::Add(const NestEvaluator& at, const Values& terms, Value active) const {
+  Update(at.Combine(reduce_, Get(), terms), terms, active);
+}
+
+void Accumulator::Update(const Values& after, const Values& terms, Value active) const {
   Values before = Get();
-  Values after = at.Combine(reduce_, before, terms);
   for (size_t i = 0; i < values_.size(); ++i) {
     Value value = Splat(after[i], lanes_);
     if (is_empty_) value = Select(is_empty_->Get(), terms[i], value);

@@ -25,6 +25,9 @@ class Accumulator {
   Values Fold(const NestEvaluator& at, int count) const;
 
  private:
+  // Takes `after` in the `active` lanes, or `terms` if those are the first.
+  void Update(const Values& after, const Values& terms, Value active) const;
+
   NodeId reduce_;
   int lanes_;
   std::vector<Variable> values_;

@@ -305,6 +305,7 @@ void EmitFftKernel(CpuKernel& kernel) {
   int64_t tasks = schedule.is_large ? std::min(groups, kernel.TaskBudget(cycles)) : 1;
   int64_t capacity = schedule.points() + (schedule.points() >> kPaddingShift) + 1;
   kernel.AddStep(tasks, [&](CpuTask& task) {
+    FreeFusion fusion(task.emitter);
     Pointer buffer = task.scratch(schedule.part_type, capacity * 2 * schedule.lanes);
     Value begin = task.number * groups / tasks;
     task.emitter.For(begin, (task.number + 1) * groups / tasks, 1,

@@ -33,7 +33,7 @@ std::optional<InstId> MatchTie(const Computation& comparator, InstId id, InstId 
   };
   const Instruction& test = comparator[select.operands[0]];
   if (test.opcode != kCompare || test.operands[0] != parameter) return std::nullopt;
-  auto [direction, type] = test.as<CompareAttrs>();
+  auto [direction, type, order] = test.as<CompareAttrs>();
   double replacement = constant(select.operands[1]);
   bool ties_zeros =
       direction == Direction::kEq && constant(test.operands[1]) == 0 && replacement == 0;

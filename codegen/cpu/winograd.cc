@@ -7,12 +7,35 @@
 namespace xjitc {
 namespace {
 
-constexpr int kIn = WinogradSchedule::kInputs;
-constexpr int kOut = WinogradSchedule::kOutputs;
-constexpr int64_t kPoints = int64_t{kIn} * kIn;
+// Each transform takes a line of vectors to another.
+struct Transforms {
+  Values (*input)(const Values&);
+  Values (*filter)(const Values&);
+  Values (*output)(const Values&);
+};
+
+// The points are 0, +-1 and infinity.
+namespace two_outputs {
+
+Values TransformInput(const Values& d) {
+  return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
+}
+
+Values TransformFilter(const Values& g) {
+  Value even = g[0] + g[2];
+  return {g[0], (even + g[1]) * 0.5, (even - g[1]) * 0.5, g[2]};
+}
+
+Values TransformOutput(const Values& m) { return {m[0] + m[1] + m[2], m[1] - m[2] - m[3]}; }
+
+constexpr Transforms kTransforms = {TransformInput, TransformFilter, TransformOutput};
+
+}  // namespace two_outputs
 
 // The points are 0, +-kA, +-kB and infinity. These round less than the customary 1 and 2, and their
 // powers are still exact.
+namespace four_outputs {
+
 constexpr double kA = 0.625;
 constexpr double kB = 1.5;
 constexpr double kAA = kA * kA;
@@ -54,6 +77,10 @@ Values TransformOutput(const Values& m) {
           MulAdd(kAA * kA, odd_a, MulAdd(kBB * kB, odd_b, m[5]))};
 }
 
+constexpr Transforms kTransforms = {TransformInput, TransformFilter, TransformOutput};
+
+}  // namespace four_outputs
+
 // Applies `transform`, which takes `from` vectors to `to`, down the columns of a square and then
 // along its rows.
 void TransformSquare(Emitter& emitter, int lanes, int from, int to,
@@ -84,6 +111,7 @@ class WinogradEmitter : WinogradSchedule {
         kernel_(kernel),
         nest_(nest),
         contraction_(contraction),
+        transforms_(outputs == 2 ? two_outputs::kTransforms : four_outputs::kTransforms),
         height_(nest.axes[height_axis].extent),
         width_(nest.axes[width_axis].extent),
         panel_width_(int64_t{tile_vectors} * lanes),
@@ -92,7 +120,7 @@ class WinogradEmitter : WinogradSchedule {
         filter_stride_(input_features * panel_width_ + lanes),
         input_stride_(block_ * input_features + lanes),
         product_stride_(block_ * panel_width_ + lanes),
-        filter_(kernel.AddTemporary(Shape::Array(kF32, {panels_, kPoints, filter_stride_}))) {}
+        filter_(kernel.AddTemporary(Shape::Array(kF32, {panels_, points(), filter_stride_}))) {}
 
   void Emit() {
     int64_t count = panels_ * input_features;
@@ -102,17 +130,18 @@ class WinogradEmitter : WinogradSchedule {
                   });
     AddSpreadStep(kernel_, CeilDiv(patch_count, block_), cycles, [&](CpuTask& task, Value block) {
       Emitter& emitter = task.emitter;
-      Pointer inputs = task.scratch(kF32, kPoints * input_stride_);
-      Pointer products = task.scratch(kF32, kPoints * product_stride_);
+      Pointer transformed = task.scratch(kF32, points() * input_stride_);
+      Pointer products = task.scratch(kF32, points() * product_stride_);
       Value first = block * block_;
       Value patches = Min(patch_count - first, block_);
-      emitter.For(patches,
-                  [&](Value i) { PrepareInput(task, first + i, inputs + i * input_features); });
+      emitter.For(patches, [&](Value i) {
+        PrepareInput(task, first + i, transformed + i * input_features);
+      });
       emitter.For(panels_, [&](Value panel) {
-        emitter.For(kPoints, [&](Value point) {
-          Pointer filter = task.temporaries[filter_] + (panel * kPoints + point) * filter_stride_;
+        emitter.For(points(), [&](Value point) {
+          Pointer filter = task.temporaries[filter_] + (panel * points() + point) * filter_stride_;
           emitter.For(0, patches, tile_rows, [&](Value i) {
-            Multiply(inputs + point * input_stride_ + i * input_features, filter,
+            Multiply(transformed + point * input_stride_ + i * input_features, filter,
                      products + point * product_stride_ + i * panel_width_,
                      filter + filter_stride_ + i / tile_rows % tile_vectors * lanes);
           });
@@ -131,11 +160,11 @@ class WinogradEmitter : WinogradSchedule {
   };
 
   Patch Locate(CpuTask& task, Value number) const {
-    int64_t across = CeilDiv(width_, kOut);
-    int64_t down = CeilDiv(height_, kOut);
+    int64_t across = CeilDiv(width_, outputs);
+    int64_t down = CeilDiv(height_, outputs);
     number = Cast(number, kU64);
-    Patch patch{OpenNest(task, nest_), Cast(number / across % down * kOut, kIndexType),
-                Cast(number % across * kOut, kIndexType)};
+    Patch patch{OpenNest(task, nest_), Cast(number / across % down * outputs, kIndexType),
+                Cast(number % across * outputs, kIndexType)};
     patch.image.BindPoint(image_axes, number / (across * down));
     return patch;
   }
@@ -149,11 +178,11 @@ class WinogradEmitter : WinogradSchedule {
         at.Bind(feature_axis + 2, column * input_features + feature);
         return at.Get(contraction_.right);
       };
-      Pointer to = task.temporaries[filter_] + panel * (kPoints * filter_stride_) +
+      Pointer to = task.temporaries[filter_] + panel * (points() * filter_stride_) +
                    feature * panel_width_ + offset;
-      TransformSquare(task.emitter, lanes, 3, kIn, TransformFilter, read,
+      TransformSquare(task.emitter, lanes, 3, inputs(), transforms_.filter, read,
                       [&](Value row, int column, Value value) {
-                        (to + (row * kIn + column) * filter_stride_).Store(value);
+                        (to + (row * inputs() + column) * filter_stride_).Store(value);
                       });
     });
   }
@@ -167,26 +196,26 @@ class WinogradEmitter : WinogradSchedule {
     }
     Pointer image = task.operands[input.number] + patch.image.Offset(input.index);
     Pointers rows;
-    for (int row = 0; row < kIn; ++row) {
+    for (int row = 0; row < inputs(); ++row) {
       rows.push_back(image +
                      Min(patch.top + row, height_ + 1) * *nest_.Stride(input.index, height_axis));
     }
     task.emitter.For(0, input_features, lanes, [&](Value feature) {
       auto read = [&](int row, Value column) {
         Pointer pixel = rows[row] + Min(patch.left + column, width_ + 1) * input_features + feature;
-        (pixel + kOut * input_features).Prefetch(2);
+        (pixel + outputs * input_features).Prefetch(2);
         return pixel.Load(lanes);
       };
-      TransformSquare(task.emitter, lanes, kIn, kIn, TransformInput, read,
+      TransformSquare(task.emitter, lanes, inputs(), inputs(), transforms_.input, read,
                       [&](Value row, int column, Value value) {
-                        (to + feature + (row * kIn + column) * input_stride_).Store(value);
+                        (to + feature + (row * inputs() + column) * input_stride_).Store(value);
                       });
     });
   }
 
   // Each tile also fetches one column of lines of the `next` filter.
-  void Multiply(Pointer inputs, Pointer filter, Pointer products, Pointer next) const {
-    Emitter& emitter = inputs.emitter();
+  void Multiply(Pointer transformed, Pointer filter, Pointer products, Pointer next) const {
+    Emitter& emitter = transformed.emitter();
     std::vector<Variable> sums;
     for (int i = 0; i < tile_rows * tile_vectors; ++i)
       sums.emplace_back(emitter.Constant(kF32, 0, lanes));
@@ -196,7 +225,7 @@ class WinogradEmitter : WinogradSchedule {
       for (int j = 0; j < tile_vectors; ++j)
         right.push_back((filter + feature * panel_width_ + j * lanes).Load(lanes));
       for (int i = 0; i < tile_rows; ++i) {
-        Value left = (inputs + feature + i * input_features).Load();
+        Value left = (transformed + feature + i * input_features).Load();
         for (int j = 0; j < tile_vectors; ++j) {
           const Variable& sum = sums[i * tile_vectors + j];
           sum.Set(MulAdd(left, right[j], sum.Get()));
@@ -209,24 +238,24 @@ class WinogradEmitter : WinogradSchedule {
   void Finish(CpuTask& task, Value number, Value panel, Pointer products) const {
     Emitter& emitter = task.emitter;
     Patch patch = Locate(task, number);
-    Pointer outputs = emitter.StackArray(kF32, int64_t{kOut} * kOut * panel_width_);
+    Pointer results = emitter.StackArray(kF32, int64_t{outputs} * outputs * panel_width_);
     emitter.For(0, panel_width_, lanes, [&](Value offset) {
       auto read = [&](int row, Value column) {
-        return (products + offset + (column + row * kIn) * product_stride_).Load(lanes);
+        return (products + offset + (column + row * inputs()) * product_stride_).Load(lanes);
       };
-      TransformSquare(emitter, lanes, kIn, kOut, TransformOutput, read,
+      TransformSquare(emitter, lanes, inputs(), outputs, transforms_.output, read,
                       [&](Value row, int column, Value value) {
-                        (outputs + offset + (row * kOut + column) * panel_width_).Store(value);
+                        (results + offset + (row * outputs + column) * panel_width_).Store(value);
                       });
     });
-    emitter.For(Min(height_ - patch.top, kOut), [&](Value row) {
-      emitter.For(Min(width_ - patch.left, kOut), [&](Value column) {
+    emitter.For(Min(height_ - patch.top, outputs), [&](Value row) {
+      emitter.For(Min(width_ - patch.left, outputs), [&](Value column) {
         emitter.For(0, panel_width_, lanes, [&](Value offset) {
           NestEvaluator at = patch.image;
           at.Bind(height_axis, patch.top + row);
           at.Bind(width_axis, patch.left + column);
           at.BindLanes(feature_axis, panel * panel_width_ + offset, lanes);
-          Value sum = (outputs + offset + (row * kOut + column) * panel_width_).Load(lanes);
+          Value sum = (results + offset + (row * outputs + column) * panel_width_).Load(lanes);
           Value is_finite = AllLanes(Abs(sum) < std::numeric_limits<double>::infinity());
           at.Provide(contraction_.reduced,
                      emitter.Unless(~is_finite, sum, [&] { return PlainSum(at); }));
@@ -250,6 +279,7 @@ class WinogradEmitter : WinogradSchedule {
   CpuKernel& kernel_;
   const Nest& nest_;
   const Contraction& contraction_;
+  const Transforms& transforms_;
   int64_t height_;
   int64_t width_;
   int64_t panel_width_;

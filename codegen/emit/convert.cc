@@ -5,7 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/x86.h"
-#include "llvm/ADT/APFloat.h"
+#include "ir/float_format.h"
+#include "llvm/Support/MathExtras.h"
 
 namespace xjitc {
 namespace {
@@ -20,12 +21,8 @@ int64_t Code(ElementType type, double value) {
 }
 
 int64_t LargestCode(ElementType type) {
-  return llvm::APFloat::getLargest(FloatSemantics(type)).bitcastToAPInt().getSExtValue() &
-         LowMask(BitWidth(type));
+  return static_cast<int64_t>(FormatOf(type).largest_code());
 }
-
-// The `fnuz` types spend that code on their only NaN.
-bool HasNegativeZero(ElementType type) { return Code(type, -0.0) != 0; }
 
 bool ConvertsHalf(const Emitter& emitter) {
   return emitter.target().is_gpu() || emitter.target().cpu.has_f16_convert;
@@ -50,9 +47,10 @@ Value DecodeFloat(Value x) {
   if (type == kBF16) return Bitcast(code << 16, kF32);
   if (type == kF8E8M0FNU) return DecodePowerOfTwo(code);
 
-  int mantissa_bits = MantissaBits(type);
-  int bias = ExponentBias(type);
-  int sign_place = BitWidth(type) - 1;
+  const FloatFormat& format = FormatOf(type);
+  int mantissa_bits = format.mantissa_bits;
+  int bias = format.bias;
+  int sign_place = format.exponent_bits + mantissa_bits;
   Value magnitude = code & LowMask(sign_place);
   Value normal = Bitcast((magnitude << (23 - mantissa_bits)) + ((127 - bias) << 23), kF32);
   Value subnormal = Cast(magnitude, kF32) * std::ldexp(1, 1 - bias - mantissa_bits);
@@ -60,11 +58,12 @@ Value DecodeFloat(Value x) {
   if (LargestCode(type) < LowMask(sign_place)) {
     result = Select(magnitude > LargestCode(type), kNan, result);
   }
-  if (llvm::APFloat::semanticsHasInf(FloatSemantics(type))) {
+  if (format.has_infinity()) {
     result = Select(Eq(magnitude, Code(type, kInfinity)), kInfinity, result);
   }
+  if (!format.has_sign()) return result;
   result = FlipSign(result, Cast(code >> sign_place << 31, kU32));
-  return HasNegativeZero(type) ? result : Select(Eq(code, Code(type, kNan)), -kNan, result);
+  return format.has_negative_zero() ? result : Select(Eq(code, Code(type, kNan)), -kNan, result);
 }
 
 // The same value in a type that has arithmetic.
@@ -128,9 +127,10 @@ Value EncodeFloat(Value x, ElementType type) {
   Value code = SignedBits(Select(magnitude < std::ldexp(1, min_exponent), subnormal, normal));
   code = Select(code > LargestCode(type), Code(type, kInfinity), code);
   code = Select(IsNan(x), Code(type, kNan), code);
+  if (!FormatOf(type).has_sign()) return FromCode(Select(x < 0, Code(type, kNan), code), type);
   Value sign = SignedBits(SignBit(x) >> (BitWidth(source) - BitWidth(type)));
   // A type without NaN turns it into a zero of the other sign.
-  if (HasNegativeZero(type)) return FromCode(code ^ sign, type);
+  if (FormatOf(type).has_negative_zero()) return FromCode(code ^ sign, type);
   return FromCode(code | Select(Eq(code, 0), 0, sign), type);
 }
 
@@ -165,15 +165,14 @@ Value InvertIfNegative(Value bits) {
 }
 
 bool HasSignBit(ElementType type) {
-  return IsFloat(type) ? llvm::APFloat::semanticsHasSignedRepr(FloatSemantics(type))
-                       : IsSigned(type);
+  return IsFloat(type) ? FormatOf(type).has_sign() : IsSigned(type);
 }
 
 // Its own inverse. The value's bits lie at the top of `bits`.
 Value ToggleOrder(Value bits, ElementType type) {
   if (!HasSignBit(type)) return bits ^ (uint64_t{1} << (BitWidth(bits.type()) - 1));
   if (!IsFloat(type)) return bits;
-  if (HasNegativeZero(type)) return InvertIfNegative(bits);
+  if (FormatOf(type).has_negative_zero()) return InvertIfNegative(bits);
   // The code of -0 is then the NaN, which stays the least.
   Value mirrored = INT8_MIN - bits;
   return Select(mirrored < 0, Select(bits < 0, mirrored, bits), bits);
@@ -199,7 +198,7 @@ Value ReducePrecision(Value x, const ReducePrecisionAttrs& format) {
     int dropped = mantissa_bits - static_cast<int>(format.mantissa_bits);
     result = Bitcast(AddRoundingBias(BitsOf(x), dropped) & ~LowMask(dropped), type);
   }
-  if (format.exponent_bits < BitWidth(type) - 1 - mantissa_bits) {
+  if (format.exponent_bits < FormatOf(type).exponent_bits) {
     int bias = (1 << (format.exponent_bits - 1)) - 1;
     Value magnitude = Abs(result);
     Value kept = Select(magnitude < std::ldexp(1, 1 - bias), 0, magnitude);

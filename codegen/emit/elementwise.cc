@@ -11,7 +11,6 @@ namespace {
 
 // `b` is not valid for an op with one operand.
 Value EmitFloatFunction(Opcode opcode, Value a, Value b) {
-  NoContraction exact(a.emitter());
   // clang-format off
   switch (opcode) {
     case kAbs:              return Abs(a);
@@ -28,11 +27,13 @@ Value EmitFloatFunction(Opcode opcode, Value a, Value b) {
     case kDivide:           return a / b;
     case kErf:              return Erf(a);
     case kExp:              return Exp(a);
+    case kExp2:             return Exp2(a);
     case kExpm1:            return Expm1(a);
     case kFloor:            return Floor(a);
     case kIsFinite:         return IsFinite(a);
     case kLog:              return Log(a);
     case kLog1p:            return Log1p(a);
+    case kLog2:             return Log2(a);
     case kLogistic:         return Logistic(a);
     case kMaximum:          return Maximum(a, b);
     case kMinimum:          return Minimum(a, b);
@@ -122,6 +123,7 @@ Value EmitElementwise(Opcode opcode, const Values& operands) {
   if (opcode == kAdd) return a + operands[1];
   if (opcode == kSubtract) return a - operands[1];
   if (opcode == kMultiply) return a * operands[1];
+  if (opcode == kFma) return Fma(a, operands[1], operands[2]);
   Value b;
   if (operands.size() == 2) {
     int lanes = std::max(a.lanes(), operands[1].lanes());

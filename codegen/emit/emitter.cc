@@ -16,10 +16,6 @@ llvm::AllocaInst* AddStackSlot(llvm::Function& function, llvm::Type* type) {
   return new llvm::AllocaInst(type, /*AddrSpace=*/0, "", function.getEntryBlock().begin());
 }
 
-void AllowContraction(llvm::IRBuilderBase& ir, bool allowed) {
-  ir.getFastMathFlags().setAllowContract(allowed);
-}
-
 llvm::Value* CallIntrinsic(llvm::IRBuilderBase& ir, const std::string& name,
                            llvm::Type* result_type, std::vector<llvm::Value*> arguments) {
   llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(name);
@@ -89,7 +85,6 @@ void Variable::Set(ValueOrNumber value) const {
 Emitter::Emitter(llvm::Function& function, const Target& target)
     : function_(function), target_(target), state_(std::make_unique<State>(function)) {
   state_->Enter(state_->NewBlock());
-  AllowContraction(ir(), true);
 }
 
 Emitter::~Emitter() = default;
@@ -271,11 +266,10 @@ void Emitter::CopyBytes(Pointer to, Pointer from, ValueOrNumber size_bytes) {
                     llvm::Align(from.alignment()), size_bytes.ToValue(*this, kIndexType).raw());
 }
 
-NoContraction::NoContraction(Emitter& emitter)
-    : emitter_(emitter), was_allowed_(emitter.ir().getFastMathFlags().allowContract()) {
-  AllowContraction(emitter_.ir(), false);
+FreeFusion::FreeFusion(Emitter& emitter) : emitter_(emitter) {
+  emitter_.ir().getFastMathFlags().setAllowContract(true);
 }
 
-NoContraction::~NoContraction() { AllowContraction(emitter_.ir(), was_allowed_); }
+FreeFusion::~FreeFusion() { emitter_.ir().getFastMathFlags().setAllowContract(false); }
 
 }  // namespace xjitc

@@ -45,7 +45,7 @@ class Emitter {
   ~Emitter();
 
   const Target& target() const { return target_; }
-  bool has_fma() const { return target_.is_gpu() || target_.cpu.has_fma; }
+  bool has_fma() const { return target_.has_fma(); }
   bool has_avx512() const { return !target_.is_gpu() && target_.cpu.is_avx512(); }
   llvm::IRBuilderBase& ir() const;
   llvm::Function& function() const { return function_; }
@@ -100,18 +100,18 @@ class Emitter {
   std::unique_ptr<State> state_;
 };
 
-// While one lives, each float operation rounds by itself and only `MulAdd` fuses. Arithmetic that
-// accounts for its own rounding errors needs that.
-class NoContraction {
+// Each float operation rounds by itself and only `MulAdd` fuses, so that a value has the same bits
+// wherever it is computed. While one of these lives, LLVM may fuse any product into a sum. That is
+// for the inside of an op that is computed once.
+class FreeFusion {
  public:
-  explicit NoContraction(Emitter& emitter);
-  NoContraction(const NoContraction&) = delete;
-  NoContraction& operator=(const NoContraction&) = delete;
-  ~NoContraction();
+  explicit FreeFusion(Emitter& emitter);
+  FreeFusion(const FreeFusion&) = delete;
+  FreeFusion& operator=(const FreeFusion&) = delete;
+  ~FreeFusion();
 
  private:
   Emitter& emitter_;
-  bool was_allowed_;
 };
 
 }  // namespace xjitc

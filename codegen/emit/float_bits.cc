@@ -4,7 +4,7 @@
 
 #include "codegen/emit/x86.h"
 #include "codegen/llvm/describe_cpu.h"
-#include "llvm/ADT/APFloat.h"
+#include "ir/float_format.h"
 
 namespace xjitc {
 namespace {
@@ -52,7 +52,6 @@ Value ExtremeOf(Extreme extreme, Value a, ValueOrNumber other) {
     Value ordered = CallAvx512("mask.range", {a, b}, kSignOfWinner + static_cast<int>(extreme));
     Value unordered = IsNan(a);
     unordered = unordered | IsNan(b);
-    NoContraction exact(emitter);
     return Select(unordered, a + b, ordered);
   }
   return emitter.Call(extreme == Extreme::kMaximum ? "llvm.maximum" : "llvm.minimum", {a, b});
@@ -79,11 +78,7 @@ FloatParts SplitFinite(Value x) {
 
 }  // namespace
 
-int ExponentBias(ElementType type) {
-  const llvm::fltSemantics& semantics = FloatSemantics(type);
-  int lowest_normal_field = llvm::APFloat::semanticsHasZero(semantics) ? 1 : 0;
-  return lowest_normal_field - llvm::APFloat::semanticsMinExponent(semantics);
-}
+int ExponentBias(ElementType type) { return FormatOf(type).bias; }
 
 Value BitsOf(Value x) { return Bitcast(x, UnsignedType(8 * ByteWidth(x.type()))); }
 Value SignBit(Value x) { return BitsOf(x) & (uint64_t{1} << (BitWidth(x.type()) - 1)); }

@@ -126,6 +126,13 @@ Value ReverseLanes(Value x) {
   return Shuffle(x, picks);
 }
 
+Value Extend(Value x, int lanes) {
+  if (x.lanes() == 1 || x.lanes() >= lanes) return Splat(x, std::max(lanes, x.lanes()));
+  std::vector<int> picks(lanes);
+  for (int i = 0; i < lanes; ++i) picks[i] = i % x.lanes();
+  return Shuffle(x, picks);
+}
+
 Value ExtractLanes(Value x, int first, int count) { return Shuffle(x, Consecutive(first, count)); }
 
 Value ConcatenateLanes(const Values& parts) {

@@ -186,6 +186,11 @@ Value NestEvaluator::Compute(const Node& node) {
       return node.instruction ? EmitElementwise(*node.instruction, inputs)
                               : EmitElementwise(node.opcode, inputs);
     }
+    case Kind::kMulAdd: {
+      Values inputs;
+      for (NodeId input : node.inputs) inputs.push_back(Get(input));
+      return MulAdd(inputs[0], inputs[1], inputs[2]);
+    }
     case Kind::kPack: {
       Value word = emitter_->Constant(kU32, 0);
       for (size_t i = 0; i < node.inputs.size(); ++i) {
@@ -286,6 +291,20 @@ Values NestEvaluator::Combine(NodeId reduce, Values a, const Values& b) const {
   a.insert(a.end(), b.begin(), b.end());
   if (node.combiner) return EmitScalarComputation(*emitter_, *node.combiner, a);
   return {EmitElementwise(node.opcode, a)};
+}
+
+Values NestEvaluator::Accumulate(NodeId reduce, const Values& partial) {
+  auto get = [&](NodeId id) { return Extend(Get(id), partial[0].lanes()); };
+  const Node& node = (*nest_)[reduce];
+  const Node& last = (*nest_)[node.inputs.back()];
+  if (node.opcode == kAdd && last.kind == Kind::kOp && last.opcode == kMultiply &&
+      IsFloat(last.type)) {
+    Value left = get(last.inputs[0]);
+    return {MulAdd(left, get(last.inputs[1]), partial[0])};
+  }
+  Values terms;
+  for (size_t i = partial.size(); i < node.inputs.size(); ++i) terms.push_back(get(node.inputs[i]));
+  return Combine(reduce, partial, terms);
 }
 
 void NestEvaluator::ProvideReduced(NodeId reduce, const Values& results) {

@@ -56,6 +56,9 @@ class NestEvaluator {
   Values Initial(NodeId reduce);
   Values Contributions(NodeId reduce);
   Values Combine(NodeId reduce, Values a, const Values& b) const;
+  // Combines `partial` with what this point adds. A product fuses into its sum. If the point has
+  // fewer lanes than `partial`, the others become garbage.
+  Values Accumulate(NodeId reduce, const Values& partial);
   // Gives the kReduced nodes of `reduce` their values.
   void ProvideReduced(NodeId reduce, const Values& results);
 

@@ -144,11 +144,15 @@ Value operator-(Value x) {
   return IsFloat(x.type()) ? Like(x, x.emitter().ir().CreateFNeg(x.raw())) : 0 - x;
 }
 
-Value MulAdd(ValueOrNumber a, ValueOrNumber b, ValueOrNumber c) {
+Value Fma(ValueOrNumber a, ValueOrNumber b, ValueOrNumber c) {
   auto [x, y] = Unify(a, b);
-  if (!IsFloat(x.type()) || !x.emitter().has_fma()) return x * y + c;
   auto [factor, addend] = Unify(x, c);
   return x.emitter().Call("llvm.fma", {factor, Splat(y, factor.lanes()), addend});
+}
+
+Value MulAdd(ValueOrNumber a, ValueOrNumber b, ValueOrNumber c) {
+  auto [x, y] = Unify(a, b);
+  return IsFloat(x.type()) && x.emitter().has_fma() ? Fma(x, y, c) : x * y + c;
 }
 
 Value operator&(ValueOrNumber a, ValueOrNumber b) {

@@ -81,6 +81,8 @@ Value operator%(ValueOrNumber a, ValueOrNumber b);  // Of integers.
 Value operator-(Value x);
 // a * b + c, in one step where the target can.
 Value MulAdd(ValueOrNumber a, ValueOrNumber b, ValueOrNumber c);
+// The same, rounded once on any machine. One without the instruction calls libm.
+Value Fma(ValueOrNumber a, ValueOrNumber b, ValueOrNumber c);
 
 Value operator&(ValueOrNumber a, ValueOrNumber b);
 Value operator|(ValueOrNumber a, ValueOrNumber b);
@@ -114,6 +116,8 @@ Value Bitcast(Value x, ElementType type);
 
 // Lanes.
 Value Splat(Value x, int lanes);  // `x` is a scalar, or has those lanes already.
+// `x` followed by lanes of any value, if it has fewer than `lanes`.
+Value Extend(Value x, int lanes);
 Value ExtractLane(Value x, ValueOrNumber lane);
 Value InsertLane(Value vector, ValueOrNumber lane, Value scalar);
 // Picks lanes from `a` followed by `b`; -1 stands for any value. One pick gives a scalar.

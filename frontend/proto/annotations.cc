@@ -1,9 +1,8 @@
 #include "frontend/proto/annotations.h"
 
-#include "absl/strings/match.h"
+#include "frontend/diagnostics.h"
 #include "frontend/proto/values.h"
 #include "frontend/text/scanner.h"
-#include "ir/text/literal_text.h"
 #include "ir/text/value_text.h"
 
 namespace xjitc {
@@ -12,7 +11,6 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Reflection;
 
-constexpr char kAccuracy[] = "result_accuracy";
 constexpr char kReplication[] = "parameter_replication";
 
 // The fields that `proto` has, as HLO text writes them: `key=value key=value`.
@@ -43,26 +41,20 @@ void ParseKeysAndValues(Scanner& in, proto::OpMetadata& proto) {
   }
 }
 
-// Empty for the default.
-std::string AccuracyText(const proto::ResultAccuracy& proto) {
-  if (!proto.has_tolerance()) {
-    return proto.mode() == proto::ResultAccuracy::HIGHEST ? "{mode=highest}" : "";
+absl::StatusOr<ResultAccuracy> ReadAccuracy(const proto::ResultAccuracy& proto) {
+  if (!proto::ResultAccuracy::Mode_IsValid(proto.mode())) {
+    return Fact("its `result_accuracy` has the unknown mode %d", static_cast<int>(proto.mode()));
   }
   const proto::ResultAccuracy::Tolerance& tolerance = proto.tolerance();
-  return absl::StrFormat("{tolerance={atol=%s,rtol=%s,ulps=%d}}", FloatText(tolerance.atol()),
-                         FloatText(tolerance.rtol()), tolerance.ulps());
+  return ResultAccuracy{proto.mode() == proto::ResultAccuracy::HIGHEST, tolerance.atol(),
+                        tolerance.rtol(), tolerance.ulps()};
 }
 
-void ParseAccuracy(Scanner& in, proto::ResultAccuracy& proto) {
-  in.Block('{', '}', [&] {
-    absl::string_view key = in.Key();
-    if (key == "tolerance") return ParseAccuracy(in, proto);
-    if (key == "atol") return proto.mutable_tolerance()->set_atol(in.Real());
-    if (key == "rtol") return proto.mutable_tolerance()->set_rtol(in.Real());
-    if (key == "ulps") return proto.mutable_tolerance()->set_ulps(in.Integer());
-    if (absl::EqualsIgnoreCase(in.RawValue(), "highest"))
-      proto.set_mode(proto::ResultAccuracy::HIGHEST);
-  });
+void WriteAccuracy(const ResultAccuracy& accuracy, proto::ResultAccuracy* proto) {
+  if (accuracy.is_highest) return proto->set_mode(proto::ResultAccuracy::HIGHEST);
+  proto->mutable_tolerance()->set_atol(accuracy.absolute);
+  proto->mutable_tolerance()->set_rtol(accuracy.relative);
+  proto->mutable_tolerance()->set_ulps(accuracy.ulps);
 }
 
 void ReadMetadata(proto::OpMetadata proto, Annotations& annotations) {
@@ -89,8 +81,6 @@ void WritePassedOn(absl::string_view name, const std::string& text, proto::HloIn
   Scanner in(std::make_shared<const Source>(Source{.text = text}));
   if (name == kOtherMetadata) {
     ParseKeysAndValues(in, *proto.mutable_metadata());
-  } else if (name == kAccuracy) {
-    ParseAccuracy(in, *proto.mutable_result_accuracy());
   } else if (name == kReplication) {
     in.List('{', '}', [&] {
       proto.mutable_parameter_replication()->add_replicated_at_leaf_buffers(in.Boolean());
@@ -106,9 +96,7 @@ absl::StatusOr<Annotations> ReadAnnotations(const proto::HloInstruction& proto) 
   if (proto.has_sharding()) {
     ASSIGN_OR_RETURN(annotations.sharding, Read(proto.sharding()));
   }
-  if (std::string accuracy = AccuracyText(proto.result_accuracy()); !accuracy.empty()) {
-    annotations.others[kAccuracy] = std::move(accuracy);
-  }
+  ASSIGN_OR_RETURN(annotations.result_accuracy, ReadAccuracy(proto.result_accuracy()));
   if (const auto& list = proto.parameter_replication().replicated_at_leaf_buffers();
       !list.empty()) {
     annotations.others[kReplication] = ValueText(std::vector<bool>(list.begin(), list.end()));
@@ -122,9 +110,11 @@ void WriteAnnotations(const Annotations& annotations, proto::HloInstruction& pro
   if (!annotations.frontend_attributes.empty()) {
     Write(annotations.frontend_attributes, proto.mutable_frontend_attributes());
   }
+  if (annotations.result_accuracy) {
+    WriteAccuracy(*annotations.result_accuracy, proto.mutable_result_accuracy());
+  }
   for (const auto& [name, text] : annotations.others) WritePassedOn(name, text, proto);
   if (proto.metadata().ByteSizeLong() == 0) proto.clear_metadata();
-  if (proto.result_accuracy().ByteSizeLong() == 0) proto.clear_result_accuracy();
 }
 
 FrontendAttributes Read(const proto::FrontendAttributes& proto) {

@@ -20,11 +20,28 @@ constexpr std::pair<absl::string_view, absl::string_view> kRenamed[] = {
     {"lhs_batch_dims", "lhs_batch_dimensions"},
     {"lhs_contracting_dims", "lhs_contracting_dimensions"},
     {"lhs_ragged_dims", "lhs_ragged_dimensions"},
+    {"order", "comparison_order"},
     {"rhs_batch_dims", "rhs_batch_dimensions"},
     {"rhs_contracting_dims", "rhs_contracting_dimensions"},
     {"rhs_group_dims", "rhs_group_dimensions"},
     {"slice_sizes", "gather_slice_sizes"},
     {"type", "comparison_type"},
+};
+
+// Where the attributes are that `FindField` does not locate, or that have further fields.
+constexpr std::pair<absl::string_view, absl::string_view> kOtherFields[] = {
+    {"channel_id", "all_reduce_id"},
+    {"dim_labels", "convolution_dimension_numbers"},
+    {"domain", "domain_entry_sharding domain_exit_sharding"},
+    {"mode", "shuffle_mode"},
+    {"operand_layout_constraints", "constrain_layout operand_shapes_with_layout"},
+    {"operand_precision", "precision_config"},
+    {"output_to_operand_aliasing", "output_operand_aliasing"},
+    {"padding", "padding_config"},
+    {"replica_groups",
+     "collective_device_list iota_collective_device_list mesh_axes_replica_group_list"},
+    {"slice", "slice_dimensions"},
+    {"slice_sizes", "dynamic_slice_sizes"},
 };
 
 // The messages inside an instruction that hold some attributes of an opcode.
@@ -71,6 +88,17 @@ std::vector<const FieldDescriptor*> PathTo(Opcode opcode, absl::string_view attr
 }
 
 }  // namespace
+
+std::set<std::string> FieldsOfAttribute(Opcode opcode, absl::string_view attribute) {
+  std::set<std::string> fields = {FieldNameOf(opcode, attribute)};
+  for (auto [owner, holder] : kHolders) {
+    if (owner == opcode) fields.emplace(holder);
+  }
+  for (auto [name, others] : kOtherFields) {
+    if (name == attribute) fields.merge(std::set<std::string>(absl::StrSplit(others, ' ')));
+  }
+  return fields;
+}
 
 FieldToRead FindField(const proto::HloInstruction& proto, Opcode opcode,
                       absl::string_view attribute) {

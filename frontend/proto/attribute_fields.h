@@ -3,6 +3,9 @@
 
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "frontend/proto/hlo.pb.h"
 #include "ir/opcode.h"
 
@@ -22,5 +25,8 @@ using FieldToWrite = ProtoField<google::protobuf::Message>;
 FieldToRead FindField(const proto::HloInstruction& proto, Opcode opcode,
                       absl::string_view attribute);
 FieldToWrite MakeField(proto::HloInstruction& proto, Opcode opcode, absl::string_view attribute);
+
+// The names of the instruction's own fields in which any attribute, of whatever type, may lie.
+std::set<std::string> FieldsOfAttribute(Opcode opcode, absl::string_view attribute);
 
 }  // namespace xjitc

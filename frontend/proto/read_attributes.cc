@@ -12,6 +12,11 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 
+void ForEachFactor(const auto& config, auto&& visit) {
+  if (config.has_lhs()) visit(FactorSide::kLhs, config.lhs());
+  if (config.has_rhs()) visit(FactorSide::kRhs, config.rhs());
+}
+
 class AttributeReader {
  public:
   AttributeReader(const proto::HloInstruction& proto, const Computation& computation,
@@ -22,7 +27,6 @@ class AttributeReader {
         instruction_(instruction) {}
 
   absl::Status ReadAll() {
-    if (proto_.has_dynamic_root()) return Fact("xjitc does not know `has_dynamic_root`");
     if (auto* parameter = std::get_if<ParameterAttrs>(&instruction_.attrs)) {
       parameter->number = proto_.parameter_number();
     } else if (auto* constant = std::get_if<ConstantAttrs>(&instruction_.attrs)) {
@@ -75,7 +79,9 @@ class AttributeReader {
     return Dims(list.begin(), list.end());
   }
 
-  void Get(Dims& dims) { dims = Numbers(); }
+  void Get(Dims& dims) {
+    dims = Is("shifts") ? ToDims(proto_.shuffle_mode().rotate().shifts()) : Numbers();
+  }
 
   void Get(int64_t& value) {
     Dims numbers = Numbers();
@@ -172,6 +178,25 @@ class AttributeReader {
               .output_batch = from.output_batch_dimension(),
               .output_feature = from.output_feature_dimension(),
               .output_spatial = ToDims(from.output_spatial_dimensions())};
+  }
+
+  void Get(ShuffleMode& /*mode*/) {
+    if (!proto_.shuffle_mode().has_rotate()) FailMissing();
+  }
+
+  void Get(std::vector<Sparsity>& factors) {
+    ForEachFactor(proto_.sparsity_config(), [&](FactorSide side, const auto& from) {
+      factors.push_back({side, from.num_non_zero(), from.block_size(), from.dimension(),
+                         from.stride(), from.idx()});
+    });
+  }
+
+  void Get(std::vector<BlockScaling>& factors) {
+    ForEachFactor(proto_.block_scaling_config(), [&](FactorSide side, const auto& from) {
+      factors.push_back({side, from.scale_idx(),
+                         from.has_zero_idx() ? std::optional(from.zero_idx()) : std::nullopt,
+                         ToDims(from.strides()), ToDims(from.steps()), ToDims(from.block_sizes())});
+    });
   }
 
   void Get(std::vector<OperandAlias>& aliases) {

@@ -8,6 +8,7 @@
 #include "frontend/proto/annotations.h"
 #include "frontend/proto/attributes.h"
 #include "frontend/proto/modules.h"
+#include "frontend/proto/unread_fields.h"
 #include "frontend/proto/values.h"
 #include "ir/verifier.h"
 
@@ -62,6 +63,10 @@ class ModuleReader {
   }
 
   absl::StatusOr<Module> ReadAll() {
+    if (absl::Status fact = CheckFieldsAreKnown(proto_); !fact.ok()) {
+      return ErrorAt(module_.location, "module `%s` cannot be read: %s", module_.name,
+                     fact.message());
+    }
     for (proto::HloComputation& proto : *proto_.mutable_computations()) {
       ASSIGN_OR_RETURN(Computation computation, ReadComputation(proto));
       if (!computations_.emplace(proto.id(), module_.Add(std::move(computation))).second) {
@@ -110,6 +115,9 @@ class ModuleReader {
         .name = proto.name(),
         .execution_thread = CanonicalThread(proto.execution_thread()),
         .location = WholeFile(absl::StrFormat("%s: in `%s`", file_, proto.name()))};
+    if (absl::Status fact = CheckFieldsAreKnown(proto); !fact.ok()) {
+      return ErrorAt(computation.location, "the computation cannot be read: %s", fact.message());
+    }
     instructions_ = {};
     for (proto::HloInstruction* from : InScheduledOrder(proto)) {
       Instruction instruction{.name = from->name(), .location = computation.location};
@@ -138,6 +146,7 @@ class ModuleReader {
     Annotate(instruction, std::move(annotations), module_.source_tables);
     std::optional<Opcode> opcode = ParseOpcode(proto.opcode());
     if (!opcode) return Fact("`%s` is not an opcode", absl::CHexEscape(proto.opcode()));
+    RETURN_IF_ERROR(CheckFieldsAreRead(proto, *opcode));
     instruction.opcode = *opcode;
     instruction.attrs = DefaultAttrs(*opcode);
     ASSIGN_OR_RETURN(instruction.shape, Read(proto.shape()));

@@ -10,6 +10,10 @@ namespace {
 
 using google::protobuf::FieldDescriptor;
 
+auto* FactorOf(auto* config, FactorSide side) {
+  return side == FactorSide::kLhs ? config->mutable_lhs() : config->mutable_rhs();
+}
+
 class AttributeWriter {
  public:
   AttributeWriter(const Instruction& instruction, const Computation& computation,
@@ -59,6 +63,9 @@ class AttributeWriter {
   }
 
   void Set(const Dims& dims) {
+    if (name_ == "shifts") {
+      return Write(dims, proto_.mutable_shuffle_mode()->mutable_rotate()->mutable_shifts());
+    }
     FieldToWrite at = Field();
     for (int64_t value : dims) at.access().AddInt64(at.message, at.field, value);
   }
@@ -135,6 +142,30 @@ class AttributeWriter {
     to->set_output_batch_dimension(labels.output_batch);
     to->set_output_feature_dimension(labels.output_feature);
     Write(labels.output_spatial, to->mutable_output_spatial_dimensions());
+  }
+
+  void Set(ShuffleMode /*mode*/) { proto_.mutable_shuffle_mode()->mutable_rotate(); }
+
+  void Set(const std::vector<Sparsity>& factors) {
+    for (const Sparsity& from : factors) {
+      auto* to = FactorOf(proto_.mutable_sparsity_config(), from.factor);
+      to->set_num_non_zero(from.kept);
+      to->set_block_size(from.group_size);
+      to->set_dimension(from.dimension);
+      to->set_stride(from.stride);
+      to->set_idx(from.indices_operand);
+    }
+  }
+
+  void Set(const std::vector<BlockScaling>& factors) {
+    for (const BlockScaling& from : factors) {
+      auto* to = FactorOf(proto_.mutable_block_scaling_config(), from.factor);
+      to->set_scale_idx(from.scale_operand);
+      if (from.zero_point_operand) to->set_zero_idx(*from.zero_point_operand);
+      Write(from.strides, to->mutable_strides());
+      Write(from.steps, to->mutable_steps());
+      Write(from.block_sizes, to->mutable_block_sizes());
+    }
   }
 
   void Set(const std::vector<OperandAlias>& aliases) {

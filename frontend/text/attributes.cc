@@ -4,37 +4,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "frontend/passed_on.h"
 #include "frontend/text/values.h"
 
 namespace xjitc {
 namespace {
-
-// An attribute that changes no value, so that xjitc keeps only its text.
-struct PassedOn {
-  absl::string_view name;
-  std::optional<Opcode> only_on;
-};
-
-constexpr PassedOn kPassedOn[] = {
-    {"origin"},
-    {"parameter_replication"},
-    {"result_accuracy"},
-    {"statistics"},
-    {"mode", kAllReduce},
-    {"mode", kAllReduceStart},
-    {"mode", kReduceScatter},
-    {"output_to_operand_aliasing", kAsyncStart},
-    {"algorithm", kConvolution},
-    {"convolution_kind", kConvolution},
-    {"is_stable", kTopK},
-    {"batch_group_count", kCustomCall},
-    {"dim_labels", kCustomCall},
-    {"feature_group_count", kCustomCall},
-    {"operand_precision", kCustomCall},
-    {"padding_type", kCustomCall},
-    {"schedule", kCustomCall},
-    {"window", kCustomCall},
-};
 
 class AttributeParser {
  public:
@@ -52,6 +26,9 @@ class AttributeParser {
       } else if (!ParseField(key) && !ParseCommon(key) && !ParseCalleeAlias(key) && !PassOn(key)) {
         FailUnknown(start, key);
       }
+    }
+    if (WasSeen("type") && WasSeen("order")) {
+      in_.Fail(ErrorAt(instruction_, "has both a `type` and an `order`"));
     }
     CheckRequired();
     return std::move(annotations_);
@@ -83,6 +60,8 @@ class AttributeParser {
       ParseValue(in_, annotations_.sharding);
     } else if (key == "frontend_attributes") {
       ParseValue(in_, annotations_.frontend_attributes);
+    } else if (key == "result_accuracy") {
+      ParseValue(in_, annotations_.result_accuracy);
     } else if (key == "backend_config") {
       instruction_.backend_config = ParseStringOrBraces(in_);
     } else if (key == "control-predecessors") {
@@ -125,7 +104,7 @@ class AttributeParser {
 
   bool PassOn(absl::string_view key) {
     auto matches = [&](const PassedOn& row) {
-      return row.name == key && row.only_on.value_or(instruction_.opcode) == instruction_.opcode;
+      return row.name == key && row.AppliesTo(instruction_.opcode);
     };
     if (std::ranges::none_of(kPassedOn, matches)) return false;
     size_t start = in_.offset();

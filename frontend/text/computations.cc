@@ -218,6 +218,7 @@ class BodyParser {
     Annotations annotations = op.annotations();
     op.set_annotations({.metadata = annotations.metadata,
                         .frontend_attributes = annotations.frontend_attributes,
+                        .result_accuracy = std::exchange(annotations.result_accuracy, {}),
                         .others = std::exchange(annotations.others, {})});
     start.set_annotations(std::move(annotations));
     wrapper.root = wrapper.Append(std::move(op));
@@ -274,10 +275,16 @@ ComputationId ParseComputation(Scanner& in, Module& module, ComputationNames& na
   std::optional<Shape> result = ParseOptionalSignature(in);
   Computation computation = BodyParser(in, module, names, name).ParseBraced();
   computation.location = location;
-  if (in.Accept(',')) {
-    in.ExpectWord("execution_thread");
-    in.Expect('=');
-    computation.execution_thread = CanonicalThread(in.String());
+  while (in.Accept(',')) {
+    size_t attribute = in.offset();
+    absl::string_view key = in.Key();
+    if (key == "execution_thread") {
+      computation.execution_thread = CanonicalThread(in.String());
+    } else if (key == "backend_config") {
+      in.RawValue();
+    } else {
+      in.FailAt(attribute, "a computation has no attribute `%s`", key);
+    }
   }
   if (in.ok() && result && *result != computation.result_shape()) {
     in.Fail(ErrorAt(computation[computation.root],

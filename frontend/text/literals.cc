@@ -5,23 +5,17 @@
 
 #include "frontend/canonical.h"
 #include "frontend/text/shapes.h"
+#include "ir/float_format.h"
+#include "ir/limits.h"
 #include "ir/text/literal_text.h"
-#include "llvm/ADT/APFloat.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace xjitc {
 namespace {
 
-double LargestFinite(ElementType type) {
-  llvm::APFloat largest = llvm::APFloat::getLargest(FloatSemantics(type));
-  bool inexact = false;
-  largest.convert(llvm::APFloat::IEEEdouble(), llvm::APFloat::rmNearestTiesToEven, &inexact);
-  return largest.convertToDouble();
-}
-
 // The least magnitude that does not round to a finite value of the type.
 double OverflowThreshold(ElementType type) {
-  double largest = LargestFinite(type);
+  double largest = FormatOf(type).largest();
   return largest + std::ldexp(1, std::ilogb(largest) - MantissaBits(type) - 1);
 }
 
@@ -135,6 +129,24 @@ class ArrayParser {
   bool elided_ = false;
 };
 
+// One element that stands for all.
+Literal ParseFill(Scanner& in, const Shape& shape) {
+  if (shape.size_bytes() > kMaxFilledBytes) {
+    in.Fail(ErrorAt(in.LocationOf(in.offset()), "one value cannot fill a constant of over %d bytes",
+                    kMaxFilledBytes)
+                .Hint("`broadcast` a scalar"));
+  }
+  Shape scalar = Shape::Array(shape.type);
+  std::optional<Literal> element = ArrayParser(in, scalar).Parse();
+  if (!in.ok() || !element) return Literal();
+  Literal filled(shape);
+  std::span<std::byte> rest = filled.mutable_bytes();
+  for (; !rest.empty(); rest = rest.subspan(element->bytes().size())) {
+    std::ranges::copy(element->bytes(), rest.begin());
+  }
+  return filled;
+}
+
 bool AcceptElided(Scanner& in) {
   if (in.Peek() != '{' || in.PeekSecond() != '.') return false;
   in.Expect('{');
@@ -165,7 +177,9 @@ std::optional<Literal> ParseLiteral(Scanner& in, const Shape& shape) {
   if (AcceptElided(in)) return std::nullopt;
   if (shape.is_tuple()) return ParseTuple(in, shape);
   in.Check(in.offset(), CheckLiteralShape(shape));
-  return in.ok() ? ArrayParser(in, shape).Parse() : Literal();
+  if (!in.ok()) return Literal();
+  return shape.rank() > 0 && in.Peek() != '{' ? ParseFill(in, shape)
+                                              : ArrayParser(in, shape).Parse();
 }
 
 Literal ParseShapedLiteral(Scanner& in) {

@@ -45,6 +45,84 @@ bool ReadLabels(absl::string_view labels, absl::string_view letters, int64_t& fi
   return first >= 0 && second >= 0 && labels.size() == spatial.size() + 2;
 }
 
+// `{key=value key=value}`. `parse` reads a value, or returns false for a key that `owner` lacks.
+void ParseEntries(Scanner& in, absl::string_view owner,
+                  absl::FunctionRef<bool(absl::string_view key)> parse) {
+  in.Block('{', '}', [&] {
+    size_t start = in.offset();
+    absl::string_view key = in.Key();
+    if (!parse(key)) in.FailAt(start, "%s has no `%s`", owner, key);
+  });
+}
+
+// `2x4`
+Dims ParseCrossedList(Scanner& in) {
+  Dims list = {in.Integer()};
+  while (in.AcceptJoined('x')) list.push_back(in.Integer());
+  return list;
+}
+
+bool ParseEntry(Scanner& in, absl::string_view key, Sparsity& sparsity) {
+  if (key == "sparsity") {
+    sparsity.kept = in.Integer();
+    in.Expect('x');
+    sparsity.group_size = in.Integer();
+  } else if (key == "dimension") {
+    sparsity.dimension = in.Integer();
+  } else if (key == "stride") {
+    sparsity.stride = in.Integer();
+  } else if (key == "idx") {
+    sparsity.indices_operand = in.Integer();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool ParseEntry(Scanner& in, absl::string_view key, BlockScaling& scaling) {
+  if (key == "scale_idx") {
+    scaling.scale_operand = in.Integer();
+  } else if (key == "zero_idx") {
+    scaling.zero_point_operand = in.Integer();
+  } else if (key == "strides") {
+    scaling.strides = ParseCrossedList(in);
+  } else if (key == "steps") {
+    scaling.steps = ParseCrossedList(in);
+  } else if (key == "block_sizes") {
+    scaling.block_sizes = ParseCrossedList(in);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool ParseTolerance(Scanner& in, absl::string_view key, ResultAccuracy& accuracy) {
+  if (key == "atol") {
+    accuracy.absolute = in.Real();
+  } else if (key == "rtol") {
+    accuracy.relative = in.Real();
+  } else if (key == "ulps") {
+    accuracy.ulps = in.Integer();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// `{lhs={...} rhs={...}}`
+template <typename Encoding>
+void ParseFactors(Scanner& in, absl::string_view attribute, std::vector<Encoding>& factors) {
+  ParseEntries(in, attribute, [&](absl::string_view side) {
+    std::optional<FactorSide> factor = ParseEnum<FactorSide>(side);
+    if (!factor) return false;
+    factors.push_back({*factor});
+    ParseEntries(in, attribute,
+                 [&](absl::string_view key) { return ParseEntry(in, key, factors.back()); });
+    return true;
+  });
+  std::ranges::stable_sort(factors, {}, &Encoding::factor);
+}
+
 }  // namespace
 
 void ParseValue(Scanner& in, int32_t& value) {
@@ -113,6 +191,25 @@ void ParseValue(Scanner& in, ConvolutionLabels& labels) {
                   labels.output_spatial)) {
     in.FailAt(start, "expected labels like `b01f_01io->b01f`, but found `%s`", text);
   }
+}
+
+void ParseValue(Scanner& in, std::vector<Sparsity>& factors) {
+  ParseFactors(in, "a `sparsity_config`", factors);
+}
+
+void ParseValue(Scanner& in, std::vector<BlockScaling>& factors) {
+  ParseFactors(in, "a `block_scaling_config`", factors);
+}
+
+void ParseValue(Scanner& in, ResultAccuracy& accuracy) {
+  static constexpr absl::string_view kModes[] = {"default", "highest"};
+  ParseEntries(in, "a `result_accuracy`", [&](absl::string_view key) {
+    if (key == "mode") accuracy.is_highest = ParseChoice(in, kModes) == 1;
+    if (key != "tolerance") return key == "mode";
+    ParseEntries(in, "a tolerance",
+                 [&](absl::string_view part) { return ParseTolerance(in, part, accuracy); });
+    return true;
+  });
 }
 
 void ParseValue(Scanner& in, OperandAlias& alias) {

@@ -23,6 +23,9 @@ void ParseValue(Scanner& in, SliceDimension& slice);
 void ParseValue(Scanner& in, std::vector<PadDimension>& padding);
 void ParseValue(Scanner& in, Window& window);
 void ParseValue(Scanner& in, ConvolutionLabels& labels);
+void ParseValue(Scanner& in, std::vector<Sparsity>& factors);
+void ParseValue(Scanner& in, std::vector<BlockScaling>& factors);
+void ParseValue(Scanner& in, ResultAccuracy& accuracy);
 void ParseValue(Scanner& in, OperandAlias& alias);
 void ParseValue(Scanner& in, FrontendAttributes& attributes);
 // These three are in `shardings.cc`.

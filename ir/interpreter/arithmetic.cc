@@ -4,7 +4,9 @@
 #include <bit>
 #include <cmath>
 
-#include "llvm/ADT/APFloat.h"
+#include <numbers>
+#include "ir/float_format.h"
+#include "llvm/Support/MathExtras.h"
 
 namespace xjitc::interpreter {
 namespace {
@@ -99,8 +101,10 @@ double FloatArithmetic(Opcode opcode, double a, double b) {
     case kCosh:             return std::cosh(a);
     case kErf:              return std::erf(a);
     case kExp:              return std::exp(a);
+    case kExp2:             return std::exp2(a);
     case kExpm1:            return std::expm1(a);
     case kLog:              return std::log(a);
+    case kLog2:             return std::log2(a);
     case kLog1p:            return std::log1p(a);
     case kLogistic:         return Logistic(a);
     case kRsqrt:            return 1 / std::sqrt(a);
@@ -163,8 +167,10 @@ WideComplex ComplexArithmetic(Opcode opcode, WideComplex a, WideComplex b) {
     case kCos:      return std::cos(a);
     case kCosh:     return std::cosh(a);
     case kExp:      return std::exp(a);
+    case kExp2:     return std::exp(a * std::numbers::ln2_v<long double>);
     case kExpm1:    return Expm1(a);
     case kLog:      return std::log(a);
+    case kLog2:     return std::log(a) / std::numbers::ln2_v<long double>;
     case kLog1p:    return Log1p(a);
     case kLogistic: return 1.0L / (1.0L + std::exp(-a));
     case kRsqrt:    return 1.0L / std::sqrt(a);
@@ -197,19 +203,31 @@ bool Relate(Direction direction, T a, T b) {
 
 // A float's bits, read as a sign and a magnitude in which -0 is less than +0.
 int64_t TotalOrderKey(const Format& format, Element x) {
-  if (!llvm::APFloat::semanticsHasSignedRepr(FloatSemantics(format.type))) return x.bits;
+  if (!FormatOf(format.type).has_sign()) return x.bits;
   uint64_t sign = uint64_t{1} << (format.width - 1);
   // Where that code is the only NaN, XLA orders it as a negative one.
   if (x.bits == sign && std::isnan(format.AsDouble(x))) return INT64_MIN;
   return (x.bits & sign) != 0 ? ~(x.bits ^ sign) : x.bits;
 }
 
+// The same, except that the zeros are equal, and so are all NaNs, which come last.
+int64_t WeakOrderKey(const Format& format, Element x) {
+  double value = format.AsDouble(x);
+  if (std::isnan(value)) return INT64_MAX;
+  return value == 0 ? 0 : TotalOrderKey(format, x);
+}
+
+// Rounding to a double on the way to an f32 would be one rounding too many.
+double Fma(ElementType type, double a, double b, double c) {
+  if (type != kF32) return std::fma(a, b, c);
+  return std::fmaf(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c));
+}
+
 double ReducePrecision(const ReducePrecisionAttrs& attrs, ElementType type, double x) {
   if (!std::isfinite(x) || x == 0) return x;
-  const llvm::fltSemantics& semantics = FloatSemantics(type);
-  int mantissa_bits = MantissaBits(type);
-  if (attrs.mantissa_bits < mantissa_bits) {
-    int min_exponent = llvm::APFloat::semanticsMinExponent(semantics);
+  const FloatFormat& format = FormatOf(type);
+  if (attrs.mantissa_bits < format.mantissa_bits) {
+    int min_exponent = format.min_exponent();
     int exponent = std::max(std::ilogb(x), min_exponent);
     int unit = exponent - static_cast<int>(attrs.mantissa_bits);
     double scaled = std::ldexp(x, -unit);
@@ -218,7 +236,7 @@ double ReducePrecision(const ReducePrecisionAttrs& attrs, ElementType type, doub
     bool is_tie = std::fabs(scaled) == 1.5;
     x = std::ldexp(ties_down && is_tie ? std::trunc(scaled) : std::nearbyint(scaled), unit);
   }
-  if (attrs.exponent_bits >= BitWidth(type) - 1 - mantissa_bits) return x;
+  if (attrs.exponent_bits >= format.exponent_bits) return x;
   int bias = (1 << (attrs.exponent_bits - 1)) - 1;
   if (std::fabs(x) >= std::ldexp(1.0, bias + 1)) return x * INFINITY;
   return std::fabs(x) < std::ldexp(1.0, 1 - bias) ? x * 0 : x;
@@ -239,6 +257,9 @@ bool CompareElements(const CompareAttrs& relation, const Format& format, Element
     case TypeKind::kComplex:
       return (format.AsComplex(a) == format.AsComplex(b)) == (direction == Direction::kEq);
     case TypeKind::kFloat:
+      if (relation.order == CompareOrder::kWeak) {
+        return Relate(direction, WeakOrderKey(format, a), WeakOrderKey(format, b));
+      }
       return relation.type == CompareType::kTotalOrder
                  ? Relate(direction, TotalOrderKey(format, a), TotalOrderKey(format, b))
                  : Relate(direction, format.AsDouble(a), format.AsDouble(b));
@@ -257,6 +278,8 @@ Element ElementOp::operator()(Element a, Element b, Element c) const {
       return a.bits != 0 ? b : c;
     case kClamp:
       return Arithmetic(kMinimum, Arithmetic(kMaximum, b, a), c);
+    case kFma:
+      return out_.FromDouble(Fma(in_.type, in_.AsDouble(a), in_.AsDouble(b), in_.AsDouble(c)));
     case kConvert:
       return out_.Convert(in_, a);
     case kBitcastConvert:

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "ir/error.h"
-#include "ir/float_bits.h"
+#include "ir/float_format.h"
 
 namespace xjitc::interpreter {
 namespace {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "ir/definitions/definitions.h"
 #include "ir/interpreter/dynamic_sizes.h"
 #include "ir/interpreter/element.h"
+#include "ir/interpreter/expansion.h"
 #include "ir/interpreter/ops.h"
 #include "ir/interpreter/positions.h"
 #include "ir/linalg/evaluate.h"
@@ -172,6 +174,7 @@ absl::StatusOr<Literal> Machine::Apply(const Instruction& instruction,
   Op op = {instruction, operands, *this};
   const Shape& shape = instruction.shape;
   if (CanEvaluateLinearAlgebra(instruction)) return EvaluateLinearAlgebra(instruction, operands);
+  if (HasDefinition(instruction)) return EvaluateExpansion(instruction, operands, ExpandDefinition);
   // clang-format off
   switch (instruction.opcode) {
     case kConstant:

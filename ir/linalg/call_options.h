@@ -15,6 +15,7 @@ class CallOptions {
  public:
   explicit CallOptions(const Instruction& call);
 
+  void Set(const std::string& name, const std::string& value) { values_[name] = value; }
   bool Has(const std::string& name) const { return values_.contains(name); }
   bool Flag(const std::string& name);
   int32_t Number(const std::string& name);

@@ -1,8 +1,6 @@
 #include "ir/linalg/evaluate.h"
 
-#include <algorithm>
-
-#include "ir/interpreter/interpreter.h"
+#include "ir/interpreter/expansion.h"
 #include "ir/linalg/expand.h"
 #include "ir/linalg/reference.h"
 
@@ -104,21 +102,8 @@ bool CanEvaluateLinearAlgebra(const Instruction& instruction) {
 absl::StatusOr<Literal> EvaluateLinearAlgebra(const Instruction& instruction,
                                               const std::vector<Literal>& operands) {
   if (CallsRoutine(instruction)) return EvaluateRoutine(instruction, operands);
-  if (!std::ranges::all_of(operands, &Shape::is_array, &Literal::shape)) {
-    return ErrorAt(instruction, "has an operand that is not an array");
-  }
-  Module module;
-  Builder builder(module, "expansion");
-  Builder::Scope scope(builder);
-  scope.DerivedFrom(instruction);
-  Tensors parameters;
-  for (const Literal& operand : operands) parameters.push_back(builder.Parameter(operand.shape()));
-  Tensor op = builder.Copy(instruction, parameters);
-  ASSIGN_OR_RETURN(Tensor result, ExpandLinearAlgebra(op, CallRuntime));
-  module.entry_id = builder.Finish(result);
-  module.entry()[op.id()] = {.opcode = kMakeTuple};  // Or it would be evaluated again.
-  ASSIGN_OR_RETURN(std::vector<Literal> results, Interpret(module, operands));
-  return instruction.shape.is_tuple() ? Literal::Tuple(std::move(results)) : results[0];
+  return EvaluateExpansion(instruction, operands,
+                           [](Tensor op) { return ExpandLinearAlgebra(op, CallRuntime); });
 }
 
 }  // namespace xjitc

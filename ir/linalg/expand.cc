@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "ir/linalg/call_options.h"
 #include "ir/linalg/matrix_ops.h"
+#include "ir/linalg/old_targets.h"
 #include "ir/linalg/updates.h"
 #include "ir/ops.h"
 
@@ -357,8 +358,7 @@ constexpr Target kTargets[] = {
     {"", "cu_cholesky_update_ffi", CholeskyUpdate},
 };
 
-const Target* FindTarget(const Instruction& call) {
-  absl::string_view name = call.as<CustomCallAttrs>().target;
+const Target* FindTarget(absl::string_view name) {
   bool is_lapack = absl::ConsumePrefix(&name, "lapack_");
   if (is_lapack) {
     if (name.find_first_of("sdcz") != 0 || !absl::ConsumeSuffix(&name, "_ffi")) return nullptr;
@@ -373,19 +373,38 @@ const Target* FindTarget(const Instruction& call) {
   return nullptr;
 }
 
+Tensors ExpandOldTarget(Use& use) {
+  std::optional<UpgradedCall> call = UpgradeLapackCall(use.op);
+  if (!call) return {};
+  use.operands = call->operands;
+  for (const auto& [name, value] : call->options) use.options.Set(name, value);
+  Tensors current = FindTarget(call->target)->expand(use);
+  Tensors results(std::max(call->results.size(), use.op.shape().elements.size()), kAnything);
+  for (size_t i = 0; i < call->results.size(); ++i) {
+    if (call->results[i] == '-') continue;
+    if (call->results[i] - '0' >= std::ssize(current)) return {};
+    results[i] = current[call->results[i] - '0'];
+  }
+  return results;
+}
+
 }  // namespace
 
 bool IsLinearAlgebra(const Instruction& instruction) {
-  return instruction.opcode == kCholesky || instruction.opcode == kTriangularSolve ||
-         (instruction.opcode == kCustomCall && FindTarget(instruction) != nullptr);
+  if (instruction.opcode != kCustomCall) {
+    return instruction.opcode == kCholesky || instruction.opcode == kTriangularSolve;
+  }
+  const std::string& target = instruction.as<CustomCallAttrs>().target;
+  return FindTarget(target) != nullptr || IsOldLapackTarget(target);
 }
 
 absl::StatusOr<Tensor> ExpandLinearAlgebra(Tensor op, RoutineBuilder build_routine) {
   Use use = {op, build_routine};
   if (op.opcode() != kCustomCall) return ExpandOpcode(use);
-  Tensors results = FindTarget(op.instruction())->expand(use);
-  RETURN_IF_ERROR(use.options.status());
   const std::string& target = op.attrs<CustomCallAttrs>().target;
+  Tensors results =
+      IsOldLapackTarget(target) ? ExpandOldTarget(use) : FindTarget(target)->expand(use);
+  RETURN_IF_ERROR(use.options.status());
   if (results.empty()) {
     return ErrorAt(op.instruction(), "calls `%s` with the operands %s, which do not fit it", target,
                    Shape::Tuple(ShapesOf(op.operands())).ToString());

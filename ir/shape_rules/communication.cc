@@ -45,6 +45,10 @@ absl::Status ExpectDistinctMembers(const Use& use, absl::string_view list, const
 absl::Status ExpectCollective(const Use& use) {
   RETURN_IF_ERROR(use.ExpectAtLeastOperands(1));
   RETURN_IF_ERROR(use.ExpectArrayOperands());
+  bool has_root = use.opcode() == kCollectiveBroadcast || use.opcode() == kCollectiveReduce;
+  if (use.attrs<CollectiveAttrs>().has_dynamic_root && !has_root) {
+    return use.Error("has a dynamic root, but a `%s` has no root", Spelling(use.opcode()));
+  }
   Dims members;
   for (const Dims& group : use.attrs<CollectiveAttrs>().replica_groups.groups) {
     if (group.empty()) return use.Error("has an empty group in `replica_groups`");
@@ -53,8 +57,24 @@ absl::Status ExpectCollective(const Use& use) {
   return ExpectDistinctMembers(use, "`replica_groups`", members);
 }
 
+int64_t DataCount(const Use& use) {
+  return use.operand_count() - (use.attrs<CollectiveAttrs>().has_dynamic_root ? 1 : 0);
+}
+
+// Of a collective that has a root: the shapes of its operands, but for a last one that names roots.
+absl::StatusOr<Shape> RootedShape(const Use& use) {
+  RETURN_IF_ERROR(ExpectCollective(use));
+  std::vector<Shape> data = use.operands();
+  if (int64_t count = DataCount(use); count < use.operand_count()) {
+    RETURN_IF_ERROR(use.ExpectAtLeastOperands(2));
+    RETURN_IF_ERROR(use.ExpectOperand(count, Shape::Array(kS32, {count}), "its roots"));
+    data.pop_back();
+  }
+  return OneOrTuple(std::move(data));
+}
+
 absl::Status ExpectReducer(const Use& use) {
-  for (int64_t i = 1; i < use.operand_count(); ++i) RETURN_IF_ERROR(use.ExpectSameType(0, i));
+  for (int64_t i = 1; i < DataCount(use); ++i) RETURN_IF_ERROR(use.ExpectSameType(0, i));
   return use.ExpectCombiner("to_apply", use.attrs<CollectiveAttrs>().to_apply, 1);
 }
 
@@ -176,9 +196,12 @@ absl::StatusOr<Shape> InferRaggedAllToAll(const Use& use) {
   return use.operand(1);
 }
 
-absl::StatusOr<Shape> InferCollectiveBroadcast(const Use& use) {
-  RETURN_IF_ERROR(ExpectCollective(use));
-  return OneOrTuple(use.operands());
+absl::StatusOr<Shape> InferCollectiveBroadcast(const Use& use) { return RootedShape(use); }
+
+absl::StatusOr<Shape> InferCollectiveReduce(const Use& use) {
+  ASSIGN_OR_RETURN(Shape shape, RootedShape(use));
+  RETURN_IF_ERROR(ExpectReducer(use));
+  return shape;
 }
 
 absl::StatusOr<Shape> InferCollectivePermute(const Use& use) {

@@ -65,7 +65,8 @@ absl::StatusOr<Shape> InferArithmetic(const Use& use) {
 }
 
 absl::StatusOr<Shape> InferFloatMath(const Use& use) {
-  if (IsAnyOf(use.opcode(), {kCeil, kFloor, kRoundNearestAfz, kRoundNearestEven, kErf, kCbrt})) {
+  if (IsAnyOf(use.opcode(),
+              {kCeil, kFloor, kRoundNearestAfz, kRoundNearestEven, kErf, kCbrt, kFma})) {
     return CommonRealFloatShape(use);
   }
   ElementType type = use.operand(0).type;
@@ -100,6 +101,9 @@ absl::StatusOr<Shape> InferCompare(const Use& use) {
   if (IsComplex(shape.type) && attrs.direction != Direction::kEq &&
       attrs.direction != Direction::kNe) {
     return use.Error("orders complex numbers, which can only be compared with EQ and NE");
+  }
+  if (attrs.order == CompareOrder::kWeak && !IsFloat(shape.type)) {
+    return use.Error("has a weak `order`, which does not apply to %s", use.Describe(0));
   }
   if (!AppliesTo(attrs.type, shape.type)) {
     return use.Error("has a comparison `type` that does not apply to %s", use.Describe(0))

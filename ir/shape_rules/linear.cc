@@ -48,6 +48,9 @@ absl::Status ExpectPaired(const Use& use, absl::string_view verb, const Dims& lh
 
 // `rhs_groups` are dimensions of the second operand that neither pair up nor reach the result.
 absl::StatusOr<Shape> DotShape(const Use& use, const DotAttrs& attrs, const Dims& rhs_groups = {}) {
+  if (use.opcode() != kDot && !attrs.encodings.is_plain()) {
+    return use.Error("has encoded factors, which a `%s` cannot take", Spelling(use.opcode()));
+  }
   RETURN_IF_ERROR(use.ExpectArrayOperands());
   const Shape& lhs = use.operand(0);
   const Shape& rhs = use.operand(1);
@@ -112,7 +115,11 @@ absl::Status ExpectSquareMatrices(const Use& use) {
 
 }  // namespace
 
-absl::StatusOr<Shape> InferDot(const Use& use) { return DotShape(use, use.attrs<DotAttrs>()); }
+absl::StatusOr<Shape> InferDot(const Use& encoded) {
+  const auto& attrs = encoded.attrs<DotAttrs>();
+  ASSIGN_OR_RETURN(Use use, WithDecodedFactors(encoded, attrs.encodings));
+  return DotShape(use, attrs);
+}
 
 absl::StatusOr<Shape> InferRaggedDot(const Use& use) {
   const auto& [dot, ragged_dims, group_dims] = use.attrs<RaggedDotAttrs>();
@@ -141,7 +148,7 @@ absl::StatusOr<Shape> InferRaggedDot(const Use& use) {
 }
 
 absl::StatusOr<Shape> InferScaledDot(const Use& use) {
-  ASSIGN_OR_RETURN(Shape shape, InferDot(use));
+  ASSIGN_OR_RETURN(Shape shape, DotShape(use, use.attrs<DotAttrs>()));
   auto divides = [](int64_t blocks, int64_t size) {
     return blocks == 0 ? size == 0 : size % blocks == 0;
   };
@@ -154,9 +161,10 @@ absl::StatusOr<Shape> InferScaledDot(const Use& use) {
   return shape;
 }
 
-absl::StatusOr<Shape> InferConvolution(const Use& use) {
+absl::StatusOr<Shape> InferConvolution(const Use& encoded) {
+  const auto& attrs = encoded.attrs<ConvolutionAttrs>();
+  ASSIGN_OR_RETURN(Use use, WithDecodedFactors(encoded, attrs.encodings));
   RETURN_IF_ERROR(use.ExpectArrayOperands());
-  const auto& attrs = use.attrs<ConvolutionAttrs>();
   const ConvolutionLabels& labels = attrs.labels;
   const Shape& input = use.operand(0);
   const Shape& kernel = use.operand(1);

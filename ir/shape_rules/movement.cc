@@ -184,6 +184,15 @@ absl::StatusOr<Shape> InferReverse(const Use& use) {
   return WithType(x, x.type);
 }
 
+absl::StatusOr<Shape> InferShuffle(const Use& use) {
+  RETURN_IF_ERROR(use.ExpectArrayOperands());
+  const auto& attrs = use.attrs<ShuffleAttrs>();
+  const Shape& x = use.operand(0);
+  RETURN_IF_ERROR(use.ExpectDimensions("dimensions", attrs.dimensions, x.rank()));
+  RETURN_IF_ERROR(use.ExpectLength("shifts", attrs.shifts.size(), std::ssize(attrs.dimensions)));
+  return WithType(x, x.type);
+}
+
 absl::StatusOr<Shape> InferSlice(const Use& use) {
   RETURN_IF_ERROR(use.ExpectArrayOperands());
   const std::vector<SliceDimension>& slice = use.attrs<SliceAttrs>().slice;

@@ -26,7 +26,16 @@ class Use {
   // The empty tuple where nothing is declared.
   const Shape& declared() const { return instruction_.shape; }
   int64_t operand_count() const { return std::ssize(instruction_.operands); }
-  const Shape& operand(int64_t i) const { return computation_[instruction_.operands[i]].shape; }
+  const Shape& operand(int64_t i) const {
+    return i < std::ssize(stand_ins_) ? stand_ins_[i]
+                                      : computation_[instruction_.operands[i]].shape;
+  }
+  // The same instruction, as if its first operands had these shapes.
+  Use WithOperands(std::vector<Shape> shapes) const {
+    Use changed = *this;
+    changed.stand_ins_ = std::move(shapes);
+    return changed;
+  }
   std::vector<Shape> operands() const;
   // "`x` (f32[2,3])".
   std::string Describe(int64_t i) const;
@@ -72,6 +81,7 @@ class Use {
   const Module& module_;
   const Computation& computation_;
   const Instruction& instruction_;
+  std::vector<Shape> stand_ins_;
 };
 
 // A row-major array with the dimensions of `shape`.
@@ -82,6 +92,9 @@ Shape PickDimensions(const Shape& shape, const Dims& dimensions);
 Shape OneOrTuple(std::vector<Shape> shapes);
 // How many positions `window` takes along each dimension of an array of `sizes`.
 absl::StatusOr<Dims> WindowPositions(const Use& use, const Window& window, const Dims& sizes);
+
+// Checks how the factors of a dot or a convolution are encoded, and gives it their dense shapes.
+absl::StatusOr<Use> WithDecodedFactors(const Use& use, const FactorEncodings& encodings);
 
 using Rule = absl::StatusOr<Shape>(const Use& use);
 

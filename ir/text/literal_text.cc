@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "llvm/ADT/APFloat.h"
+#include "ir/float_format.h"
 
 namespace xjitc {
 namespace {
@@ -92,7 +92,7 @@ std::string FloatText(float value) {
 std::string FloatText(double value) { return ShortestText(value); }
 
 uint64_t NanPayloadMask(ElementType type) {
-  if (!llvm::APFloat::semanticsHasInf(FloatSemantics(type))) return 0;
+  if (!FormatOf(type).has_infinity()) return 0;
   return (uint64_t{1} << MantissaBits(type)) - 1;
 }
 

@@ -35,16 +35,19 @@ size_t BracedLength(absl::string_view text) {
 
 XJITC_SPELLINGS(Direction, "EQ", "NE", "LT", "LE", "GT", "GE")
 XJITC_SPELLINGS(CompareType, "", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED")
+XJITC_SPELLINGS(CompareOrder, "", "PARTIAL", "TOTAL", "WEAK")
 XJITC_SPELLINGS(Precision, "default", "high", "highest")
 XJITC_SPELLINGS(DotAlgorithm, "unset", "dot_any_f8_any_f8_f32", "dot_any_f8_any_f8_f32_fast_accum",
                 "dot_f16_f16_f16", "dot_f16_f16_f32", "dot_bf16_bf16_bf16", "dot_bf16_bf16_f32",
                 "dot_bf16_bf16_f32_x3", "dot_bf16_bf16_f32_x6", "dot_tf32_tf32_f32",
                 "dot_tf32_tf32_f32_x3", "dot_f32_f32_f32", "dot_f64_f64_f64",
-                "dot_bf16_bf16_f32_x9")
+                "dot_bf16_bf16_f32_x9", "dot_bf16_bf16_fp8x3", "dot_bf16_bf16_fp8x4")
+XJITC_SPELLINGS(FactorSide, "lhs", "rhs")
 XJITC_SPELLINGS(FftType, "FFT", "IFFT", "RFFT", "IRFFT")
 XJITC_SPELLINGS(MatrixTranspose, "", "NO_TRANSPOSE", "TRANSPOSE", "ADJOINT")
 XJITC_SPELLINGS(RngDistribution, "", "rng_uniform", "rng_normal")
 XJITC_SPELLINGS(RngAlgorithm, "rng_default", "rng_three_fry", "rng_philox")
+XJITC_SPELLINGS(ShuffleMode, "rotate")
 XJITC_SPELLINGS(FusionKind, "kLoop", "kInput", "kOutput", "kCustom")
 XJITC_SPELLINGS(CustomCallApi, "API_VERSION_UNSPECIFIED", "API_VERSION_ORIGINAL",
                 "API_VERSION_STATUS_RETURNING", "API_VERSION_STATUS_RETURNING_UNIFIED",

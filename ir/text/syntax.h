@@ -32,12 +32,15 @@ size_t BracedLength(absl::string_view text);
 // The spellings of an enum's values, by number. One that text cannot state is empty.
 std::span<const absl::string_view> Spellings(Direction);
 std::span<const absl::string_view> Spellings(CompareType);
+std::span<const absl::string_view> Spellings(CompareOrder);
 std::span<const absl::string_view> Spellings(Precision);
 std::span<const absl::string_view> Spellings(DotAlgorithm);
+std::span<const absl::string_view> Spellings(FactorSide);
 std::span<const absl::string_view> Spellings(FftType);
 std::span<const absl::string_view> Spellings(MatrixTranspose);
 std::span<const absl::string_view> Spellings(RngDistribution);
 std::span<const absl::string_view> Spellings(RngAlgorithm);
+std::span<const absl::string_view> Spellings(ShuffleMode);
 std::span<const absl::string_view> Spellings(FusionKind);
 std::span<const absl::string_view> Spellings(CustomCallApi);
 std::span<const absl::string_view> Spellings(Sharding::Kind);

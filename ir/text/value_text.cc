@@ -106,6 +106,36 @@ std::string ValueText(const ConvolutionLabels& labels) {
       "->", Labels('b', labels.output_batch, 'f', labels.output_feature, labels.output_spatial));
 }
 
+std::string ValueText(const std::vector<Sparsity>& factors) {
+  auto text_of = [](const Sparsity& sparsity) {
+    return absl::StrFormat("%s={sparsity=%dx%d dimension=%d stride=%d idx=%d}",
+                           Spelling(sparsity.factor), sparsity.kept, sparsity.group_size,
+                           sparsity.dimension, sparsity.stride, sparsity.indices_operand);
+  };
+  return absl::StrCat("{", JoinEach(factors, " ", text_of), "}");
+}
+
+std::string ValueText(const std::vector<BlockScaling>& factors) {
+  auto text_of = [](const BlockScaling& scaling) {
+    std::string text = absl::StrCat("scale_idx=", scaling.scale_operand);
+    auto append = [&](absl::string_view key, const Dims& list) {
+      if (!list.empty()) absl::StrAppend(&text, " ", key, "=", absl::StrJoin(list, "x"));
+    };
+    if (scaling.zero_point_operand) append("zero_idx", {*scaling.zero_point_operand});
+    append("strides", scaling.strides);
+    append("steps", scaling.steps);
+    append("block_sizes", scaling.block_sizes);
+    return absl::StrCat(Spelling(scaling.factor), "={", text, "}");
+  };
+  return absl::StrCat("{", JoinEach(factors, " ", text_of), "}");
+}
+
+std::string ValueText(const ResultAccuracy& accuracy) {
+  if (accuracy.is_highest) return "{mode=highest}";
+  return absl::StrFormat("{tolerance={atol=%s,rtol=%s,ulps=%d}}", FloatText(accuracy.absolute),
+                         FloatText(accuracy.relative), accuracy.ulps);
+}
+
 std::string ValueText(const OperandAlias& alias) {
   return absl::StrFormat("%s: (%d, %s)", ValueText(alias.output_index), alias.operand,
                          ValueText(alias.operand_index));

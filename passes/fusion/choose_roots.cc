@@ -21,9 +21,6 @@ constexpr double kLanes = 8;
 constexpr size_t kMaxUses = 64;
 // Where the parts of a concatenation cannot be cut apart, each element costs all of them.
 constexpr size_t kMaxMaskedParts = 4;
-// Of the index at which a value is computed. The second leaves room for one more op, in 64 bits.
-constexpr int64_t kMaxDividedTerms = 128;
-constexpr double kMaxOffsetMagnitude = 0x1p59;
 
 // One position at which the kernel of `root` needs a value, in terms of that kernel's axes.
 struct Use {
@@ -152,7 +149,7 @@ class RootChooser {
     if (op.opcode == kBroadcast && computation_[op.operands[0]].opcode == kConstant) return false;
     if (HasFullKernel(id, uses) || ReadsWhatIsUpdated(id, uses)) return true;
     auto is_too_intricate = [&](const auto& entry) {
-      return IsTooIntricate(id, entry.second.index);
+      return IsTooIntricate(computation_, op, entry.second.index);
     };
     if (std::ranges::any_of(uses, is_too_intricate)) return true;
     if (role(id) == Role::kFree) return false;
@@ -174,21 +171,6 @@ class RootChooser {
     if (repeats <= 1.01) return false;
     return cost.follows_anchor || repeats > 8 ||
            (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
-  }
-
-  // Where reshapes that do not line up alternate with other moves, each round wraps the index in
-  // more divisions: its size doubles, and its numbers grow by the size of a dimension.
-  bool IsTooIntricate(InstId id, const Index& index) const {
-    const Instruction& op = computation_[id];
-    int64_t divided_terms = 0;
-    double spans = 0;  // How many times over the index could span the array.
-    for (size_t d = 0; d < index.size(); ++d) {
-      divided_terms += index[d].DividedTermCount();
-      spans += index[d].Magnitude() / static_cast<double>(FirstResult(op).dims[d]);
-    }
-    double elements = ElementCount(id);
-    for (InstId operand : op.operands) elements = std::max(elements, ElementCount(operand));
-    return divided_terms > kMaxDividedTerms || spans * elements > kMaxOffsetMagnitude;
   }
 
   // A small part of an array that is about to be updated in place is read beforehand. Otherwise the

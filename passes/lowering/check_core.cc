@@ -3,9 +3,7 @@
 #include "absl/strings/match.h"
 #include "ir/linalg/routines.h"
 #include "ir/ops.h"
-#include "passes/kernel.h"
 #include "passes/lowering/builtin_calls.h"
-#include "passes/lowering/fft/fft_kernel.h"
 #include "passes/lowering/scalar_computations.h"
 #include "passes/lowering/traversal.h"
 #include "passes/placement/callbacks.h"
@@ -44,15 +42,6 @@ absl::Status Check(const Module& module, const Instruction& instruction,
   if (!IsCore(instruction.opcode) && !IsKernel(instruction)) {
     return ErrorAt(instruction, "is a `%s` of %s, which xjitc cannot compile",
                    Spelling(instruction.opcode), instruction.shape.ToString());
-  }
-  if (IsKernel(instruction)) {
-    const Computation& kernel = module[instruction.as<FusionAttrs>().calls];
-    std::optional<FftKernel> fft = MatchFftKernel(kernel);
-    if (KindOfKernel(kernel) == KernelKind::kFft &&
-        (!fft || (options.target.is_gpu() && !fft->FitsGpu()))) {
-      return ErrorAt(instruction, "is an FFT kernel that was not made for this target")
-          .Hint("remove its `backend_config`, and it is compiled afresh");
-    }
   }
   if (AppliesScalarComputation(instruction) && !IsScalarMath(module[instruction.Callees()[0]])) {
     return ErrorAt(instruction, "is too large for a computation that is not element-wise");

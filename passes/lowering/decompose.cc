@@ -82,6 +82,13 @@ std::optional<Tensor> PromoteToComplex(Tensor op) {
                            {Convert(op.operand(0), op.type()), Convert(op.operand(1), op.type())});
 }
 
+// A float whose total order is the weak order of `x`.
+Tensor WeakOrderKey(Tensor x) {
+  x = Convert(x, x.type() == kF64 ? kF64 : kF32);
+  Tensor one_zero = Select(Eq(x, 0), 0, x);
+  return Select(Ne(x, x), kNan, one_zero);
+}
+
 std::optional<Tensor> DecomposeElementwise(Tensor op) {
   Tensor x = op.operand(0);
   switch (op.opcode()) {
@@ -102,6 +109,11 @@ std::optional<Tensor> DecomposeElementwise(Tensor op) {
       return IsComplex(x.type()) ? std::nullopt : std::optional(Zeros(op.builder(), op.shape()));
     case kCompare: {
       CompareAttrs attrs = op.attrs<CompareAttrs>();
+      if (attrs.order == CompareOrder::kWeak) {
+        Tensor first = WeakOrderKey(x);
+        return Compare(attrs.direction, first, WeakOrderKey(op.operand(1)),
+                       CompareType::kTotalOrder);
+      }
       if (attrs.type != CompareType::kTotalOrder || IsFloat(x.type())) return std::nullopt;
       return Compare(attrs.direction, x, op.operand(1));
     }

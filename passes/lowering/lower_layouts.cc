@@ -4,6 +4,7 @@
 #include "ir/ops.h"
 #include "passes/lowering/reinterpret.h"
 #include "passes/lowering/traversal.h"
+#include "passes/lowering/values.h"
 
 namespace xjitc {
 namespace {
@@ -19,6 +20,42 @@ std::optional<Tensor> LowerBitcast(Tensor op) {
   return op.builder().Add({.opcode = kCopy, .shape = op.shape(), .operands = {result.id()}});
 }
 
+// A row-major array of the dimensions of `x`, whose bytes are those that `x` has in `layout`.
+Tensor ToLayout(Tensor x, const Shape& layout) {
+  return Reshape(Transpose(x, MemoryOrder(layout)), x.dims());
+}
+
+Tensor FromLayout(Tensor x, const Shape& layout) {
+  Dims order = MemoryOrder(layout);
+  return Transpose(Reshape(x, Pick(x.dims(), order)), InversePermutation(order));
+}
+
+// Applies `convert` to each array of `value` for which `layout` states an order.
+Tensor ForEachLayout(Tensor value, const Shape& layout, Tensor (*convert)(Tensor, const Shape&)) {
+  if (!AnySubshape(layout, [](const Shape& part) { return !part.layout.empty(); })) return value;
+  if (layout.is_array()) return convert(value, layout);
+  Tensors elements = Untuple(value);
+  for (size_t i = 0; i < elements.size(); ++i) {
+    elements[i] = ForEachLayout(elements[i], layout.elements[i], convert);
+  }
+  return MakeTuple(value.builder(), elements);
+}
+
+// The caller's function sees bytes, so it must get them in the layouts that the call asks for.
+absl::StatusOr<Tensor> LowerConstrainedCall(Tensor op) {
+  Instruction call = op.instruction();
+  std::vector<Shape> layouts =
+      *std::exchange(call.as<CustomCallAttrs>().operand_layout_constraints, {});
+  Tensors operands = op.operands();
+  if (layouts != ShapesOf(operands)) {
+    return ErrorAt(call, "has `operand_layout_constraints` that are not its operands' shapes");
+  }
+  for (size_t i = 0; i < operands.size(); ++i) {
+    operands[i] = ForEachLayout(operands[i], layouts[i], ToLayout);
+  }
+  return ForEachLayout(op.builder().Copy(call, operands), op.shape(), FromLayout);
+}
+
 void DropLayouts(Instruction& instruction) {
   ForEachSubshape(instruction.shape, [](Shape& shape) { shape.layout.clear(); });
   if (instruction.opcode != kCustomCall) return;
@@ -27,10 +64,15 @@ void DropLayouts(Instruction& instruction) {
 
 }  // namespace
 
-absl::Status LowerLayouts(Module& module, const PassOptions& /*options*/) {
+absl::Status LowerLayouts(Module& module, const PassOptions& options) {
   RewriteWhere(
       module, [](const Instruction& instruction) { return instruction.opcode == kBitcast; },
       LowerBitcast);
+  auto is_constrained = [&](const Instruction& instruction) {
+    const auto* call = std::get_if<CustomCallAttrs>(&instruction.attrs);
+    return call && call->operand_layout_constraints && options.custom_calls.contains(call->target);
+  };
+  RETURN_IF_ERROR(TryRewriteWhere(module, is_constrained, LowerConstrainedCall));
   ForEachComputation(module, [&](ComputationId id) {
     for (Instruction& instruction : module[id].instructions) DropLayouts(instruction);
   });

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "passes/kernel.h"
 
 namespace xjitc {
 
 bool IsKernel(const Instruction& instruction) {
-  return instruction.opcode == kFusion && instruction.backend_config.starts_with("{\"xjitc");
+  return instruction.opcode == kFusion && absl::StrContains(instruction.backend_config, "xjitc");
 }
 
 bool HasKernels(const Module& module) {
@@ -41,6 +42,17 @@ void RewriteWhere(Module& module, InstructionPredicate applies, Rule rule) {
     RewriteComputation(
         module, id, [&](Tensor op) { return applies(op.instruction()) ? rule(op) : std::nullopt; });
   });
+}
+
+absl::Status TryRewriteWhere(Module& module, InstructionPredicate applies,
+                             absl::FunctionRef<absl::StatusOr<Tensor>(Tensor op)> lower) {
+  absl::Status status;
+  RewriteWhere(module, applies, [&](Tensor op) -> std::optional<Tensor> {
+    absl::StatusOr<Tensor> lowered = lower(op);
+    status.Update(lowered.status());
+    return lowered.value_or(op);
+  });
+  return status;
 }
 
 bool AnySubshape(const Shape& shape, absl::FunctionRef<bool(const Shape&)> predicate) {

@@ -18,6 +18,9 @@ using InstructionPredicate = absl::FunctionRef<bool(const Instruction&)>;
 // Applies `rule` to the ops that `applies` picks. Computations with no such op are not copied, so
 // a pass that has nothing to do costs next to nothing.
 void RewriteWhere(Module& module, InstructionPredicate applies, Rule rule);
+// The same for a rule that can fail. It keeps an op by giving it back.
+absl::Status TryRewriteWhere(Module& module, InstructionPredicate applies,
+                             absl::FunctionRef<absl::StatusOr<Tensor>(Tensor op)> lower);
 
 // Whether `predicate` holds for `shape` or for any shape inside it.
 bool AnySubshape(const Shape& shape, absl::FunctionRef<bool(const Shape&)> predicate);

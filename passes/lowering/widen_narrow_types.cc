@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "ir/float_format.h"
 #include "ir/ops.h"
-#include "llvm/ADT/APFloat.h"
 #include "passes/lowering/traversal.h"
 #include "passes/lowering/values.h"
 
@@ -78,7 +78,7 @@ Tensor RoundMantissa(Tensor x, int dropped_bits) {
 Tensor WidenReducePrecision(Tensor op) {
   ReducePrecisionAttrs attrs = op.attrs<ReducePrecisionAttrs>();
   int mantissa_bits = MantissaBits(op.type());
-  if (attrs.exponent_bits >= BitWidth(op.type()) - 1 - mantissa_bits) {
+  if (attrs.exponent_bits >= FormatOf(op.type()).exponent_bits) {
     if (IsHalf(op.type())) {
       return RoundMantissa(op.operand(0), mantissa_bits - static_cast<int>(attrs.mantissa_bits));
     }

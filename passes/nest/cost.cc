@@ -12,9 +12,11 @@ int OpCost(Opcode opcode, ElementType type) {
     case kRsqrt:
       return 8;
     case kExp:
+    case kExp2:
     case kExpm1:
     case kLog:
     case kLog1p:
+    case kLog2:
     case kLogistic:
     case kTanh:
     case kErf:

@@ -14,10 +14,17 @@ namespace {
 
 using Nodes = std::vector<NodeId>;
 
+// Of the index at which a value is computed. The second leaves room for one more op, in 64 bits.
+constexpr double kMaxDividedTerms = 128;
+constexpr double kMaxOffsetMagnitude = 0x1p59;
+// The limits on a kernel that fusion did not make lie well past what fusion does make.
+constexpr double kIntricacySlack = 4;
+constexpr size_t kMaxBuiltElements = 1 << 17;
+
 class NestMaker {
  public:
-  NestMaker(const Module& module, const Computation& kernel)
-      : module_(module), kernel_(kernel), builder_({}, {}) {
+  NestMaker(const Module& module, const Computation& kernel, bool is_limited)
+      : module_(module), kernel_(kernel), builder_({}, {}), is_limited_(is_limited) {
     for (InstId id : kernel.Parameters()) {
       builder_.nest().operand_sizes.push_back(kernel[id].shape.element_count());
     }
@@ -26,6 +33,8 @@ class NestMaker {
     }
     always_ = builder_.Boolean(true);
   }
+
+  bool is_over_limit() const { return is_over_limit_; }
 
   Nest Make() {
     const Instruction& root = kernel_[kernel_.root];
@@ -140,12 +149,17 @@ class NestMaker {
   // false.
   const Nodes& Elements(InstId id, const Index& index, NodeId guard) {
     auto [entry, is_new] = elements_.try_emplace({id, guard, index});
-    if (is_new) {
-      const Instruction& instruction = kernel_[id];
-      entry->second = IsReduction(instruction.opcode) ? Reduction(instruction, index, guard)
-                                                      : Nodes{Compute(instruction, index, guard)};
+    if (!is_new) return entry->second;
+    const Instruction& op = kernel_[id];
+    if (is_limited_)
+      is_over_limit_ |= elements_.size() > kMaxBuiltElements ||
+                        IsTooIntricate(kernel_, op, index, kIntricacySlack);
+    if (is_over_limit_) {
+      for (const Shape& array : op.shape.Leaves()) entry->second.push_back(Zero(array.type));
+      return entry->second;
     }
-    return entry->second;
+    return entry->second = IsReduction(op.opcode) ? Reduction(op, index, guard)
+                                                  : Nodes{Compute(op, index, guard)};
   }
 
   NodeId Compute(const Instruction& op, const Index& index, NodeId guard) {
@@ -199,10 +213,11 @@ class NestMaker {
     }
     Dims dims = ReducedDims(kernel_, op);
     if (!NeedsReductionLoop(kernel_, op)) {
+      bool fuses = reduce.opcode == kAdd && IsFloat(op.shape.type) && OwnsProducts(op);
       Nodes partial = initial;
       for (int64_t i = 0; i < Product(dims); ++i) {
-        partial = Combine(reduce, partial,
-                          Contributions(op, index, Delinearize(i, dims), guard, initial));
+        Nodes terms = Contributions(op, index, Delinearize(i, dims), guard, initial);
+        partial = fuses ? Nodes{AddProduct(partial[0], terms[0])} : Combine(reduce, partial, terms);
       }
       return partial;
     }
@@ -218,6 +233,23 @@ class NestMaker {
                                       .number = std::ssize(results)}));
     }
     return results;
+  }
+
+  // Another kernel that computes the same sum must round it alike. It could not, if it had to load
+  // the products from this kernel's results.
+  bool OwnsProducts(const Instruction& sum) {
+    if (IsContraction(sum.opcode)) return true;
+    if (sum.opcode != kReduce || kernel_[sum.operands[0]].opcode != kMultiply) return false;
+    if (users_.empty()) users_ = kernel_.Users();
+    return users_[sum.operands[0].index].size() == 1;
+  }
+
+  NodeId AddProduct(NodeId sum, NodeId product) {
+    Node node = builder_.nest()[product];
+    if (node.opcode != kMultiply) return sum;  // The nest is over its limit.
+    return builder_.Add({.kind = Node::Kind::kMulAdd,
+                         .type = node.type,
+                         .inputs = {node.inputs[0], node.inputs[1], sum}});
   }
 
   // What the point `reduced` adds to a reduction. Padding adds the initial value.
@@ -258,7 +290,10 @@ class NestMaker {
   const Module& module_;
   const Computation& kernel_;
   NestBuilder builder_;
-  const Instruction* loop_ = nullptr;  // The first reduction that needs a loop.
+  bool is_limited_;
+  bool is_over_limit_ = false;
+  std::vector<std::vector<InstId>> users_;  // Empty until it is needed.
+  const Instruction* loop_ = nullptr;       // The first reduction that needs a loop.
   NodeId always_;
   IndexExpr offset_;  // Of the point of the parallel axes.
   Index reduced_;
@@ -266,6 +301,23 @@ class NestMaker {
 };
 
 }  // namespace
+
+bool IsTooIntricate(const Computation& computation, const Instruction& instruction,
+                    const Index& index, double slack) {
+  const Shape& shape = FirstResult(instruction);
+  double divided_terms = 0;
+  double spans = 0;  // How many times over the index could span the array.
+  for (size_t d = 0; d < index.size(); ++d) {
+    divided_terms += static_cast<double>(index[d].DividedTermCount());
+    spans += index[d].Magnitude() / static_cast<double>(shape.dims[d]);
+  }
+  int64_t elements = shape.element_count();
+  for (InstId operand : instruction.operands) {
+    elements = std::max(elements, FirstResult(computation[operand]).element_count());
+  }
+  return divided_terms > slack * kMaxDividedTerms ||
+         spans * static_cast<double>(elements) > slack * kMaxOffsetMagnitude;
+}
 
 bool NeedsReductionLoop(const Computation& computation, const Instruction& instruction) {
   if (!IsReduction(instruction.opcode)) return false;
@@ -298,7 +350,13 @@ std::vector<std::optional<int>> InPlaceOperands(const Computation& kernel) {
 }
 
 Nest MakeNest(const Module& module, const Computation& kernel) {
-  return NestMaker(module, kernel).Make();
+  return NestMaker(module, kernel, /*is_limited=*/false).Make();
+}
+
+std::optional<Nest> TryToMakeNest(const Module& module, const Computation& kernel) {
+  NestMaker maker(module, kernel, /*is_limited=*/true);
+  Nest nest = maker.Make();
+  return maker.is_over_limit() ? std::nullopt : std::optional(std::move(nest));
 }
 
 }  // namespace xjitc

@@ -22,6 +22,12 @@ inline constexpr int64_t kMaxUnrolledWindow = 25;
 
 inline bool IsContraction(Opcode opcode) { return opcode == kDot || opcode == kConvolution; }
 
+// Whether a nest should not compute `instruction` at `index`. Where reshapes that do not line up
+// alternate with other moves, each round wraps the index in more divisions: its size doubles, and
+// its numbers grow by the size of a dimension. `slack` multiplies the limits on both.
+bool IsTooIntricate(const Computation& computation, const Instruction& instruction,
+                    const Index& index, double slack = 1);
+
 // Whether `instruction` is a reduction that needs a loop. A kernel's such loops have equal sizes.
 bool NeedsReductionLoop(const Computation& computation, const Instruction& instruction);
 
@@ -34,5 +40,7 @@ std::vector<std::optional<int>> InPlaceOperands(const Computation& kernel);
 
 // The nest refers to `module`, which must outlive it.
 Nest MakeNest(const Module& module, const Computation& kernel);
+// The same for a kernel that fusion did not make. Gives nothing if the nest grows too large.
+std::optional<Nest> TryToMakeNest(const Module& module, const Computation& kernel);
 
 }  // namespace xjitc

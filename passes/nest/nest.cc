@@ -69,8 +69,9 @@ std::vector<NodeId> Nest::Needed(const std::vector<NodeId>& roots) const {
 
 std::string Nest::ToString() const {
   constexpr const char* kAxisKinds[] = {"parallel", "reduced", "given", "window", "updates"};
-  constexpr const char* kNodeKinds[] = {"constant", "index", "in-range", "load", "op",
-                                        "clamp",    "fits",  "reduce",   "pack", "reduced"};
+  constexpr const char* kNodeKinds[] = {"constant", "index",   "in-range", "load",
+                                        "op",       "mul-add", "clamp",    "fits",
+                                        "reduce",   "pack",    "reduced"};
   auto name = [](std::string* out, NodeId id) { absl::StrAppend(out, "v", VariableOf(id)); };
   std::string text;
   for (int axis = 0; axis < axis_count(); ++axis) {

@@ -52,6 +52,7 @@ struct Node {
     kInRange,   // Whether 0 <= `index` <= `number`.
     kLoad,      // Operand `number` at offset `index`. Zero if it has an input, and that is false.
     kOp,        // Element-wise `opcode`; `instruction`, if there is one, has its attributes.
+    kMulAdd,    // Its first two inputs' product plus the third, fused where the machine can.
     kClamp,     // Its input clamped to [0, `number`]. Index expressions use it as a variable.
     kFits,      // Whether such a clamp would leave its input alone.
     kReduce,    // Has no value itself. Its inputs are n initial values, then n elements.

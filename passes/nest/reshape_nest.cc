@@ -112,7 +112,7 @@ bool SharesWork(const Nest& nest, int axis) {
   return std::ranges::any_of(nest.order, [&](NodeId id) {
     const Node& node = nest[id];
     bool is_work =
-        node.kind == Node::Kind::kOp ||
+        node.kind == Node::Kind::kOp || node.kind == Node::Kind::kMulAdd ||
         (node.kind == Node::Kind::kLoad && (node.axes & nest.AxesOfKind(Axis::Kind::kReduced)));
     return is_work && !(node.axes & AxisBit(axis)) && (node.axes & inside);
   });

@@ -45,7 +45,7 @@ absl::StatusOr<std::vector<Dims>> ListedGroups(const Module& module,
               "--replicas and --partitions");
     }
   }
-  if (listed < count && !permute && collective.opcode != kCollectiveBroadcast) {
+  if (listed < count && !permute && !HasRoot(collective)) {
     return ErrorAt(collective, "lists %d of the %d %ss, and each must be in a group", listed, count,
                    noun);
   }
@@ -118,8 +118,7 @@ absl::StatusOr<std::vector<Dims>> CollectiveGroups(const Module& module,
   std::vector<Dims> groups;
   for (const Dims& group : listed) Expand(module, ModeOf(collective), group, groups);
   if (permute) return groups;
-  bool may_be_uneven = SynchronousOpcode(collective.opcode) == kAllReduce ||
-                       collective.opcode == kCollectiveBroadcast;
+  bool may_be_uneven = SynchronousOpcode(collective.opcode) == kAllReduce || HasRoot(collective);
   for (const Dims& group : groups) {
     if (!may_be_uneven && group.size() != groups[0].size()) {
       return ErrorAt(collective, "has groups of different sizes");

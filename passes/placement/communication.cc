@@ -48,6 +48,10 @@ bool IsCollective(const Instruction& instruction) {
          std::holds_alternative<PermuteAttrs>(instruction.attrs);
 }
 
+bool HasRoot(const Instruction& collective) {
+  return collective.opcode == kCollectiveBroadcast || collective.opcode == kCollectiveReduce;
+}
+
 Opcode SynchronousOpcode(Opcode opcode) {
   switch (opcode) {
     case kAllGatherStart:

@@ -32,6 +32,8 @@ void SetFrontendAttribute(Instruction& instruction, const std::string& name, std
 
 // A collective, or the start of one.
 bool IsCollective(const Instruction& instruction);
+// Whether one member of each group gives or gets the data. Instances outside the groups get zeros.
+bool HasRoot(const Instruction& collective);
 // `all-reduce` for `all-reduce-start`, and so on. Other opcodes stay as they are.
 Opcode SynchronousOpcode(Opcode opcode);
 

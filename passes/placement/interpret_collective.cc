@@ -63,13 +63,16 @@ Literal RaggedAllToAll(const std::vector<std::vector<Literal>>& operands, int64_
 // One array of the result, from the matching operand of each member.
 absl::StatusOr<Literal> Combine(const Module& module, const Instruction& collective,
                                 const Shape& shape, const std::vector<Literal>& arrays,
-                                int64_t self) {
+                                int64_t self, int64_t root) {
   Opcode opcode = SynchronousOpcode(collective.opcode);
   Literal result(Shape::Array(shape.type, shape.dims));
-  if (opcode == kCollectivePermute || opcode == kCollectiveBroadcast) {
-    return arrays.empty() ? result : arrays[0];
-  }
+  if (arrays.empty()) return result;
+  if (opcode == kCollectivePermute) return arrays[0];
+  if (opcode == kCollectiveBroadcast)
+    return root >= 0 && root < std::ssize(arrays) ? arrays[root] : result;
   const auto& attrs = collective.as<CollectiveAttrs>();
+  if (opcode == kCollectiveReduce)
+    return self == root ? Fold(module, attrs.to_apply, arrays) : result;
   if (opcode == kAllReduce) return Fold(module, attrs.to_apply, arrays);
   int64_t dimension = attrs.dimensions[0];
   if (opcode == kReduceScatter) {
@@ -99,10 +102,14 @@ absl::StatusOr<Literal> InterpretCollective(const Module& module, const Instruct
   if (collective.opcode == kAllToAll && shape.is_tuple()) {
     return Literal::Tuple(of_each_member(self));
   }
+  bool names_roots =
+      !operands.empty() && HasRoot(collective) && collective.as<CollectiveAttrs>().has_dynamic_root;
   std::vector<Literal> results;
   for (const Shape& array : shape.Leaves()) {
+    int64_t operand = std::ssize(results);
+    int64_t root = names_roots ? operands[self].back().GetInteger(operand) : 0;
     ASSIGN_OR_RETURN(Literal result,
-                     Combine(module, collective, array, of_each_member(std::ssize(results)), self));
+                     Combine(module, collective, array, of_each_member(operand), self, root));
     results.push_back(std::move(result));
   }
   return shape.is_tuple() ? Literal::Tuple(std::move(results)) : results[0];

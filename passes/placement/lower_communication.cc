@@ -46,6 +46,12 @@ Dims Members(const Groups& groups) {
 
 int64_t GroupSize(const Groups& groups) { return std::ssize(groups[0]); }
 
+std::map<size_t, Groups> BySize(const Groups& groups) {
+  std::map<size_t, Groups> by_size;
+  for (const Dims& group : groups) by_size[group.size()].push_back(group);
+  return by_size;
+}
+
 Tensor Exchange(Kind kind, Tensor x, const Groups& groups) {
   Dims dims = kind == Kind::kAllGather ? Join({GroupSize(groups)}, x.dims()) : x.dims();
   if (Product(dims) == 0) return Zeros(x.builder(), Shape::Array(x.type(), dims));
@@ -106,10 +112,8 @@ Tensor AllReduce(Tensor x, const Groups& groups, ComputationId reducer, const Ta
   if (is_sum && RuntimeCanSum(x.type()) && !target.is_gpu()) {
     return Exchange(Kind::kAllSum, x, groups);
   }
-  std::map<size_t, Groups> by_size;
-  for (const Dims& group : groups) by_size[group.size()].push_back(group);
   Tensor result = x;
-  for (const auto& [size, even] : by_size) {
+  for (const auto& [size, even] : BySize(groups)) {
     result = SelectByInstance(Members(even), AllReduceEvenly(x, even, reducer), result);
   }
   return result;
@@ -157,6 +161,50 @@ Tensor RaggedAllToAll(const Tensors& operands, const Groups& groups) {
   return Select(Broadcast(row >= 0, output.dims(), {0}), received, output);
 }
 
+// Each instance's place in its group, or -1.
+Tensor PlaceInGroup(Builder& builder, const Groups& groups) {
+  Literal places(Shape::Array(kS32, {InstanceCount(builder.module())}));
+  for (int64_t i = 0; i < places.shape().element_count(); ++i) places.SetInteger(i, -1);
+  for (const Dims& group : groups) {
+    for (int64_t place = 0; place < std::ssize(group); ++place)
+      places.SetInteger(group[place], place);
+  }
+  Tensor table = Constant(builder, std::move(places));
+  return RowAt(table, 0, InstanceId(builder));
+}
+
+// A root that is outside its group gives zeros to all.
+Tensor BroadcastFrom(Tensor root, Tensor x, const Groups& groups) {
+  Tensor result = FullLike(x, 0);
+  for (const auto& [size, even] : BySize(groups)) {
+    Tensor row = RowAt(Exchange(Kind::kAllGather, x, even), 0, root);
+    Tensor is_member = Convert(root, kU32) < size;
+    result = SelectByInstance(Members(even), Select(is_member, row, 0), result);
+  }
+  return result;
+}
+
+Tensors LowerRooted(const Instruction& collective, Tensors arrays, const Groups& groups,
+                    const Target& target) {
+  const auto& attrs = collective.as<CollectiveAttrs>();
+  Builder& builder = arrays[0].builder();
+  Tensor roots = arrays.back();
+  if (attrs.has_dynamic_root) arrays.pop_back();
+  for (int64_t i = 0; i < std::ssize(arrays); ++i) {
+    Tensor& x = arrays[i];
+    Tensor root = attrs.has_dynamic_root ? ElementOf(roots, i) : Scalar(builder, kS32, 0);
+    if (collective.opcode == kCollectiveReduce) {
+      Tensor is_root = Eq(PlaceInGroup(builder, groups), root);
+      x = Select(is_root, AllReduce(x, groups, attrs.to_apply, target), 0);
+    } else {
+      x = attrs.has_dynamic_root ? BroadcastFrom(root, x, groups)
+                                 : Exchange(Kind::kBroadcast, x, groups);
+    }
+    x = SelectByInstance(Members(groups), x, 0);
+  }
+  return arrays;
+}
+
 // One array of a collective that treats each operand alike.
 Tensor LowerArray(const Instruction& collective, Tensor x, const Groups& groups,
                   const Target& target) {
@@ -165,9 +213,6 @@ Tensor LowerArray(const Instruction& collective, Tensor x, const Groups& groups,
     Dims targets;
     for (const Dims& pair : groups) targets.push_back(pair[1]);
     return SelectByInstance(targets, Exchange(Kind::kPermute, x, groups), 0);
-  }
-  if (opcode == kCollectiveBroadcast) {
-    return SelectByInstance(Members(groups), Exchange(Kind::kBroadcast, x, groups), 0);
   }
   const auto& attrs = collective.as<CollectiveAttrs>();
   if (opcode == kAllReduce) return AllReduce(x, groups, attrs.to_apply, target);
@@ -184,6 +229,7 @@ Tensor LowerCollective(Tensor op, const Target& target) {
   Groups groups = *CollectiveGroups(builder.module(), builder.computation(), collective);
   Tensors arrays = op.operands();
   if (op.opcode() == kRaggedAllToAll) return RaggedAllToAll(arrays, groups);
+  if (HasRoot(collective)) return Pack(LowerRooted(collective, arrays, groups, target));
   if (op.opcode() == kAllToAll && op.shape().is_tuple()) {
     return MakeTuple(builder, AllToAll(arrays, groups));
   }

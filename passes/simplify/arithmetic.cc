@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "llvm/ADT/APFloat.h"
+#include "ir/float_format.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
 
@@ -85,7 +85,7 @@ std::optional<Tensor> DivideByPowerOfTwo(Tensor op) {
   if (divisor == nullptr || !IsFloat(op.type())) return std::nullopt;
   int exponent = 0;
   double fraction = std::frexp(divisor->GetDouble(0), &exponent);
-  int largest = -llvm::APFloat::semanticsMinExponent(FloatSemantics(op.type()));
+  int largest = -FormatOf(op.type()).min_exponent();
   if (std::abs(fraction) != 0.5 || std::abs(exponent) >= largest) return std::nullopt;
   return op.operand(0) * (1 / divisor->GetDouble(0));
 }

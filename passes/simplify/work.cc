@@ -12,6 +12,7 @@ bool IsCheap(Opcode opcode) {
                                kAdd,
                                kSubtract,
                                kMultiply,
+                               kFma,
                                kMaximum,
                                kMinimum,
                                kNegate,

@@ -27,7 +27,7 @@ std::string KernelConfig::ToString() const {
 
 absl::StatusOr<KernelConfig> ReadKernelConfig(const Instruction& fusion) {
   nlohmann::json json = nlohmann::json::parse(fusion.backend_config, nullptr, false);
-  if (!json.is_object() || !json["xjitc"].is_object()) {
+  if (!json.is_object() || json.size() != 1 || !json["xjitc"].is_object()) {
     return ErrorAt(fusion, "has a `backend_config` that is not of the form {\"xjitc\":{...}}");
   }
   KernelConfig config;

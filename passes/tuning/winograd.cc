@@ -6,7 +6,6 @@
 namespace xjitc {
 namespace {
 
-constexpr int64_t kPoints = int64_t{WinogradSchedule::kInputs} * WinogradSchedule::kInputs;
 // With fewer, the transforms cost more than the products that they save.
 constexpr int64_t kMinFeatures = 32;
 constexpr int64_t kMinPatches = 32;
@@ -33,7 +32,8 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
       !AllowsIt(nest[nest[contraction.reduced].inputs[0]])) {
     return std::nullopt;
   }
-  WinogradSchedule found{.image_axes = AxisBit(last - 4) - 1,
+  WinogradSchedule found{.outputs = target.fast_convolutions ? 4 : 2,
+                         .image_axes = AxisBit(last - 4) - 1,
                          .height_axis = last - 4,
                          .width_axis = last - 3,
                          .feature_axis = last - 2};
@@ -48,21 +48,19 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
       nest.Stride(input.index, last - 1).has_value() &&
       nest.Stride(input.index, last - 1) == nest.Stride(input.index, found.height_axis) &&
       nest.Stride(filter.index, found.feature_axis) == 1;
-  auto patches_along = [&](int axis) {
-    return CeilDiv(nest.axes[axis].extent, WinogradSchedule::kOutputs);
-  };
+  auto patches_along = [&](int axis) { return CeilDiv(nest.axes[axis].extent, found.outputs); };
   found.patch_count = nest.PointCount(found.image_axes) * patches_along(found.height_axis) *
                       patches_along(found.width_axis);
   if (!has_form || std::min(features, found.input_features) < kMinFeatures ||
       features % (2 * found.lanes) != 0 || found.input_features % found.lanes != 0 ||
       found.patch_count < kMinPatches ||
-      kPoints * features * found.input_features * ByteWidth(kF32) > kMaxFilterBytes) {
+      found.points() * features * found.input_features * ByteWidth(kF32) > kMaxFilterBytes) {
     return std::nullopt;
   }
   bool is_wide = target.vector_registers >= 32 && features % (4 * found.lanes) == 0;
   found.tile_vectors = is_wide ? 4 : 2;
   // A block's transformed input and products share the cache with the filter that passes by.
-  int64_t patch_bytes = kPoints *
+  int64_t patch_bytes = found.points() *
                         (found.input_features + int64_t{found.tile_vectors} * found.lanes) *
                         ByteWidth(kF32);
   int64_t most_patches = std::max<int64_t>(target.l2_bytes * 3 / 4 / patch_bytes, 12);
@@ -77,7 +75,7 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
     }
   }
   int64_t per_patch =
-      kPoints * found.input_features * features + 400 * (found.input_features + features);
+      found.points() * (found.input_features * features + 11 * (found.input_features + features));
   found.cycles = static_cast<double>(least_work) * static_cast<double>(per_patch) / found.lanes;
   return found;
 }

@@ -11,14 +11,15 @@ namespace xjitc {
 
 // A 3x3 convolution of f32 with unit strides, whose features lie last in all three arrays.
 struct WinogradSchedule {
-  static constexpr int kOutputs = 4;  // Along each side of a patch.
-  static constexpr int kInputs = 6;
+  int inputs() const { return outputs + 2; }
+  int64_t points() const { return int64_t{inputs()} * inputs(); }
 
+  int outputs = 2;  // Along each side of a patch: 2 or 4.
   AxisSet image_axes = 0;
   int height_axis = 0;
   int width_axis = 0;
-  int feature_axis =
-      0;  // Of the result. The two after it are the window's rows, and their contents.
+  // Of the result. The two axes after it are the window's rows, and their contents.
+  int feature_axis = 0;
   int64_t input_features = 0;
   int lanes = 1;
   int tile_rows = 1;  // Of the register tile: patches, by vectors of features.

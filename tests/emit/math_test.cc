@@ -25,6 +25,7 @@ struct Function {
 
 const Function kFunctions[] = {
     {kExp, expl},
+    {kExp2, exp2l},
     {kExpm1, expm1l},
     {kLogistic, [](Wide x) { return 1 / (1 + expl(-x)); }},
     {kTanh, tanhl},
@@ -33,6 +34,7 @@ const Function kFunctions[] = {
     {kErf, erfl},
     {kLog, logl},
     {kLog1p, log1pl},
+    {kLog2, log2l},
     {kAsinh, asinhl},
     {kAcosh, acoshl},
     {kAtanh, atanhl},

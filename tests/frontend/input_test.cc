@@ -59,6 +59,43 @@ TEST(Input, CountsLinesAndColumnsAlikeWithCrlfAndAByteOrderMark) {
             Reading("main {\n  x = f32[] oops()\n}\n"));
 }
 
+// A field of one byte, whose number is under 2048.
+std::string Flag(int number) {
+  return {static_cast<char>(number << 3 | 0x80), static_cast<char>(number >> 4), 1};
+}
+
+// A module with more fields in itself, in its computation and in its one instruction.
+std::string WithFields(const std::string& in_module, const std::string& in_computation,
+                       const std::string& in_instruction) {
+  std::string x = Wrapped(1, "x") + Wrapped(2, "parameter") + Wrapped(3, "\x10\x0b");
+  std::string main = Wrapped(1, "main") + Wrapped(2, x + in_instruction) + in_computation;
+  return Reading(Wrapped(1, "m") + Wrapped(3, main) + in_module);
+}
+
+TEST(Input, RefusesAFieldThatItDoesNotKnow) {
+  EXPECT_THAT(WithFields("", "", Flag(104)),
+              HasSubstr("in `main`: error: `x` cannot be read: it has field 104, which xjitc"));
+  EXPECT_THAT(WithFields("", "", Wrapped(3, Wrapped(5, Flag(40)))),
+              HasSubstr("`x` cannot be read: its `shape.layout` has field 40"));
+  EXPECT_THAT(WithFields("", "", Flag(60)),
+              HasSubstr("the field `is_stable`, which xjitc does not know on a `parameter`"));
+  EXPECT_THAT(WithFields("", Flag(30), ""), HasSubstr("in `main`: error: the computation"));
+  EXPECT_THAT(WithFields(Flag(30), "", ""),
+              HasSubstr("module `m` cannot be read: it has field 30"));
+}
+
+TEST(Input, SkipsTheFieldsThatCannotChangeAResult) {
+  std::string plain = WithFields("", "", "");
+  EXPECT_THAT(plain, HasSubstr("ROOT x = f32[] parameter(0)"));
+  EXPECT_EQ(WithFields(Flag(23), "", Flag(73) + Wrapped(7, Flag(500)) + Wrapped(15, "")), plain);
+}
+
+TEST(Input, AsksWhichOfTwoReadingsIsMeant) {
+  std::string both = ModuleProto() + Wrapped(1, ModuleProto());
+  EXPECT_THAT(Reading(both), HasSubstr("reads both as an HloModuleProto and as an HloProto"));
+  EXPECT_THAT(Reading(both, "HloModuleProto"), HasSubstr("negate(x)"));
+}
+
 TEST(Input, TellsTheWrappersOfABinaryProtoApart) {
   std::string buffers = Wrapped(3, Wrapped(2, Wrapped(2, "\x08\x01")));
   std::string hlo = Wrapped(1, ModuleProto()) + buffers;

@@ -23,8 +23,9 @@ list(JOIN targets , targets)
 file(GLOB regressions CONFIGURE_DEPENDS regressions/*.hlo)
 add_test(NAME regressions COMMAND random_programs --target ${targets} ${regressions})
 add_test(NAME random_programs COMMAND random_programs --target ${targets} --count 150)
+add_test(NAME random_kernels COMMAND random_programs --target ${targets} --kernels --count 200)
 add_test(NAME random_programs_long
   COMMAND random_programs --target ${targets} --seed 150 --count 1000)
 set_tests_properties(random_programs_long PROPERTIES LABELS slow)
-set_tests_properties(regressions random_programs random_programs_long
+set_tests_properties(regressions random_programs random_kernels random_programs_long
   PROPERTIES ENVIRONMENT "${environment}")

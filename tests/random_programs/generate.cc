@@ -14,7 +14,7 @@ ElementType ChooseType(Random& random, const GeneratorOptions& options) {
     return random.OneOf({kPred, kS8, kS16, kS64, kU8, kU16, kU32, kU64, kBF16, kF16, kF64, kF64});
   }
   return random.OneOf({kS2, kS4, kU2, kU4, kF4E2M1FN, kF8E3M4, kF8E4M3, kF8E4M3FN, kF8E4M3FNUZ,
-                       kF8E4M3B11FNUZ, kF8E5M2, kF8E5M2FNUZ, kC64, kC64, kC128});
+                       kF8E4M3B11FNUZ, kF8E5M2, kF8E5M2FNUZ, kF8E5M3FNU, kC64, kC64, kC128});
 }
 
 // Sizes crowd around the widths of vectors and tiles, where tails begin and end.
@@ -87,7 +87,11 @@ Module GenerateProgram(uint64_t seed, const GeneratorOptions& options) {
   Module module = {.name = absl::StrCat("random_", seed)};
   Builder builder(module, "main");
   Grower grower(theme, builder, /*depth=*/0);
-  grower.Grow(random.Between(2, theme.max_elements > 20'000 ? 6 : 16));
+  if (options.kernels) {
+    grower.GrowKernel();
+  } else {
+    grower.Grow(random.Between(2, theme.max_elements > 20'000 ? 6 : 16));
+  }
   module.entry_id = builder.Finish(MakeTuple(builder, grower.Results()));
   for (InstId id : module.entry().Parameters()) {
     module.entry()[id].name = absl::StrCat("p", id.index);

@@ -99,6 +99,20 @@ Tensor Grower::AttentionStep(Tensor x) {
                         : result;
 }
 
+// Large enough for the fast algorithms. Most windows of the mask are empty, and must give 0.
+Tensor Grower::MaskConvolutionStep(Tensor x) {
+  if (depth_ > 0 || theme_.max_elements <= 10'000) return x;
+  int64_t features = random_.OneOf({32, 64});
+  Dims dims = {random_.Between(1, 2), random_.Between(22, 27), random_.Between(22, 27), features};
+  Tensor pixels = Iota(builder_, kS32, dims, 1) * 5 + Iota(builder_, kS32, dims, 2);
+  Tensor is_lit = Eq(pixels % random_.Between(23, 60), 0);
+  Tensor mask = Convert(is_lit & Fresh(kPred, dims), kF32);
+  Tensor weights = builder_.Parameter(Shape::Array(kF32, {3, 3, features, 32}));
+  WindowDimension side = {.size = 3, .padding_low = 1, .padding_high = 1};
+  ConvolutionAttrs attrs = {{side, side}, {0, 3, {1, 2}, 2, 3, {0, 1}, 0, 3, {1, 2}}};
+  return builder_.Op(kConvolution, {mask, weights}, attrs);
+}
+
 Tensor Grower::ConvolutionStep(Tensor x) {
   int64_t spatial = random_.OneOf({0, 1, 1, 2, 2, 2, 2, 2, 3}), rank = spatial + 2;
   // Each array has its dimensions in the order (batch or input, feature or output, space...).

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/dead_code.h"
+#include "passes/kernel.h"
+#include "passes/lowering/values.h"
 #include "tests/random_programs/grower.h"
 
 namespace xjitc::random_programs {
@@ -137,6 +140,26 @@ Tensor Grower::CallStep(Tensor x) {
   body.Grow(random_.Between(1, 4));
   ComputationId id = callee.Finish(MakeTuple(callee, body.Results()));
   return KeepAll(builder_.Op(kCall, arguments, CallAttrs{.to_apply = id}));
+}
+
+void Grower::GrowKernel() {
+  Builder kernel(builder_.module(), "kernel");
+  Grower body(theme_, kernel, /*depth=*/0);
+  body.Grow(random_.Between(1, 4));
+  Tensors results = body.Results();
+  if (results.size() > 2 && random_.Percent(70)) results.erase(results.begin(), results.end() - 2);
+  ComputationId id = kernel.Finish(Pack(results));
+  Computation& computation = builder_.module()[id];
+  RemoveDeadInstructions(builder_.module(), computation);
+  Tensors arguments;
+  for (InstId parameter : computation.Parameters()) {
+    arguments.push_back(builder_.Parameter(computation[parameter].shape));
+  }
+  Instruction fusion = {.opcode = kFusion,
+                        .shape = computation.result_shape(),
+                        .attrs = FusionAttrs{FusionKind::kLoop, id},
+                        .backend_config = kBlankKernelConfig};
+  for (Tensor result : Unpack(builder_.Copy(fusion, arguments))) Keep(result);
 }
 
 // A few ops many times over, as in an unrolled loop. Whatever grows in the compiler with each round

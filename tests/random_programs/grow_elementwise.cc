@@ -41,6 +41,7 @@ Tensor Grower::BinaryStep(Tensor x) {
     y = Like(x);
   }
   if (random_.Percent(30)) std::swap(x, y);
+  if ((type == kF32 || type == kF64) && random_.Percent(3)) return Fma(x, y, Like(x));
   return Binary(opcode, x, y);
 }
 
@@ -55,11 +56,11 @@ Tensor Grower::MathStep(Tensor x) {
   }
   if (random_.Percent(35)) {
     if (random_.Percent(85)) x = Abs(x) + 1;
-    return Unary(random_.OneOf({kSqrt, kSqrt, kRsqrt, kLog, kLog1p, kAcosh}), x);
+    return Unary(random_.OneOf({kSqrt, kSqrt, kRsqrt, kLog, kLog2, kLog1p, kAcosh}), x);
   }
   if (random_.Percent(10)) return Unary(random_.OneOf({kAsin, kAcos, kAtanh}), x * 0.125);
-  return Unary(random_.OneOf({kExp, kExp, kTanh, kLogistic, kExpm1, kSin, kCos, kTan, kErf, kCbrt,
-                              kSinh, kCosh, kAsinh}),
+  return Unary(random_.OneOf({kExp, kExp, kExp2, kTanh, kLogistic, kExpm1, kSin, kCos, kTan, kErf,
+                              kCbrt, kSinh, kCosh, kAsinh}),
                x);
 }
 

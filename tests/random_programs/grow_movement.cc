@@ -40,6 +40,10 @@ Tensor Grower::ReshapeStep(Tensor x) {
 Tensor Grower::TransposeStep(Tensor x) { return Transpose(x, random_.Permutation(x.rank())); }
 
 Tensor Grower::ReverseStep(Tensor x) {
+  if (x.rank() > 0 && random_.Percent(15)) {
+    ShuffleAttrs attrs = {.dimensions = {AnyDimension(x)}, .shifts = {random_.Between(-9, 9)}};
+    return builder_.Op(kShuffle, {x}, attrs);
+  }
   return x.rank() == 0 ? x : Reverse(x, random_.Subset(x.rank(), random_.Between(1, x.rank())));
 }
 

@@ -204,6 +204,19 @@ Tensor Grower::TopKStep(Tensor x) {
 }
 
 // Reductions whose results go back into their rows: softmax, layer norm, or the like in any type.
+// The largest of v - max(v) is exactly 0, unless one use of v has other bits than the other.
+Tensor Grower::BelowPeakStep(Tensor x) {
+  x = Convert(WithRank(x, 1), FloatType());
+  Tensor factor = random_.Percent(60) ? FullLike(x, random_.OneOf({0.3, -1.7, 1e4 / 3})) : Like(x);
+  Tensor value = x * factor;
+  if (random_.Percent(40)) value = value + Like(x);
+  if (random_.Percent(20)) value = TransposeStep(value);
+  int64_t along = AnyDimension(value);
+  Tensor peak = Reduce(kMaximum, value, {along});
+  Tensor below = value - Broadcast(peak, value.dims(), Complement({along}, value.rank()));
+  return random_.Percent(50) ? below : Reduce(kMaximum, below, {along});
+}
+
 Tensor Grower::NormalizeStep(Tensor x) {
   x = WithRank(x, 1);
   Dims along = random_.Percent(70) ? Dims{x.rank() - 1}

@@ -26,6 +26,8 @@ class Grower {
 
   static Dims ChooseStepWeights(Random& random, bool is_model);
   void Grow(int64_t steps);
+  // Adds a fusion of a few steps that is marked as a kernel, whether or not they make one.
+  void GrowKernel();
   // The values that nothing uses yet, and a few that something does.
   Tensors Results();
 
@@ -100,6 +102,7 @@ class Grower {
   Tensor SortStep(Tensor x);
   Tensor TopKStep(Tensor x);
   Tensor NormalizeStep(Tensor x);
+  Tensor BelowPeakStep(Tensor x);
   Opcode AnyCombiner(ElementType type);
   Tensor Identity(Opcode combiner, ElementType type);
   WindowDimension AnyWindow(int64_t size);
@@ -111,6 +114,7 @@ class Grower {
   Tensor DenseLayerStep(Tensor x);
   Tensor AttentionStep(Tensor x);
   Tensor ConvolutionStep(Tensor x);
+  Tensor MaskConvolutionStep(Tensor x);
   ElementType ProductType(ElementType operand);
   int64_t MaxProducts() const { return 100 * theme_.max_elements; }
 

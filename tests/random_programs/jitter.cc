@@ -5,11 +5,9 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
-#include "ir/float_bits.h"
+#include "ir/float_format.h"
 #include "ir/interpreter/element.h"
 #include "ir/interpreter/interpreter.h"
-#include "llvm/ADT/APFloat.h"
 #include "tests/random_programs/random.h"
 
 namespace xjitc::random_programs {
@@ -38,9 +36,7 @@ bool IsCombining(Opcode opcode) {
 bool HasFloats(const Shape& shape) { return IsFloat(RealType(shape.type)); }
 
 double Epsilon(ElementType type) { return std::ldexp(1.0, -MantissaBits(type)); }
-double SmallestNormal(ElementType type) {
-  return std::ldexp(1.0, llvm::APFloat::semanticsMinExponent(FloatSemantics(type)));
-}
+double SmallestNormal(ElementType type) { return std::ldexp(1.0, FormatOf(type).min_exponent()); }
 
 Doubles ValuesOf(const Literal& array) { return interpreter::ReadValues<double>(AsParts(array)); }
 
@@ -61,14 +57,22 @@ Literal Magnitudes(const Literal& array) {
   return interpreter::RoundValues(array.shape(), values);
 }
 
-// Winograd's method is never exact, and the error of one output comes from its neighbours' terms
-// too.
+// Winograd's method multiplies each pixel of a window with other weights than its own too, and
+// halves the weights twice.
 bool SuitsWinograd(const Instruction& op, const std::vector<Literal>& operands) {
-  if (op.opcode != kConvolution || op.shape.type == kF64) return false;
+  if (op.opcode != kConvolution || op.shape.type == kF64 || !IsFloat(operands[1].shape().type))
+    return false;
   const auto& attrs = op.as<ConvolutionAttrs>();
   auto is_plain = [](const WindowDimension& d) { return d.size == 3 && d.stride == 1; };
   return std::ranges::count_if(attrs.window, is_plain) == 2 &&
          operands[1].shape().dims[attrs.labels.kernel_input_feature] >= 8;
+}
+
+// An array whose elements are all twice the largest of `sizes`.
+Literal Levelled(const Literal& sizes) {
+  Doubles values = ValuesOf(sizes);
+  if (!values.empty()) std::ranges::fill(values, 2 * std::ranges::max(values));
+  return interpreter::RoundValues(sizes.shape(), values);
 }
 
 // Stands in for the float ops of a module, which become custom calls named by their number.
@@ -102,13 +106,6 @@ class Jitter : public Environment {
                                       : std::vector<Doubles>{Errors(op, operands, value)};
     for (size_t i = 0; i < arrays.size(); ++i) {
       if (HasFloats(arrays[i].shape())) arrays[i] = Disturb(op, arrays[i], errors[i]);
-    }
-    if (IsAnyOf(op.opcode, {kMultiply, kFft}) ||
-        (op.shape.is_array() && BitWidth(op.shape.type) == 16)) {
-      Doubles values = ValuesOf(arrays[0]);
-      for (size_t i = 0; i < values.size(); ++i) {
-        if (errors[0][i] > 0 && !std::isnan(values[i])) may_stay_wide_.insert(std::fabs(values[i]));
-      }
     }
     return op.shape.is_tuple() ? Literal::Tuple(arrays) : arrays[0];
   }
@@ -159,11 +156,6 @@ class Jitter : public Environment {
             Residual(op.opcode, a[i], b[i], results[i]) != 0) {
           errors[i] = ulp(results[i]);
         }
-        if (op.opcode != kAdd && op.opcode != kSubtract) continue;
-        for (double term : {a[i], b[i]}) {
-          if (may_stay_wide_.contains(std::fabs(term)))
-            errors[i] += ulp(std::max(std::fabs(term), std::fabs(results[i])));
-        }
       }
     } else if (IsMath(op.opcode)) {
       Doubles a = ValuesOf(operands[0]);
@@ -205,6 +197,10 @@ class Jitter : public Environment {
       grid = IsProductSum(op.opcode) ? grid * Grid(operands[i]) : std::min(grid, Grid(operands[i]));
       operands[i] = Magnitudes(operands[i]);
     }
+    if (SuitsWinograd(op, operands)) {
+      operands[1] = Levelled(operands[1]);
+      grid /= 4;
+    }
     Literal totals = Evaluate(module_, op, operands).value();
     for (size_t r = 0; r < results.size(); ++r) {
       const Shape& shape = results[r].shape();
@@ -215,10 +211,6 @@ class Jitter : public Environment {
       double epsilon = Epsilon(BitWidth(type) < 32 && !is_stepwise ? kF32 : type);
       Doubles sizes = ValuesOf(op.shape.is_tuple() ? totals.elements()[r] : totals);
       Doubles values = ValuesOf(results[r]);
-      if (SuitsWinograd(op, operands) && !sizes.empty()) {
-        std::ranges::fill(sizes, 2 * std::ranges::max(sizes));
-        grid = 0;
-      }
       // So many terms of a sum are taken to be subnormal, and flushed, if any can be.
       double tiny_terms = IsProductSum(op.opcode) && grid < SmallestNormal(type) ? 4 : 0;
       for (size_t i = 0; i < sizes.size(); ++i) {
@@ -297,9 +289,6 @@ class Jitter : public Environment {
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   bool keeps_ties_;  // As a real function does, so that the largest of many equals can go down.
   std::vector<Instruction> ops_;
-  // One sum may take a product or a 16-bit result unrounded while another user sees it rounded.
-  // Such a value is known by its size, which stays the same wherever it is moved.
-  absl::flat_hash_set<double> may_stay_wide_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "frontend/arrays.h"
 #include "frontend/read_group.h"
@@ -31,10 +32,16 @@ struct Flags {
   GeneratorOptions generator;
 };
 
+bool IsRefusal(const Failure& failure) {
+  return failure.kind == Failure::Kind::kError &&
+         absl::StrContains(failure.message, "remove the `backend_config`");
+}
+
 // Whether the program passes.
 bool Check(const Flags& flags, const Module& module, const std::string& target, uint64_t seed) {
   std::optional<Failure> failure = Try(module, target, seed);
   if (!failure) return true;
+  if (flags.generator.kernels && IsRefusal(*failure)) return true;
   auto report = [&] {
     return absl::StrFormat("--seed %d --target %s: %s", seed, target,
                            absl::StripAsciiWhitespace(failure->message));
@@ -112,6 +119,7 @@ int Main(int argc, char** argv) {
   app.add_option("--elements", flags.generator.elements, "A bound on the size of arrays");
   app.add_flag("!--no-places", flags.generator.places, "Keep all ops on one device");
   app.add_flag("!--no-rare-types", flags.generator.rare_types, "Leave out complex and tiny types");
+  app.add_flag("--kernels", flags.generator.kernels, "Write kernels, which may also be refused");
   app.add_option("--shrink-to", flags.shrink_to, "A folder for failures, each made small")
       ->check(CLI::ExistingDirectory);
   app.add_option("--export-to", flags.export_to, "Only write NAME.hlo and NAME.in.npz to a folder")

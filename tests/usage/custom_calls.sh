@@ -61,3 +61,27 @@ array x.npy 'f32[2]' '{1, 2}'
 run=(xjitc run aliases.hlo --custom-call increment --inputs x.npy --plugin increment.so)
 prints '\{1, 2, 11, 2, 22, 4\}' "${run[@]}"
 prints '\{1, 2, 11, 2, 22, 4\}' "${run[@]}" --interpret
+
+# The function gets its operands, and gives its results, in the layouts that the call asks for.
+cat > layouts.hlo <<'END'
+ENTRY e {
+  x = f32[2,3] constant({{1, 2, 3}, {4, 5, 6}})
+  read = f32[2,3]{1,0} custom-call(x), custom_call_target="copy_bytes",
+    operand_layout_constraints={f32[2,3]{0,1}}
+  written = f32[2,3]{0,1} custom-call(x), custom_call_target="copy_bytes",
+    operand_layout_constraints={f32[2,3]{1,0}}
+  ROOT both = f32[4,3] concatenate(read, written), dimensions={0}
+}
+END
+cat > copy_bytes.c <<'END'
+#include <string.h>
+#include "xjitc.h"
+int copy_bytes(const xjitc_call* call) {
+  memcpy(call->outputs[0].data, call->inputs[0].data, 6 * sizeof(float));
+  return call->inputs[0].dims[0] != 2;
+}
+END
+cc -shared -fPIC "${strict[@]}" copy_bytes.c -Iout -o copy_bytes.so
+run=(xjitc run layouts.hlo --custom-call copy_bytes --plugin copy_bytes.so)
+prints '\{1, 4, 2, 5, 3, 6, 1, 3, 5, 2, 4, 6\}' "${run[@]}"
+prints '\{1, 4, 2, 5, 3, 6, 1, 3, 5, 2, 4, 6\}' "${run[@]}" --interpret

@@ -13,3 +13,25 @@ with_rows 3
 prints '^ok' xjitc run tuned.hlo --compare-interpreter
 with_rows 0
 refuses 'tuned.hlo:[0-9]+:.*tile_rows' xjitc compile tuned.hlo -o out
+
+# The JSON may be spaced in any way, but may hold nothing else.
+with_rows 1
+sed -E 's/\{"xjitc":\{/{ "xjitc" : { /' tuned.hlo > spaced.hlo
+prints '"tile_rows":1,' xjitc ir spaced.hlo --stage optimized
+sed 's/{"xjitc"/{xjitc/' tuned.hlo > unquoted.hlo
+refuses 'unquoted.hlo:[0-9]+:.*not of the form' xjitc compile unquoted.hlo -o out
+
+# kernel SHAPE BODY: a program whose one kernel was written by hand.
+kernel() {
+  echo "body { p = f32[16,16] parameter(0) $2 }
+    ENTRY e { x = f32[16,16] parameter(0)
+              ROOT y = $1 fusion(x), kind=kLoop, calls=body, backend_config={\"xjitc\":{}} }" > kernel.hlo
+  xjitc run kernel.hlo --compare-interpreter
+}
+contract='lhs_contracting_dims={1}, rhs_contracting_dims={0}'
+prints '^ok' kernel 'f32[16,16]' "a = dot(p, p), $contract ROOT b = tanh(a)"
+refuses 'inside the loop' kernel 'f32[16,16]' "a = dot(p, p), $contract ROOT b = dot(a, p), $contract"
+refuses 'cannot hold' kernel 'f32[16,16]' 'ROOT c = cholesky(p), lower=true'
+refuses 'cannot hold' kernel 'bf16[16,16]' 'h = bf16[16,16] convert(p) ROOT s = add(h, h)'
+refuses 'writes 16 elements, but its kernel loops over 256' kernel '(f32[16,16], f32[1,16])' \
+  'a = negate(p) b = slice(p), slice={[0:1], [0:16]} ROOT t = tuple(a, b)'

@@ -60,6 +60,13 @@ Value Exp(Value x) {
   return Ldexp(Evaluate(kExpPolynomial, Reduce(x, n)), n);
 }
 
+// Exact for whole numbers.
+Value Exp2(Value x) {
+  x = ClampMagnitude(x, kExpLimit.For(x) * log2e);
+  Value n = RoundedProduct(x, 1).number;
+  return Ldexp(Evaluate(kExpPolynomial, (x - n) * ln2), n);
+}
+
 // Only the last sum rounds by much, so a result that a float can hold comes out exactly.
 Value PreciseExp(const DoubleWord& x) {
   double limit = kExpLimit.For(x.high);

@@ -16,12 +16,17 @@ constexpr SplitConstant kTwoThirds = {.high = {0x1.555556p-1, 0x1.5555555555555p
 // From here on, x^2 + 1 rounds to x^2.
 constexpr double kLarge = 0x1p28;
 
-// 2 s is written as f - s f, which keeps the error of the division out of the leading term.
-Value LogOfParts(Value f, Value exponent) {
+// ln(1 + f). Its 2 s is written as f - s f, which keeps the error of the division out of the
+// leading term.
+Value LogNearOne(Value f) {
   Value s = f / (f + 2);
   Value square = s * s;
   Value tail = MulAdd(square, Evaluate(kLogPolynomial, square), -f);
-  return MulAdd(exponent, std::numbers::ln2, MulAdd(s, tail, f));
+  return MulAdd(s, tail, f);
+}
+
+Value LogOfParts(Value f, Value exponent) {
+  return MulAdd(exponent, std::numbers::ln2, LogNearOne(f));
 }
 
 // ln(1 + x), and ln(2) more where `doubled`.
@@ -39,6 +44,12 @@ Value Log1pOfMultiple(Value x, Value doubled) {
 Value Log(Value x) {
   auto [mantissa, exponent] = Frexp(x);
   return LogOfParts(mantissa - 1, exponent);
+}
+
+// Exact for powers of two.
+Value Log2(Value x) {
+  auto [mantissa, exponent] = Frexp(x);
+  return MulAdd(LogNearOne(mantissa - 1), std::numbers::log2e, exponent);
 }
 
 DoubleWord PreciseLog(Value x) {

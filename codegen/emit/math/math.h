@@ -1,8 +1,7 @@
 // The math library: functions of f32 and f64, inlined as straight code for any lane count, on CPUs
 // and GPUs alike. Special values follow C, and docs/numerics.md has the measured errors.
 //
-// Call these under `NoContraction`, as `EmitElementwise` does. They fuse where they mean to, so a
-// result is the same wherever it is computed.
+// They fuse products only where they mean to, so a result is the same wherever it is computed.
 
 #pragma once
 
@@ -12,6 +11,7 @@ namespace xjitc {
 
 // exponential.cc
 Value Exp(Value x);
+Value Exp2(Value x);
 Value Expm1(Value x);
 Value Logistic(Value x);
 Value Sinh(Value x);
@@ -22,6 +22,7 @@ Value Erf(Value x);
 // logarithm.cc
 Value Log(Value x);
 Value Log1p(Value x);
+Value Log2(Value x);
 Value Asinh(Value x);
 Value Acosh(Value x);
 Value Atanh(Value x);

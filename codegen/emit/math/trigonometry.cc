@@ -46,7 +46,6 @@ Value OfHugeAngles(const PeriodicFunction& function, Value x) {
   Emitter& emitter = x.emitter();
   auto of_scalar = [&](Value angle) {
     Value result = CallRareFunction(function.name, Cast(angle, kF64), [&](Value huge) {
-      NoContraction exact(huge.emitter());
       return function.of_reduced(ReduceHugeAngle(huge), NoSign(huge));
     });
     return Cast(result, x.type());

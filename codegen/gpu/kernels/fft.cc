@@ -169,8 +169,10 @@ class FftBlock {
 
 Grid FftGrid(const FftKernel& kernel, const Machine& machine) {
   int64_t line_count = LinesPerBlock(kernel, machine);
-  return {"fft", CeilDiv(kernel.outer * kernel.inner, line_count),
-          [=](ThreadBlock& block) { FftBlock(kernel, line_count, block).Emit(); }};
+  return {"fft", CeilDiv(kernel.outer * kernel.inner, line_count), [=](ThreadBlock& block) {
+            FreeFusion fusion(block.emitter);
+            FftBlock(kernel, line_count, block).Emit();
+          }};
 }
 
 }  // namespace xjitc::gpu

@@ -48,6 +48,9 @@ class Reducers {
   Values Combine(const NestEvaluator& at, const Values& a, const Values& b) const {
     return Collect(at, [&](NodeId id, Slice own) { return at.Combine(id, own(a), own(b)); });
   }
+  Values Accumulate(NestEvaluator& at, const Values& partial) const {
+    return Collect(at, [&](NodeId id, Slice own) { return at.Accumulate(id, own(partial)); });
+  }
   void Provide(NestEvaluator& at, const Values& totals) const {
     Collect(at, [&](NodeId id, Slice own) {
       at.ProvideReduced(id, own(totals));
@@ -236,17 +239,19 @@ class ReduceLaunch {
     if (!reads_parts_) at.Hoist(nest_.Needed(reducers_.nodes()));
     auto add = [&](Value step) {
       Values next;
+      Values combined;
       if (reads_parts_) {
         for (size_t i = 0; i < reducers_.types().size(); ++i) {
           next.push_back(PartAt(block, i, output, step).Load(s.output_lanes));
         }
+        combined = reducers_.Combine(at, sums.Get(), next);
       } else {
         NestEvaluator inner = at;
         reduced_.Bind(inner, step, s.step_lanes);
         next = reducers_.Contributions(inner);
+        combined = reducers_.Accumulate(inner, sums.Get());
         inner.StoreAll(/*inner=*/true);
       }
-      Values combined = reducers_.Combine(at, sums.Get(), next);
       for (size_t i = 0; !reducers_.may_repeat_initial() && i < next.size(); ++i) {
         combined[i] = Select(Eq(step, first), next[i], combined[i]);
       }

@@ -284,10 +284,16 @@ std::optional<Complex> ComplexFunction(Opcode opcode, Complex z) {
       return Rsqrt(z);
     case kExp:
       return Exp(z);
+    case kExp2:
+      return Exp({z.re * std::numbers::ln2, z.im * std::numbers::ln2});
     case kExpm1:
       return Expm1(z);
     case kLog:
       return Log(z);
+    case kLog2: {
+      auto [re, im] = Log(z);
+      return Complex{re * std::numbers::log2e, im * std::numbers::log2e};
+    }
     case kLog1p:
       return Log1p(z);
     case kLogistic:

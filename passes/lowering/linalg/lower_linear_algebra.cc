@@ -68,15 +68,9 @@ bool IsHostLinearAlgebra(const Instruction& instruction) {
 }
 
 absl::Status LowerLinearAlgebra(Module& module, const PassOptions& options) {
-  absl::Status status;
-  RewriteWhere(
+  return TryRewriteWhere(
       module, [](const Instruction& op) { return IsLinearAlgebra(op) || CallsRoutine(op); },
-      [&](Tensor op) -> std::optional<Tensor> {
-        absl::StatusOr<Tensor> lowered = Lower(op, options.target);
-        status.Update(lowered.status());
-        return lowered.value_or(op);
-      });
-  return status;
+      [&](Tensor op) { return Lower(op, options.target); });
 }
 
 }  // namespace xjitc

@@ -1,0 +1,12 @@
+#include "passes/lowering/expand_definitions.h"
+
+#include "ir/definitions/definitions.h"
+#include "passes/lowering/traversal.h"
+
+namespace xjitc {
+
+absl::Status ExpandDefinitions(Module& module, const PassOptions& /*options*/) {
+  return TryRewriteWhere(module, HasDefinition, ExpandDefinition);
+}
+
+}  // namespace xjitc

@@ -1,0 +1,11 @@
+// Replaces the ops of `ir/definitions/definitions.h` by their definitions.
+
+#pragma once
+
+#include "passes/pass.h"
+
+namespace xjitc {
+
+absl::Status ExpandDefinitions(Module& module, const PassOptions& options);
+
+}  // namespace xjitc
