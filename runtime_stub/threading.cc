@@ -1,12 +1,7 @@
 // Gives each instance of each module a thread, and a pool if its kernels fork. The first instance
 // runs on the caller's thread.
 
-#include <fcntl.h>
-#include <sched.h>
-#include <unistd.h>
-
-#include <cstdlib>
-
+#include "runtime_stub/cpu_count.h"
 #include "runtime_stub/instance.h"
 #include "runtime_stub/thread.h"
 #include "runtime_stub/thread_pool.h"
@@ -35,28 +30,6 @@ namespace {
 
 Patience PatienceIn(const xjitc_group& group) {
   return {.spin_nanoseconds = group.is_crowded ? 0 : 5'000, .yield_nanoseconds = 200'000};
-}
-
-// A container may see all of the machine's CPUs, but be allowed the time of only a few. 0 if not.
-int64_t CpuQuota() {
-  int file = open("/sys/fs/cgroup/cpu.max", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return 0;
-  char text[64] = {};  // "QUOTA PERIOD", where the quota may be "max".
-  bool is_read = read(file, text, sizeof(text) - 1) > 0;
-  close(file);
-  char* rest = nullptr;
-  int64_t quota = std::strtol(text, &rest, 10);
-  int64_t period = std::strtol(rest, nullptr, 10);
-  return is_read && period > 0 ? (quota + period - 1) / period : 0;
-}
-
-int32_t AvailableCpus() {
-  cpu_set_t allowed;
-  int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                      ? CPU_COUNT(&allowed)
-                      : sysconf(_SC_NPROCESSORS_ONLN);
-  int64_t quota = CpuQuota();
-  return static_cast<int32_t>(quota > 0 && quota < count ? quota : count);
 }
 
 void RunAndRetire(Instance& instance, xjitc_context& context) {

@@ -1,7 +1,8 @@
 #include "runtime_stub/cuda/visible_list.h"
 
-#include <cstdlib>
 #include <cstring>
+
+#include "runtime_stub/read_integer.h"
 
 namespace xjitc_v1::cuda {
 namespace {
@@ -20,8 +21,7 @@ int ParseList(xjitc_group* group, const char* list, int device_count, int* ordin
     next = entry + std::strcspn(entry, ",");
     const char* end = next;
     while (end > entry && std::strchr(kSpaces, end[-1])) --end;
-    char* number_end = nullptr;
-    int64_t ordinal = std::strtol(entry, &number_end, 10);
+    auto [ordinal, number_end] = ReadInteger(entry);
     bool is_number = end > entry && number_end == end;
     if (!is_number || ordinal < 0 || ordinal >= device_count) {
       xjitc_v1_fail(group, XJITC_INVALID_ARGUMENT,

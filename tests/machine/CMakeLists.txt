@@ -1,0 +1,6 @@
+# What the compiler and the runtime make of the machine: its CPUs and their features.
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(machine_test ${sources})
+target_link_libraries(machine_test PRIVATE xjitc_test_support xjitc_rt GTest::gtest_main)
+add_test(NAME machine COMMAND machine_test)
