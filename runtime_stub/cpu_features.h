@@ -5,7 +5,7 @@
 namespace xjitc_v1 {
 
 // The first feature that `features`, such as ",avx2,fma,", names and this CPU lacks, between its
-// commas; or null. Features that generated code never uses, such as "rdrnd", are not checked.
+// commas; or null. Generated code uses none but those of `cpu_features.def`.
 const char* FindMissingFeature(const char* features);
 
 }  // namespace xjitc_v1

@@ -24,8 +24,7 @@ constexpr bool kVerifyUnits = true;
 std::string Features(const Target& target) {
   // LLVM picks the oldest PTX that has the chip, which for sm_75 has no tensor cores yet.
   if (target.is_gpu()) return target.gpu.architectures.front() < 80 ? "+ptx70" : "";
-  // With VBMI, LLVM 22 never finishes lowering a broadcast of some of a register's upper bytes.
-  return target.cpu.features + (target.cpu.is_avx512() ? ",-avx512vbmi" : "");
+  return target.cpu.features;
 }
 
 std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {

@@ -18,9 +18,9 @@ namespace {
 using Architecture = CpuTarget::Architecture;
 
 std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const llvm::Triple& triple, const std::string& cpu,
-                                                 const std::string& features = "") {
+                                                 const std::string& changes = "") {
   return std::unique_ptr<llvm::MCSubtargetInfo>(
-      LlvmBackend(triple).createMCSubtargetInfo(triple, cpu, features));
+      LlvmBackend(triple).createMCSubtargetInfo(triple, cpu, changes));
 }
 
 // A virtual machine may lack features that its CPU's name implies, or have more.
@@ -33,14 +33,43 @@ std::string HostFeatures() {
   return absl::StrJoin(features, ",");
 }
 
-// All that `cpu` has after `changes`, and what the changes took from it.
+const char* BaselineCpu(const llvm::Triple& triple) {
+  return triple.isX86() ? "x86-64" : "generic";
+}
+
+// The features of `cpu`, less those that only tune the choice of instructions.
+std::unique_ptr<llvm::MCSubtargetInfo> InstructionSet(const llvm::Triple& triple,
+                                                      const std::string& cpu) {
+  auto subtarget = Subtarget(triple, cpu);
+  subtarget->setDefaultFeatures(cpu, /*TuneCPU=*/"", "");
+  return subtarget;
+}
+
+// The part of `actual` that a CPU is sure to have once it has passed the check in `xjitc_create`.
+std::unique_ptr<llvm::MCSubtargetInfo> CheckedPart(const llvm::MCSubtargetInfo& actual) {
+  static constexpr std::pair<llvm::Triple::ArchType, const char*> kChecked[] = {
+#define XJITC_X86_FEATURE(name, ...) {llvm::Triple::x86_64, "+" name},
+#define XJITC_AARCH64_FEATURE(name, ...) {llvm::Triple::aarch64, "+" name},
+#include "runtime_stub/cpu_features.def"
+  };
+  const llvm::Triple& triple = actual.getTargetTriple();
+  auto checked = InstructionSet(triple, BaselineCpu(triple));
+  for (auto [architecture, feature] : kChecked) {
+    if (architecture == triple.getArch() && actual.checkFeatures(feature)) {
+      checked->ApplyFeatureFlag(feature);
+    }
+  }
+  return checked;
+}
+
+// What code may use of all that `cpu` has after `changes`, and what it must do without.
 std::string ListFeatures(const llvm::Triple& triple, const std::string& cpu,
                          const std::string& changes) {
-  auto named = Subtarget(triple, cpu);
-  auto actual = Subtarget(triple, cpu, changes);
+  auto named = InstructionSet(triple, cpu);
+  auto usable = CheckedPart(*Subtarget(triple, cpu, changes));
   std::vector<std::string> features;
-  for (const llvm::SubtargetFeatureKV& feature : actual->getAllProcessorFeatures()) {
-    if (actual->hasFeature(feature.Value)) {
+  for (const llvm::SubtargetFeatureKV& feature : usable->getAllProcessorFeatures()) {
+    if (usable->hasFeature(feature.Value)) {
       features.push_back(absl::StrCat("+", feature.Key));
     } else if (named->hasFeature(feature.Value)) {
       features.push_back(absl::StrCat("-", feature.Key));
@@ -110,7 +139,7 @@ absl::StatusOr<CpuTarget> DescribeCpu(absl::string_view triple_name, absl::strin
   if (is_host) {
     target.cpu = llvm::sys::getHostCPUName().str();
   } else {
-    target.cpu = std::string(!cpu.empty() ? cpu : triple.isX86() ? "x86-64" : "generic");
+    target.cpu = std::string(!cpu.empty() ? cpu : BaselineCpu(triple));
   }
   RETURN_IF_ERROR(CheckCpuName(triple, target.cpu));
   target.features = ListFeatures(triple, target.cpu, is_host ? HostFeatures() : "");

@@ -13,7 +13,8 @@ namespace xjitc {
 absl::StatusOr<CpuTarget> DescribeCpu(absl::string_view triple = "", absl::string_view cpu = "");
 
 // Whether code for `target` may use the feature that LLVM calls `name`, such as "avx512bf16".
-// `DescribeCpu` lists every such feature in `target.features`, the implied ones too.
+// `DescribeCpu` lists every such feature in `target.features`, the implied ones too. Beyond the
+// baseline, they are those that `runtime_stub/cpu_features.def` lets `xjitc_create` check.
 bool HasFeature(const CpuTarget& target, absl::string_view name);
 
 }  // namespace xjitc
