@@ -69,7 +69,7 @@ void Describe(CLI::App& app, CompileCommand& command) {
   app.description("Write objects or a library, a header and a manifest");
   app.footer(
       "Example: xjitc compile model.hlo -o out\n"
-      "         cc main.c out/*.o out/libxjitc_rt.a -Iout -lm");
+      "         cc main.c out/*.o out/libxjitc_rt.a -Iout -lm -lpthread -ldl");
   app.add_option("-o,--output", command.folder, "The folder")->required()->type_name("DIR");
   app.add_option("--name", command.program.name, "A C identifier; by default the input's stem")
       ->type_name("NAME");

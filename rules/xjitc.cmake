@@ -82,7 +82,7 @@ function(xjitc_add_library target)
     target_link_libraries(${target} INTERFACE
       "-Wl,--push-state,--as-needed,${XJITC_LAPACK_LIBRARY},--pop-state")
   endif()
-  target_link_libraries(${target} INTERFACE m)
+  target_link_libraries(${target} INTERFACE m pthread dl)
 endfunction()
 
 function(xjitc_add_golden_test test)

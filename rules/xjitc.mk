@@ -4,10 +4,11 @@
 #   NAME.golden              checks the results for NAME.in.npz against NAME.want.npz
 #
 # XJITC_FLAGS go to every program, and NAME_XJITC_FLAGS to that one alone. Files that the flags name
-# become dependencies.
+# become dependencies. Link a library with $(XJITC_LDLIBS).
 
 XJITC ?= xjitc
 XJITC_OUT ?= out
+XJITC_LDLIBS ?= -lm -lpthread -ldl
 
 xjitc_default_goal := $(.DEFAULT_GOAL)
 

@@ -79,7 +79,9 @@ absl::Status AddSharedLibrary(const Artifact& artifact, const std::string& path,
                                         scratch.last_temporary(),
                                         "--as-needed",
                                         "-l:libm.so.6",
-                                        "-l:libc.so.6"};
+                                        "-l:libc.so.6",
+                                        "-l:libpthread.so.0",
+                                        "-l:libdl.so.2"};
   if (artifact.NeedsLapack()) arguments.emplace_back("-l:liblapack.so.3");
   for (const std::string& folder : LibraryFolders(artifact.triple)) {
     arguments.push_back("-L" + folder);

@@ -84,7 +84,8 @@ std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& 
     manifest["objects"].push_back(ObjectFileName(program.name, i));
   }
   if (external.UsesPart("lapack")) manifest["link_flags"].push_back("-llapack");
-  manifest["link_flags"].push_back("-lm");
+  // Before glibc 2.34, threads and `dlopen` are in libraries of their own.
+  for (const char* flag : {"-lm", "-lpthread", "-ldl"}) manifest["link_flags"].push_back(flag);
   for (const std::string& name : program.custom_calls) {
     if (external.names.contains(name)) manifest["custom_calls"].push_back(name);
   }

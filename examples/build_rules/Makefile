@@ -3,6 +3,6 @@ include $(shell pkg-config --variable=makefile xjitc)
 model_XJITC_FLAGS = --config devices.json
 
 predict: main.c out/libmodel.a
-	$(CC) $^ -Iout -lm -o $@
+	$(CC) $^ -Iout $(XJITC_LDLIBS) -o $@
 
 test: model.golden

@@ -17,12 +17,12 @@ model=(transformer.hlo --bind weights.npz --config config.json)
 show xjitc plan "${model[@]}"
 show xjitc run "${model[@]}" --inputs transformer.in.npz --expect transformer.want.npz
 show xjitc compile "${model[@]}" -o cpu
-show cc -O2 main.c cpu/*.o cpu/libxjitc_rt.a -Icpu -lm -o sort_on_cpu
+show cc -O2 main.c cpu/*.o cpu/libxjitc_rt.a -Icpu -lm -lpthread -ldl -o sort_on_cpu
 show ./sort_on_cpu
 
 if command -v ptxas > /dev/null || [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/ptxas ]]; then
   show xjitc compile "${model[@]}" --device gpu -o gpu
-  show cc -O2 main.c gpu/*.o gpu/libxjitc_rt.a -Igpu -lm -o sort_on_gpu
+  show cc -O2 main.c gpu/*.o gpu/libxjitc_rt.a -Igpu -lm -lpthread -ldl -o sort_on_gpu
   printf '\n%s/sort_on_gpu runs on any machine with an NVIDIA GPU and its driver.\n' "$2"
 else
   printf '\nWith the CUDA toolkit installed, the demo also compiles for GPUs.\n'

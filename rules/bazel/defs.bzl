@@ -54,7 +54,7 @@ def xjitc_library(name, hlo, config = None, bind = None, options = [], linkopts 
       config: The config file.
       bind: A file of arrays that replace arguments.
       options: Further flags for `xjitc compile`.
-      linkopts: Any link flags that the manifest lists besides -lm.
+      linkopts: Any link flags that the manifest lists besides those of the C library.
       **kwargs: For the cc_library.
     """
     folder = name + ".xjitc"
@@ -75,7 +75,7 @@ def xjitc_library(name, hlo, config = None, bind = None, options = [], linkopts 
         srcs = [archive],
         hdrs = headers,
         includes = [folder],
-        linkopts = linkopts + ["-lm"],
+        linkopts = linkopts + ["-lm", "-lpthread", "-ldl"],
         **kwargs
     )
 
