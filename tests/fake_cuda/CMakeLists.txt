@@ -19,10 +19,14 @@ target_compile_options(fake_cuda PRIVATE ${XJITC_TEST_WARNINGS} -O2 -march=nativ
   -fno-math-errno -fno-semantic-interposition)
 
 if(EXISTS ${XJITC_CUDA_INCLUDE}/cublasLt.h)
-  add_library(fake_cublas_lt SHARED blas.cc)
-  set_target_properties(fake_cublas_lt PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13)
-  target_link_libraries(fake_cublas_lt PRIVATE fake_cuda)
-  target_compile_options(fake_cublas_lt PRIVATE ${XJITC_TEST_WARNINGS} -O2)
+  foreach(release 12 13)
+    set(library fake_cublas_lt_${release})
+    add_library(${library} SHARED blas.cc)
+    set_target_properties(${library} PROPERTIES PREFIX "" OUTPUT_NAME libcublasLt SUFFIX .so.${release})
+    target_link_libraries(${library} PRIVATE fake_cuda)
+    target_compile_definitions(${library} PRIVATE RELEASE=${release})
+    target_compile_options(${library} PRIVATE ${XJITC_TEST_WARNINGS} -O2)
+  endforeach()
 endif()
 
 add_custom_command(OUTPUT kernels.ptx

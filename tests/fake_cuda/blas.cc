@@ -1,5 +1,6 @@
 // A stand-in for the part of cuBLASLt that multiplies column-major matrices, with the checks that
-// its documentation lists. It builds as a library of its own beside the driver.
+// its documentation lists. It builds as a library of its own beside the driver, once for each
+// `RELEASE` of CUDA.
 
 #include <cublasLt.h>
 
@@ -142,7 +143,11 @@ void CheckProduct(const Operation& operation, const Matrix& a, const Matrix& b, 
 
 }  // namespace
 
-cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) { return Create(__func__, handle, 0); }
+// A library needs a driver of its own major release, or a later one.
+cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) {
+  if (Machine::Get().driver_version / 1000 < RELEASE) return CUBLAS_STATUS_NOT_INITIALIZED;
+  return Create(RELEASE == 12 ? "cublasLtCreate 12" : "cublasLtCreate 13", handle, 0);
+}
 
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return Destroy<int>(__func__, handle); }
 

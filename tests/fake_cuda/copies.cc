@@ -7,6 +7,7 @@
 using fake_cuda::Call;
 using fake_cuda::DeviceSet;
 using fake_cuda::Machine;
+using fake_cuda::PrepareCopy;
 using fake_cuda::Require;
 
 namespace {
@@ -18,16 +19,6 @@ std::function<uint8_t*()> DeviceRange(CUdeviceptr address, size_t size_bytes) {
   return find;
 }
 
-void EnqueueCopy(Machine& machine, CUdeviceptr to, CUdeviceptr from, size_t size_bytes,
-                 CUstream stream) {
-  Require(to + size_bytes <= from || from + size_bytes <= to, CUDA_ERROR_INVALID_VALUE,
-          "a copy between ranges that overlap");
-  machine.Enqueue(stream,
-                  [=, to = DeviceRange(to, size_bytes), from = DeviceRange(from, size_bytes)] {
-                    std::memcpy(to(), from(), size_bytes);
-                  });
-}
-
 void RequireStillPinned(const void* address, size_t size_bytes) {
   Require(Machine::Get().IsPinned(address, size_bytes), CUDA_ERROR_ILLEGAL_ADDRESS,
           "pinned memory was freed before a copy ran");
@@ -35,8 +26,17 @@ void RequireStillPinned(const void* address, size_t size_bytes) {
 
 }  // namespace
 
+fake_cuda::Work fake_cuda::PrepareCopy(CUdeviceptr to, CUdeviceptr from, size_t size_bytes) {
+  Require(to + size_bytes <= from || from + size_bytes <= to, CUDA_ERROR_INVALID_VALUE,
+          "a copy between ranges that overlap");
+  return [=, to = DeviceRange(to, size_bytes), from = DeviceRange(from, size_bytes)] {
+    std::memcpy(to(), from(), size_bytes);
+  };
+}
+
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size_bytes) {
   return Call(__func__, [&](Machine& machine) {
+    machine.RequireSafeBesideCaptures();
     int device = machine.CurrentContext()->device;
     Require(machine.memory.BytesInUse(device) + size_bytes <= machine.memory_bytes,
             CUDA_ERROR_OUT_OF_MEMORY);
@@ -45,8 +45,17 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size_bytes) {
   });
 }
 
+CUresult cuMemAllocAsync(CUdeviceptr* address, size_t size_bytes, CUstream stream) {
+  return Call(__func__, [&](Machine& machine) {
+    *address = machine.memory.Allocate(machine.Resolve(stream)->context->device, size_bytes);
+    machine.Open(reinterpret_cast<void*>(*address));
+    machine.pooled.insert(*address);
+  });
+}
+
 CUresult cuMemFree(CUdeviceptr address) {
   return Call(__func__, [&](Machine& machine) {
+    machine.RequireSafeBesideCaptures();
     machine.CurrentContext();
     machine.Close(reinterpret_cast<void*>(address));
     machine.memory.Free(address);
@@ -55,16 +64,23 @@ CUresult cuMemFree(CUdeviceptr address) {
 
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   return Call(__func__, [&](Machine& machine) {
-    Require(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CUDA_ERROR_NOT_SUPPORTED,
-            "attribute ", attribute);
     Require(machine.memory.Holds(address), CUDA_ERROR_INVALID_VALUE);
-    *static_cast<int*>(value) = machine.memory.DeviceOf(address);
+    int device = machine.memory.DeviceOf(address);
+    if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+      *static_cast<int*>(value) = device;
+    } else if (attribute == CU_POINTER_ATTRIBUTE_CONTEXT) {
+      bool is_pooled = machine.pooled.contains(fake_cuda::DeviceMemory::StartOf(address));
+      *static_cast<CUcontext*>(value) = is_pooled ? nullptr : machine.ContextOf(device);
+    } else {
+      fake_cuda::Fail(CUDA_ERROR_NOT_SUPPORTED, "attribute ", attribute);
+    }
   });
 }
 
 CUresult cuMemHostAlloc(void** address, size_t size_bytes, unsigned /*flags*/) {
   return Call(__func__, [&](Machine& machine) {
     machine.CurrentContext();
+    machine.RequireSafeBesideCaptures();
     char* bytes = machine.Open(new char[size_bytes]);
     std::memset(bytes, fake_cuda::kPoison, size_bytes);
     machine.pinned[bytes] = size_bytes;
@@ -74,6 +90,7 @@ CUresult cuMemHostAlloc(void** address, size_t size_bytes, unsigned /*flags*/) {
 
 CUresult cuMemFreeHost(void* address) {
   return Call(__func__, [&](Machine& machine) {
+    machine.RequireSafeBesideCaptures();
     char* bytes = machine.Close(static_cast<char*>(address));
     machine.pinned.erase(bytes);
     delete[] bytes;
@@ -110,8 +127,9 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size_bytes, CUstre
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size_bytes, CUstream stream) {
-  return Call(__func__,
-              [&](Machine& machine) { EnqueueCopy(machine, to, from, size_bytes, stream); });
+  return Call(__func__, [&](Machine& machine) {
+    machine.Enqueue(stream, PrepareCopy(to, from, size_bytes));
+  });
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
@@ -122,6 +140,6 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
             CUDA_ERROR_INVALID_VALUE, "an address is not in the context given with it");
     Require(!machine.Resolve(stream)->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
             "capturing a peer copy");
-    EnqueueCopy(machine, to, from, size_bytes, stream);
+    machine.Enqueue(stream, PrepareCopy(to, from, size_bytes));
   });
 }

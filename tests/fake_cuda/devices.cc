@@ -49,6 +49,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
       *value = machine.architecture / 10;
     } else if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
       *value = machine.architecture % 10;
+    } else if (attribute == CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT) {
+      *value = machine.watchdog_barriers > 0;
     } else {
       Fail(CUDA_ERROR_NOT_SUPPORTED, "attribute ", attribute);
     }
@@ -76,6 +78,22 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     CUcontext context = machine.ContextOf(device);
     Require(context->references > 0, CUDA_ERROR_INVALID_CONTEXT, "the context was not retained");
     if (--context->references == 0) machine.SynchronizeAll(context);
+  });
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* is_active) {
+  return Call(__func__, [&](Machine& machine) {
+    *flags = 0;
+    *is_active = machine.ContextOf(device)->references > 0;
+  });
+}
+
+// No capture mode allows this while any stream of the context is being captured.
+CUresult cuCtxSynchronize() {
+  return Call(__func__, [&](Machine& machine) {
+    CUcontext context = machine.CurrentContext();
+    machine.RequireNoCapture([&](const CUstream_st& stream) { return stream.context == context; });
+    machine.SynchronizeAll(context);
   });
 }
 

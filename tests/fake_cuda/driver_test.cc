@@ -186,6 +186,13 @@ TEST_F(Driver, AnotherStreamSeesPoisonUntilItWaits) {
   EXPECT_THAT(Download<int>(out, 1, other), ElementsAre(42));
 }
 
+TEST_F(Driver, WaitingForTheContextSpoilsEvenARelaxedCapture) {
+  CUgraph graph = nullptr;
+  OK(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_RELAXED));
+  EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  EXPECT_EQ(cuStreamEndCapture(stream_, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
 TEST_F(Driver, AGraphRunsOnlyWhenLaunched) {
   CUdeviceptr counter = Upload(std::vector{0});
   CUgraph graph = nullptr;

@@ -94,28 +94,37 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
+fake_cuda::Work fake_cuda::PrepareLaunch(Machine& machine,
+                                         const CUDA_KERNEL_NODE_PARAMS_v1& given) {
+  CUcontext context = machine.CurrentContext();
+  CUfunction function = machine.Check(given.func);
+  Require(function->context == context, CUDA_ERROR_INVALID_HANDLE, "a kernel of another context");
+  Require(given.extra == nullptr, CUDA_ERROR_NOT_SUPPORTED, "packed parameters");
+  const Kernel& kernel = function->kernel;
+  Launch launch{{given.gridDimX, given.gridDimY, given.gridDimZ},
+                {given.blockDimX, given.blockDimY, given.blockDimZ},
+                given.sharedMemBytes,
+                std::vector<uint8_t>(kernel.parameter_bytes),
+                context->reachable,
+                machine.watchdog_barriers};
+  CheckLimits(kernel, launch);
+  void** parameter = given.kernelParams;
+  for (auto [offset, size_bytes] : kernel.parameters) {
+    std::memcpy(&launch.parameters[offset], *parameter++, size_bytes);
+  }
+  return [&machine, function, launch] {
+    ++machine.counts["kernels run"];
+    ++machine.counts["ran " + machine.Check(function)->kernel.name];
+    RunKernel(function->kernel, launch, machine.memory);
+  };
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void** parameters, void** extra) {
   return Call(__func__, [&](Machine& machine) {
-    CUcontext context = machine.CurrentContext();
-    Require(machine.Check(function)->context == context, CUDA_ERROR_INVALID_HANDLE,
-            "a kernel of another context");
-    Require(extra == nullptr, CUDA_ERROR_NOT_SUPPORTED, "packed parameters");
-    const fake_cuda::Kernel& kernel = function->kernel;
-    Launch launch{{grid_x, grid_y, grid_z},
-                  {block_x, block_y, block_z},
-                  shared_bytes,
-                  std::vector<uint8_t>(kernel.parameter_bytes),
-                  context->reachable};
-    CheckLimits(kernel, launch);
-    for (auto [offset, size_bytes] : kernel.parameters) {
-      std::memcpy(&launch.parameters[offset], *parameters++, size_bytes);
-    }
-    machine.Enqueue(stream, [&machine, function, launch] {
-      ++machine.counts["kernels run"];
-      ++machine.counts["ran " + machine.Check(function)->kernel.name];
-      RunKernel(function->kernel, launch, machine.memory);
-    });
+    machine.Enqueue(
+        stream, PrepareLaunch(machine, {function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                                        shared_bytes, parameters, extra}));
   });
 }

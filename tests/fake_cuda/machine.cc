@@ -16,7 +16,7 @@ int64_t Setting(const char* name, int64_t otherwise) {
 
 void Milestone::Reach() const {
   while (stream->finished_count < count) {
-    std::function<void()> work = std::move(stream->pending.front());
+    Work work = std::move(stream->pending.front());
     stream->pending.pop_front();
     ++stream->finished_count;
     CUresult& error = stream->context->sticky_error;
@@ -34,7 +34,8 @@ Machine::Machine()
       driver_version(Setting("FAKE_CUDA_VERSION", CUDA_VERSION)),
       architecture(Setting("FAKE_CUDA_ARCH", 90)),
       memory_bytes(Setting("FAKE_CUDA_MEMORY", int64_t{8} << 30)),
-      has_peer_access(Setting("FAKE_CUDA_PEERS", 1) != 0) {
+      has_peer_access(Setting("FAKE_CUDA_PEERS", 1) != 0),
+      watchdog_barriers(Setting("FAKE_CUDA_WATCHDOG", 0)) {
   for (int device = 0; device < kMaxDevices; ++device) {
     contexts[device].device = device;
     contexts[device].default_stream = NewStream(&contexts[device], false);
@@ -50,6 +51,11 @@ Machine& Machine::Get() {
 std::vector<CUcontext>& Machine::ContextStack() {
   thread_local std::vector<CUcontext> stack;
   return stack;
+}
+
+CUstreamCaptureMode& Machine::CaptureMode() {
+  thread_local CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return mode;
 }
 
 CUcontext Machine::CurrentContext() {
@@ -87,9 +93,15 @@ CUstream Machine::Resolve(CUstream stream) {
   return stream;
 }
 
-void Machine::Enqueue(CUstream stream, std::function<void()> work) {
+void Machine::Enqueue(CUstream stream, Work work) {
   stream = Resolve(stream);
-  if (stream->capture) return stream->capture->work.push_back(std::move(work));
+  if (stream->capture) {
+    CUgraph graph = stream->capture->graph.get();
+    Require(graph != nullptr, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture was spoiled");
+    std::vector<CUgraphNode> earlier;
+    if (!graph->nodes.empty()) earlier.push_back(&graph->nodes.back());
+    return graph->nodes.push_back({graph, std::move(work), std::move(earlier)});
+  }
   CUstream default_stream = stream->context->default_stream;
   auto wait_for = [&](CUstream other) {
     stream->pending.emplace_back([milestone = Milestone::After(other)] { milestone.Reach(); });
@@ -104,8 +116,7 @@ void Machine::Enqueue(CUstream stream, std::function<void()> work) {
 }
 
 void Machine::Synchronize(CUstream stream) {
-  Require(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-          "waiting for a stream that is being captured");
+  RequireNoCapture([&](const CUstream_st& captured) { return &captured == stream; });
   Milestone::After(stream).Reach();
   CUresult error = stream->context->sticky_error;
   Require(error == CUDA_SUCCESS, error, "earlier work failed");
@@ -115,6 +126,27 @@ void Machine::SynchronizeAll(CUcontext context) {
   for (CUstream_st& stream : streams) {
     if (stream.context == context) Milestone::After(&stream).Reach();
   }
+}
+
+void Machine::RequireNoCapture(const std::function<bool(const CUstream_st&)>& forbids) {
+  bool is_allowed = true;
+  for (CUstream_st& stream : streams) {
+    if (!stream.capture || !forbids(stream)) continue;
+    stream.capture->graph = nullptr;
+    is_allowed = false;
+  }
+  Require(is_allowed, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a stream is being captured");
+}
+
+void Machine::RequireSafeBesideCaptures() {
+  if (CaptureMode() == CU_STREAM_CAPTURE_MODE_RELAXED) return;
+  RequireNoCapture([](const CUstream_st& stream) {
+    CUstreamCaptureMode mode = stream.capture->mode;
+    if (stream.capture->thread == std::this_thread::get_id()) {
+      return mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    }
+    return mode == CU_STREAM_CAPTURE_MODE_GLOBAL && CaptureMode() == CU_STREAM_CAPTURE_MODE_GLOBAL;
+  });
 }
 
 void Machine::WriteReport() const {
@@ -133,7 +165,12 @@ CUresult Call(const char* name, const std::function<void(Machine&)>& body) {
   ++machine.counts[name];
   try {
     Require(machine.is_initialized, CUDA_ERROR_NOT_INITIALIZED, "cuInit has not succeeded");
+    Require(machine.failing_call != name, CUDA_ERROR_OUT_OF_MEMORY);
     body(machine);
+    if (auto interruption = std::exchange(machine.interruption, nullptr)) {
+      interruption();
+      machine.interruption = std::move(interruption);
+    }
   } catch (const Fault& fault) {
     if (!fault.message.empty()) {
       std::fprintf(stderr, "fake_cuda: %s: %s\n", name, fault.message.c_str());

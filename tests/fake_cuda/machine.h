@@ -16,9 +16,23 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "tests/fake_cuda/memory.h"
+
+namespace fake_cuda {
+
+using Work = std::function<void()>;
+
+struct Capture {
+  CUstreamCaptureMode mode;
+  std::thread::id thread;
+  std::unique_ptr<CUgraph_st> graph;  // Null once a forbidden call has spoiled it.
+};
+
+}  // namespace fake_cuda
 
 // The driver's opaque handles point to these.
 
@@ -30,16 +44,22 @@ struct CUctx_st {
   CUstream default_stream = nullptr;
 };
 
+struct CUgraphNode_st {
+  CUgraph graph;
+  fake_cuda::Work work;
+  std::vector<CUgraphNode> dependencies;
+};
+
 struct CUgraph_st {
-  std::vector<std::function<void()>> work;
+  std::deque<CUgraphNode_st> nodes;
 };
 
 struct CUstream_st {
   CUcontext context;
   bool is_blocking;  // Whether it keeps in order with the default stream.
-  std::deque<std::function<void()>> pending;
+  std::deque<fake_cuda::Work> pending;
   uint64_t finished_count = 0;
-  std::unique_ptr<CUgraph_st> capture;
+  std::optional<fake_cuda::Capture> capture;
 };
 
 namespace fake_cuda {
@@ -65,16 +85,22 @@ class Machine {
   int architecture;
   uint64_t memory_bytes;
   bool has_peer_access;
+  int64_t watchdog_barriers;  // The most that a block may pass, or 0.
+  std::string failing_call;   // An entry point that always runs out of memory.
+  // Runs after each call that succeeds, as another thread of the application might.
+  std::function<void()> interruption;
 
   std::recursive_mutex mutex;
   bool is_initialized = false;
   DeviceMemory memory;
   std::map<const char*, size_t> pinned;  // Sizes by address.
+  std::set<uint64_t> pooled;             // Allocations that belong to no context.
   CUctx_st contexts[kMaxDevices];
   std::deque<CUstream_st> streams;
   std::map<std::string, int64_t> counts;  // What `FAKE_CUDA_REPORT` prints.
 
   static std::vector<CUcontext>& ContextStack();
+  static CUstreamCaptureMode& CaptureMode();  // Of this thread.
   CUcontext CurrentContext();
   CUcontext ContextOf(CUdevice device);
   bool IsPinned(const void* address, size_t size_bytes) const;
@@ -100,9 +126,13 @@ class Machine {
   CUstream NewStream(CUcontext context, bool is_blocking);
   // A stream of the current context; null stands for its default one.
   CUstream Resolve(CUstream stream);
-  void Enqueue(CUstream stream, std::function<void()> work);
+  void Enqueue(CUstream stream, Work work);
   void Synchronize(CUstream stream);
   void SynchronizeAll(CUcontext context);
+  // Spoils the captures that `forbids` picks, and fails if there are any.
+  void RequireNoCapture(const std::function<bool(const CUstream_st&)>& forbids);
+  // For the calls that `cuThreadExchangeStreamCaptureMode` calls potentially unsafe.
+  void RequireSafeBesideCaptures();
 
   void WriteReport() const;
 
@@ -111,6 +141,10 @@ class Machine {
 
   std::set<uintptr_t> open_;
 };
+
+// These check their arguments, and give the work for a stream or a graph.
+Work PrepareLaunch(Machine& machine, const CUDA_KERNEL_NODE_PARAMS_v1& given);
+Work PrepareCopy(CUdeviceptr to, CUdeviceptr from, size_t size_bytes);
 
 // Runs the body of an entry point, one thread at a time, and turns a fault into its result.
 CUresult Call(const char* name, const std::function<void(Machine&)>& body);

@@ -38,6 +38,7 @@ class DeviceMemory {
     AllocationAt(address).races.Record(address % kSpacing, size_bytes, thread, access, clock);
   }
   bool Holds(uint64_t address) const { return (address - kBase) / kSpacing < allocations_.size(); }
+  static uint64_t StartOf(uint64_t address) { return address - address % kSpacing; }
   int DeviceOf(uint64_t address) { return AllocationAt(address).device; }
   uint64_t BytesInUse(int device) const;
 

@@ -1,4 +1,4 @@
-// The driver's entry points for streams, events and graphs.
+// The driver's entry points for streams and events.
 
 #include "tests/fake_cuda/machine.h"
 
@@ -10,11 +10,6 @@ using fake_cuda::Require;
 struct CUevent_st {
   CUcontext context;
   std::optional<Milestone> recorded;
-};
-
-struct CUgraphExec_st {
-  CUcontext context;
-  std::shared_ptr<const CUgraph_st> graph;
 };
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
@@ -29,7 +24,10 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return Call(__func__, [&](Machine& machine) { machine.Synchronize(machine.Resolve(stream)); });
+  return Call(__func__, [&](Machine& machine) {
+    machine.RequireSafeBesideCaptures();
+    machine.Synchronize(machine.Resolve(stream));
+  });
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
@@ -67,48 +65,5 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
     if (std::optional<Milestone> recorded = machine.Check(event)->recorded) {
       machine.Enqueue(stream, [=] { recorded->Reach(); });
     }
-  });
-}
-
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
-  return Call(__func__, [&](Machine& machine) {
-    stream = machine.Resolve(stream);
-    Require(stream != stream->context->default_stream && !stream->capture,
-            CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "this stream cannot start a capture");
-    stream->capture = std::make_unique<CUgraph_st>();
-  });
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
-  return Call(__func__, [&](Machine& machine) {
-    stream = machine.Resolve(stream);
-    Require(stream->capture != nullptr, CUDA_ERROR_ILLEGAL_STATE, "no capture has begun");
-    *graph = machine.Open(stream->capture.release());
-  });
-}
-
-CUresult cuGraphDestroy(CUgraph graph) {
-  return Call(__func__, [&](Machine& machine) { delete machine.Close(graph); });
-}
-
-CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
-                                     unsigned long long /*flags*/) {
-  return Call(__func__, [&](Machine& machine) {
-    *executable = machine.Open(new CUgraphExec_st{
-        machine.CurrentContext(), std::make_shared<CUgraph_st>(*machine.Check(graph))});
-  });
-}
-
-CUresult cuGraphExecDestroy(CUgraphExec executable) {
-  return Call(__func__, [&](Machine& machine) { delete machine.Close(executable); });
-}
-
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-  return Call(__func__, [&](Machine& machine) {
-    Require(machine.Check(executable)->context == machine.CurrentContext(),
-            CUDA_ERROR_INVALID_HANDLE, "a graph of another context");
-    machine.Enqueue(stream, [graph = executable->graph] {
-      for (const std::function<void()>& work : graph->work) work();
-    });
   });
 }

@@ -1,6 +1,6 @@
 # The GPU back end and runtime, on the stand-in driver.
 
-if(NOT TARGET fake_cuda OR NOT TARGET fake_cublas_lt)
+if(NOT TARGET fake_cuda OR NOT TARGET fake_cublas_lt_13)
   return()
 endif()
 
@@ -13,5 +13,5 @@ target_link_libraries(gpu_test PRIVATE xjitc_test_support fake_cuda GTest::gtest
 target_compile_definitions(gpu_test PRIVATE XJITC_PROGRAM="$<TARGET_FILE:xjitc>"
   XJITC_PTXAS="${XJITC_PTXAS}"
   FAKE_CUDA_FOLDER="$<TARGET_FILE_DIR:fake_cuda>")
-add_dependencies(gpu_test xjitc fake_cublas_lt)
+add_dependencies(gpu_test xjitc fake_cublas_lt_12 fake_cublas_lt_13)
 add_test(NAME gpu COMMAND gpu_test)

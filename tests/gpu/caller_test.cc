@@ -5,6 +5,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <thread>
+
 #include "cli/driver.h"
 #include "codegen/artifact/loaded_artifact.h"
 #include "runtime_stub/dispatch.h"
@@ -13,6 +15,7 @@
 namespace xjitc {
 namespace {
 
+using fake_cuda::Machine;
 using testing::Each;
 using testing::HasSubstr;
 
@@ -21,17 +24,19 @@ using testing::HasSubstr;
 constexpr int kStateSize = 300000;
 constexpr uint8_t kBoth[] = {1, 1};
 
+std::shared_ptr<const xjitc_program> Load(const std::string& name) {
+  ProgramFlags flags{.inputs = {XJITC_SOURCE_DIR "/tests/gpu/" + name}, .no_cache = true};
+  flags.config.device = "gpu";
+  Driver driver(flags);
+  return LoadArtifact(driver.Compile(driver.Place().value()).value()).value();
+}
+
 const xjitc_program& Program() {
-  static const std::shared_ptr<const xjitc_program> program = [] {
-    ProgramFlags flags{.inputs = {XJITC_SOURCE_DIR "/tests/gpu/accumulate.hlo"}, .no_cache = true};
-    flags.config.device = "gpu";
-    Driver driver(flags);
-    return LoadArtifact(driver.Compile(driver.Place().value()).value()).value();
-  }();
+  static const std::shared_ptr<const xjitc_program> program = Load("accumulate.hlo");
   return *program;
 }
 
-int64_t Calls(const char* function) { return fake_cuda::Machine::Get().counts[function]; }
+int64_t Calls(const char* function) { return Machine::Get().counts[function]; }
 
 class Caller : public testing::Test {
  protected:
@@ -43,6 +48,8 @@ class Caller : public testing::Test {
     ASSERT_EQ(Create(" 2, 2,6"), XJITC_OK) << error_.text;
   }
   void TearDown() override {
+    Machine::Get().interruption = nullptr;
+    Machine::Get().failing_call.clear();
     if (instance_) Program().functions->destroy(instance_);
     CUcontext current = nullptr;
     OK(cuCtxPopCurrent(&current));
@@ -114,6 +121,78 @@ TEST_F(Caller, WithoutAStreamFollowsTheDefaultOneAndWaits) {
             XJITC_OK);
   EXPECT_THAT(Read(next, kStateSize), Each(7));
   EXPECT_THAT(Read(state, kStateSize), Each(1));
+}
+
+// The program runs on GPUs 2 and 6, or on two others.
+TEST_F(Caller, EveryGpuKeepsInOrderWithTheDefaultStreamOfABuffersGpu) {
+  std::shared_ptr<const xjitc_program> program = Load("two_replicas.hlo");
+  for (const char* visible_devices : {"2,6", "6,2", "4,5"}) {
+    xjitc_instance* instance = nullptr;
+    xjitc_options options{.size = sizeof(options), .visible_devices = visible_devices};
+    ASSERT_EQ(program->functions->create(program.get(), &options, &instance, &error_), XJITC_OK);
+    for (CUstream stream : {CUstream{}, CU_STREAM_LEGACY}) {
+      for (bool is_pooled : {false, true}) {
+        SCOPED_TRACE(testing::Message() << visible_devices << " " << stream << " " << is_pooled);
+        CUdeviceptr x = 0;
+        CUdeviceptr y = 0;
+        for (CUdeviceptr* address : {&x, &y}) {
+          OK(is_pooled ? cuMemAllocAsync(address, 8000, nullptr) : cuMemAlloc(address, 8000));
+          OK(cuMemcpyHtoDAsync(*address, std::vector(2000, 21).data(), 8000, nullptr));
+        }
+        const void* arguments[] = {reinterpret_cast<void*>(x)};
+        void* results[] = {reinterpret_cast<void*>(y)};
+        xjitc_run_options run_options{sizeof(run_options), kBoth, kBoth, stream};
+        EXPECT_EQ(program->functions->run(instance, arguments, results, &run_options, &error_),
+                  XJITC_OK);
+        OK(cuStreamSynchronize(nullptr));
+        EXPECT_THAT(Read(results[0], 2000), Each(42));
+      }
+    }
+    program->functions->destroy(instance);
+  }
+}
+
+TEST_F(Caller, MayWaitForItsDeviceAtAnyMoment) {
+  Machine::Get().interruption = [&] {
+    OK(cuCtxPushCurrent(context_));
+    OK(cuCtxSynchronize());
+    OK(cuCtxPopCurrent(nullptr));
+  };
+  int64_t graphs = Calls("cuGraphLaunch");
+  for (int i = 1; i <= 2; ++i) EXPECT_EQ(TotalFor(std::vector(1000, i)), 2 * i * kStateSize);
+  EXPECT_EQ(Calls("cuGraphLaunch"), graphs + 1);
+}
+
+TEST_F(Caller, MayCaptureAnotherStreamMeanwhile) {
+  OK(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  std::thread([&] {
+    ASSERT_EQ(Create("2"), XJITC_OK) << error_.text;
+    EXPECT_EQ(TotalFor(std::vector(1000, 1)), 2 * kStateSize);
+    EXPECT_EQ(Machine::CaptureMode(), CU_STREAM_CAPTURE_MODE_GLOBAL);
+  }).join();
+  CUgraph graph = nullptr;
+  OK(cuStreamEndCapture(stream_, &graph));
+}
+
+TEST_F(Caller, IsToldOfAStreamThatIsBeingCaptured) {
+  void* state = Fill(kStateSize, 1, stream_);
+  void* x = Fill(1000, 3, stream_);
+  void* total = Fill(1, 0, stream_);
+  OK(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  EXPECT_EQ(Run(state, x, state, total, kBoth, stream_), XJITC_INVALID_ARGUMENT);
+  EXPECT_THAT(error_.text, HasSubstr("graph capture"));
+  CUgraph graph = nullptr;
+  OK(cuStreamEndCapture(stream_, &graph));
+}
+
+TEST_F(Caller, GetsItsResultsWhereNoGraphCanBeMade) {
+  for (const char* call : {"cuGraphAddKernelNode", "cuGraphInstantiateWithFlags"}) {
+    ASSERT_EQ(Create("2"), XJITC_OK);
+    Machine::Get().failing_call = call;
+    int64_t attempts = Calls(call);
+    for (int i = 1; i <= 2; ++i) EXPECT_EQ(TotalFor(std::vector(1000, i)), 2 * i * kStateSize);
+    EXPECT_EQ(Calls(call), attempts + 1);
+  }
 }
 
 TEST_F(Caller, NeedsOnlyTheElementsAlignment) {

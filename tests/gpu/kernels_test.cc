@@ -59,6 +59,20 @@ TEST(Products, FallBackToGeneratedKernels) {
   EXPECT_EQ(outcome.Count("_mma_"), 1);
 }
 
+TEST(Products, UseTheNewestLibraryThatWorks) {
+  auto expect_release = [](const std::string& release, const std::string& environment) {
+    Outcome outcome = Check("library_products", environment);
+    EXPECT_GT(outcome.counts["cublasLtMatmul"], 0) << environment;
+    EXPECT_EQ(outcome.counts["cublasLtCreate " + release], 1) << environment;
+  };
+  expect_release("13", "FAKE_CUDA_VERSION=13000");
+  expect_release("12", "FAKE_CUDA_VERSION=12040");
+  // One that loads, but lacks the functions.
+  expect_release("12",
+                 "ln -s $LD_LIBRARY_PATH/libcuda.so.1 $SCRATCH/libcublasLt.so.13;"
+                 "LD_LIBRARY_PATH=$SCRATCH:$LD_LIBRARY_PATH FAKE_CUDA_VERSION=13000");
+}
+
 TEST(Products, UseOnlyTheTensorCoresThatTuringHas) {
   EXPECT_GT(Check("products_f16", "FAKE_CUDA_ARCH=75", "--gpu-arch sm_75").Count("_mma_"), 0);
   EXPECT_EQ(Check("products_bf16", "FAKE_CUDA_ARCH=75", "--gpu-arch sm_75").Count("_mma_"), 0);
@@ -74,6 +88,16 @@ TEST(Kernels, TakeMoreArraysThanALaunchCanPass) {
 }
 
 TEST(Loops, ThatAreSmallTakeOneLaunch) { EXPECT_EQ(Check("small_loop").counts["kernels run"], 1); }
+
+TEST(Loops, ThatAreLongTakeOneLaunchWhereNoWatchdogMinds) {
+  Outcome outcome = Check("long_loops");
+  EXPECT_EQ(outcome.counts["kernels run"], 1);
+  EXPECT_EQ(outcome.counts["cuStreamSynchronize"], 3);
+}
+
+TEST(Loops, ThatAreLongPauseForAWatchdog) {
+  EXPECT_GT(Check("long_loops", "FAKE_CUDA_WATCHDOG=10000").counts["kernels run"], 4);
+}
 
 // The program waits once when it is created, once for its results, and once when it is destroyed.
 TEST(Loops, ThatAreCountedNeverWaitForTheHost) {

@@ -4,9 +4,14 @@
 
 #include <cublasLt.h>
 #include <cuda.h>
+#include <cudaTypedefs.h>
 #include <gtest/gtest.h>
 
 #include <type_traits>
+
+// The runtime calls the first version, which drivers before CUDA 12 have too.
+#undef cuGraphAddKernelNode
+std::remove_pointer_t<PFN_cuGraphAddKernelNode_v10000> cuGraphAddKernelNode;
 
 namespace {
 

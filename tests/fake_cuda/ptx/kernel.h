@@ -92,6 +92,7 @@ struct Launch {
   uint64_t dynamic_shared_bytes;
   std::vector<uint8_t> parameters;
   DeviceSet reachable;
+  int64_t max_barriers;  // That a block may pass before the watchdog ends it; 0 without one.
 };
 
 // Runs a whole grid, and throws a `Fault` that names the line at the first thing it does wrong.

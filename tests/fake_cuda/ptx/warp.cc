@@ -180,6 +180,9 @@ void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory)
     clock.block_phase = clock.phase;
     for (Warp& warp : warps) warp.Start(Coordinates(Scramble(turn, block_count), launch.grid));
     for (bool running = true; running; ++clock.phase) {
+      Require(launch.max_barriers == 0 ||
+                  std::cmp_less_equal(clock.phase - clock.block_phase, launch.max_barriers),
+              CUDA_ERROR_LAUNCH_TIMEOUT, "the watchdog ended ", kernel.name);
       running = false;
       for (Warp& warp : warps) running |= warp.RunToBarrier();
     }

@@ -1,0 +1,123 @@
+// The driver's entry points that make graphs, node by node or by capturing a stream, and run them.
+
+#include "tests/fake_cuda/machine.h"
+
+using fake_cuda::Call;
+using fake_cuda::Machine;
+using fake_cuda::Require;
+
+struct CUgraphExec_st {
+  CUcontext context;
+  std::vector<fake_cuda::Work> work;
+};
+
+namespace {
+
+void AddNode(Machine& machine, CUgraphNode* added, CUgraph graph, const CUgraphNode* dependencies,
+             size_t count, fake_cuda::Work work) {
+  std::vector<CUgraphNode> earlier(dependencies, dependencies + count);
+  for (CUgraphNode node : earlier) {
+    Require(node != nullptr && node->graph == graph, CUDA_ERROR_INVALID_VALUE,
+            "a dependency is no node of this graph");
+  }
+  *added = &machine.Check(graph)->nodes.emplace_back(
+      CUgraphNode_st{graph, std::move(work), std::move(earlier)});
+}
+
+// Later nodes run first wherever the dependencies allow it.
+std::vector<fake_cuda::Work> Schedule(const CUgraph_st& graph) {
+  std::vector<fake_cuda::Work> order;
+  std::set<const CUgraphNode_st*> done;
+  std::function<void(const CUgraphNode_st*)> visit = [&](const CUgraphNode_st* node) {
+    if (!done.insert(node).second) return;
+    for (CUgraphNode dependency : node->dependencies) visit(dependency);
+    order.push_back(node->work);
+  };
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) visit(&*node);
+  return order;
+}
+
+}  // namespace
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
+  return Call(__func__, [&](Machine& machine) { *graph = machine.Open(new CUgraph_st); });
+}
+
+// The version that drivers before CUDA 12 have, and later ones keep.
+#undef cuGraphAddKernelNode
+extern "C" CUresult cuGraphAddKernelNode(CUgraphNode* added, CUgraph graph,
+                                         const CUgraphNode* dependencies, size_t count,
+                                         const CUDA_KERNEL_NODE_PARAMS_v1* launch) {
+  return Call(__func__, [&](Machine& machine) {
+    AddNode(machine, added, graph, dependencies, count, PrepareLaunch(machine, *launch));
+  });
+}
+
+CUresult cuGraphAddMemcpyNode(CUgraphNode* added, CUgraph graph, const CUgraphNode* dependencies,
+                              size_t count, const CUDA_MEMCPY3D* copy, CUcontext context) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(context == machine.CurrentContext() && copy->srcMemoryType == CU_MEMORYTYPE_DEVICE &&
+                copy->dstMemoryType == CU_MEMORYTYPE_DEVICE && copy->Height == 1 &&
+                copy->Depth == 1,
+            CUDA_ERROR_NOT_SUPPORTED, "a copy that is not one row in device memory");
+    AddNode(machine, added, graph, dependencies, count,
+            fake_cuda::PrepareCopy(copy->dstDevice, copy->srcDevice, copy->WidthInBytes));
+  });
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  return Call(__func__, [&](Machine& machine) { delete machine.Close(graph); });
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
+                                     unsigned long long /*flags*/) {
+  return Call(__func__, [&](Machine& machine) {
+    *executable =
+        machine.Open(new CUgraphExec_st{machine.CurrentContext(), Schedule(*machine.Check(graph))});
+  });
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  return Call(__func__, [&](Machine& machine) { delete machine.Close(executable); });
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(machine.Check(executable)->context == machine.CurrentContext(),
+            CUDA_ERROR_INVALID_HANDLE, "a graph of another context");
+    for (const fake_cuda::Work& work : executable->work) machine.Enqueue(stream, work);
+  });
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+  return Call(__func__, [&](Machine& machine) {
+    stream = machine.Resolve(stream);
+    Require(stream != stream->context->default_stream && !stream->capture,
+            CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "this stream cannot start a capture");
+    stream->capture = {mode, std::this_thread::get_id(), std::make_unique<CUgraph_st>()};
+  });
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
+  return Call(__func__, [&](Machine& machine) {
+    stream = machine.Resolve(stream);
+    Require(stream->capture.has_value(), CUDA_ERROR_ILLEGAL_STATE, "no capture has begun");
+    std::unique_ptr<CUgraph_st> captured = std::move(stream->capture->graph);
+    stream->capture.reset();
+    Require(captured != nullptr, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture was spoiled");
+    *graph = machine.Open(captured.release());
+  });
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return Call(__func__, [&](Machine& machine) {
+    const auto& capture = machine.Resolve(stream)->capture;
+    *status = !capture         ? CU_STREAM_CAPTURE_STATUS_NONE
+              : capture->graph ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                               : CU_STREAM_CAPTURE_STATUS_INVALIDATED;
+  });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  return Call(__func__, [&](Machine& /*machine*/) { std::swap(*mode, Machine::CaptureMode()); });
+}
