@@ -5,6 +5,7 @@
 
 #include "codegen/gpu/describe_module.h"
 #include "codegen/gpu/gpu_code.h"
+#include "codegen/gpu/pausing_steps.h"
 #include "codegen/gpu/plan_kernel.h"
 #include "codegen/gpu/small_steps.h"
 #include "llvm/IR/IRBuilder.h"
@@ -107,12 +108,30 @@ class GpuDevice : public Device {
     for (BufferId id : joined.buffers) pointers.push_back(Address(id));
     int function = AddFunction(joined.grid, pointers, {}, {});
     Record(steps[0], [&] {
-      Launch(function, pointers);
+      if (joined.saved_bytes > 0) {
+        LaunchUntilDone(function, pointers, joined);
+      } else {
+        Launch(function, pointers);
+      }
       WaitIfProfiling();
     });
     for (const Step& step : steps.subspan(1)) {
       if (step.kind != Step::Kind::kCopy) Record(step, [] {});
     }
+  }
+
+  // Without a watchdog, one launch does it all and the host need not wait.
+  void LaunchUntilDone(int function, const Pointers& pointers, const SmallSteps& joined) {
+    arena_bytes_ = std::max(arena_bytes_, joined.saved_offset + joined.saved_bytes);
+    Value pauses = Ne(CallForStatus("has_watchdog", {}), 0);
+    Variable place(Select(pauses, emitter().Constant(kS64, kFromTheStart), kNeverPause));
+    auto launch = [&] {
+      Launch(function, pointers, Cast(place.Get(), kU64));
+      emitter().If(pauses,
+                   [&] { place.Set(ReadScalar((Arena() + joined.saved_offset).As(kS64))); });
+      return place.Get() > kFromTheStart;
+    };
+    emitter().While(launch, [] {});
   }
 
   absl::Status EmitKernel(const Step& step, const CallSite& site) override {

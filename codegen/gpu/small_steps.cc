@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "codegen/gpu/one_block.h"
+#include "codegen/gpu/pausing_steps.h"
 #include "codegen/gpu/plan_kernel.h"
 #include "passes/loops/trip_count.h"
 
@@ -34,23 +35,31 @@ class BlockDevice : public Device {
     const absl::flat_hash_map<const Step*, KernelPlan>& plans;
     const std::function<int64_t(const Literal&)>& constant_offset;
     const std::vector<BufferId>& callers_buffers;
-    const std::vector<BufferId>& shared_buffers;
+    const std::map<BufferId, int64_t>& shared_offsets;
+    int64_t shared_bytes;
   };
 
   BlockDevice(const DeviceSetup& outer, ThreadBlock& block, const Inputs& inputs)
       : Device({outer.module, outer.plan, outer.options, outer.emitted, outer.entry_unit,
                 block.emitter}),
         block_(block),
-        inputs_(inputs) {
+        inputs_(inputs),
+        shared_(block.shared.Allocate(kU8, inputs.shared_bytes)) {
     for (size_t i = 0; i < inputs.callers_buffers.size(); ++i) {
       addresses_[inputs.callers_buffers[i]] = block.operands[2 + i];
     }
-    for (BufferId id : inputs.shared_buffers) {
-      addresses_[id] = block.shared.Allocate(kU8, setup_.plan[id].size_bytes);
-    }
+    for (auto [id, offset] : inputs.shared_offsets) addresses_[id] = shared_ + offset;
   }
 
   void Emit(Steps steps) { CHECK(EmitSteps(steps).ok()); }
+
+  void EmitPausing(Steps steps, int64_t saved_offset) {
+    auto emit = [&](Steps plain) { Emit(plain); };
+    auto read = [&](BufferId id, ElementType type) { return ReadScalar(Address(id).As(type)); };
+    EmitPausingSteps(
+        {setup_.module, block_, Arena() + saved_offset, shared_, inputs_.shared_bytes, emit, read},
+        steps);
+  }
 
  private:
   Pointer Arena() override { return block_.operands[0]; }
@@ -111,6 +120,7 @@ class BlockDevice : public Device {
 
   ThreadBlock& block_;
   Inputs inputs_;
+  Pointer shared_;
   std::map<BufferId, Pointer> addresses_;
 };
 
@@ -217,18 +227,24 @@ SmallSteps SmallStepFinder::Join(std::span<const Step> steps, bool is_in_loop) {
   std::ranges::stable_sort(candidates, {}, [&](BufferId id) {
     return std::pair(-uses[id].depth, setup_.plan[id].size_bytes);
   });
-  std::vector<BufferId> shared;
-  int64_t room = kMaxSharedBytes - kOneBlockPlanBytes;
+  std::map<BufferId, int64_t> shared_offsets;
+  int64_t shared_bytes = 0;
   for (BufferId id : candidates) {
     int64_t size_bytes = RoundUp(setup_.plan[id].size_bytes, kVectorBytes);
-    if (size_bytes > room) continue;
-    room -= size_bytes;
-    shared.push_back(id);
+    if (shared_bytes + size_bytes > kMaxSharedBytes - kOneBlockPlanBytes) continue;
+    shared_offsets[id] = std::exchange(shared_bytes, shared_bytes + size_bytes);
   }
+  bool can_pause = MayRunLong(setup_.module, steps);
+  int64_t saved_offset = RoundUp(setup_.plan.arena_bytes, kBufferAlignment);
   auto emit = [=, this](ThreadBlock& block) {
-    BlockDevice(setup_, block, {plans_, constant_offset_, callers, shared}).Emit(steps);
+    BlockDevice device(setup_, block,
+                       {plans_, constant_offset_, callers, shared_offsets, shared_bytes});
+    can_pause ? device.EmitPausing(steps, saved_offset) : device.Emit(steps);
   };
-  return {{"steps", 1, emit}, callers};
+  return {{"steps", 1, emit, /*takes_argument=*/can_pause},
+          callers,
+          saved_offset,
+          can_pause ? SavedStateBytes(steps, shared_bytes) : 0};
 }
 
 }  // namespace xjitc::gpu

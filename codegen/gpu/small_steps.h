@@ -20,6 +20,9 @@ struct SmallSteps {
   // Its blocks' operands are the arena, the constants, and then `buffers`.
   Grid grid;
   std::vector<BufferId> buffers;  // Arguments and results of the module.
+  // Where in the arena the launch saves its state, if it can pause. See `pausing_steps.h`.
+  int64_t saved_offset = 0;
+  int64_t saved_bytes = 0;
 };
 
 class SmallStepFinder {

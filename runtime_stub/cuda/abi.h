@@ -69,6 +69,9 @@ struct xjitc_gpu_memory {
 
 const xjitc_gpu_memory* xjitc_v1_cuda_memory(xjitc_context* context);
 
+// Whether the GPU ends a kernel that takes more than a few seconds.
+int32_t xjitc_v1_cuda_has_watchdog(xjitc_context* context);
+
 void xjitc_v1_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters);
 // Gives 0, and queues nothing, if no library can compute the product.
 int32_t xjitc_v1_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices);

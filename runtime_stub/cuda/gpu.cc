@@ -72,6 +72,18 @@ void LayOutMemory(Gpu& gpu) {
 
 }  // namespace
 
+void ContextVisit::Begin(Gpu& gpu, CUctx_st* context) {
+  is_pushed_ = gpu.Check(gpu.driver->PushContext(context), "entering");
+  capture_mode_ = Driver::kCaptureRelaxed;
+  is_relaxed_ = gpu.driver->SwapCaptureMode(&capture_mode_) == 0;
+}
+
+void ContextVisit::End(const Gpu& gpu) {
+  if (is_relaxed_) gpu.driver->SwapCaptureMode(&capture_mode_);
+  if (CUctx_st* popped; is_pushed_) gpu.driver->PopContext(&popped);
+  *this = {};
+}
+
 bool Gpu::Check(int result, const char* doing) {
   if (result == 0) return true;
   if (!ok()) return false;
@@ -115,6 +127,9 @@ void Gpu::Open() {
         "%s was compiled for sm_%ld and later, and GPU %d is sm_%d; add that to --gpu-arch",
         owner->group->description->name, module->architectures[0], ordinal, architecture);
   }
+  int has_time_limit = 0;
+  has_watchdog =
+      driver->DeviceAttribute(&has_time_limit, Driver::kTimeLimit, device) != 0 || has_time_limit;
   CUctx_st* retained = nullptr;
   if (!ok() || !Check(driver->RetainContext(&retained, device), "starting")) return;
   context = retained;
@@ -149,3 +164,7 @@ void Gpu::Close() {
 }
 
 }  // namespace xjitc_v1::cuda
+
+int32_t xjitc_v1_cuda_has_watchdog(xjitc_context* context) {
+  return xjitc_v1::cuda::GpuOf(context).has_watchdog;
+}

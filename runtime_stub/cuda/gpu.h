@@ -23,6 +23,23 @@ namespace xjitc_v1::cuda {
 // Of the regions of an allocation. It is what the driver gives, and what suits cuBLASLt best.
 inline constexpr int64_t kRegionAlignment = 256;
 
+struct Gpu;
+
+// The time during which a thread's calls of the driver go to a context. Its waits and allocations
+// then leave alone the graphs that the application is capturing, which by default they would spoil.
+// All zeros is the state outside a visit.
+class ContextVisit {
+ public:
+  // A failure is recorded in `gpu`.
+  void Begin(Gpu& gpu, CUctx_st* context);
+  void End(const Gpu& gpu);
+
+ private:
+  bool is_pushed_;
+  bool is_relaxed_;
+  int capture_mode_;  // The thread's own.
+};
+
 struct Gpu {
   // Whether `result` is a success. The first failure goes into the instance's message.
   bool Check(int result, const char* doing);
@@ -48,7 +65,8 @@ struct Gpu {
   int ordinal;
   int device;
   CUctx_st* context;
-  bool is_current;  // On the thread of the run in progress.
+  ContextVisit visit;  // Of the thread that runs the module.
+  bool has_watchdog;   // That ends a kernel after a few seconds.
   CUstream_st* stream;
   CUmod_st** images;
   CUfunc_st** kernels;
@@ -60,27 +78,34 @@ struct Gpu {
   struct Products* products;
   // To keep in order with the caller's stream.
   DeviceEvent* handover;
-  Gpu* beside_caller;  // One whose context that stream belongs to; null if there is no such stream.
+  bool is_beside_caller;  // Whether it stands for a context that has that stream.
+  bool must_wait;         // Whether the run ends only when its work has.
 };
 
 inline Gpu& GpuOf(const xjitc_context* context) {
   return *static_cast<Gpu*>(context->part_state[XJITC_PART_DEVICE]);
 }
 
-// While it lasts, this thread's calls of the driver go to `gpu`.
+// Whether other processes run a part of the program.
+inline bool IsSpread(const xjitc_group& group) {
+  for (int64_t i = 0; i < group.description->instance_count; ++i) {
+    if (group.contexts[i].is_remote) return true;
+  }
+  return false;
+}
+
+// A `ContextVisit` for as long as it lasts.
 class ScopedContext {
  public:
-  explicit ScopedContext(Gpu& gpu)
-      : gpu_(gpu), is_pushed_(gpu.Check(gpu.driver->PushContext(gpu.context), "entering")) {}
-  ~ScopedContext() {
-    if (CUctx_st* popped; is_pushed_) gpu_.driver->PopContext(&popped);
-  }
+  explicit ScopedContext(Gpu& gpu) : ScopedContext(gpu, gpu.context) {}
+  ScopedContext(Gpu& gpu, CUctx_st* context) : gpu_(gpu) { visit_.Begin(gpu, context); }
+  ~ScopedContext() { visit_.End(gpu_); }
   ScopedContext(const ScopedContext&) = delete;
   ScopedContext& operator=(const ScopedContext&) = delete;
 
  private:
   Gpu& gpu_;
-  bool is_pushed_;
+  ContextVisit visit_ = {};
 };
 
 }  // namespace xjitc_v1::cuda

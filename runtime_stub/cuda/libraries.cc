@@ -4,6 +4,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdio>
+
 namespace xjitc_v1::cuda {
 namespace {
 
@@ -24,7 +26,6 @@ int32_t Driver::Load(xjitc_group* group) {
                          dlerror());
   }
   constexpr int kOldestVersion = 11040;
-  int version = 0;
   if (int (*get_version)(int*); Find(library, "cuDriverGetVersion", get_version)) {
     get_version(&version);
   }
@@ -50,9 +51,10 @@ const char* Driver::Explain(int result) const {
   return ErrorString(result, &text) == 0 ? text : "an unknown error";
 }
 
-bool Cublas::Load() {
-  void* library = dlopen("libcublasLt.so.13", RTLD_NOW);
-  if (!library) library = dlopen("libcublasLt.so.12", RTLD_NOW);
+bool Cublas::Load(int release) {
+  char name[32];
+  std::snprintf(name, sizeof(name), "libcublasLt.so.%d", release);
+  void* library = dlopen(name, RTLD_NOW);
   bool is_usable = library != nullptr;
 #define XJITC_CUDA_FUNCTION(name, symbol, ...) \
   is_usable = is_usable && Find(library, #symbol, name);

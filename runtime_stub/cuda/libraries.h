@@ -13,6 +13,7 @@ struct CUevent_st;
 struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphExec_st;
+struct CUgraphNode_st;
 struct CUmod_st;
 struct CUstream_st;
 
@@ -22,6 +23,31 @@ struct Driver {
 #define XJITC_CUDA_FUNCTION(name, symbol, ...) int (*name)(__VA_ARGS__);
 #define XJITC_CUDA_CONSTANT(name, symbol, value) static constexpr int name = value;
 #include "runtime_stub/cuda/driver.def"
+
+  // CUDA_KERNEL_NODE_PARAMS_v1.
+  struct LaunchNode {
+    CUfunc_st* kernel;
+    unsigned blocks[3];
+    unsigned threads[3];
+    unsigned shared_bytes;
+    void** parameters;
+    void** extra;
+  };
+
+  // CUDA_MEMCPY3D.
+  struct CopyNode {
+    struct End {
+      size_t position[4];
+      int memory_type;
+      void* host;
+      uint64_t address;
+      void* array[2];
+      size_t pitches[2];
+    } from, to;
+    size_t extent[3];
+  };
+
+  int version;  // 12040 for CUDA 12.4.
 
   // Loads and starts the driver, and gives a status.
   int32_t Load(xjitc_group* group);
@@ -42,8 +68,11 @@ struct Cublas {
     int reserved[4];
   };
 
-  // False if it is not installed.
-  bool Load();
+  // Those of CUDA that it may come from, in order of preference.
+  static constexpr int kReleases[] = {13, 12};
+
+  // False if that release is not installed.
+  bool Load(int release);
 };
 
 }  // namespace xjitc_v1::cuda

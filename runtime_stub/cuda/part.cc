@@ -1,11 +1,11 @@
 // The hooks through which the runtime's core starts, runs and ends the GPU modules of a program.
 //
-// Each instance works on a stream of its own, in its GPU's primary context. Events make that stream
-// start after the caller's, and the caller's go on after it. A run with a stream of the caller's
-// and no host buffers therefore need not wait for the GPU.
+// Each instance works on a stream of its own, in its GPU's primary context. A run with a stream of
+// the caller's and no host buffers need not wait for the GPU.
 
 #include <span>
 
+#include "runtime_stub/cuda/callers_stream.h"
 #include "runtime_stub/cuda/gpu.h"
 #include "runtime_stub/cuda/queue.h"
 #include "runtime_stub/cuda/staging.h"
@@ -81,61 +81,13 @@ void Destroy(xjitc_group* group) {
   for (Gpu& gpu : GpusOf(group)) gpu.Close();
 }
 
-CUstream_st* CallersStream(const xjitc_group* group) {
-  return static_cast<CUstream_st*>(group->run_options.stream);
-}
-
-// The handles of the default streams stand for another stream in each context.
-void StartAfterCaller(xjitc_group* group, Gpu& gpu) {
-  ScopedContext current(gpu);
-  CUctx_st* context = nullptr;
-  gpu.driver->StreamContext(CallersStream(group), &context);
-  for (Gpu& other : GpusOf(group)) {
-    if (other.module && other.context == context) gpu.beside_caller = &other;
-  }
-  if (!gpu.beside_caller) {
-    gpu.status = xjitc_v1_fail(group, XJITC_INVALID_ARGUMENT,
-                               "the stream is not in the primary context of a GPU that %s uses",
-                               group->description->name);
-    return;
-  }
-  CUevent_st* event = gpu.beside_caller->handover->handle;
-  {
-    ScopedContext callers(*gpu.beside_caller);
-    gpu.Check(gpu.driver->Record(event, CallersStream(group)), "following the caller's stream");
-  }
-  gpu.Check(gpu.driver->Await(gpu.stream, event, 0), "following the caller's stream");
-}
-
-void MakeCallerFollow(xjitc_group* group, Gpu& gpu) {
-  ScopedContext current(gpu);
-  gpu.Check(gpu.driver->Record(gpu.handover->handle, gpu.stream), "leading the caller's stream");
-  ScopedContext callers(*gpu.beside_caller);
-  gpu.Check(gpu.driver->Await(CallersStream(group), gpu.handover->handle, 0),
-            "leading the caller's stream");
-}
-
-// Device memory that comes without a stream may have work pending on the default one.
 int32_t BeginRun(xjitc_group* group) {
-  const xjitc_run_options& options = group->run_options;
-  bool follows_caller = options.stream || options.arguments_on_device || options.results_on_device;
-  for (Gpu& gpu : GpusOf(group)) {
-    gpu.status = XJITC_OK;
-    gpu.beside_caller = nullptr;
-  }
-  for (Gpu& gpu : GpusOf(group)) {
-    if (gpu.module && follows_caller) StartAfterCaller(group, gpu);
-    if (!gpu.ok()) return gpu.status;
-  }
-  return XJITC_OK;
+  for (Gpu& gpu : GpusOf(group)) gpu.status = XJITC_OK;
+  return StartAfterCaller(*group, GpusOf(group));
 }
 
 int32_t EndRun(xjitc_group* group, int32_t status) {
-  for (Gpu& gpu : GpusOf(group)) {
-    if (status != XJITC_OK || !gpu.module || !CallersStream(group)) continue;
-    MakeCallerFollow(group, gpu);
-    status = gpu.status;
-  }
+  if (status == XJITC_OK) status = MakeCallerFollow(*group, GpusOf(group));
   if (status != XJITC_OK) Drain(group);
   return status;
 }
@@ -151,7 +103,7 @@ bool HasDeviceBuffer(const xjitc_binding* bindings, int64_t count, const uint8_t
 int32_t Enter(xjitc_context* context) {
   Gpu& gpu = GpuOf(context);
   if (gpu.module) {
-    gpu.is_current = gpu.Check(gpu.driver->PushContext(gpu.context), "entering");
+    gpu.visit.Begin(gpu, gpu.context);
     if (gpu.ok()) StageArguments(gpu);
     return gpu.status;
   }
@@ -171,9 +123,8 @@ int32_t Leave(xjitc_context* context, int32_t status) {
   Gpu& gpu = GpuOf(context);
   if (!gpu.module) return status;
   if (status != XJITC_OK) gpu.status = status;
-  DeliverResults(gpu, /*must_wait=*/!CallersStream(context->group));
-  if (CUctx_st* popped; gpu.is_current) gpu.driver->PopContext(&popped);
-  gpu.is_current = false;
+  DeliverResults(gpu);
+  gpu.visit.End(gpu);
   return gpu.status;
 }
 

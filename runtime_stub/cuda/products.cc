@@ -91,28 +91,41 @@ bool ChooseAlgorithm(const Products& products, const xjitc_gpu_product& describe
   return is_chosen && found > 0 && product.choice.status == 0;
 }
 
-}  // namespace
-
-void OpenProducts(Gpu& gpu) {
+// False, with nothing left open, if that release of the library takes none of the products.
+bool TryRelease(Gpu& gpu, int release) {
   const xjitc_gpu_module& module = *gpu.module;
-  if (module.product_count == 0) return;
   auto* products = gpu.AllocateOnHost<Products>(1);
   auto* list = gpu.AllocateOnHost<Product>(module.product_count);
-  if (!gpu.ok() || !products->library.Load() || products->library.Create(&products->handle) != 0) {
-    return;
+  if (!gpu.ok() || !products->library.Load(release) ||
+      products->library.Create(&products->handle) != 0) {
+    return false;
   }
   gpu.products = products;
   products->list = list;
+  bool takes_any = false;
   size_t workspace_bytes = 0;
   for (int64_t i = 0; i < module.product_count; ++i) {
     list[i].is_ready = Describe(products->library, module.products[i], list[i]) &&
                        ChooseAlgorithm(*products, module.products[i], list[i]);
+    takes_any |= list[i].is_ready;
     if (list[i].is_ready && list[i].choice.workspace_bytes > workspace_bytes) {
       workspace_bytes = list[i].choice.workspace_bytes;
     }
   }
   if (workspace_bytes > 0 && gpu.driver->Allocate(&products->workspace, workspace_bytes) == 0) {
     products->workspace_bytes = workspace_bytes;
+  }
+  if (!takes_any) CloseProducts(gpu);
+  return takes_any;
+}
+
+}  // namespace
+
+// A library loads whatever the driver, but works only with one of its own major release or later.
+void OpenProducts(Gpu& gpu) {
+  if (gpu.module->product_count == 0) return;
+  for (int release : Cublas::kReleases) {
+    if (release <= gpu.driver->version / 1000 && TryRelease(gpu, release)) return;
   }
 }
 
@@ -128,6 +141,7 @@ void CloseProducts(Gpu& gpu) {
   }
   if (products.workspace_bytes > 0) gpu.driver->Free(products.workspace);
   products.library.Destroy(products.handle);
+  gpu.products = nullptr;
 }
 
 bool CanMultiply(const Gpu& gpu, int64_t product) {

@@ -16,11 +16,11 @@ constexpr int kRememberedBatches = 256;
 
 // A command is this word, followed by its parameters.
 struct Header {
-  enum Kind : uint16_t { kLaunch, kMultiply, kCopy };
+  enum Kind : uint16_t { kLaunch, kCopy };
 
   Kind kind;
   uint16_t parameter_count;
-  uint32_t index;  // Of the kernel or product.
+  uint32_t index;  // Of the kernel.
 };
 
 struct Batch {
@@ -44,35 +44,59 @@ struct Queue {
 
 namespace {
 
-void Launch(Gpu& gpu, Header header, uint64_t* parameters) {
-  void* addresses[XJITC_GPU_MAX_PARAMETERS];
-  for (int i = 0; i < header.parameter_count; ++i) addresses[i] = &parameters[i];
-  auto blocks = static_cast<unsigned>(gpu.module->kernels[header.index].block_count);
-  gpu.Check(gpu.driver->Launch(gpu.kernels[header.index], blocks, 1, 1, XJITC_GPU_BLOCK_THREADS, 1,
-                               1, /*shared bytes*/ 0, gpu.stream, addresses, nullptr),
-            "launching a kernel");
-}
-
-void IssueCommands(Gpu& gpu) {
+// Calls `launch(LaunchNode)` or `copy(to, from, size_bytes)` for each command, while they give
+// true.
+bool VisitCommands(Gpu& gpu, auto launch, auto copy) {
   Queue& queue = *gpu.queue;
-  for (int at = 0; gpu.ok() && at < queue.word_count;) {
+  void* addresses[XJITC_GPU_MAX_PARAMETERS];
+  for (int at = 0; at < queue.word_count;) {
     Header header;
     std::memcpy(&header, &queue.words[at], sizeof(header));
     uint64_t* parameters = &queue.words[at + 1];
-    switch (header.kind) {
-      case Header::kLaunch:
-        Launch(gpu, header, parameters);
-        break;
-      case Header::kMultiply:
-        Multiply(gpu, header.index, parameters);
-        break;
-      case Header::kCopy:
-        gpu.Check(gpu.driver->Copy(parameters[0], parameters[1], parameters[2], gpu.stream),
-                  "copying");
-        break;
-    }
     at += 1 + header.parameter_count;
+    if (header.kind == Header::kCopy) {
+      if (!copy(parameters[0], parameters[1], parameters[2])) return false;
+      continue;
+    }
+    for (int i = 0; i < header.parameter_count; ++i) addresses[i] = &parameters[i];
+    auto blocks = static_cast<unsigned>(gpu.module->kernels[header.index].block_count);
+    if (!launch(Driver::LaunchNode{.kernel = gpu.kernels[header.index],
+                                   .blocks = {blocks, 1, 1},
+                                   .threads = {XJITC_GPU_BLOCK_THREADS, 1, 1},
+                                   .parameters = addresses})) {
+      return false;
+    }
   }
+  return true;
+}
+
+void IssueCommands(Gpu& gpu) {
+  auto launch = [&](const Driver::LaunchNode& node) {
+    return gpu.Check(gpu.driver->Launch(node.kernel, node.blocks[0], 1, 1, node.threads[0], 1, 1,
+                                        node.shared_bytes, gpu.stream, node.parameters, node.extra),
+                     "launching a kernel");
+  };
+  auto copy = [&](uint64_t to, uint64_t from, size_t size_bytes) {
+    return gpu.Check(gpu.driver->Copy(to, from, size_bytes, gpu.stream), "copying");
+  };
+  VisitCommands(gpu, launch, copy);
+}
+
+// Each node follows the one before.
+bool AddCommands(Gpu& gpu, CUgraph_st* graph) {
+  CUgraphNode_st* last = nullptr;
+  auto append = [&](auto add, const auto& node, auto... context) {
+    CUgraphNode_st* before = last;
+    return add(&last, graph, before ? &before : nullptr, before ? 1 : 0, &node, context...) == 0;
+  };
+  auto launch = [&](const Driver::LaunchNode& node) { return append(gpu.driver->AddLaunch, node); };
+  auto copy = [&](uint64_t to, uint64_t from, size_t size_bytes) {
+    Driver::CopyNode node = {.from = {.memory_type = Driver::kDeviceMemory, .address = from},
+                             .to = {.memory_type = Driver::kDeviceMemory, .address = to},
+                             .extent = {size_bytes, 1, 1}};
+    return append(gpu.driver->AddCopy, node, gpu.context);
+  };
+  return VisitCommands(gpu, launch, copy);
 }
 
 // The driver keeps a graph until its launches have ended.
@@ -104,19 +128,19 @@ Batch* Recall(Gpu& gpu) {
   return nullptr;
 }
 
-// A batch that cannot become a graph, for want of memory, keeps being issued command by command.
-void Capture(Gpu& gpu, Batch& batch) {
+// A batch that cannot become a graph, for whatever reason, keeps being issued command by command.
+void MakeGraph(Gpu& gpu, Batch& batch) {
   const Driver& driver = *gpu.driver;
   Queue& queue = *gpu.queue;
   batch.words = static_cast<uint64_t*>(std::malloc(8 * queue.word_count));
   if (!batch.words) return;
   std::memcpy(batch.words, queue.words, 8 * queue.word_count);
   batch.word_count = queue.word_count;
-  if (driver.BeginCapture(gpu.stream, Driver::kCaptureThreadLocal) != 0) return;
-  IssueCommands(gpu);
   CUgraph_st* graph = nullptr;
-  if (driver.EndCapture(gpu.stream, &graph) != 0) return;
-  if (!gpu.ok() || driver.Instantiate(&batch.graph, graph, 0) != 0) batch.graph = nullptr;
+  if (driver.CreateGraph(&graph, 0) != 0) return;
+  if (!AddCommands(gpu, graph) || driver.Instantiate(&batch.graph, graph, 0) != 0) {
+    batch.graph = nullptr;
+  }
   driver.DestroyGraph(graph);
 }
 
@@ -149,10 +173,10 @@ void CloseQueue(Gpu& gpu) {
 void Flush(Gpu& gpu) {
   Queue& queue = *gpu.queue;
   Batch* batch = gpu.ok() && queue.command_count > 1 ? Recall(gpu) : nullptr;
-  if (batch && !batch->words) Capture(gpu, *batch);
+  if (batch && !batch->words) MakeGraph(gpu, *batch);
   if (batch && batch->graph) {
     gpu.Check(gpu.driver->LaunchGraph(batch->graph, gpu.stream), "launching a graph");
-  } else {
+  } else if (gpu.ok()) {
     IssueCommands(gpu);
   }
   queue.word_count = 0;
@@ -181,7 +205,8 @@ void xjitc_v1_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t
 int32_t xjitc_v1_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices) {
   Gpu& gpu = GpuOf(context);
   if (!CanMultiply(gpu, product)) return 0;
-  Enqueue(gpu, {Header::kMultiply, 3, static_cast<uint32_t>(product)}, matrices);
+  Flush(gpu);
+  if (gpu.ok()) Multiply(gpu, product, matrices);
   return 1;
 }
 

@@ -195,7 +195,7 @@ void StageArguments(Gpu& gpu) {
   }
 }
 
-void DeliverResults(Gpu& gpu, bool must_wait) {
+void DeliverResults(Gpu& gpu) {
   const Staging& staging = *gpu.staging;
   const Slot* results = staging.slots + staging.argument_count;
   const Slot* end = staging.slots + staging.slot_count;
@@ -208,7 +208,7 @@ void DeliverResults(Gpu& gpu, bool must_wait) {
     });
   }
   for (const Slot* slot = results; gpu.ok() && slot != end; ++slot) Download(gpu, *slot);
-  if (must_wait || staging.uses_host_memory || !gpu.ok()) Wait(gpu);
+  if (gpu.must_wait || staging.uses_host_memory || !gpu.ok()) Wait(gpu);
   for (const Slot* slot = results; gpu.ok() && slot != end; ++slot) {
     if (slot->route != Route::kMirror) continue;
     std::memcpy(slot->buffer, staging.mirror + slot->offset, slot->size_bytes);

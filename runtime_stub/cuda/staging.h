@@ -17,7 +17,7 @@ void CloseStaging(Gpu& gpu);
 
 // Fills the tables of `gpu.memory`, and starts the copies that the arguments need.
 void StageArguments(Gpu& gpu);
-// Waits for the stream if the run uses host buffers, or else if `must_wait`.
-void DeliverResults(Gpu& gpu, bool must_wait);
+// Waits for the stream if the run uses host buffers, or else if `gpu.must_wait`.
+void DeliverResults(Gpu& gpu);
 
 }  // namespace xjitc_v1::cuda

@@ -47,10 +47,7 @@ int32_t AssignOrdinals(xjitc_group* group, int device_count, Gpu* gpus) {
   int visible_count = ParseList(group, group->options.visible_devices, device_count, ordinals);
   if (visible_count < 0) return XJITC_INVALID_ARGUMENT;
   // Processes that each run a part of the program may each be on a machine of their own.
-  bool is_spread = false;
-  for (int64_t i = 0; i < description.instance_count; ++i) {
-    is_spread |= group->contexts[i].is_remote;
-  }
+  bool is_spread = IsSpread(*group);
   int64_t needed_count = 0;
   for (int64_t i = 0; i < description.instance_count; ++i) {
     if (!gpus[i].module) continue;

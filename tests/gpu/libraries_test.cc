@@ -44,6 +44,19 @@ TEST(Libraries, TheDriverIsAsItsHeaderSays) {
 #define XJITC_CUDA_FUNCTION(name, symbol, ...) CHECK_FUNCTION(#symbol, symbol, __VA_ARGS__)
 #define XJITC_CUDA_CONSTANT(name, symbol, value) EXPECT_EQ(symbol, value);
 #include "runtime_stub/cuda/driver.def"
+  using Launch = xjitc_v1::cuda::Driver::LaunchNode;
+  using TheirLaunch = CUDA_KERNEL_NODE_PARAMS_v1;
+  EXPECT_EQ(sizeof(Launch), sizeof(TheirLaunch));
+  EXPECT_EQ(offsetof(Launch, blocks), offsetof(TheirLaunch, gridDimX));
+  EXPECT_EQ(offsetof(Launch, threads), offsetof(TheirLaunch, blockDimX));
+  EXPECT_EQ(offsetof(Launch, parameters), offsetof(TheirLaunch, kernelParams));
+  using Copy = xjitc_v1::cuda::Driver::CopyNode;
+  EXPECT_EQ(sizeof(Copy), sizeof(CUDA_MEMCPY3D));
+  EXPECT_EQ(offsetof(Copy, from.memory_type), offsetof(CUDA_MEMCPY3D, srcMemoryType));
+  EXPECT_EQ(offsetof(Copy, from.address), offsetof(CUDA_MEMCPY3D, srcDevice));
+  EXPECT_EQ(offsetof(Copy, to.memory_type), offsetof(CUDA_MEMCPY3D, dstMemoryType));
+  EXPECT_EQ(offsetof(Copy, to.address), offsetof(CUDA_MEMCPY3D, dstDevice));
+  EXPECT_EQ(offsetof(Copy, extent), offsetof(CUDA_MEMCPY3D, WidthInBytes));
 }
 
 TEST(Libraries, CublasIsAsItsHeaderSays) {
