@@ -88,7 +88,7 @@ struct xjitc_part {
   int32_t (*create)(xjitc_group* group);
   void (*destroy)(xjitc_group* group);  // Also after its own `create` failed.
   // Around a run, on the caller's thread. The hooks that take a status are always called, and give
-  // the status to go on with.
+  // the status to go on with. `end_run` also hears of a run that is refused before it begins.
   int32_t (*begin_run)(xjitc_group* group);
   int32_t (*end_run)(xjitc_group* group, int32_t status);
   // Around a module's function, on its thread.
@@ -96,6 +96,8 @@ struct xjitc_part {
   int32_t (*leave)(xjitc_context* context, int32_t status);
   // Before any part's `create`: sets `is_remote`, and keeps no state.
   int32_t (*spread)(xjitc_group* group);
+  // Last in `xjitc_create`, even if that failed before the part's own `create`.
+  int32_t (*end_create)(xjitc_group* group, int32_t status);
 };
 
 // ---- What the compiler writes ----

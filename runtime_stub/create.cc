@@ -216,6 +216,15 @@ bool StartParts(Instance& instance) {
   return true;
 }
 
+// A part may find that another process has failed, and must tell the others if this one has.
+bool EndCreate(Instance& instance) {
+  int32_t status = instance.status;
+  for (const xjitc_part* part : instance.description->parts) {
+    if (part && part->end_create) status = part->end_create(&instance, status);
+  }
+  return status == XJITC_OK;
+}
+
 }  // namespace
 
 int Create(const xjitc_program* program, const xjitc_options* options, xjitc_instance** result,
@@ -229,9 +238,10 @@ int Create(const xjitc_program* program, const xjitc_options* options, xjitc_ins
   instance->functions = program->functions;
   instance->description = &ChooseVersion(*program);
   const xjitc_threading* threading = instance->description->threading;
-  if (CheckCpu(*instance) && ReadOptions(*instance, options) && FindCallbacks(*instance) &&
-      CreateContexts(*instance) && StartParts(*instance) &&
-      (!threading || threading->start(*instance))) {
+  bool is_made = CheckCpu(*instance) && ReadOptions(*instance, options) &&
+                 FindCallbacks(*instance) && CreateContexts(*instance) && StartParts(*instance) &&
+                 (!threading || threading->start(*instance));
+  if (EndCreate(*instance) && is_made) {
     instance->is_direct = IsDirect(*instance);
     instance->busy_instances = 1;
     *result = handle;

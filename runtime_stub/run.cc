@@ -67,6 +67,13 @@ int32_t CallBetweenHooks(const xjitc_description& description, Subject* subject,
   return status;
 }
 
+// Other processes may be waiting for this one to take part.
+[[gnu::cold]] void CallOff(Instance& instance) {
+  for (const xjitc_part* part : instance.description->parts) {
+    if (part && part->end_run) part->end_run(&instance, instance.status);
+  }
+}
+
 const void* const* StageArguments(Instance& instance, const void* const* arguments,
                                   void* const* results) {
   const xjitc_description& description = *instance.description;
@@ -93,7 +100,7 @@ void RunGroup(Instance& instance, const void* const* arguments, void* const* res
   const xjitc_description& description = *instance.description;
   instance.arguments = StageArguments(instance, arguments, results);
   instance.results = results;
-  if (instance.status != XJITC_OK) return;
+  if (instance.status != XJITC_OK) return CallOff(instance);
   auto run_contexts = [&] {
     if (description.instance_count > 1) {
       description.threading->run_contexts(instance);
@@ -131,6 +138,7 @@ int Run(xjitc_instance* handle, const void* const* arguments, void* const* resul
   if (!CheckBuffers(instance, "argument", arguments, description.arguments,
                     description.argument_count) ||
       !CheckBuffers(instance, "result", results, description.results, description.result_count)) {
+    CallOff(instance);
     return Finish(instance, error);
   }
   if (instance.is_direct && !options) [[likely]] {
@@ -139,6 +147,7 @@ int Run(xjitc_instance* handle, const void* const* arguments, void* const* resul
   } else if (!ReadSizedStruct(options, &instance.run_options, sizeof(instance.run_options))) {
     xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
                   "the options need their size, and no unknown fields");
+    CallOff(instance);
   } else {
     RunGroup(instance, arguments, results);
   }

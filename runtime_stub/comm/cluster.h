@@ -31,6 +31,9 @@ struct ClusterState;
 struct Cluster {
   int32_t (*spread)(xjitc_group& group);
   int32_t (*create)(xjitc_group& group, ClusterState*& state);
+  // Always called, with a null `state` if the failure came before it was made. It gives every
+  // process the same status, as `begin_run` and `end_run` do.
+  int32_t (*end_create)(xjitc_group& group, ClusterState* state, int32_t status);
   void (*destroy)(ClusterState& state);
 
   // `channel` is a position in the description. Its other end is remote.
@@ -42,9 +45,10 @@ struct Cluster {
   int32_t (*collect)(ClusterState& state, xjitc_context& self, const xjitc_call& call,
                      const Collective& collective);
 
+  int32_t (*begin_run)(ClusterState& state);
   // Tells the instance's remote peers that it has ended.
   void (*leave)(ClusterState& state, xjitc_context& self);
-  // Gives every process the same status, and all the results.
+  // Gives every process all the results. Also called for a run that never began.
   int32_t (*end_run)(ClusterState& state, int32_t status);
 };
 

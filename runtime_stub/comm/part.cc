@@ -88,6 +88,13 @@ int32_t Create(xjitc_group* group) {
   return status;
 }
 
+int32_t EndCreate(xjitc_group* group, int32_t status) {
+  if (!&xjitc_v1_cluster || group->description->instance_count == 1) return status;
+  bool has_state = group->part_state[XJITC_PART_COMM] != nullptr;
+  return xjitc_v1_cluster.end_create(*group, has_state ? StateOf(*group).cluster_state : nullptr,
+                                     status);
+}
+
 void Destroy(xjitc_group* group) {
   if (!group->part_state[XJITC_PART_COMM]) return;
   State& state = StateOf(*group);
@@ -109,7 +116,7 @@ int32_t BeginRun(xjitc_group* group) {
     }
   }
   EmptyQueues(*group);
-  return XJITC_OK;
+  return state.cluster ? state.cluster->begin_run(*state.cluster_state) : XJITC_OK;
 }
 
 int32_t EndRun(xjitc_group* group, int32_t status) {
@@ -170,6 +177,7 @@ extern "C" const xjitc_part xjitc_v1_comm_part = {.create = Create,
                                                   .begin_run = BeginRun,
                                                   .end_run = EndRun,
                                                   .leave = Leave,
-                                                  .spread = Spread};
+                                                  .spread = Spread,
+                                                  .end_create = EndCreate};
 
 }  // namespace xjitc_v1::comm

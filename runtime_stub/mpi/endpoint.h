@@ -4,6 +4,7 @@
 
 #include "runtime_stub/comm/cluster.h"
 #include "runtime_stub/instance.h"
+#include "runtime_stub/mpi/assembly.h"
 #include "runtime_stub/mpi/line.h"
 
 namespace xjitc_v1::comm {
@@ -36,10 +37,12 @@ struct Endpoint {
 
 struct ClusterState {
   Instance* instance;
-  MPI_Comm world;
-  MPI_Comm groups;  // The parent of the groups' communicators, with tags of its own.
-  int* ranks;       // Of each context.
+  mpi::Assembly* assembly;  // Null until all ranks have created their instance.
+  MPI_Comm world;           // The assembly's.
+  MPI_Comm groups;          // The parent of the groups' communicators, with tags of its own.
+  int* ranks;               // Of each context.
   Endpoint* endpoints;
+  bool is_called_off;  // Whether the vote before the run in progress has failed.
 };
 
 inline Endpoint& EndpointOf(ClusterState& state, const xjitc_context& context) {

@@ -6,20 +6,17 @@
 
 #pragma once
 
-// MPI's C++ bindings would bring in libstdc++.
-#define OMPI_SKIP_MPICXX
-#define MPICH_SKIP_MPICXX
-#include <mpi.h>
-
 #include <cstdlib>
 
 #include "runtime_stub/abi.h"
+#include "runtime_stub/mpi/checked.h"
 
 namespace xjitc_v1::mpi {
 
 class Line {
  public:
-  void Open(MPI_Comm world, const xjitc_context& peer, int rank, int out_tag, int in_tag) {
+  // `world` is read when the line is used.
+  void Open(const MPI_Comm* world, const xjitc_context& peer, int rank, int out_tag, int in_tag) {
     world_ = world;
     peer_ = &peer;
     rank_ = rank;
@@ -34,28 +31,30 @@ class Line {
   // The bytes are in use until `Flush`, which the next `Post` begins with.
   void Post(const void* bytes, int64_t size_bytes) {
     Flush();
-    MPI_Isend(bytes, static_cast<int>(size_bytes), MPI_BYTE, rank_, out_tag_, world_, &posted_);
+    XJITC_MPI(MPI_Isend, bytes, static_cast<int>(size_bytes), MPI_BYTE, rank_, out_tag_, *world_,
+              &posted_);
   }
-  void Flush() { MPI_Wait(&posted_, MPI_STATUS_IGNORE); }
+  void Flush() { XJITC_MPI(MPI_Wait, &posted_, MPI_STATUS_IGNORE); }
 
   // False if the peer has ended instead.
   bool Receive(void* bytes, int64_t size_bytes) {
     if (has_ended_) return false;
     MPI_Status status;
-    MPI_Recv(bytes, static_cast<int>(size_bytes), MPI_BYTE, rank_, in_tag_, world_, &status);
+    XJITC_MPI(MPI_Recv, bytes, static_cast<int>(size_bytes), MPI_BYTE, rank_, in_tag_, *world_,
+              &status);
     has_ended_ = SizeOf(status) == 0;
     return !has_ended_;
   }
 
   // A run ends with these three: `Drain` until it gives true, between the other two.
-  void HangUp() { MPI_Isend(nullptr, 0, MPI_BYTE, rank_, out_tag_, world_, &end_); }
+  void HangUp() { XJITC_MPI(MPI_Isend, nullptr, 0, MPI_BYTE, rank_, out_tag_, *world_, &end_); }
   bool Drain() {
     while (!has_ended_) {
       int has_message = 0;
       MPI_Status status;
-      MPI_Iprobe(rank_, in_tag_, world_, &has_message, &status);
+      XJITC_MPI(MPI_Iprobe, rank_, in_tag_, *world_, &has_message, &status);
       if (!has_message) return false;
-      void* unwanted = std::malloc(SizeOf(status));
+      void* unwanted = AllocateOrEndJob(SizeOf(status));
       Receive(unwanted, SizeOf(status));
       std::free(unwanted);
     }
@@ -63,18 +62,18 @@ class Line {
   }
   void Reset() {
     Flush();
-    MPI_Wait(&end_, MPI_STATUS_IGNORE);
+    XJITC_MPI(MPI_Wait, &end_, MPI_STATUS_IGNORE);
     has_ended_ = false;
   }
 
  private:
   static int SizeOf(const MPI_Status& status) {
     int size_bytes = 0;
-    MPI_Get_count(&status, MPI_BYTE, &size_bytes);
+    XJITC_MPI(MPI_Get_count, &status, MPI_BYTE, &size_bytes);
     return size_bytes;
   }
 
-  MPI_Comm world_;
+  const MPI_Comm* world_;
   const xjitc_context* peer_;
   int rank_;
   int out_tag_;

@@ -95,12 +95,10 @@ class Meeting {
       if (std::memcmp(known->members, group_.members, group_.size * sizeof(int64_t)) != 0) continue;
       return known->handle;
     }
-    MPI_Comm handle = MakeCommunicator();
-    if (auto* added = static_cast<Communicator*>(std::malloc(sizeof(Communicator)))) {
-      *added = {endpoint_.communicators, group_.members, group_.size, handle};
-      endpoint_.communicators = added;
-    }
-    return handle;
+    auto* added = static_cast<Communicator*>(mpi::AllocateOrEndJob(sizeof(Communicator)));
+    *added = {endpoint_.communicators, group_.members, group_.size, MakeCommunicator()};
+    endpoint_.communicators = added;
+    return added->handle;
   }
 
   MPI_Comm MakeCommunicator() const {
@@ -113,32 +111,32 @@ class Meeting {
     MPI_Group all;
     MPI_Group members;
     MPI_Comm handle;
-    MPI_Comm_group(state_.world, &all);
-    MPI_Group_incl(all, static_cast<int>(group_.size), endpoint_.ranks, &members);
+    XJITC_MPI(MPI_Comm_group, state_.world, &all);
+    XJITC_MPI(MPI_Group_incl, all, static_cast<int>(group_.size), endpoint_.ranks, &members);
     int tag = static_cast<int>(&LineTo(0).peer() - state_.instance->contexts);
-    MPI_Comm_create_group(state_.groups, members, tag, &handle);
-    MPI_Group_free(&members);
-    MPI_Group_free(&all);
+    XJITC_MPI(MPI_Comm_create_group, state_.groups, members, tag, &handle);
+    XJITC_MPI(MPI_Group_free, &members);
+    XJITC_MPI(MPI_Group_free, &all);
     return handle;
   }
 
   int ElementCount() const {
     int element_bytes = 1;
-    MPI_Type_size(type_, &element_bytes);
+    XJITC_MPI(MPI_Type_size, type_, &element_bytes);
     return static_cast<int>(bytes_ / element_bytes);
   }
 
   void UseMpi(MPI_Comm communicator) const {
     int count = static_cast<int>(bytes_);
     if (group_.kind == Collective::kAllGather) {
-      MPI_Allgather(input_, count, MPI_BYTE, output_, count, MPI_BYTE, communicator);
+      XJITC_MPI(MPI_Allgather, input_, count, MPI_BYTE, output_, count, MPI_BYTE, communicator);
     } else if (group_.kind == Collective::kAllToAll) {
-      MPI_Alltoall(input_, count, MPI_BYTE, output_, count, MPI_BYTE, communicator);
+      XJITC_MPI(MPI_Alltoall, input_, count, MPI_BYTE, output_, count, MPI_BYTE, communicator);
     } else if (group_.kind == Collective::kAllSum) {
-      MPI_Allreduce(input_, output_, ElementCount(), type_, MPI_SUM, communicator);
+      XJITC_MPI(MPI_Allreduce, input_, output_, ElementCount(), type_, MPI_SUM, communicator);
     } else {
       if (group_.position == 0) std::memcpy(output_, input_, bytes_);
-      MPI_Bcast(output_, count, MPI_BYTE, 0, communicator);
+      XJITC_MPI(MPI_Bcast, output_, count, MPI_BYTE, 0, communicator);
     }
   }
 
@@ -149,7 +147,7 @@ class Meeting {
       std::memcpy(output_, input_, bytes_);
     } else {
       Receive(LineTo(group_.position - 1), output_, bytes_);
-      MPI_Reduce_local(input_, output_, ElementCount(), type_, MPI_SUM);
+      XJITC_MPI(MPI_Reduce_local, input_, output_, ElementCount(), type_, MPI_SUM);
     }
     if (group_.position == last) {
       for (int64_t i = 0; i < last; ++i) LineTo(i).Post(output_, bytes_);

@@ -3,9 +3,11 @@
 // results.
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <climits>
 #include <cstring>
+#include <utility>
 
 #include "runtime_stub/mpi/endpoint.h"
 #include "runtime_stub/mpi/meeting.h"
@@ -14,32 +16,21 @@ namespace xjitc_v1::comm {
 
 namespace {
 
-int WorldSize() {
-  int size = 1;
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
-  return size;
-}
-
-int OwnRank() {
-  int rank = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  return rank;
-}
-
-bool IsFinalized() {
-  int is_finalized = 0;
-  MPI_Finalized(&is_finalized);
-  return is_finalized != 0;
-}
+using mpi::Assembly;
+using mpi::IsFinalized;
+using mpi::OwnRank;
+using mpi::WorldSize;
 
 void StartMpi() {
   int is_initialized = 0;
-  MPI_Initialized(&is_initialized);
+  XJITC_MPI(MPI_Initialized, &is_initialized);
   if (is_initialized) return;
   int level = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+  XJITC_MPI(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);
+  static pid_t starter;  // A child of `fork` inherits the handler.
+  starter = getpid();
   std::atexit([] {
-    if (!IsFinalized()) MPI_Finalize();
+    if (getpid() == starter && !IsFinalized()) mpi::Require(MPI_Finalize(), "MPI_Finalize failed");
   });
 }
 
@@ -99,7 +90,7 @@ void OpenLines(ClusterState& state, const xjitc_context& self) {
     auto tag = [&](const xjitc_context& receiver, int64_t its_line) {
       return static_cast<int>((&receiver - instance.contexts) * TagsOfEach(description) + its_line);
     };
-    endpoint.lines[line].Open(state.world, peer, state.ranks[&peer - instance.contexts],
+    endpoint.lines[line].Open(&state.world, peer, state.ranks[&peer - instance.contexts],
                               tag(peer, peers_line), tag(self, line));
   };
   int64_t own = &module - description.modules;
@@ -118,11 +109,11 @@ void OpenLines(ClusterState& state, const xjitc_context& self) {
   }
 }
 
-// Gives every rank the same answer.
 const char* FindObstacle(const xjitc_description& description) {
   int* last_tag = nullptr;
   int is_known = 0;
-  MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&last_tag), &is_known);
+  XJITC_MPI(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&last_tag),
+            &is_known);
   if (description.instance_count * TagsOfEach(description) > *last_tag) {
     return "it has too few tags for so many instances and channels";
   }
@@ -130,7 +121,7 @@ const char* FindObstacle(const xjitc_description& description) {
     if (description.channels[i].size_bytes >= INT_MAX) return "a channel carries 2 GB or more";
   }
   int level = 0;
-  MPI_Query_thread(&level);
+  XJITC_MPI(MPI_Query_thread, &level);
   int64_t device_count = DeviceCount(description);
   bool has_one_each = description.instance_count == device_count && device_count <= WorldSize();
   if (level < MPI_THREAD_MULTIPLE && !has_one_each) {
@@ -150,9 +141,7 @@ int32_t Create(xjitc_group& group, ClusterState*& result) {
   auto* ranks = instance.Allocate<int>(count);
   auto* endpoints = instance.Allocate<Endpoint>(count);
   if (instance.status != XJITC_OK) return instance.status;
-  *state = {&instance, MPI_COMM_NULL, MPI_COMM_NULL, ranks, endpoints};
-  MPI_Comm_dup(MPI_COMM_WORLD, &state->world);
-  MPI_Comm_dup(MPI_COMM_WORLD, &state->groups);
+  *state = {&instance, nullptr, MPI_COMM_NULL, MPI_COMM_NULL, ranks, endpoints};
   result = state;
   int64_t device_count = DeviceCount(*group.description);
   for (int64_t i = 0; i < count; ++i) ranks[i] = RankOf(group.contexts[i], device_count);
@@ -162,18 +151,34 @@ int32_t Create(xjitc_group& group, ClusterState*& result) {
   return instance.status;
 }
 
+// Nothing before this waits for another rank.
+int32_t EndCreate(xjitc_group& group, ClusterState* state, int32_t status) {
+  if (IsFinalized()) return status;
+  StartMpi();
+  if (WorldSize() == 1) return status;
+  if (int32_t failure = Assembly::Lobby().Agree(static_cast<Instance&>(group), status)) {
+    return failure;
+  }
+  state->assembly = &Assembly::Open();
+  state->world = state->assembly->communicator();
+  XJITC_MPI(MPI_Comm_dup, MPI_COMM_WORLD, &state->groups);
+  return XJITC_OK;
+}
+
 void Destroy(ClusterState& state) {
+  if (!state.assembly) return;
   bool is_running = !IsFinalized();
   for (int64_t i = 0; i < state.instance->description->instance_count; ++i) {
     while (Communicator* communicator = state.endpoints[i].communicators) {
       state.endpoints[i].communicators = communicator->next;
-      if (is_running && communicator->handle != MPI_COMM_NULL) MPI_Comm_free(&communicator->handle);
+      if (is_running && communicator->handle != MPI_COMM_NULL) {
+        XJITC_MPI(MPI_Comm_free, &communicator->handle);
+      }
       std::free(communicator);
     }
   }
-  if (!is_running) return;
-  MPI_Comm_free(&state.groups);
-  MPI_Comm_free(&state.world);
+  if (is_running) XJITC_MPI(MPI_Comm_free, &state.groups);
+  state.assembly->Abandon();
 }
 
 // A value has a byte more than its arrays, so that it is never empty.
@@ -232,20 +237,6 @@ void Leave(ClusterState& state, xjitc_context& self) {
   }
 }
 
-// Every rank takes the failure of the lowest that did not merely miss a peer.
-int32_t ShareFailure(ClusterState& state, int32_t status) {
-  struct {
-    int priority;
-    int rank;
-  } first = {status == XJITC_OK ? 2 : status == XJITC_PEER_FAILED ? 1 : 0, OwnRank()};
-  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_2INT, MPI_MINLOC, state.world);
-  if (first.priority == 2) return XJITC_OK;
-  MPI_Bcast(&status, 1, MPI_INT32_T, first.rank, state.world);
-  MPI_Bcast(&state.instance->error, sizeof(xjitc_message), MPI_BYTE, first.rank, state.world);
-  state.instance->status = status;
-  return status;
-}
-
 // The instances of one module that give a result each give an equal part of it.
 void ShareResult(ClusterState& state, const xjitc_module& module, int64_t result) {
   const xjitc_description& description = *state.instance->description;
@@ -260,26 +251,38 @@ void ShareResult(ClusterState& state, const xjitc_module& module, int64_t result
     for (int64_t left = description.results[index].size_bytes / parts; left > 0;) {
       int count = left < INT_MAX ? static_cast<int>(left) : INT_MAX;
       left -= count;
-      MPI_Bcast(bytes + left, count, MPI_BYTE, state.ranks[module.first_instance + i], state.world);
+      XJITC_MPI(MPI_Bcast, bytes + left, count, MPI_BYTE, state.ranks[module.first_instance + i],
+                state.world);
     }
   }
 }
 
-int32_t EndRun(ClusterState& state, int32_t status) {
+int32_t BeginRun(ClusterState& state) {
   const xjitc_description& description = *state.instance->description;
   const uint8_t* on_device = state.instance->run_options.results_on_device;
   for (int64_t i = 0; on_device && i < description.result_count; ++i) {
     if (!on_device[i]) continue;
-    status = xjitc_v1_fail(state.instance, XJITC_UNSUPPORTED, "on MPI, results lie in host memory");
+    return xjitc_v1_fail(state.instance, XJITC_UNSUPPORTED, "on MPI, results lie in host memory");
   }
-  if (int32_t failure = ShareFailure(state, status)) return failure;
-  for (int64_t i = 0; i < description.module_count; ++i) {
+  int32_t status = state.assembly->Agree(*state.instance, XJITC_OK);
+  state.is_called_off = status != XJITC_OK;
+  state.assembly->set_in_run(status == XJITC_OK);
+  return status;
+}
+
+// On a rank that failed before it could begin, this vote meets the first one of the others.
+int32_t EndRun(ClusterState& state, int32_t status) {
+  if (std::exchange(state.is_called_off, false)) return status;
+  const xjitc_description& description = *state.instance->description;
+  status = state.assembly->Agree(*state.instance, status);
+  for (int64_t i = 0; status == XJITC_OK && i < description.module_count; ++i) {
     const xjitc_module& module = description.modules[i];
     for (int64_t result = 0; result < module.result_count; ++result) {
       ShareResult(state, module, result);
     }
   }
-  return XJITC_OK;
+  state.assembly->set_in_run(false);
+  return status;
 }
 
 }  // namespace
@@ -287,6 +290,15 @@ int32_t EndRun(ClusterState& state, int32_t status) {
 
 namespace comm = xjitc_v1::comm;
 
-extern "C" const comm::Cluster xjitc_v1_cluster = {comm::Spread, comm::Create, comm::Destroy,
-                                                   comm::Send,   comm::Recv,   comm::Collect,
-                                                   comm::Leave,  comm::EndRun};
+extern "C" const comm::Cluster xjitc_v1_cluster = {
+    .spread = comm::Spread,
+    .create = comm::Create,
+    .end_create = comm::EndCreate,
+    .destroy = comm::Destroy,
+    .send = comm::Send,
+    .recv = comm::Recv,
+    .collect = comm::Collect,
+    .begin_run = comm::BeginRun,
+    .leave = comm::Leave,
+    .end_run = comm::EndRun,
+};

@@ -7,7 +7,7 @@ programs=("$source"/tests/passes/placement/run/*.hlo)
 
 # on_ranks COUNT COMMAND...: Open MPI on this machine alone, by shared memory and loopback.
 on_ranks() {
-  timeout 300 mpirun --allow-run-as-root --oversubscribe --bind-to none --host localhost -n "$1" \
+  timeout "${mpi_seconds:-300}" mpirun --allow-run-as-root --oversubscribe --bind-to none --host localhost -n "$1" \
     --mca plm isolated --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader \
     --mca btl_vader_single_copy_mechanism none --mca mpi_yield_when_idle 1 "${@:2}" < /dev/null
 }
