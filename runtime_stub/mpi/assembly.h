@@ -46,31 +46,31 @@ class Assembly {
   void set_in_run(bool is_in_run) { is_in_run_ = is_in_run; }
 
   // Gives every rank the failure of the lowest that did not merely miss a peer, and records it.
-  int32_t Agree(Instance& instance, int32_t status) {
+  // Without one, it is a failure if their digests of `subject` differ.
+  int32_t Agree(Instance& instance, int32_t status, const char* subject = "", uint64_t digest = 0) {
     if (!is_closed_) {
-      Standing standing = status == XJITC_OK            ? kWell
-                          : status == XJITC_PEER_FAILED ? kMissesPeer
-                                                        : kFailed;
-      int64_t signature = SignatureOf(*instance.description);
-      Cast({Rate(standing), signature, -signature});
+      Standing own = status == XJITC_OK            ? kWell
+                     : status == XJITC_PEER_FAILED ? kMissesPeer
+                                                   : kFailed;
+      Cast({Rate(own), digest, ~digest});
       XJITC_MPI(MPI_Wait, &vote_, MPI_STATUS_IGNORE);
     }
+    const char* name = instance.description->name;
+    auto worst = static_cast<Standing>(ballot_.standing >> 32);
     int rank = static_cast<int>(ballot_.standing & INT32_MAX);
-    if (ballot_.standing >> 32 == kGone) {
+    if (worst == kGone) {
       is_closed_ = true;
       return xjitc_v1_fail(&instance, XJITC_PEER_FAILED,
-                           "rank %d has exited, or destroyed its instance of %s", rank,
-                           instance.description->name);
+                           "rank %d has exited, or destroyed its instance of %s", rank, name);
     }
-    if (ballot_.signature != -ballot_.negated_signature) {
-      return xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
-                           "not all ranks have the same program as this one's %s",
-                           instance.description->name);
+    if (worst != kWell) {
+      XJITC_MPI(MPI_Bcast, &status, 1, MPI_INT32_T, rank, communicator_);
+      XJITC_MPI(MPI_Bcast, &instance.error, sizeof(xjitc_message), MPI_BYTE, rank, communicator_);
+      return instance.status = status;
     }
-    if (ballot_.standing >> 32 == kWell) return XJITC_OK;
-    XJITC_MPI(MPI_Bcast, &status, 1, MPI_INT32_T, rank, communicator_);
-    XJITC_MPI(MPI_Bcast, &instance.error, sizeof(xjitc_message), MPI_BYTE, rank, communicator_);
-    return instance.status = status;
+    if (ballot_.digest == ~ballot_.inverted_digest) return XJITC_OK;
+    return xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "not all ranks have the same %s for %s",
+                         subject, name);
   }
 
   // Does not wait. The assembly is freed once the others have answered.
@@ -87,27 +87,17 @@ class Assembly {
 
   // The outcome is the least of each field.
   struct Ballot {
-    int64_t standing;  // Above the rank.
-    int64_t signature;
-    int64_t negated_signature;
+    uint64_t standing;  // Above the rank.
+    uint64_t digest;
+    uint64_t inverted_digest;
   };
 
-  static int64_t Rate(Standing standing) { return int64_t{standing} << 32 | OwnRank(); }
-
-  // Of what decides the messages between ranks.
-  static int64_t SignatureOf(const xjitc_description& description) {
-    uint64_t hash = description.instance_count;
-    auto mix = [&](uint64_t word) { hash = (hash ^ (hash >> 29) ^ word) * 0x9E3779B97F4A7C15; };
-    for (const char* letter = description.name; *letter != '\0'; ++letter) mix(*letter & 0xFF);
-    for (int64_t i = 0; i < description.result_count; ++i) mix(description.results[i].size_bytes);
-    for (int64_t i = 0; i < description.channel_count; ++i) mix(description.channels[i].size_bytes);
-    return static_cast<int64_t>(hash >> 1);
-  }
+  static uint64_t Rate(Standing standing) { return uint64_t{standing} << 32 | OwnRank(); }
 
   void Cast(Ballot ballot) {
     ballot_ = ballot;
-    XJITC_MPI(MPI_Iallreduce, MPI_IN_PLACE, &ballot_, sizeof(Ballot) / sizeof(int64_t), MPI_INT64_T,
-              MPI_MIN, communicator_, &vote_);
+    XJITC_MPI(MPI_Iallreduce, MPI_IN_PLACE, &ballot_, sizeof(Ballot) / sizeof(uint64_t),
+              MPI_UINT64_T, MPI_MIN, communicator_, &vote_);
   }
 
   void Leave() {

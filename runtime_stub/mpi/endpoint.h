@@ -5,6 +5,7 @@
 #include "runtime_stub/comm/cluster.h"
 #include "runtime_stub/instance.h"
 #include "runtime_stub/mpi/assembly.h"
+#include "runtime_stub/mpi/digest.h"
 #include "runtime_stub/mpi/line.h"
 
 namespace xjitc_v1::comm {
@@ -42,6 +43,7 @@ struct ClusterState {
   MPI_Comm groups;          // The parent of the groups' communicators, with tags of its own.
   int* ranks;               // Of each context.
   Endpoint* endpoints;
+  mpi::ArgumentDigest* digests;
   bool is_called_off;  // Whether the vote before the run in progress has failed.
 };
 

@@ -140,8 +140,9 @@ int32_t Create(xjitc_group& group, ClusterState*& result) {
   auto* state = instance.Allocate<ClusterState>(1);
   auto* ranks = instance.Allocate<int>(count);
   auto* endpoints = instance.Allocate<Endpoint>(count);
+  auto* digests = instance.Allocate<mpi::ArgumentDigest>(group.description->argument_count);
   if (instance.status != XJITC_OK) return instance.status;
-  *state = {&instance, nullptr, MPI_COMM_NULL, MPI_COMM_NULL, ranks, endpoints};
+  *state = {&instance, nullptr, MPI_COMM_NULL, MPI_COMM_NULL, ranks, endpoints, digests};
   result = state;
   int64_t device_count = DeviceCount(*group.description);
   for (int64_t i = 0; i < count; ++i) ranks[i] = RankOf(group.contexts[i], device_count);
@@ -156,9 +157,9 @@ int32_t EndCreate(xjitc_group& group, ClusterState* state, int32_t status) {
   if (IsFinalized()) return status;
   StartMpi();
   if (WorldSize() == 1) return status;
-  if (int32_t failure = Assembly::Lobby().Agree(static_cast<Instance&>(group), status)) {
-    return failure;
-  }
+  status = Assembly::Lobby().Agree(static_cast<Instance&>(group), status, "program",
+                                   mpi::DigestOfProgram(*group.description));
+  if (status != XJITC_OK) return status;
   state->assembly = &Assembly::Open();
   state->world = state->assembly->communicator();
   XJITC_MPI(MPI_Comm_dup, MPI_COMM_WORLD, &state->groups);
@@ -264,7 +265,8 @@ int32_t BeginRun(ClusterState& state) {
     if (!on_device[i]) continue;
     return xjitc_v1_fail(state.instance, XJITC_UNSUPPORTED, "on MPI, results lie in host memory");
   }
-  int32_t status = state.assembly->Agree(*state.instance, XJITC_OK);
+  int32_t status = state.assembly->Agree(*state.instance, XJITC_OK, "arguments",
+                                         mpi::DigestOfArguments(*state.instance, state.digests));
   state.is_called_off = status != XJITC_OK;
   state.assembly->set_in_run(status == XJITC_OK);
   return status;

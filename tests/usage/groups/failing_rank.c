@@ -50,7 +50,7 @@ static xjitc_instance* create(void) {
 
 static int run(xjitc_instance* instance) {
   static uint32_t result[kReplicas * kLength];
-  const int32_t trips[kReplicas] = {2, 2, 2};
+  const int32_t trips[kReplicas] = {2, 2, has_fault("other_argument") ? 3 : 2};
   int32_t left[kReplicas];
   const uint8_t on_device[] = {has_fault("device_result"), 0};
   xjitc_run_options options = {has_fault("bad_options") ? 0 : sizeof options, NULL, on_device,

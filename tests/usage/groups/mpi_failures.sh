@@ -10,14 +10,15 @@ mpicc failing_rank.c out/*.o out/mpi/xjitc_mpi.o out/libxjitc_rt.a -Iout -lm -o 
 ranks_printed() { prints "^$1\$" grep -cE "^$2" printed; }
 
 for rank in 0 2; do
-  on_ranks 3 ./failing $rank small_arena null_argument bad_options device_result callback destroy exit \
-    > printed
+  on_ranks 3 ./failing $rank small_arena null_argument other_argument bad_options device_result \
+    callback destroy exit > printed
   ranks_printed 3 'create: 1 the arena has 1 bytes'
   ranks_printed 3 'null_argument: 1 argument 1 .* is null'
+  ranks_printed 3 'other_argument: 1 not all ranks have the same arguments'
   ranks_printed 3 'bad_options: 1 the options need their size'
   ranks_printed 3 'device_result: 2 on MPI, results lie in host memory'
   ranks_printed 3 'callback: 4 check failed'
-  ranks_printed 12 'again: 0'
+  ranks_printed 15 'again: 0'
   for call in destroy again create last; do ranks_printed 2 "$call: 5 rank $rank has exited"; done
 done
 
