@@ -5,7 +5,9 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
+#include <utility>
 
 #include "ir/interpreter/element.h"
 #include "ir/interpreter/ops.h"
@@ -77,8 +79,47 @@ Words DrawThreefry(uint64_t key, uint64_t& counter, const Dims& dims, bool wide)
   return words;
 }
 
-// In [0, 1).
-double Fraction(uint64_t bits) { return std::ldexp(static_cast<double>(bits >> 11), -53); }
+// Each draw of `rng` moves the counter on by as many as it has elements.
+Words DrawFresh(__uint128_t& counter, int64_t count, bool wide) {
+  __uint128_t start = std::exchange(counter, counter + count);
+  return DrawPhilox(0, start, count, wide);
+}
+
+// Computes in `Real`, since its rounding decides which values reach the upper bound.
+template <typename Real>
+void DrawFloats(const Op& op, __uint128_t& counter, Elements& values) {
+  constexpr int kDigits = std::numeric_limits<Real>::digits;
+  auto fraction = [](uint64_t bits) {  // In [0, 1).
+    return std::ldexp(static_cast<Real>(bits >> (8 * sizeof(Real) - kDigits)), -kDigits);
+  };
+  auto draw = [&] { return DrawFresh(counter, std::ssize(values), /*wide=*/sizeof(Real) == 8); };
+  Format format = op.shape().type;
+  Element first = ReadElements(op.operands[0])[0];
+  auto a = static_cast<Real>(format.AsDouble(first));
+  auto b = static_cast<Real>(format.AsDouble(ReadElements(op.operands[1])[0]));
+  Words bits = draw();
+  if (op.attrs<RngAttrs>().distribution == RngDistribution::kNormal) {  // Box-Muller.
+    Words angle_bits = draw();
+    for (size_t i = 0; i < values.size(); ++i) {
+      Real radius = std::sqrt(-2 * std::log1p(-fraction(bits[i])));
+      Real angle = 2 * std::numbers::pi_v<Real> * fraction(angle_bits[i]);
+      values[i] = format.FromDouble(a + b * radius * std::cos(angle));
+    }
+    return;
+  }
+  for (size_t i = 0; i < values.size(); ++i) {
+    Element value = format.FromDouble(a + fraction(bits[i]) * (b - a));
+    values[i] = format.AsDouble(value) < b ? value : first;  // Rounding must not reach the bound.
+  }
+}
+
+void DrawIntegers(const Op& op, __uint128_t& counter, Elements& values) {
+  Format format = op.shape().type;
+  uint64_t low = ReadValues<uint64_t>(op.operands[0])[0];
+  uint64_t range = std::max<uint64_t>(ReadValues<uint64_t>(op.operands[1])[0] - low, 1);
+  Words bits = DrawFresh(counter, std::ssize(values), /*wide=*/true);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = format.Wrap(low + bits[i] % range);
+}
 
 }  // namespace
 
@@ -102,26 +143,16 @@ Literal RngBitGenerator(const Op& op) {
 }
 
 Literal Rng(const Op& op, __uint128_t& counter) {
-  Format format = op.shape().type;
-  Element a = ReadElements(op.operands[0])[0], b = ReadElements(op.operands[1])[0];
+  ElementType type = op.shape().type;
   Elements values(op.shape().element_count());
-  for (Element& value : values) {
-    Words bits = DrawPhilox(0, counter, 2, /*wide=*/true);
-    if (format.kind != TypeKind::kFloat) {
-      uint64_t low = format.AsInteger(a);
-      value = format.Wrap(low + bits[0] % std::max<uint64_t>(format.AsInteger(b) - low, 1));
-      continue;
-    }
-    double first = format.AsDouble(a), second = format.AsDouble(b), u = Fraction(bits[0]);
-    if (op.attrs<RngAttrs>().distribution == RngDistribution::kNormal) {  // Box-Muller.
-      double angle = 2 * std::numbers::pi * Fraction(bits[1]);
-      value = format.FromDouble(first + second * std::sqrt(-2 * std::log1p(-u)) * std::cos(angle));
-      continue;
-    }
-    value = format.FromDouble(first + u * (second - first));
-    if (!(format.AsDouble(value) < second)) value = a;  // Rounding must not reach the upper bound.
+  if (!IsFloat(type)) {
+    DrawIntegers(op, counter, values);
+  } else if (type == kF64) {
+    DrawFloats<double>(op, counter, values);
+  } else {
+    DrawFloats<float>(op, counter, values);
   }
-  return MakeArray(format.type, op.shape().dims, values);
+  return MakeArray(type, op.shape().dims, values);
 }
 
 Literal RngGetAndUpdateState(const Op& op, __uint128_t& counter) {
