@@ -105,7 +105,7 @@ absl::StatusOr<Measurement> Measure(const BenchCommand& command, Driver& driver,
   ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed), profiling));
   ShowProgress("");
   ASSIGN_OR_RETURN(Execution execution,
-                   Execution::Create(artifact, plan, arguments, Printing::kOff));
+                   Execution::Create(artifact, plan, arguments, Printing::kOff, command.seed));
   RETURN_IF_ERROR(execution.Run());  // The first run touches fresh memory.
   ResetProfile(execution.group());
   ASSIGN_OR_RETURN(std::vector<double> seconds, TimeRuns(execution, command.seconds));

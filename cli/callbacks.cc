@@ -4,6 +4,8 @@
 
 #include <filesystem>
 #include <mutex>
+#include <optional>
+#include <set>
 
 #include "absl/strings/str_cat.h"
 #include "cli/array_text.h"
@@ -11,6 +13,7 @@
 #include "codegen/artifact/api_types.h"
 #include "codegen/artifact/loaded_artifact.h"
 #include "passes/placement/callbacks.h"
+#include "runtime_stub/xla_ffi.h"
 
 namespace xjitc {
 namespace {
@@ -41,11 +44,30 @@ xjitc_function* FindInPlugins(const std::string& name) {
   return nullptr;
 }
 
-absl::StatusOr<xjitc_function*> FindFunction(const PlannedCallback& callback, Printing printing) {
+// Null if nothing serves it.
+xjitc_function* FindFunction(const PlannedCallback& callback, Printing printing) {
   if (xjitc_function* function = FindInPlugins(callback.name)) return function;
   if (callback.results.empty()) return printing == Printing::kOn ? PrintInputs : IgnoreInputs;
-  return Error("nothing serves the callback `%s`", callback.name)
-      .Hint("--plugin LIB.so supplies it, as an xjitc_function of that name");
+  return nullptr;
+}
+
+absl::Status Unserved(const PlannedCallback& callback) {
+  return Error("nothing serves the callback `%s`%s%s", callback.name,
+               callback.origin.empty() ? "" : "; it comes from ", callback.origin)
+      .Hint(kPluginHint);
+}
+
+// Gives the function's status, or nothing if it is a handler for XLA's FFI.
+std::optional<int> Invoke(xjitc_function* function, const xjitc_call& call) {
+  static std::set<xjitc_function*> proven;  // The interpreter runs one instance at a time.
+  bool is_suspect = false;
+  if (!proven.contains(function)) {
+    xjitc_v1::FindPossibleXlaHandlers(&function, 1, [&](int64_t) { is_suspect = true; });
+  }
+  std::optional<int> status =
+      is_suspect ? xjitc_v1::CallUnlessXlaHandler(function, call) : function(&call);
+  if (status) proven.insert(function);
+  return status;
 }
 
 xjitc_buffer BufferOf(const Literal& array, const std::byte* data) {
@@ -59,7 +81,8 @@ absl::StatusOr<std::vector<Literal>> Serve(const OutsideCall& outside, Printing 
   if (!IsCallback(op) && !FindInPlugins(callback.name)) {
     return ErrorAt(op, "calls `%s`, which the interpreter cannot run", callback.name);
   }
-  ASSIGN_OR_RETURN(xjitc_function * function, FindFunction(callback, printing));
+  xjitc_function* function = FindFunction(callback, printing);
+  if (!function) return Unserved(callback);
   std::vector<xjitc_buffer> inputs;
   std::vector<xjitc_buffer> outputs;
   for (const Literal& array : operands) inputs.push_back(BufferOf(array, array.bytes().data()));
@@ -77,7 +100,9 @@ absl::StatusOr<std::vector<Literal>> Serve(const OutsideCall& outside, Printing 
                      .partition = partition,
                      .error = error,
                      .error_capacity = sizeof(error) - 1};
-  if (function(&call) != XJITC_OK) return Error("`%s` failed: %s", callback.name, error);
+  std::optional<int> status = IsCallback(op) ? function(&call) : Invoke(function, call);
+  if (!status) return Error("%s %s", callback.name, xjitc_v1::kIsXlaHandler);
+  if (*status != XJITC_OK) return Error("`%s` failed: %s", callback.name, error);
   return results;
 }
 
@@ -95,7 +120,8 @@ absl::Status LoadPlugins(const std::vector<std::string>& paths) {
 absl::StatusOr<std::vector<xjitc_callback>> FindCallbacks(const Plan& plan, Printing printing) {
   std::vector<xjitc_callback> callbacks;
   for (const PlannedCallback& callback : plan.callbacks) {
-    ASSIGN_OR_RETURN(xjitc_function * function, FindFunction(callback, printing));
+    xjitc_function* function = FindFunction(callback, printing);
+    if (!function && callback.is_required) return Unserved(callback);
     callbacks.push_back({.name = callback.name.c_str(), .function = function});
   }
   return callbacks;

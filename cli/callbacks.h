@@ -1,5 +1,6 @@
 // How `run` and `bench` serve a program's callbacks: by the function of that name in a plug-in, or
-// else, if the callback gives nothing back, by printing what it is given.
+// else, if the callback gives nothing back, by printing what it is given. One that neither way
+// serves is an error as soon as it is certain to be reached.
 
 #pragma once
 
@@ -14,6 +15,9 @@ namespace xjitc {
 absl::Status LoadPlugins(const std::vector<std::string>& paths);
 
 enum class Printing : uint8_t { kOn, kOff };
+
+inline constexpr char kPluginHint[] =
+    "--plugin LIB.so supplies it, as an xjitc_function of that name";
 
 // For compiled code. They refer to `plan`.
 absl::StatusOr<std::vector<xjitc_callback>> FindCallbacks(const Plan& plan, Printing printing);

@@ -58,11 +58,12 @@ void AddCompilerFlags(CLI::App& app, ProgramFlags& flags) {
 }
 
 void AddCallFlags(CLI::App& app, std::vector<std::string>& inputs,
-                  std::vector<std::string>& plugins) {
+                  std::vector<std::string>& plugins, uint64_t& seed) {
   AddRepeated(app, "--inputs", inputs, "The arguments: one file of all, or a file for each")
       ->type_name("FILE");
   AddRepeated(app, "--plugin", plugins, "A shared library of custom calls and callbacks")
       ->type_name("FILE");
+  app.add_option("--seed", seed, "Of the program's `rng` ops")->type_name("N");
 }
 
 void Describe(CLI::App& app, CompileCommand& command) {
@@ -82,7 +83,7 @@ void Describe(CLI::App& app, CompileCommand& command) {
 void Describe(CLI::App& app, BenchCommand& command) {
   app.description("Time a program, on random arguments unless given some");
   app.footer("Example: xjitc bench model.hlo --profile");
-  AddCallFlags(app, command.inputs, command.plugins);
+  AddCallFlags(app, command.inputs, command.plugins, command.seed);
   app.add_option("--seconds", command.seconds, "How long to measure")->check(CLI::Range(0.0, 1e6));
   app.add_flag("--profile", command.profile, "Also time each module and kernel");
   app.add_flag("--json", command.json, "Print JSON");
@@ -135,7 +136,7 @@ void Describe(CLI::App& app, OptCommand& command) {
 void Describe(CLI::App& app, RunCommand& command) {
   app.description("Compile a program and run it on arrays from files");
   app.footer("Example: xjitc run model.hlo --inputs in.npz --expect golden.npz");
-  AddCallFlags(app, command.inputs, command.plugins);
+  AddCallFlags(app, command.inputs, command.plugins, command.seed);
   app.add_option("--outputs", command.outputs, "Where to write the results")->type_name("FILE");
   auto* interpret = app.add_flag("--interpret", command.interpret, "Use the reference interpreter");
   auto* lazy = app.add_flag("--lazy", command.lazy, "Interpret it if it is small and not cached");

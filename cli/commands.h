@@ -25,6 +25,7 @@ struct BenchCommand {
   ProgramFlags program;
   std::vector<std::string> inputs;
   std::vector<std::string> plugins;
+  uint64_t seed = 0;
   double seconds = 1;
   bool profile = false;
   bool json = false;
@@ -73,6 +74,7 @@ struct RunCommand {
   std::vector<std::string> inputs;
   std::string outputs;
   std::vector<std::string> plugins;
+  uint64_t seed = 0;
   bool interpret = false;
   bool lazy = false;
 

@@ -13,12 +13,14 @@ namespace xjitc {
 
 absl::StatusOr<Execution> Execution::Create(const Artifact& artifact, const Plan& plan,
                                             const std::vector<Literal>& arguments,
-                                            Printing printing) {
+                                            Printing printing, uint64_t seed) {
   Execution execution;
   ASSIGN_OR_RETURN(execution.program_, LoadArtifact(artifact));
   ASSIGN_OR_RETURN(std::vector<xjitc_callback> callbacks, FindCallbacks(plan, printing));
-  xjitc_options options = {
-      .size = sizeof(options), .callbacks = callbacks.data(), .callback_count = callbacks.size()};
+  xjitc_options options = {.size = sizeof(options),
+                           .callbacks = callbacks.data(),
+                           .callback_count = callbacks.size(),
+                           .seed = seed};
   const xjitc_functions& functions = *execution.program_->functions;
   xjitc_instance* instance = nullptr;
   xjitc_message error;
@@ -43,6 +45,8 @@ absl::Status Execution::Run() {
   xjitc_message error;
   int status = program_->functions->run(instance_.get(), arguments_.data(), results_.data(),
                                         /*options=*/nullptr, &error);
+  // The buffers are in order, so what the caller left out is a callback.
+  if (status == XJITC_INVALID_ARGUMENT) return Error("%s", error.text).Hint(kPluginHint);
   if (status != XJITC_OK) return Error("%s", error.text);
   return absl::OkStatus();
 }

@@ -14,7 +14,8 @@ namespace xjitc {
 class Execution {
  public:
   static absl::StatusOr<Execution> Create(const Artifact& artifact, const Plan& plan,
-                                          const std::vector<Literal>& arguments, Printing printing);
+                                          const std::vector<Literal>& arguments, Printing printing,
+                                          uint64_t seed = 0);
 
   absl::Status Run();
   std::vector<Literal> Results() const;

@@ -16,11 +16,12 @@ namespace {
 
 using Arrays = std::vector<Literal>;
 
-absl::StatusOr<Arrays> RunCompiled(Driver& driver, PlacedGroup placed, const Arrays& arguments) {
+absl::StatusOr<Arrays> RunCompiled(Driver& driver, PlacedGroup placed, const Arrays& arguments,
+                                   uint64_t seed) {
   Plan plan = placed.plan;
   ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed)));
   ASSIGN_OR_RETURN(Execution execution,
-                   Execution::Create(artifact, plan, arguments, Printing::kOn));
+                   Execution::Create(artifact, plan, arguments, Printing::kOn, seed));
   driver.timeline().Finished("load");
   RETURN_IF_ERROR(execution.Run());
   return execution.Results();
@@ -65,15 +66,16 @@ absl::Status RunCommand::Run() const {
                                          : ReadArguments(inputs, plan));
   Arrays expected;
   if (checks) {
-    ASSIGN_OR_RETURN(expected,
-                     compare_interpreter
-                         ? InterpretGroup(placed, arguments, InterpreterCallbacks(Printing::kOff))
-                         : ReadArraysAs(expect, ShapesOf(plan.results)));
+    ASSIGN_OR_RETURN(expected, compare_interpreter
+                                   ? InterpretGroup(placed, arguments,
+                                                    InterpreterCallbacks(Printing::kOff), seed)
+                                   : ReadArraysAs(expect, ShapesOf(plan.results)));
   }
   bool interprets = interpret || (lazy && IsQuickerToInterpret(placed) && !driver.IsCached(placed));
-  ASSIGN_OR_RETURN(Arrays results, interprets ? InterpretGroup(placed, arguments,
-                                                               InterpreterCallbacks(Printing::kOn))
-                                              : RunCompiled(driver, std::move(placed), arguments));
+  ASSIGN_OR_RETURN(
+      Arrays results,
+      interprets ? InterpretGroup(placed, arguments, InterpreterCallbacks(Printing::kOn), seed)
+                 : RunCompiled(driver, std::move(placed), arguments, seed));
   if (checks) RETURN_IF_ERROR(Judge(*this, plan, results, expected));
   if (update) RETURN_IF_ERROR(WriteArrays(expect, results));
   if (!outputs.empty()) return WriteArrays(outputs, results);

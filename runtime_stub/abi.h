@@ -48,13 +48,14 @@ struct xjitc_group {
   const xjitc_functions* functions;
   const struct xjitc_description* description;
   xjitc_options options;  // Complete. What it points to lasts only through `xjitc_create`.
-  const xjitc_callback* callbacks;  // In the order of the description's `callback_names`.
+  const xjitc_callback* callbacks;  // In the order of the description's; some may be null.
   xjitc_context* contexts;          // In the order of the description's `instances`.
   void* part_state[XJITC_PART_COUNT];
   // Whether runnable threads outnumber the CPUs, so that one that waits should not spin.
   bool is_crowded;
   // Atomic: how many instances neither have ended nor wait for a peer. They share the threads.
   int32_t busy_instances;
+  uint64_t run_count;  // Of those that have ended, not counting calls that were refused.
   // Of the run in progress.
   const void* const* arguments;
   void* const* results;
@@ -113,6 +114,7 @@ struct xjitc_module {
   int64_t first_instance;              // Its instances follow each other, replica-major.
   const struct xjitc_gpu_module* gpu;  // Null unless it runs on a GPU. See `cuda/abi.h`.
   int64_t forks;                       // Whether it calls `xjitc_v1_parallel_for`.
+  int64_t rng_stream;                  // See `rng_state.h`.
 };
 
 // Where an argument or result of a module's instance lies: `offset` bytes into the program's
@@ -142,6 +144,12 @@ struct xjitc_channel {
   int64_t size_bytes;
 };
 
+struct xjitc_callback_use {
+  const char* name;
+  const char* origin;   // The Python code that made it; empty if that is not known.
+  int64_t is_required;  // Whether every run reaches it.
+};
+
 // What `xjitc_program::data` points to: the program as compiled for one kind of CPU.
 struct xjitc_description {
   const char* name;
@@ -162,13 +170,16 @@ struct xjitc_description {
   int64_t instance_count;
   const xjitc_channel* channels;
   int64_t channel_count;
-  const char* const* callback_names;
+  const xjitc_callback_use* callbacks;
   int64_t callback_count;
+  xjitc_function* const* custom_calls;  // Those that the caller defines.
+  int64_t custom_call_count;
   const char* visible_devices;  // As given to the compiler; empty for all.
   int64_t threads;              // The most that a run may use, or 0 to leave that to the caller.
   int64_t thread_scratch_bytes;
   // The rest are null in a program that does not need them, which then does not link them.
   const struct xjitc_threading* threading;
+  int32_t (*check_custom_calls)(xjitc_group* group);
   const xjitc_part* parts[XJITC_PART_COUNT];
 };
 

@@ -7,9 +7,22 @@
 
 #include "runtime_stub/device_transport.h"
 #include "runtime_stub/instance.h"
+#include "runtime_stub/rng_state.h"
+#include "runtime_stub/xla_ffi.h"
 
 namespace xjitc_v1 {
 namespace {
+
+// Gives the function's status, or nothing if it is a handler for XLA's FFI.
+std::optional<int> Invoke(Instance& instance, const xjitc_call& call, xjitc_function* function) {
+  for (int64_t i = 0; i < instance.suspect_count; ++i) {
+    if (instance.suspects[i] != function) continue;
+    std::optional<int> status = CallUnlessXlaHandler(function, call);
+    if (status) instance.suspects[i] = nullptr;
+    return status;
+  }
+  return function(&call);
+}
 
 int32_t CallOnHost(xjitc_context& context, xjitc_call& call, xjitc_function* function) {
   char error[256];
@@ -19,10 +32,13 @@ int32_t CallOnHost(xjitc_context& context, xjitc_call& call, xjitc_function* fun
   call.partition = context.partition;
   call.error = error;
   call.error_capacity = sizeof(error);
-  int status = function(&call);
+  std::optional<int> status = Invoke(static_cast<Instance&>(*context.group), call, function);
+  if (!status) {
+    return xjitc_v1_fail(context.group, XJITC_UNSUPPORTED, "%s %s", call.name, kIsXlaHandler);
+  }
   if (status == 0) return XJITC_OK;
   return xjitc_v1_fail(context.group, XJITC_CALLBACK_FAILED, "%s failed with status %d%s%.*s",
-                       call.name, status, error[0] ? ": " : "", static_cast<int>(sizeof(error)),
+                       call.name, *status, error[0] ? ": " : "", static_cast<int>(sizeof(error)),
                        error);
 }
 
@@ -65,15 +81,39 @@ int32_t CallFromGpu(xjitc_context& context, const xjitc_call& call, xjitc_functi
   return status;
 }
 
+uint32_t InstanceId(const xjitc_context& context) {
+  return context.replica * context.description->module->partition_count + context.partition;
+}
+
 int WriteInstanceId(const xjitc_call* call) {
   const auto& context = *static_cast<const xjitc_context*>(call->user_data);
-  *static_cast<uint32_t*>(call->outputs[0].data) =
-      context.replica * context.description->module->partition_count + context.partition;
+  *static_cast<uint32_t*>(call->outputs[0].data) = InstanceId(context);
+  return 0;
+}
+
+int WriteRngState(const xjitc_call* call) {
+  const auto& context = *static_cast<const xjitc_context*>(call->user_data);
+  const xjitc_group& group = *context.group;
+  RngState state = RngStateOf(group.options.seed, context.description->module->rng_stream,
+                              InstanceId(context), group.run_count);
+  std::memcpy(call->outputs[0].data, &state, sizeof(state));
   return 0;
 }
 
 }  // namespace
 }  // namespace xjitc_v1
+
+int32_t xjitc_v1_check_custom_calls(xjitc_group* group) {
+  auto& instance = static_cast<xjitc_v1::Instance&>(*group);
+  xjitc_function* const* functions = group->description->custom_calls;
+  int64_t count = group->description->custom_call_count;
+  instance.suspects = instance.Allocate<std::atomic<xjitc_function*>>(count);
+  if (!instance.suspects) return XJITC_OUT_OF_RESOURCES;
+  xjitc_v1::FindPossibleXlaHandlers(functions, count, [&](int64_t i) {
+    instance.suspects[instance.suspect_count++] = functions[i];
+  });
+  return XJITC_OK;
+}
 
 int32_t xjitc_v1_call(xjitc_context* context, xjitc_call* call, xjitc_function* function) {
   return xjitc_v1::IsOnGpu(*context) ? xjitc_v1::CallFromGpu(*context, *call, function)
@@ -81,13 +121,25 @@ int32_t xjitc_v1_call(xjitc_context* context, xjitc_call* call, xjitc_function* 
 }
 
 int32_t xjitc_v1_callback(xjitc_context* context, xjitc_call* call) {
-  const xjitc_callback* callback = context->group->callbacks;
-  while (std::strcmp(callback->name, call->name) != 0) ++callback;
-  call->user_data = callback->user_data;
-  return xjitc_v1_call(context, call, callback->function);
+  xjitc_group& group = *context->group;
+  int64_t i = 0;
+  while (std::strcmp(group.callbacks[i].name, call->name) != 0) ++i;
+  const xjitc_callback& callback = group.callbacks[i];
+  if (!callback.function) {
+    const char* origin = group.description->callbacks[i].origin;
+    return xjitc_v1_fail(&group, XJITC_INVALID_ARGUMENT, "nothing serves the callback `%s`%s%s",
+                         call->name, *origin ? "; it comes from " : "", origin);
+  }
+  call->user_data = callback.user_data;
+  return xjitc_v1_call(context, call, callback.function);
 }
 
 int32_t xjitc_v1_instance_id(xjitc_context* context, xjitc_call* call) {
   call->user_data = context;
   return xjitc_v1_call(context, call, xjitc_v1::WriteInstanceId);
+}
+
+int32_t xjitc_v1_rng_state(xjitc_context* context, xjitc_call* call) {
+  call->user_data = context;
+  return xjitc_v1_call(context, call, xjitc_v1::WriteRngState);
 }

@@ -65,9 +65,9 @@ int64_t ContextBytes(const xjitc_description& description, int64_t index, int32_
   return module.arena_bytes + ThreadsOf(module, threads) * description.thread_scratch_bytes;
 }
 
-// With room to align it.
+// With room for a guard, and to align it.
 int64_t TotalArenaBytes(const xjitc_description& description, int32_t threads) {
-  int64_t total = kAlignment;
+  int64_t total = 2 * kAlignment;
   for (int64_t i = 0; i < description.instance_count; ++i) {
     total += ContextBytes(description, i, threads);
   }
@@ -101,13 +101,18 @@ char* MapArena(Instance& instance, int64_t size_bytes) {
 }
 
 char* GetArena(Instance& instance) {
-  const xjitc_options& options = instance.options;
+  xjitc_options& options = instance.options;
   int64_t size_bytes = TotalArenaBytes(*instance.description, options.threads);
   if (!options.arena) return MapArena(instance, size_bytes);
-  if (options.arena_bytes >= size_bytes) return AlignUp(options.arena, kAlignment);
-  xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "the arena has %zu bytes, but needs %ld",
-                options.arena_bytes, size_bytes);
-  return nullptr;
+  if (options.arena_bytes < size_bytes) {
+    xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "the arena has %zu bytes, but needs %ld",
+                  options.arena_bytes, size_bytes);
+    return nullptr;
+  }
+  options.arena_bytes = size_bytes;  // The rest is still the caller's.
+  char* start = AlignUp(options.arena, kAlignment);
+  instance.arena_guard = reinterpret_cast<uint64_t*>(start);
+  return start + kAlignment;
 }
 
 bool ReadOptions(Instance& instance, const xjitc_options* given) {
@@ -137,21 +142,43 @@ bool FindCallbacks(Instance& instance) {
   auto* found = instance.Allocate<xjitc_callback>(description.callback_count);
   if (!found) return false;
   for (int64_t i = 0; i < description.callback_count; ++i) {
-    const char* name = description.callback_names[i];
+    auto [name, origin, is_required] = description.callbacks[i];
+    found[i].name = name;
     for (size_t j = 0; instance.options.callbacks && j < instance.options.callback_count; ++j) {
       const xjitc_callback& given = instance.options.callbacks[j];
       if (given.name && std::strcmp(given.name, name) == 0) {
         found[i] = {name, given.function, given.user_data};
       }
     }
-    if (!found[i].function) {
+    if (!found[i].function && is_required) {
       return !xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
-                            "%s needs the callback \"%s\", which xjitc_options.callbacks lacks",
-                            description.name, name);
+                            "%s needs the callback \"%s\", which xjitc_options.callbacks lacks%s%s",
+                            description.name, name, *origin ? "; it comes from " : "", origin);
     }
   }
   instance.callbacks = found;
   return true;
+}
+
+bool CheckCustomCalls(Instance& instance) {
+  auto* check = instance.description->check_custom_calls;
+  return !check || check(&instance) == XJITC_OK;
+}
+
+bool MarkProcess(Instance& instance) {
+  const xjitc_description& description = *instance.description;
+  bool is_only_memory = description.instance_count == 1 && instance.options.threads == 1 &&
+                        !description.parts[XJITC_PART_DEVICE];
+  return is_only_memory || instance.process.Create() ||
+         !xjitc_v1_fail(&instance, XJITC_OUT_OF_RESOURCES, "out of memory");
+}
+
+// Neither CUDA nor MPI may be called in the child of a process that has used it.
+bool IsTiedToProcess(const Instance& instance) {
+  for (int64_t i = 0; i < instance.description->instance_count; ++i) {
+    if (instance.contexts[i].is_remote) return true;
+  }
+  return instance.description->parts[XJITC_PART_DEVICE] != nullptr;
 }
 
 bool CreateContexts(Instance& instance) {
@@ -230,7 +257,8 @@ int Create(const xjitc_program* program, const xjitc_options* options, xjitc_ins
   instance->description = &ChooseVersion(*program);
   const xjitc_threading* threading = instance->description->threading;
   if (CheckCpu(*instance) && ReadOptions(*instance, options) && FindCallbacks(*instance) &&
-      CreateContexts(*instance) && StartParts(*instance) &&
+      CheckCustomCalls(*instance) && MarkProcess(*instance) &&
+      instance->buffers.Create(*instance) && CreateContexts(*instance) && StartParts(*instance) &&
       (!threading || threading->start(*instance))) {
     instance->is_direct = IsDirect(*instance);
     instance->busy_instances = 1;
@@ -239,23 +267,54 @@ int Create(const xjitc_program* program, const xjitc_options* options, xjitc_ins
   }
   int status = instance->status;
   *error = instance->error;
-  Destroy(handle);
+  Free(*instance);
   return status;
 }
 
-void Destroy(xjitc_instance* handle) {
-  auto* instance = reinterpret_cast<Instance*>(handle);
-  const xjitc_description& description = *instance->description;
-  if (description.threading) description.threading->stop(*instance);
-  for (int slot = instance->started_part_count; slot-- > 0;) {
-    if (description.parts[slot]) description.parts[slot]->destroy(instance);
+bool AdoptAfterFork(Instance& instance) {
+  const xjitc_description& description = *instance.description;
+  if (IsTiedToProcess(instance)) {
+    return !xjitc_v1_fail(
+        &instance, XJITC_UNSUPPORTED,
+        "this instance of %s uses a GPU or MPI, which do not survive a fork; fork "
+        "before creating it",
+        description.name);
   }
-  if (instance->mapping) munmap(instance->mapping, instance->mapping_bytes);
-  while (Block* block = instance->blocks) {
-    instance->blocks = block->next;
+  if (instance.options.pool_run) {  // The threads of the caller's pool are gone too.
+    instance.options.pool_run = nullptr;
+    instance.options.threads = 1;
+    instance.is_crowded = description.instance_count > 1;
+  }
+  if (!description.threading->start(instance)) {
+    description.threading->stop(instance);
+    return false;
+  }
+  instance.process.MoveHere();
+  return true;
+}
+
+void Free(Instance& instance) {
+  const xjitc_description& description = *instance.description;
+  bool is_inherited = instance.process.IsInherited();
+  if (description.threading && !is_inherited) description.threading->stop(instance);
+  int part_count = is_inherited && IsTiedToProcess(instance) ? 0 : instance.started_part_count;
+  for (int slot = part_count; slot-- > 0;) {
+    if (description.parts[slot]) description.parts[slot]->destroy(&instance);
+  }
+  instance.buffers.Destroy();
+  instance.process.Destroy();
+  if (instance.mapping) munmap(instance.mapping, instance.mapping_bytes);
+  while (Block* block = instance.blocks) {
+    instance.blocks = block->next;
     std::free(block);
   }
-  std::free(instance);
+  std::free(&instance);
+}
+
+// A call in progress may be this thread's own, so it is left to free the instance when it ends.
+void Destroy(xjitc_instance* handle) {
+  Instance& instance = *reinterpret_cast<Instance*>(handle);
+  if (instance.use.exchange(Instance::Use::kDestroyed) == Instance::Use::kIdle) Free(instance);
 }
 
 size_t ArenaBytes(const xjitc_program* program, const xjitc_options* options) {

@@ -22,7 +22,7 @@ const xjitc_array* Result(const xjitc_program* program, size_t index) {
 
 const char* CallbackName(const xjitc_program* program, size_t index) {
   const xjitc_description& description = Describe(program);
-  return index < description.callback_count ? description.callback_names[index] : nullptr;
+  return index < description.callback_count ? description.callbacks[index].name : nullptr;
 }
 
 }  // namespace

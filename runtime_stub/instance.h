@@ -6,11 +6,15 @@
 #include <cstdint>
 
 #include "runtime_stub/abi.h"
+#include "runtime_stub/buffers.h"
 #include "runtime_stub/dispatch.h"
+#include "runtime_stub/process_mark.h"
 
 namespace xjitc_v1 {
 
 struct Instance : xjitc_group {
+  enum class Use : uint8_t { kIdle, kInCall, kDestroyed };
+
   // Zeroed memory, aligned to 64, that lasts as long as the instance. Null, and a recorded failure,
   // if there is none.
   void* Allocate(int64_t size_bytes);
@@ -19,17 +23,24 @@ struct Instance : xjitc_group {
     return static_cast<T*>(Allocate(count * sizeof(T)));
   }
 
+  std::atomic<Use> use;
+  ProcessMark process;   // None if all that it has is memory.
   struct Block* blocks;  // All that `Allocate` gave out.
   void* mapping;         // The arena, unless it is the caller's.
   int64_t mapping_bytes;
+  uint64_t* arena_guard;  // A word of the caller's arena that says whether a run is using it.
   int started_part_count;
   // Whether one module takes the caller's own tables of pointers, and no part needs telling.
   bool is_direct;
+  Buffers buffers;
   struct BoundBuffers* bound;  // For each context.
   const void** staged_table;   // The run's arguments, if the description stages any.
   char* staging;               // Room for each of those, aligned.
   uint64_t last_stamp;
   struct ModuleThreads* module_threads;
+  // Custom calls that may be handlers for XLA's FFI. Each becomes null once it proves not to be.
+  std::atomic<xjitc_function*>* suspects;
+  int64_t suspect_count;
   // Of the first failure in this call.
   std::atomic<int32_t> status;
   xjitc_message error;
@@ -61,6 +72,11 @@ inline int32_t ThreadsOf(const xjitc_module& module, int32_t threads) {
 // Runs one context's module on this thread. A failure is left in `instance.status`.
 void RunContext(Instance& instance, xjitc_context& context);
 
+// Makes an inherited instance this process's own, or records why it cannot be.
+[[gnu::cold]] bool AdoptAfterFork(Instance& instance);
+// No call may be using it.
+[[gnu::cold]] void Free(Instance& instance);
+
 // The entries of `xjitc_functions`. Those marked cold are compiled for size.
 [[gnu::cold]] int Create(const xjitc_program* program, const xjitc_options* options,
                          xjitc_instance** result, xjitc_message* error);
@@ -76,7 +92,7 @@ int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xji
 // with one module and one thread does not link it.
 struct xjitc_threading {
   int32_t (*available_cpus)();
-  bool (*start)(xjitc_v1::Instance& instance);
-  void (*stop)(xjitc_v1::Instance& instance);  // Also after `start` failed.
+  bool (*start)(xjitc_v1::Instance& instance);  // Forgets any threads that a `fork` has lost.
+  void (*stop)(xjitc_v1::Instance& instance);   // Also after `start` failed.
   void (*run_contexts)(xjitc_v1::Instance& instance);
 };

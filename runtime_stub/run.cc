@@ -1,5 +1,5 @@
 // One run of a program: hands each module its buffers, calls it, and reports the first failure.
-// Nothing here allocates, locks or makes a system call.
+// Nothing here allocates, waits or makes a system call, except in the first run after a `fork`.
 
 #include <cstdarg>
 #include <cstdio>
@@ -11,30 +11,54 @@
 namespace xjitc_v1 {
 namespace {
 
-// Ends a call of the C API, and leaves the instance ready for the next.
-int Finish(Instance& instance, xjitc_message* error) {
+// What the guard of an arena holds during a run. Between runs the caller may keep any data there.
+constexpr uint64_t kArenaInUse = 0xA5E7'93C1'5B0D'F26BU;
+
+// Makes a call of the C API that has the instance to itself, and leaves it ready for the next.
+template <typename Body>
+int CallAlone(xjitc_instance* handle, xjitc_message* error, Body body) {
+  using enum Instance::Use;
+  Instance& instance = *reinterpret_cast<Instance*>(handle);
+  Instance::Use expected = kIdle;
+  if (!instance.use.compare_exchange_strong(expected, kInCall, std::memory_order_acquire)) {
+    std::strcpy(error->text,
+                "the instance is in the middle of a run, or was when the process forked; it serves "
+                "one call at a time, so give each thread and callback its own");
+    return XJITC_BUSY;
+  }
+  body(instance);
   int status = instance.status.load(std::memory_order_relaxed);
-  if (status == XJITC_OK) return XJITC_OK;
-  *error = instance.error;
-  instance.status.store(XJITC_OK, std::memory_order_relaxed);
+  if (status != XJITC_OK) {
+    *error = instance.error;
+    instance.status.store(XJITC_OK, std::memory_order_relaxed);
+  }
+  if (instance.use.exchange(kIdle, std::memory_order_acq_rel) == kDestroyed) Free(instance);
   return status;
+}
+
+bool ClaimArena(Instance& instance) {
+  return !instance.arena_guard ||
+         std::atomic_ref(*instance.arena_guard).exchange(kArenaInUse) != kArenaInUse ||
+         !xjitc_v1_fail(&instance, XJITC_BUSY,
+                        "another instance is running in the same xjitc_options.arena");
+}
+
+void ReleaseArena(Instance& instance) {
+  if (!instance.arena_guard) return;
+  std::atomic_ref(*instance.arena_guard).store(0, std::memory_order_release);
+}
+
+bool ReadRunOptions(Instance& instance, const xjitc_run_options* options) {
+  instance.run_options = {};
+  return !options || ReadSizedStruct(options, &instance.run_options, sizeof(*options)) ||
+         !xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
+                        "the options need their size, and no unknown fields");
 }
 
 // Most failures have recorded a better message by now.
 void Check(Instance& instance, int32_t status) {
   if (status == XJITC_OK) return;
   xjitc_v1_fail(&instance, status, "%s failed with status %d", instance.description->name, status);
-}
-
-bool CheckBuffers(Instance& instance, const char* role, const void* const* buffers,
-                  const xjitc_array* arrays, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    if ((!buffers || !buffers[i]) && arrays[i].size_bytes > 0) [[unlikely]] {
-      return !xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "%s %ld (%s) is null", role, i,
-                            arrays[i].name);
-    }
-  }
-  return true;
 }
 
 void Bind(Instance& instance, xjitc_context& context, BoundBuffers& bound) {
@@ -126,40 +150,41 @@ void RunContext(Instance& instance, xjitc_context& context) {
 
 int Run(xjitc_instance* handle, const void* const* arguments, void* const* results,
         const xjitc_run_options* options, xjitc_message* error) {
-  Instance& instance = *reinterpret_cast<Instance*>(handle);
-  const xjitc_description& description = *instance.description;
-  if (!CheckBuffers(instance, "argument", arguments, description.arguments,
-                    description.argument_count) ||
-      !CheckBuffers(instance, "result", results, description.results, description.result_count)) {
-    return Finish(instance, error);
-  }
-  if (instance.is_direct && !options) [[likely]] {
-    ScopedFloatMode float_mode;
-    Check(instance, description.modules->function(instance.contexts, arguments, results));
-  } else if (!ReadSizedStruct(options, &instance.run_options, sizeof(instance.run_options))) {
-    xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
-                  "the options need their size, and no unknown fields");
-  } else {
-    RunGroup(instance, arguments, results);
-  }
-  return Finish(instance, error);
+  return CallAlone(handle, error, [&](Instance& instance) {
+    const xjitc_description& description = *instance.description;
+    if (instance.process.IsInherited() && !AdoptAfterFork(instance)) return;
+    if (!ReadRunOptions(instance, options)) return;
+    void* const* written = instance.buffers.Check(instance, arguments, results);
+    if (instance.status != XJITC_OK || !ClaimArena(instance)) return;
+    if (instance.is_direct) [[likely]] {
+      ScopedFloatMode float_mode;
+      Check(instance, description.modules->function(instance.contexts, arguments, written));
+    } else {
+      RunGroup(instance, arguments, written);
+    }
+    ReleaseArena(instance);
+    ++instance.run_count;
+    if (written != results && instance.status == XJITC_OK) {
+      instance.buffers.Deliver(description, results);
+    }
+  });
 }
 
 int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xjitc_message* error) {
-  Instance& instance = *reinterpret_cast<Instance*>(handle);
-  const xjitc_description& description = *instance.description;
-  if (argument >= description.argument_count) {
-    xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "%s has no argument %zu", description.name,
-                  argument);
-  }
-  uint64_t stamp = unchanged ? ++instance.last_stamp : 0;
-  for (int64_t i = 0; i < description.instance_count; ++i) {
-    const xjitc_module_instance& described = description.instances[i];
-    for (int64_t j = 0; j < described.module->argument_count; ++j) {
-      if (described.arguments[j].index == argument) instance.bound[i].argument_stamps[j] = stamp;
+  return CallAlone(handle, error, [&](Instance& instance) {
+    const xjitc_description& description = *instance.description;
+    if (argument >= description.argument_count) {
+      xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "%s has no argument %zu", description.name,
+                    argument);
     }
-  }
-  return Finish(instance, error);
+    uint64_t stamp = unchanged ? ++instance.last_stamp : 0;
+    for (int64_t i = 0; i < description.instance_count; ++i) {
+      const xjitc_module_instance& described = description.instances[i];
+      for (int64_t j = 0; j < described.module->argument_count; ++j) {
+        if (described.arguments[j].index == argument) instance.bound[i].argument_stamps[j] = stamp;
+      }
+    }
+  });
 }
 
 }  // namespace xjitc_v1

@@ -97,6 +97,8 @@ bool StartContext(Instance& instance, xjitc_context& context) {
 
 bool Start(Instance& instance) {
   int64_t count = instance.description->instance_count;
+  instance.module_threads = nullptr;
+  for (int64_t i = 0; i < count; ++i) instance.contexts[i].thread_pool = nullptr;
   auto* all = instance.Allocate<ModuleThreads>(1);
   auto* threads = instance.Allocate<ModuleThread>(count);
   if (!all || !threads) return false;

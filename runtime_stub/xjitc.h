@@ -32,7 +32,8 @@ enum {
   XJITC_OUT_OF_RESOURCES = 3, /* No memory, or no thread. */
   XJITC_CALLBACK_FAILED = 4,
   XJITC_PEER_FAILED = 5, /* A module waited for one that had ended. */
-  XJITC_DEVICE_FAILED = 6
+  XJITC_DEVICE_FAILED = 6,
+  XJITC_BUSY = 7 /* Another call is using the instance, or its arena. */
 };
 
 /* Element types, numbered as in XLA's PrimitiveType. Those narrower than a byte take a byte. */
@@ -79,8 +80,8 @@ typedef struct xjitc_program {
   const void* data;
 } xjitc_program;
 
-/* The memory and threads that runs of a program use. An instance serves one run at a time, and
- * shares nothing with other instances. */
+/* The memory and threads that runs of a program use. An instance shares nothing with others. It
+ * serves one call at a time, and refuses a second with XJITC_BUSY. */
 typedef struct xjitc_instance xjitc_instance;
 
 /* ---- Custom calls and callbacks ---- */
@@ -138,8 +139,10 @@ typedef struct xjitc_options {
   size_t arena_bytes;
   xjitc_pool_function* pool_run; /* With it, kernels run on the caller's threads. */
   void* pool;
-  const xjitc_callback* callbacks; /* Copied. */
+  /* Copied. One that the program's header calls optional is needed only if a run reaches it. */
+  const xjitc_callback* callbacks;
   size_t callback_count;
+  uint64_t seed; /* Of the `rng` op, which draws anew in each run. */
 } xjitc_options;
 
 typedef struct xjitc_run_options {
@@ -152,12 +155,14 @@ typedef struct xjitc_run_options {
 
 XJITC_API int xjitc_create(const xjitc_program* program, const xjitc_options* options_or_null,
                            xjitc_instance** instance);
-/* Buffers are row-major, and need only their element's alignment. Arguments are never written,
- * unless one pointer is passed for both ends of a declared alias. */
+/* Buffers are row-major, and need only their element's alignment. A result may overlap arguments,
+ * which are otherwise never written. That costs a copy, and is refused beyond 16 MiB, unless one
+ * pointer is passed for both ends of a declared alias. */
 XJITC_API int xjitc_run(xjitc_instance* instance, const void* const* arguments,
                         void* const* results);
 XJITC_API int xjitc_run_with(xjitc_instance* instance, const void* const* arguments,
                              void* const* results, const xjitc_run_options* options_or_null);
+/* During a run it returns at once, and the end of that run frees the instance. */
 XJITC_API void xjitc_destroy(xjitc_instance* instance);
 /* The message of this thread's last failed call. */
 XJITC_API const char* xjitc_last_error(void);

@@ -1,5 +1,8 @@
 #include "codegen/artifact/description.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "codegen/artifact/api_types.h"
@@ -115,11 +118,19 @@ class Describer {
     return Values<xjitc_channel>(rows);
   }
 
-  Address CallbackNames() {
-    Table<const char*> table(object_, plan_.callbacks.size());
+  Address Callbacks() {
+    Table<xjitc_callback_use> table(object_, plan_.callbacks.size());
     for (size_t i = 0; i < plan_.callbacks.size(); ++i) {
-      table.Point(table[i], Text(plan_.callbacks[i].name));
+      table[i].is_required = plan_.callbacks[i].is_required;
+      table.Point(table[i].name, Text(plan_.callbacks[i].name));
+      table.Point(table[i].origin, Text(plan_.callbacks[i].origin));
     }
+    return table.address();
+  }
+
+  Address Functions(const std::vector<std::string>& symbols) {
+    Table<xjitc_function*> table(object_, symbols.size());
+    for (size_t i = 0; i < symbols.size(); ++i) table.Point(table[i], object_.Find(symbols[i]));
     return table.address();
   }
 
@@ -130,6 +141,9 @@ class Describer {
     for (const PlannedAlias& alias : plan_.aliases) {
       if (alias.needs_copy) staged.push_back(alias.argument);
     }
+    std::vector<std::string> custom_calls;
+    std::ranges::set_intersection(program_.custom_calls, external_.names,
+                                  std::back_inserter(custom_calls));
     auto share = [&](auto field, Address target) {
       for (size_t i = 0; i < program_.versions.size(); ++i) table.Point(table[i].*field, target);
     };
@@ -140,8 +154,12 @@ class Describer {
     share(&D::results,
           Arrays(plan_.results, names.results, &PlannedAlias::result, &PlannedAlias::argument));
     share(&D::staged_arguments, Values<int64_t>(staged));
+    if (!custom_calls.empty()) {
+      share(&D::check_custom_calls, object_.Find(XJITC_SYMBOL_PREFIX "check_custom_calls"));
+    }
     share(&D::channels, Channels());
-    share(&D::callback_names, CallbackNames());
+    share(&D::callbacks, Callbacks());
+    share(&D::custom_calls, Functions(custom_calls));
     share(&D::visible_devices, Text(absl::StrJoin(plan_.visible_devices, ",")));
     for (size_t i = 0; i < program_.versions.size(); ++i) {
       table[i] = {.argument_count = std::ssize(plan_.arguments),
@@ -149,7 +167,8 @@ class Describer {
                   .staged_argument_count = std::ssize(staged),
                   .module_count = std::ssize(plan_.modules),
                   .channel_count = std::ssize(plan_.channels),
-                  .callback_count = std::ssize(plan_.callbacks)};
+                  .callback_count = std::ssize(plan_.callbacks),
+                  .custom_call_count = std::ssize(custom_calls)};
       for (auto [slot, part] : kParts) {
         // Even instances that never talk can be spread over processes.
         bool can_spread = slot == XJITC_PART_COMM && plan_.InstanceCount() > 1;
@@ -215,7 +234,8 @@ class Describer {
                     .device_arena_bytes = emitted.device_arena_bytes,
                     .profiled_kernel_count = program_.is_profiled ? std::ssize(emitted.kernels) : 0,
                     .first_instance = description.instance_count,
-                    .forks = emitted.forks};
+                    .forks = emitted.forks,
+                    .rng_stream = planned.rng_stream};
       modules.Point(modules[m].name, Text(planned.name));
       modules.Point(modules[m].function, Reach(m, emitted.entry_symbol));
       if (!planned.host && plan_.device_kind == DeviceKind::kGpu) {

@@ -274,8 +274,9 @@ absl::Status Device::EmitRun(const Step& step) {
     return ErrorAt(op, "is a `%s` that no back end can run", Spelling(op.opcode));
   }
   absl::Status status;
-  Record(step,
-         [&] { status = op.opcode == kFusion ? EmitKernel(step, site) : EmitRuntimeCall(site); });
+  Record(step, [&] {
+    status = op.opcode == kFusion ? EmitKernel(step, site) : EmitRuntimeCall(site, setup_.emitted);
+  });
   return status;
 }
 

@@ -1,13 +1,17 @@
-// Describes an instruction's arrays in an `xjitc_call` on the stack, and hands that to the runtime.
+// Describes an instruction's arrays in an `xjitc_call`, and hands that to the runtime. It lies in
+// the thread's scratch, which all calls share: on the stack each would take room of its own.
 
 #include "codegen/host/runtime_calls.h"
 
+#include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <set>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "codegen/artifact/api_types.h"
+#include "codegen/host/device.h"
 #include "ir/linalg/routines.h"
 #include "ir/ops.h"
 #include "llvm/IR/IRBuilder.h"
@@ -18,16 +22,15 @@
 #include "passes/placement/lower_communication.h"
 #include "passes/placement/runtime_call.h"
 #include "runtime_stub/abi.h"
+#include "runtime_stub/linalg/routines.h"
 
 namespace xjitc {
 namespace {
 
-// A C struct on the stack, or an array of them. Fields are named by their offsets in bytes.
-class StackStruct {
+// A C struct, or an array of them. Fields are named by their offsets in bytes.
+class Struct {
  public:
-  StackStruct(Emitter& emitter, size_t size_bytes)
-      : emitter_(emitter),
-        base_(emitter.StackArray(kS64, size_bytes / sizeof(int64_t) + 1).As(kU8)) {}
+  explicit Struct(Pointer base) : emitter_(base.emitter()), base_(base) {}
 
   Pointer At(size_t offset) const { return base_ + offset; }
   void Set(size_t offset, ElementType type, int64_t number) const {
@@ -69,11 +72,15 @@ std::vector<Shape> ArrayShapes(const CallSite& site) {
   return shapes;
 }
 
-StackStruct DescribeCall(const CallSite& site, const std::string& name) {
+Struct DescribeCall(const CallSite& site, const std::string& name, EmittedModule& emitted) {
   Emitter& emitter = site.emitter;
   std::vector<Shape> shapes = ArrayShapes(site);
   size_t input_count = site.operands.size();
-  StackStruct buffers(emitter, shapes.size() * sizeof(xjitc_buffer));
+  int64_t start = CallsRoutine(site.instruction) ? kRoutineScratchBytes : 0;
+  int64_t size_bytes = sizeof(xjitc_call) + shapes.size() * sizeof(xjitc_buffer);
+  emitted.thread_scratch_bytes = std::max(emitted.thread_scratch_bytes, start + size_bytes);
+  Struct call(LoadPointer(site.context, offsetof(xjitc_context, thread_scratch)) + start);
+  Struct buffers(call.At(sizeof(xjitc_call)));
   for (size_t i = 0; i < shapes.size(); ++i) {
     size_t buffer = i * sizeof(xjitc_buffer);
     Pointer data = i < input_count ? site.operands[i] : site.results[i - input_count];
@@ -84,7 +91,6 @@ StackStruct DescribeCall(const CallSite& site, const std::string& name) {
     buffers.Set(buffer + offsetof(xjitc_buffer, size_bytes), kS64, shapes[i].size_bytes());
   }
   const std::string& config = site.instruction.backend_config;
-  StackStruct call(emitter, sizeof(xjitc_call));
   call.Set(offsetof(xjitc_call, name), CString(emitter, name));
   call.Set(offsetof(xjitc_call, inputs), buffers.At(0));
   call.Set(offsetof(xjitc_call, input_count), kS64, input_count);
@@ -130,7 +136,7 @@ Dims GroupTable(const CallSite& site, const RuntimeCall& call) {
 }
 
 // Calls `function(context, call, last)` of the runtime, without `last` if that is null.
-void CallOut(const CallSite& site, absl::string_view function, const StackStruct& call,
+void CallOut(const CallSite& site, absl::string_view function, const Struct& call,
              llvm::Value* last = nullptr) {
   Emitter& emitter = site.emitter;
   std::vector<llvm::Value*> arguments = {site.context.raw(), call.At(0).raw()};
@@ -140,14 +146,17 @@ void CallOut(const CallSite& site, absl::string_view function, const StackStruct
   site.check({emitter, status, kS32});
 }
 
-void EmitFunctionCall(const CallSite& site) {
+void EmitFunctionCall(const CallSite& site, EmittedModule& emitted) {
   Emitter& emitter = site.emitter;
-  const std::string& target = site.instruction.as<CustomCallAttrs>().target;
-  StackStruct call = DescribeCall(site, target);
-  // The runtime's own routines fork on the context's threads.
-  if (IsLinearAlgebraRoutine(target)) call.Set(offsetof(xjitc_call, user_data), site.context);
+  std::string symbol = site.instruction.as<CustomCallAttrs>().target;
+  Struct call = DescribeCall(site, symbol, emitted);
+  if (CallsRoutine(site.instruction)) {
+    call.Set(offsetof(xjitc_call, user_data), site.context);
+    // Stored HLO keeps its names for the routines, while their symbols follow the ABI's version.
+    symbol.replace(0, symbol.find('_', std::strlen("xjitc_v")) + 1, XJITC_SYMBOL_PREFIX);
+  }
   llvm::FunctionCallee function =
-      emitter.module().getOrInsertFunction(target, emitter.TypeOf(kS32), emitter.ir().getPtrTy());
+      emitter.module().getOrInsertFunction(symbol, emitter.TypeOf(kS32), emitter.ir().getPtrTy());
   CallOut(site, "call", call, function.getCallee());
 }
 
@@ -157,19 +166,19 @@ bool IsRuntimeCall(const Instruction& instruction) {
   return instruction.opcode == kCustomCall && !IsUninitialized(instruction);
 }
 
-absl::Status EmitRuntimeCall(const CallSite& site) {
+absl::Status EmitRuntimeCall(const CallSite& site, EmittedModule& emitted) {
   const Instruction& instruction = site.instruction;
   if (IsCallback(instruction)) {
-    CallOut(site, "callback", DescribeCall(site, CallbackName(instruction)));
+    CallOut(site, "callback", DescribeCall(site, CallbackName(instruction), emitted));
     return absl::OkStatus();
   }
   if (!CallsRuntime(instruction)) {
-    EmitFunctionCall(site);
+    EmitFunctionCall(site, emitted);
     return absl::OkStatus();
   }
   ASSIGN_OR_RETURN(RuntimeCall op, ReadRuntimeCall(site.module, site.computation, instruction));
-  StackStruct call = DescribeCall(site, instruction.name);
-  if (op.kind == RuntimeCall::Kind::kInstanceId) {
+  Struct call = DescribeCall(site, instruction.name, emitted);
+  if (op.is_query()) {
     CallOut(site, op.name(), call);
     return absl::OkStatus();
   }

@@ -7,10 +7,12 @@
 #pragma once
 
 #include "codegen/host/call_site.h"
+#include "codegen/host/emit_module.h"
 
 namespace xjitc {
 
 bool IsRuntimeCall(const Instruction& instruction);
-absl::Status EmitRuntimeCall(const CallSite& site);
+// Adds the scratch that the call needs to `emitted`.
+absl::Status EmitRuntimeCall(const CallSite& site, EmittedModule& emitted);
 
 }  // namespace xjitc

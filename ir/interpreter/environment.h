@@ -5,12 +5,15 @@
 #include <vector>
 
 #include "ir/module.h"
+#include "runtime_stub/rng_state.h"
 
 namespace xjitc {
 
 class Environment {
  public:
   virtual ~Environment() = default;
+
+  virtual xjitc_v1::RngState FirstRngState() const { return {}; }
 
   // The value of an op that reaches outside: a send, a recv or their `-done`, a feed, a collective
   // (also its `-start`), `replica-id`, `partition-id`, or a custom call that the interpreter does

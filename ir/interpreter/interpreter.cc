@@ -66,7 +66,10 @@ Literal WithContext(const Shape& shape, std::vector<Literal> first) {
 class Machine final : public Caller {
  public:
   Machine(const Module& module, Environment* environment)
-      : module_(module), environment_(environment) {}
+      : module_(module), environment_(environment) {
+    auto [low, high] = environment ? environment->FirstRngState() : xjitc_v1::RngState();
+    rng_counter_ = __uint128_t{high} << 64 | low;
+  }
 
   const Module& module() const override { return module_; }
 
@@ -164,7 +167,7 @@ class Machine final : public Caller {
   Environment* environment_;
   absl::Status failure_;
   std::map<ComputationId, std::vector<InstId>> last_users_;
-  __uint128_t rng_counter_ = 0x7012395;  // As in XLA.
+  __uint128_t rng_counter_;
 };
 
 absl::StatusOr<Literal> Machine::Apply(const Instruction& instruction,

@@ -17,7 +17,7 @@ enum class Routine : uint8_t {
 #undef XJITC_ROUTINE
 };
 
-// Whether a custom call's `target` is such a routine. It is then also the name of an
+// Whether a custom call's `target` is such a routine. It then stands for an
 // `xjitc_function` in the runtime, which has no effect but its results.
 inline bool IsLinearAlgebraRoutine(absl::string_view target) {
   return absl::StartsWith(target, "xjitc_v1_linalg_") ||

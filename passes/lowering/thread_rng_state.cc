@@ -6,11 +6,10 @@
 #include "passes/lowering/control_flow.h"
 #include "passes/lowering/random_bits.h"
 #include "passes/lowering/values.h"
+#include "passes/placement/runtime_call.h"
 
 namespace xjitc {
 namespace {
-
-constexpr uint64_t kInitialCounter = 0x7012395;  // As in XLA.
 
 class Threader {
  public:
@@ -27,9 +26,8 @@ class Threader {
     Builder builder(module_, entry.name);
     Tensors parameters;
     for (InstId id : entry.Parameters()) parameters.push_back(builder.Copy(entry[id], {}));
-    Literal initial =
-        Literal::FromVector(Shape::Array(kU64, {2}), std::vector<uint64_t>{kInitialCounter, 0});
-    Tensor counter = Constant(builder, std::move(initial));
+    Tensor counter =
+        CallRuntime(builder, {RuntimeCall::Kind::kRngState}, {}, Shape::Array(kU64, {2}));
     module_.entry_id = builder.Finish(Inline(entry, parameters, counter));
   }
 

@@ -1,12 +1,16 @@
 // Turns the hidden counter behind `rng-get-and-update-state` into an ordinary value, which passes
-// through the loops and branches that use it. Every run starts it from the same number, so that a
-// program that uses `rng` is as repeatable as any other. Expects flat tuples.
+// through the loops and branches that use it. The runtime says where it starts in each run; see
+// `runtime_stub/rng_state.h`. Expects flat tuples.
 
 #pragma once
 
 #include "passes/pass.h"
 
 namespace xjitc {
+
+inline bool UsesRngState(const Instruction& instruction) {
+  return instruction.opcode == kRng || instruction.opcode == kRngGetAndUpdateState;
+}
 
 absl::Status ThreadRngState(Module& module, const PassOptions& options);
 

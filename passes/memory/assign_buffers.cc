@@ -15,7 +15,8 @@ namespace {
 using Kind = Buffer::Kind;
 
 constexpr int64_t kMaxStackBuffer = 512;
-constexpr int64_t kMaxStackBytes = 32 << 10;
+// The sections of a long function work on copies, and a whole run must fit in 64 KB of stack.
+constexpr int64_t kMaxStackBytes = 16 << 10;
 // Below this size, writing over a dying operand saves no cache misses.
 constexpr int64_t kMinBytesToReuse = 4096;
 

@@ -10,14 +10,17 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Regex.h"
+#include "passes/loops/trip_count.h"
 #include "passes/lowering/traversal.h"
 #include "passes/placement/communication.h"
+#include "passes/placement/python_origins.h"
 
 namespace xjitc {
 namespace {
 
 constexpr char kTarget[] = "xjitc.callback";
 constexpr char kNameAttribute[] = "xjitc.callback_name";
+constexpr char kOriginAttribute[] = "xjitc.callback_origin";
 
 bool IsPythonCallback(const Instruction& instruction) {
   if (instruction.opcode != kCustomCall) return false;
@@ -71,6 +74,36 @@ std::string ChooseName(const Instruction& op, absl::string_view prefix) {
   return absl::StrCat(prefix, "callback_", has_index ? index[2].str() : op.name);
 }
 
+void NoteOrigins(Module& module) {
+  if (FindInstructions(module, IsHostCompute).empty()) return;
+  PythonOrigins origins(module);
+  for (ComputationId id : module.PostOrder()) {
+    for (Instruction& op : module[id].instructions) {
+      if (IsHostCompute(op)) SetFrontendAttribute(op, kOriginAttribute, origins.Of(id, op));
+    }
+  }
+}
+
+// Those that every run reaches: all but branches, loops that may not run, and what only they call.
+std::set<ComputationId> SurelyRun(const Module& module) {
+  std::set<ComputationId> reached = {module.entry_id};
+  std::vector<ComputationId> order = module.PostOrder();
+  std::ranges::reverse(order);
+  for (ComputationId id : order) {
+    if (!reached.contains(id)) continue;
+    for (const Instruction& op : module[id].instructions) {
+      if (op.opcode == kWhile) {
+        reached.insert(op.as<WhileAttrs>().condition);
+        std::optional<Induction> counter = MatchInduction(module, module[id], op);
+        if (counter && counter->trip_count > 0) reached.insert(op.as<WhileAttrs>().body);
+      } else if (op.opcode != kConditional) {
+        for (ComputationId callee : op.Callees()) reached.insert(callee);
+      }
+    }
+  }
+  return reached;
+}
+
 Tensor MakeCallback(Tensor op, absl::string_view prefix) {
   const Instruction& original = op.instruction();
   auto call = [&](const Tensors& operands, const Shape& shape) {
@@ -84,6 +117,9 @@ Tensor MakeCallback(Tensor op, absl::string_view prefix) {
     callback.set_annotations(
         {.metadata = original.annotations().metadata,
          .frontend_attributes = {{kNameAttribute, ChooseName(original, prefix)}}});
+    if (std::string origin = CallbackOrigin(original); !origin.empty()) {
+      SetFrontendAttribute(callback, kOriginAttribute, origin);
+    }
     return op.builder().Copy(callback, operands);
   };
   return IsTransfer(original) ? ReplaceTransfer(op, call) : call(op.operands(), op.shape());
@@ -95,6 +131,7 @@ void MakeCallbacks(ModuleGroup& group) {
   JoinHostTransfers(group);
   for (Module& module : group.modules) {
     std::string prefix = group.modules.size() > 1 ? module.name + "." : "";
+    NoteOrigins(module);
     RewriteWhere(module, IsHostCompute, [&](Tensor op) { return MakeCallback(op, prefix); });
   }
 }
@@ -105,17 +142,33 @@ std::string CallbackName(const Instruction& callback) {
   return FrontendAttribute(callback, kNameAttribute);
 }
 
+std::string CallbackOrigin(const Instruction& callback) {
+  return FrontendAttribute(callback, kOriginAttribute);
+}
+
 std::vector<PlannedCallback> ListCallbacks(const ModuleGroup& group) {
   std::vector<PlannedCallback> callbacks;
-  std::set<std::string> names;
+  std::map<std::string, std::set<std::string>> origins;  // By name, as is the next.
+  std::set<std::string> required;
   for (const Module& module : group.modules) {
+    std::set<ComputationId> surely_run = SurelyRun(module);
     for (ComputationId id : module.PostOrder()) {
       for (const Instruction& call : module[id].instructions) {
-        if (!IsCallback(call) || !names.insert(CallbackName(call)).second) continue;
-        callbacks.push_back(
-            {CallbackName(call), module[id].TupleOf(call.operands).Arrays(), call.shape.Arrays()});
+        if (!IsCallback(call)) continue;
+        std::string name = CallbackName(call);
+        if (!origins.contains(name)) {
+          callbacks.push_back(
+              {name, module[id].TupleOf(call.operands).Arrays(), call.shape.Arrays()});
+        }
+        origins[name].insert(CallbackOrigin(call));
+        if (surely_run.contains(id)) required.insert(name);
       }
     }
+  }
+  for (PlannedCallback& callback : callbacks) {
+    origins[callback.name].erase("");
+    callback.origin = JoinOrigins(origins[callback.name]);
+    callback.is_required = required.contains(callback.name);
   }
   return callbacks;
 }

@@ -1,7 +1,7 @@
 // Host compute: the ops that the caller's registered functions serve.
 //
 // JAX's callbacks, infeed, outfeed, and host transfers with no peer in the group all become the
-// custom call `xjitc.callback`, with the function's name in a frontend attribute.
+// custom call `xjitc.callback`, with the function's name and origin in frontend attributes.
 
 #pragma once
 
@@ -18,6 +18,7 @@ void MakeCallbacks(ModuleGroup& group);
 
 bool IsCallback(const Instruction& instruction);
 std::string CallbackName(const Instruction& callback);
+std::string CallbackOrigin(const Instruction& callback);
 
 // One for each name, with the shapes of its first use.
 std::vector<PlannedCallback> ListCallbacks(const ModuleGroup& group);

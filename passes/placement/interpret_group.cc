@@ -19,6 +19,7 @@
 #include "passes/placement/collective_groups.h"
 #include "passes/placement/communication.h"
 #include "passes/placement/interpret_collective.h"
+#include "passes/placement/runtime_call.h"
 
 namespace xjitc {
 namespace {
@@ -107,6 +108,7 @@ struct World {
   const PlacedGroup& placed;
   const Literals& arguments;
   const CallbackServer& serve;
+  uint64_t seed;
   Turns turns;
   Literals results;
   absl::Status status;
@@ -127,6 +129,10 @@ class Instance final : public Environment {
     world_.turns.Await(player_);
     if (world_.status.ok()) world_.status.Update(RunModule());
     world_.turns.End(player_);
+  }
+
+  xjitc_v1::RngState FirstRngState() const override {
+    return xjitc_v1::RngStateOf(world_.seed, planned_.rng_stream, number_, /*run_count=*/0);
   }
 
   absl::StatusOr<Literal> Perform(const Module& /*module*/, const Instruction& op,
@@ -151,7 +157,7 @@ class Instance final : public Environment {
       case kSendDone:
         return Fill(op.shape, {});
       case kCustomCall:
-        return CallOut(op, operands);
+        return AsksForRngState(op) ? RngStateFor(op) : CallOut(op, operands);
       default:
         Bug("placement left a `%s`", Spelling(op.opcode));
     }
@@ -173,6 +179,11 @@ class Instance final : public Environment {
                                                 binding.offsets[number_]);
     }
     return absl::OkStatus();
+  }
+
+  Literal RngStateFor(const Instruction& op) const {
+    auto [low, high] = FirstRngState();
+    return Literal::FromVector(op.shape, std::vector{low, high});
   }
 
   absl::Status Wait(const Instruction& op, const std::function<bool()>& ready) {
@@ -239,12 +250,13 @@ class Instance final : public Environment {
     std::string name = IsCallback(op) ? CallbackName(op) : op.as<CustomCallAttrs>().target;
     if (!world_.serve) return ErrorAt(op, "calls `%s`, which the interpreter cannot run", name);
     Literal inputs = Literal::Tuple(operands);
-    OutsideCall call{.op = op,
-                     .function = {name, inputs.shape().Arrays(), op.shape.Arrays()},
-                     .operands = inputs.Arrays(),
-                     .initial_results = Literal(op.shape).Arrays(),
-                     .replica = static_cast<int32_t>(number_ / planned_.partitions),
-                     .partition = static_cast<int32_t>(number_ % planned_.partitions)};
+    OutsideCall call{
+        .op = op,
+        .function = {name, inputs.shape().Arrays(), op.shape.Arrays(), CallbackOrigin(op)},
+        .operands = inputs.Arrays(),
+        .initial_results = Literal(op.shape).Arrays(),
+        .replica = static_cast<int32_t>(number_ / planned_.partitions),
+        .partition = static_cast<int32_t>(number_ % planned_.partitions)};
     for (auto [result, operand] : AliasedArrays(op, inputs.shape())) {
       call.initial_results[result] =
           call.operands[operand].Reinterpret(call.function.results[result]);
@@ -265,11 +277,11 @@ class Instance final : public Environment {
 }  // namespace
 
 absl::StatusOr<Literals> InterpretGroup(const PlacedGroup& placed, const Literals& arguments,
-                                        const CallbackServer& serve) {
+                                        const CallbackServer& serve, uint64_t seed) {
   const Plan& plan = placed.plan;
   CHECK(std::ranges::equal(arguments, plan.arguments, {}, &Literal::shape, &PlannedArray::shape));
   int64_t count = plan.InstanceCount();
-  World world{placed, arguments, serve, Turns(count)};
+  World world{placed, arguments, serve, seed, Turns(count)};
   for (const PlannedArray& result : plan.results) world.results.emplace_back(result.shape);
   std::deque<Instance> instances;
   for (int64_t i = 0; i < std::ssize(plan.modules); ++i) {

@@ -22,9 +22,11 @@ struct OutsideCall {
 // Gives arrays of the shapes in `call.function.results`.
 using CallbackServer = std::function<absl::StatusOr<std::vector<Literal>>(const OutsideCall& call)>;
 
-// Arguments and results are those of `placed.plan`.
+// Arguments and results are those of `placed.plan`. It draws as the first run of an instance
+// with that `seed` does.
 absl::StatusOr<std::vector<Literal>> InterpretGroup(const PlacedGroup& placed,
                                                     const std::vector<Literal>& arguments,
-                                                    const CallbackServer& serve = nullptr);
+                                                    const CallbackServer& serve = nullptr,
+                                                    uint64_t seed = 0);
 
 }  // namespace xjitc

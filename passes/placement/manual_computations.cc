@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "ir/clone.h"
 #include "ir/ops.h"
+#include "passes/lowering/thread_rng_state.h"
 #include "passes/lowering/traversal.h"
 #include "passes/lowering/values.h"
 #include "passes/placement/callbacks.h"
@@ -113,9 +114,11 @@ Tensor OnFirstPartition(Tensor call) {
       builder.Op(kConditional, {is_first, operands, operands}, attrs));
 }
 
+// Outside the manual computations all partitions hold the same values. So just one of them calls
+// out, or draws random numbers.
 void CallOutOnce(Module& module, const PassOptions& options) {
   auto calls_out = [&](const Instruction& op) {
-    if (op.opcode != kCustomCall) return false;
+    if (op.opcode != kCustomCall) return UsesRngState(op);
     const auto& attrs = op.as<CustomCallAttrs>();
     return IsCallback(op) || (attrs.has_side_effect && options.custom_calls.contains(attrs.target));
   };

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "ir/limits.h"
 #include "ir/ops.h"
+#include "passes/lowering/thread_rng_state.h"
 #include "passes/lowering/traversal.h"
 #include "passes/lowering/values.h"
 #include "passes/placement/assign_devices.h"
@@ -62,7 +63,8 @@ absl::Status RestoreTransfers(Module& module) {
 // Whether it says how a partitioner might split it, and is not already the program of a partition.
 bool HasAnnotationsAlone(const Module& module) {
   auto is_per_device = [](const Instruction& op) {
-    return IsCollective(op) || CallsRuntime(op) || IsTransfer(op) || op.opcode == kPartitionId;
+    return IsCollective(op) || (CallsRuntime(op) && !AsksForRngState(op)) || IsTransfer(op) ||
+           op.opcode == kPartitionId;
   };
   auto is_annotated = [&](const Instruction& op) {
     const std::optional<Sharding>& sharding = op.annotations().sharding;
@@ -203,6 +205,16 @@ absl::Status PlanCommunication(const ModuleGroup& group, Plan& plan) {
   return absl::OkStatus();
 }
 
+// Only modules that draw are counted, so that the parts that placement adds change no draw.
+void NumberRngStreams(const ModuleGroup& group, Plan& plan) {
+  auto draws = [](const Instruction& op) { return UsesRngState(op) || AsksForRngState(op); };
+  int64_t count = 0;
+  for (size_t i = 0; i < group.modules.size(); ++i) {
+    plan.modules[i].rng_stream = count;
+    if (!FindInstructions(group.modules[i], draws).empty()) ++count;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<PlacedGroup> PlaceGroup(ModuleGroup group, const Config& config) {
@@ -218,6 +230,7 @@ absl::StatusOr<PlacedGroup> PlaceGroup(ModuleGroup group, const Config& config) 
   RETURN_IF_ERROR(AssignDevices(config, requested, plan.modules, plan.notes));
   RETURN_IF_ERROR(PartitionGroup(group, config, plan));
   RETURN_IF_ERROR(PlanCommunication(group, plan));
+  NumberRngStreams(group, plan);
   RETURN_IF_ERROR(BindSignature(group, plan));
   return PlacedGroup{std::move(group), std::move(plan)};
 }

@@ -49,6 +49,7 @@ struct PlannedModule {
   Dims devices;  // The virtual device of each instance. Empty for a host module.
   std::vector<Binding> arguments;
   std::vector<Binding> results;
+  int64_t rng_stream = 0;  // How many earlier modules draw random numbers.
 
   int64_t instance_count() const { return replicas * partitions; }
 };
@@ -61,11 +62,14 @@ struct PlannedChannel {
   Shape shape;
 };
 
-// A function that the caller must register.
+// A function that the caller registers.
 struct PlannedCallback {
   std::string name;
   std::vector<Shape> operands;  // Arrays alone.
   std::vector<Shape> results;   // With none, `xjitc run` can serve it by printing the operands.
+  std::string origin;           // The Python code that made it, if that is known.
+  // Whether every run reaches it. If not, only a run that does reach it needs it.
+  bool is_required = false;
 };
 
 struct Plan {

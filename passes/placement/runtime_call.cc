@@ -18,8 +18,9 @@ using Kind = RuntimeCall::Kind;
 
 constexpr absl::string_view kPrefix = "xjitc.";
 // In the order of `Kind`.
-constexpr absl::string_view kNames[] = {"instance_id", "send",    "recv",      "all_gather",
-                                        "all_to_all",  "all_sum", "broadcast", "permute"};
+constexpr absl::string_view kNames[] = {"instance_id", "rng_state",  "send",
+                                        "recv",        "all_gather", "all_to_all",
+                                        "all_sum",     "broadcast",  "permute"};
 
 std::optional<Kind> KindOf(const Instruction& instruction) {
   if (instruction.opcode != kCustomCall) return std::nullopt;
@@ -31,7 +32,7 @@ std::optional<Kind> KindOf(const Instruction& instruction) {
 }
 
 bool ReadConfig(const std::string& text, RuntimeCall& call) {
-  if (call.kind == Kind::kInstanceId) return true;
+  if (call.is_query()) return true;
   try {
     nlohmann::json config = nlohmann::json::parse(text);
     if (call.is_collective()) {
@@ -63,6 +64,7 @@ bool HasValidShapes(const RuntimeCall& call, const Computation& computation,
                     const Instruction& instruction) {
   const Shape& result = instruction.shape;
   if (call.kind == Kind::kInstanceId) return result == Shape::Array(kU32);
+  if (call.kind == Kind::kRngState) return result == Shape::Array(kU64, {2});
   if (!call.is_collective()) return true;
   if (instruction.operands.size() != 1 || !result.is_array()) return false;
   Shape operand = computation[instruction.operands[0]].shape;
@@ -88,7 +90,7 @@ Tensor CallRuntime(Builder& builder, const RuntimeCall& call, const Tensors& ope
   Instruction instruction{.opcode = kCustomCall,
                           .shape = std::move(shape),
                           .attrs = CustomCallAttrs{.target = absl::StrCat(kPrefix, call.name())}};
-  if (call.kind != Kind::kInstanceId) {
+  if (!call.is_query()) {
     instruction.as<CustomCallAttrs>().has_side_effect = true;
     nlohmann::json config;
     if (call.is_collective()) {
@@ -102,6 +104,10 @@ Tensor CallRuntime(Builder& builder, const RuntimeCall& call, const Tensors& ope
 }
 
 bool CallsRuntime(const Instruction& instruction) { return KindOf(instruction).has_value(); }
+
+bool AsksForRngState(const Instruction& instruction) {
+  return KindOf(instruction) == Kind::kRngState;
+}
 
 absl::StatusOr<RuntimeCall> ReadRuntimeCall(const Module& module, const Computation& computation,
                                             const Instruction& instruction) {

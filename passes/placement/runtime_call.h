@@ -2,6 +2,7 @@
 // bytes and instance numbers alone. Their `backend_config` is JSON, with a `channel` or `groups`.
 //
 //   xjitc.instance_id  () -> u32[]      replica * partitions + partition
+//   xjitc.rng_state    () -> u64[2]     where this run's counter starts; see `thread_rng_state.h`
 //   xjitc.send         arrays -> ()
 //   xjitc.recv         () -> arrays
 //   xjitc.all_gather   x -> [n, x]      row i is the operand of member i
@@ -24,6 +25,7 @@ namespace xjitc {
 struct RuntimeCall {
   enum class Kind : uint8_t {
     kInstanceId,
+    kRngState,
     kSend,
     kRecv,
     kAllGather,
@@ -37,6 +39,8 @@ struct RuntimeCall {
   int64_t channel = 0;
   std::vector<Dims> groups;
 
+  // It has no operands, no config and no effect.
+  bool is_query() const { return kind <= Kind::kRngState; }
   bool is_collective() const { return kind >= Kind::kAllGather; }
   absl::string_view name() const;  // "all_gather".
 };
@@ -48,6 +52,7 @@ Tensor CallRuntime(Builder& builder, const RuntimeCall& call, const Tensors& ope
 
 // Whether the op has one of the targets above.
 bool CallsRuntime(const Instruction& instruction);
+bool AsksForRngState(const Instruction& instruction);
 // Optimized HLO can be edited and compiled again, so this checks all that the runtime relies on.
 absl::StatusOr<RuntimeCall> ReadRuntimeCall(const Module& module, const Computation& computation,
                                             const Instruction& instruction);

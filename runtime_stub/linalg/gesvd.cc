@@ -147,11 +147,12 @@ bool Decompose(const Problem<T>& problem) {
   std::fill_n(values, n, scale);
   if (std::isnan(scale) || left.vectors.rows < n) return false;
 
-  Bidiagonal<T> bidiagonal = {n,
-                              values,
-                              problem.template Output<Real<T>>(7),
-                              {kernels, wants_vectors ? problem.Output(10) : nullptr, v.rows},
-                              {kernels, wants_vectors ? problem.Output(11) : nullptr, v.rows}};
+  Bidiagonal<T> bidiagonal = {
+      n,
+      values,
+      problem.template Output<Real<T>>(7),
+      {kernels, Side::kLeft, wants_vectors ? problem.Output(10) : nullptr, v.rows},
+      {kernels, Side::kRight, wants_vectors ? problem.Output(11) : nullptr, v.rows}};
   bidiagonal.Reduce(kernels, left, right, problem.Output(6));
   if (!bidiagonal.Diagonalize()) return false;
   bidiagonal.Sort(u.Block(0, 0, v.rows, v.rows), v);

@@ -65,8 +65,14 @@ void ReflectAtOnce(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau
                    Matrix<T> c) {
   static constexpr int64_t kColumns = 48;
   int64_t count = reflectors.columns;
-  T storage[2][kReflectorBlock * kReflectorBlock];
-  Matrix<T> top = {storage[0], count, count, count};
+  struct Blocks {
+    T top[kReflectorBlock * kReflectorBlock];  // All threads read this thread's, as with the next.
+    T gram[kReflectorBlock * kReflectorBlock];
+    T weights[kReflectorBlock * kColumns];
+    T solved[kReflectorBlock * kColumns];
+  };
+  auto& shared = kernels.template Scratch<Blocks>();
+  Matrix<T> top = {shared.top, count, count, count};
   Matrix<T> below = reflectors.From(count, 0);
   SetIdentity(top);
   for (int64_t j = 0; j < count; ++j)
@@ -78,27 +84,26 @@ void ReflectAtOnce(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau
     kernels.add_dots(overlaps, below, lower);
     return overlaps;
   };
-  Matrix<T> gram = find_overlaps(storage[1], top, below);
+  Matrix<T> gram = find_overlaps(shared.gram, top, below);
 
-  auto reflect = [&](Matrix<T> part) {
-    T weights[kReflectorBlock * kColumns];
-    Matrix<T> w = find_overlaps(weights, part.Rows(0, count), part.From(count, 0));
+  auto reflect = [&](const Kernels<T>& own, Matrix<T> part) {
+    auto& blocks = own.template Scratch<Blocks>();
+    Matrix<T> w = find_overlaps(blocks.weights, part.Rows(0, count), part.From(count, 0));
     // `w` follows the overlaps of V with c as it changes, and `x` collects the weights.
-    T solved[kReflectorBlock * kColumns];
-    Matrix<T> x = {solved, count, part.columns, count};
+    Matrix<T> x = {blocks.solved, count, part.columns, count};
     for (int64_t step = 0; step < count; ++step) {
       int64_t i = form == Form::kAdjoint ? step : count - 1 - step;
       T factor = form == Form::kAdjoint ? Conj(tau[i]) : tau[i];
       for (int64_t j = 0; j < x.columns; ++j) x(i, j) = factor * w(i, j);
-      kernels.subtract_product(w, gram.Columns(i, i + 1), x.Rows(i, i + 1), Form::kPlain);
+      own.subtract_product(w, gram.Columns(i, i + 1), x.Rows(i, i + 1), Form::kPlain, own.scratch);
     }
-    kernels.subtract_product(part.Rows(0, count), top, x, Form::kPlain);
-    kernels.subtract_product(part.From(count, 0), below, x, Form::kPlain);
+    own.subtract_product(part.Rows(0, count), top, x, Form::kPlain, own.scratch);
+    own.subtract_product(part.From(count, 0), below, x, Form::kPlain, own.scratch);
   };
   kernels.Share(c.columns, kColumns / 2, Kernels<T>::Cycles(3 * count * c.rows * c.columns),
-                [&](const Kernels<T>&, int64_t begin, int64_t end) {
+                [&](const Kernels<T>& own, int64_t begin, int64_t end) {
                   for (int64_t j = begin; j < end; j += kColumns)
-                    reflect(c.Columns(j, std::min(j + kColumns, end)));
+                    reflect(own, c.Columns(j, std::min(j + kColumns, end)));
                 });
 }
 

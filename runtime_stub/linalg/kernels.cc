@@ -263,15 +263,15 @@ struct Loops : Vectors<T, Set> {
     }
   };
 
-  XJITC_INLINE void SubtractProduct(View c, View a, View b, Form b_form) {
+  XJITC_INLINE void SubtractProduct(View c, View a, View b, Form b_form, char* scratch) {
     Factor factor =
         b_form == Form::kAdjoint ? Factor{b.data, b.stride, 1, -1} : Factor{b.data, 1, b.stride, 1};
     if (a.columns == 0) return;
     if (c.columns <= 2 || a.columns <= 2) return SubtractByColumns(c, a, factor);
-    Vector storage[kStripVectors * kTileDepth];
+    static_assert(sizeof(Vector[kStripVectors * kTileDepth]) <= kPackedBytes);
     for (int64_t p = 0; p < a.columns; p += kTileDepth) {
       Matrix<T> panel = a.Columns(p, std::min(p + kTileDepth, a.columns));
-      Matrix<T> packed = {reinterpret_cast<T*>(storage), 0, panel.columns};
+      Matrix<T> packed = {reinterpret_cast<T*>(scratch), 0, panel.columns};
       ForEachStrip<SubtractByTiles>(c.rows, c, panel, factor.From(p, 0), packed);
     }
   }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime_stub/abi.h"
+#include "runtime_stub/linalg/routines.h"
 #include "runtime_stub/linalg/small.h"
 
 namespace xjitc_v1::linalg {
@@ -22,13 +23,23 @@ struct ColumnRotation {
   R s;
 };
 
+// A thread's scratch starts with this much for the factor that a product packs.
+inline constexpr int64_t kPackedBytes = 24 << 10;
+
 template <typename T>
 struct Kernels {
   static Kernels For(InstructionSet set);
 
+  // The rest of this thread's scratch. It outlasts products, and holds one `Blocks` at a time.
+  template <typename Blocks>
+  Blocks& Scratch() const {
+    static_assert(kPackedBytes + sizeof(Blocks) <= kRoutineScratchBytes);
+    return *reinterpret_cast<Blocks*>(scratch + kPackedBytes);
+  }
+
   // Calls `piece(kernels, begin, end)` on ranges that cover 0 to `count`, and start at multiples of
   // `unit`. They go to several threads if `cycles` of work pay for that, but do not depend on how
-  // many there are.
+  // many there are. A piece must use the kernels that it is given, which have its thread's scratch.
   template <typename Piece>
   void Share(int64_t count, int64_t unit, int64_t cycles, Piece piece) const {
     constexpr int64_t kCyclesPerTask = 12'000;
@@ -38,14 +49,17 @@ struct Kernels {
     }
     int64_t units = (count + unit - 1) / unit;
     int64_t tasks = std::min({units, cycles / kCyclesPerTask, kMaxTasks});
-    Kernels alone = *this;
-    alone.context = nullptr;
-    auto run = [&](int64_t task) {
+    auto run = [&](int64_t task, char* thread_scratch) {
+      Kernels alone = *this;
+      alone.context = nullptr;
+      alone.scratch = thread_scratch;
       piece(alone, task * units / tasks * unit, std::min(count, (task + 1) * units / tasks * unit));
     };
     xjitc_v1_parallel_for(
         context,
-        [](void* closure, int64_t task, char*) { (*static_cast<decltype(run)*>(closure))(task); },
+        [](void* closure, int64_t task, char* thread_scratch) {
+          (*static_cast<decltype(run)*>(closure))(task, thread_scratch);
+        },
         &run, tasks);
   }
 
@@ -58,11 +72,14 @@ struct Kernels {
     int64_t cycles = Cycles(c.rows * c.columns * (a.columns + 2));
     bool by_rows = a.columns > 2 ? 2 * c.rows >= c.columns : c.columns <= 2;
     Share(by_rows ? c.rows : c.columns, by_rows ? kStripRows : 24, cycles,
-          [&](const Kernels&, int64_t begin, int64_t end) {
-            if (by_rows) return subtract_product(c.Rows(begin, end), a.Rows(begin, end), b, b_form);
+          [&](const Kernels& own, int64_t begin, int64_t end) {
+            if (by_rows) {
+              return subtract_product(c.Rows(begin, end), a.Rows(begin, end), b, b_form,
+                                      own.scratch);
+            }
             subtract_product(c.Columns(begin, end), a,
                              b_form == Form::kPlain ? b.Columns(begin, end) : b.Rows(begin, end),
-                             b_form);
+                             b_form, own.scratch);
           });
   }
 
@@ -78,13 +95,15 @@ struct Kernels {
   // Quickest where each rotation's x is the y of the one before.
   void (*rotate)(const Matrix<T>& a, const ColumnRotation<Real<T>>* rotations, int64_t count);
   // c -= a b, or c -= a b^H.
-  void (*subtract_product)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b, Form b_form);
+  void (*subtract_product)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b, Form b_form,
+                           char* scratch);
   // c += a^H b, for long columns.
   void (*add_dots)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b);
   // b = b a^-H for a small triangle, given the reciprocals of its diagonal.
   void (*substitute_right)(const Matrix<T>& a, Triangle triangle, const T* reciprocals,
                            const Matrix<T>& b);
   xjitc_context* context = nullptr;  // Null inside a task, which cannot fork again.
+  char* scratch = nullptr;
 };
 
 }  // namespace xjitc_v1::linalg

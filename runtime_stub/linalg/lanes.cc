@@ -7,7 +7,7 @@ namespace xjitc_v1::linalg {
 namespace {
 
 constexpr int64_t kMinBatch = 6;
-// A matrix of vectors this large takes 64 KB of the stack.
+// A matrix of vectors this large takes 64 KB.
 constexpr int64_t kMaxSize = 32;
 
 template <typename T, typename Set>
@@ -77,8 +77,9 @@ struct Lanes : Vectors<T, Set> {
     }
   }
 
-  XJITC_INLINE void Solve(LaneRoutine routine, const xjitc_call* call, int64_t begin, int64_t end) {
-    Vector storage[kMaxSize * kMaxSize];
+  XJITC_INLINE void Solve(LaneRoutine routine, const xjitc_call* call, const Kernels<T>* kernels,
+                          int64_t begin, int64_t end) {
+    Vector* storage = kernels->template Scratch<Vector[kMaxSize * kMaxSize]>();
     const xjitc_buffer& input = call->inputs[0];
     Matrix<Vector> a = {storage, input.dims[2], input.dims[1], input.dims[2]};
     for (Group group = {begin, end - 1}; group.first < end; group.first += kLanes) {
@@ -104,15 +105,16 @@ struct Lanes : Vectors<T, Set> {
 
 template <typename T>
 void SolveBatchInLanes(LaneRoutine routine, const xjitc_call& call) {
-  using Loop = void (*)(LaneRoutine, const xjitc_call*, int64_t, int64_t);
+  using Loop = void (*)(LaneRoutine, const xjitc_call*, const Kernels<T>*, int64_t, int64_t);
   Loop loop = WithInstructionSet(InstructionSetOf(call), []<typename Set>(Set) -> Loop {
     return Set::template Run<Lanes<T, Set>::Solve>;
   });
   const int64_t* dims = call.inputs[0].dims;
   int64_t cycles = Kernels<T>::Cycles(dims[0] * dims[1] * dims[2] * (dims[2] + 24));
-  KernelsOf<T>(call).Share(
-      dims[0], 64 / sizeof(T), cycles,
-      [&](const Kernels<T>&, int64_t begin, int64_t end) { loop(routine, &call, begin, end); });
+  KernelsOf<T>(call).Share(dims[0], 64 / sizeof(T), cycles,
+                           [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+                             loop(routine, &call, &own, begin, end);
+                           });
 }
 
 }  // namespace

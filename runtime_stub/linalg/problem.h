@@ -37,6 +37,7 @@ template <typename T>
 Kernels<T> KernelsOf(const xjitc_call& call) {
   Kernels<T> kernels = Kernels<T>::For(InstructionSetOf(call));
   kernels.context = static_cast<xjitc_context*>(call.user_data);
+  kernels.scratch = kernels.context->thread_scratch;
   return kernels;
 }
 

@@ -29,15 +29,21 @@ struct Rotation {
   }
 };
 
+enum class Side : uint8_t { kLeft, kRight };
+
 // The product of a series of rotations of `size` columns, or nothing if that is zero.
 //
 // It is kept in strips of a few rows, each of which is contiguous. Rotations wait in a queue, so
-// that many are applied to a strip while it is in the cache.
+// that many are applied to a strip while it is in the cache. Each side has its queue in the
+// thread's scratch, which is therefore taken from the first `Rotate` until `CopyTo`.
 template <typename T>
 class Basis {
  public:
-  Basis(const Kernels<T>& kernels, T* storage, int64_t size)
-      : kernels_(kernels), storage_(storage), size_(size) {
+  Basis(const Kernels<T>& kernels, Side side, T* storage, int64_t size)
+      : kernels_(kernels),
+        storage_(storage),
+        size_(size),
+        queue_(kernels.template Scratch<Queues>()[static_cast<int>(side)]) {
     std::fill_n(storage, size * size, T(0));
     for (int64_t i = 0; i < size; ++i) StripAt(i / kRows * kRows)(i % kRows, i) = 1;
   }
@@ -61,6 +67,7 @@ class Basis {
  private:
   static constexpr int64_t kCapacity = 1024;
   static constexpr int64_t kRows = Kernels<T>::kStripRows;
+  using Queues = ColumnRotation<Real<T>>[2][kCapacity];
 
   Matrix<T> StripAt(int64_t row) const {
     int64_t rows = std::min(kRows, size_ - row);
@@ -78,7 +85,7 @@ class Basis {
   const Kernels<T>& kernels_;
   T* storage_;
   int64_t size_;
-  ColumnRotation<Real<T>> queue_[kCapacity];
+  ColumnRotation<Real<T>>* queue_;
   int64_t waiting_ = 0;
 };
 

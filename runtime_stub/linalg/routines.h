@@ -1,8 +1,14 @@
-// Declares the function of each routine in `routines.def`.
+// Declares the function of each routine in `routines.def`. The `user_data` of a call is its
+// context.
 
 #pragma once
 
+#include <cstdint>
+
 #include "runtime_stub/xjitc.h"
+
+// The routines keep their blocks in so much of each thread's scratch, from its start.
+inline constexpr int64_t kRoutineScratchBytes = 104 << 10;
 
 extern "C" {
 #define XJITC_ROUTINE(name, library, function, ...) xjitc_function xjitc_v1_##library##_##function;

@@ -158,10 +158,11 @@ bool Decompose(const Problem<T>& problem) {
   std::fill_n(values, a.rows, scale);
   if (std::isnan(scale)) return false;
 
-  Tridiagonal<T> tridiagonal = {a.rows,
-                                values,
-                                problem.template Output<Real<T>>(6),
-                                {kernels, problem.Output(7), wants_vectors ? a.rows : 0}};
+  Tridiagonal<T> tridiagonal = {
+      a.rows,
+      values,
+      problem.template Output<Real<T>>(6),
+      {kernels, Side::kRight, problem.Output(7), wants_vectors ? a.rows : 0}};
   tridiagonal.ReduceFrom(kernels, a, tau, problem.Output(5));
   if (!tridiagonal.Diagonalize()) return false;
   tridiagonal.Sort(wants_vectors ? vectors : Matrix<T>());

@@ -24,6 +24,11 @@ needs() {
   for program in "$@"; do command -v "$program" > /dev/null || skip "$program is not installed"; done
 }
 
+# Whether the stand-in driver is built. If so, later commands use it.
+has_gpu() {
+  [[ -e $build/tests/fake_cuda/libcuda.so.1 ]] && export LD_LIBRARY_PATH=$build/tests/fake_cuda
+}
+
 # exits STATUS PATTERN COMMAND...: the command ends so, and prints a line that matches.
 exits() {
   local status=0 output

@@ -41,8 +41,6 @@ static int run(xjitc_instance* instance, const int32_t* worker_trips, const int3
 int main(int argc, char** argv) {
   expect(argc == 3, "two arguments");
   xjitc_instance* instance;
-  expect(xjitc_create(&stress_program, NULL, &instance) && strstr(xjitc_last_error(), "\"check\""),
-         "the missing callback to be named");
   xjitc_callback callback = {"check", check, NULL};
   xjitc_options options = {.size = sizeof options,
                            .threads = atoi(argv[2]),

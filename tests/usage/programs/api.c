@@ -5,10 +5,6 @@
 
 #include "check.h"
 
-static int fails_with(int status, int expected, const char* message) {
-  return status == expected && strstr(xjitc_last_error(), message) != NULL;
-}
-
 static void describes_its_arrays(void) {
   const xjitc_array* x = xjitc_argument(&wide_program, 0);
   CHECK(strcmp(x->name, "x") == 0 && x->type == XJITC_F32 && x->alias == -1);

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pair.h"
 #include "wide.h"
@@ -16,6 +17,10 @@
       exit(1);                                                                  \
     }                                                                           \
   } while (0)
+
+static inline int fails_with(int status, int expected, const char* message) {
+  return status == expected && strstr(xjitc_last_error(), message) != NULL;
+}
 
 /* The buffers are misaligned on purpose. */
 static inline void check_wide(xjitc_instance* instance, float value) {
