@@ -52,7 +52,7 @@ class Assembly {
       Standing own = status == XJITC_OK            ? kWell
                      : status == XJITC_PEER_FAILED ? kMissesPeer
                                                    : kFailed;
-      Cast({Rate(own), digest, ~digest});
+      Cast({Rate(own), digest, ~digest, instance.run_count});
       XJITC_MPI(MPI_Wait, &vote_, MPI_STATUS_IGNORE);
     }
     const char* name = instance.description->name;
@@ -63,6 +63,8 @@ class Assembly {
       return xjitc_v1_fail(&instance, XJITC_PEER_FAILED,
                            "rank %d has exited, or destroyed its instance of %s", rank, name);
     }
+    // A rank that refused a run has not counted it, and `rng` must not depend on the rank.
+    instance.run_count = ballot_.run_count;
     if (worst != kWell) {
       XJITC_MPI(MPI_Bcast, &status, 1, MPI_INT32_T, rank, communicator_);
       XJITC_MPI(MPI_Bcast, &instance.error, sizeof(xjitc_message), MPI_BYTE, rank, communicator_);
@@ -90,6 +92,7 @@ class Assembly {
     uint64_t standing;  // Above the rank.
     uint64_t digest;
     uint64_t inverted_digest;
+    uint64_t run_count;
   };
 
   static uint64_t Rate(Standing standing) { return uint64_t{standing} << 32 | OwnRank(); }
