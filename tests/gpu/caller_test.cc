@@ -235,7 +235,9 @@ TEST_F(Caller, APromisedArgumentIsUploadedOncePerPromise) {
 
 TEST_F(Caller, IsToldOfAHostPointerPassedAsADeviceOne) {
   std::vector<int32_t> state(kStateSize);
-  EXPECT_EQ(Run(state.data(), state.data(), state.data(), state.data(), kBoth, stream_),
+  std::vector<int32_t> x(1000);
+  int32_t total = 0;
+  EXPECT_EQ(Run(state.data(), x.data(), state.data(), &total, kBoth, stream_),
             XJITC_INVALID_ARGUMENT);
   EXPECT_THAT(error_.text, HasSubstr("is said to be in GPU memory, but is not"));
   EXPECT_EQ(TotalFor(std::vector(1000, 1)), 2 * kStateSize);
@@ -244,7 +246,8 @@ TEST_F(Caller, IsToldOfAHostPointerPassedAsADeviceOne) {
 TEST_F(Caller, IsToldOfAStreamOnAnotherGpu) {
   ASSERT_EQ(Create("6"), XJITC_OK);
   void* state = Fill(kStateSize, 1, stream_);
-  EXPECT_EQ(Run(state, state, state, state, kBoth, stream_), XJITC_INVALID_ARGUMENT);
+  EXPECT_EQ(Run(state, Fill(1000, 3, stream_), state, Fill(1, 0, stream_), kBoth, stream_),
+            XJITC_INVALID_ARGUMENT);
   EXPECT_THAT(error_.text, HasSubstr("the stream is not in the primary context"));
 }
 
