@@ -62,10 +62,10 @@ std::optional<int> Invoke(xjitc_function* function, const xjitc_call& call) {
   static std::set<xjitc_function*> proven;  // The interpreter runs one instance at a time.
   bool is_suspect = false;
   if (!proven.contains(function)) {
-    xjitc_v1::FindPossibleXlaHandlers(&function, 1, [&](int64_t) { is_suspect = true; });
+    xjitc_v2::FindPossibleXlaHandlers(&function, 1, [&](int64_t) { is_suspect = true; });
   }
   std::optional<int> status =
-      is_suspect ? xjitc_v1::CallUnlessXlaHandler(function, call) : function(&call);
+      is_suspect ? xjitc_v2::CallUnlessXlaHandler(function, call) : function(&call);
   if (status) proven.insert(function);
   return status;
 }
@@ -101,7 +101,7 @@ absl::StatusOr<std::vector<Literal>> Serve(const OutsideCall& outside, Printing 
                      .error = error,
                      .error_capacity = sizeof(error) - 1};
   std::optional<int> status = IsCallback(op) ? function(&call) : Invoke(function, call);
-  if (!status) return Error("%s %s", callback.name, xjitc_v1::kIsXlaHandler);
+  if (!status) return Error("%s %s", callback.name, xjitc_v2::kIsXlaHandler);
   if (*status != XJITC_OK) return Error("`%s` failed: %s", callback.name, error);
   return results;
 }

@@ -14,8 +14,8 @@
 
 #include "runtime_stub/xjitc.h"
 
-#define XJITC_ABI_VERSION 1
-#define XJITC_SYMBOL_PREFIX "xjitc_v1_"
+#define XJITC_ABI_VERSION 2
+#define XJITC_SYMBOL_PREFIX "xjitc_v2_"
 
 extern "C" {
 
@@ -53,6 +53,7 @@ struct xjitc_group {
   void* part_state[XJITC_PART_COUNT];
   // Whether runnable threads outnumber the CPUs, so that one that waits should not spin.
   bool is_crowded;
+  bool is_tied_to_process;  // Set by a part whose hooks the child of a `fork` must not call.
   // Atomic: how many instances neither have ended nor wait for a peer. They share the threads.
   int32_t busy_instances;
   uint64_t run_count;  // Of those that have ended, not counting calls that were refused.
@@ -72,18 +73,18 @@ using xjitc_task_function = void(void* closure, int64_t task, char* thread_scrat
 // Runs tasks 0 to `task_count` - 1, which is below 2^31, and returns when all are done. Thread i
 // starts on the i-th contiguous share and then helps the others, so kernels that split an array
 // alike find it in their own cache. Only a module's function may call it, never a task.
-void xjitc_v1_parallel_for(xjitc_context* context, xjitc_task_function* task, void* closure,
+void xjitc_v2_parallel_for(xjitc_context* context, xjitc_task_function* task, void* closure,
                            int64_t task_count);
 
 // Records the message, if it is the first of this run or `xjitc_create`, and returns `status`.
-__attribute__((format(printf, 3, 4))) int32_t xjitc_v1_fail(xjitc_group* group, int32_t status,
+__attribute__((format(printf, 3, 4))) int32_t xjitc_v2_fail(xjitc_group* group, int32_t status,
                                                             const char* format, ...);
 
 // A monotonic clock, in nanoseconds.
-int64_t xjitc_v1_now();
+int64_t xjitc_v2_now();
 
-// The hooks of an optional part NAME ("cuda", "comm"), which defines them as `xjitc_v1_NAME_part`.
-// A program has that part if its code refers to any symbol that starts `xjitc_v1_NAME_`. Parts
+// The hooks of an optional part NAME ("cuda", "comm"), which defines them as `xjitc_v2_NAME_part`.
+// A program has that part if its code refers to any symbol that starts `xjitc_v2_NAME_`. Parts
 // start in the order of their slots, and end in reverse. Only `create` and `destroy` are required.
 struct xjitc_part {
   int32_t (*create)(xjitc_group* group);
@@ -115,7 +116,7 @@ struct xjitc_module {
   int64_t profiled_kernel_count;
   int64_t first_instance;              // Its instances follow each other, replica-major.
   const struct xjitc_gpu_module* gpu;  // Null unless it runs on a GPU. See `cuda/abi.h`.
-  int64_t forks;                       // Whether it calls `xjitc_v1_parallel_for`.
+  int64_t forks;                       // Whether it calls `xjitc_v2_parallel_for`.
   int64_t rng_stream;                  // See `rng_state.h`.
 };
 

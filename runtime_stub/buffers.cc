@@ -7,7 +7,7 @@
 
 #include "runtime_stub/instance.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 namespace {
 
 // Above this, a hidden second copy of the results costs more than an error that asks for an alias.
@@ -34,7 +34,7 @@ void CopyTable(const auto* from_or_null, auto* to, int64_t count) {
                                                 const xjitc_array* arrays, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     if ((!buffers || !buffers[i]) && arrays[i].size_bytes > 0) {
-      return !xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "%s %ld (%s) is null", role, i,
+      return !xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT, "%s %ld (%s) is null", role, i,
                             arrays[i].name);
     }
   }
@@ -43,7 +43,7 @@ void CopyTable(const auto* from_or_null, auto* to, int64_t count) {
 
 [[gnu::cold]] void FailInArena(Instance& instance, const char* role, int64_t index,
                                const xjitc_array* arrays) {
-  xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "%s %ld (%s) overlaps xjitc_options.arena", role,
+  xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT, "%s %ld (%s) overlaps xjitc_options.arena", role,
                 index, arrays[index].name);
 }
 
@@ -51,7 +51,7 @@ void CopyTable(const auto* from_or_null, auto* to, int64_t count) {
   const xjitc_array* results = instance.description->results;
   auto [first, second] = std::minmax(one, other);
   if (first == kArena) return FailInArena(instance, "result", second, results);
-  xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
+  xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT,
                 "result %ld (%s) overlaps result %ld (%s); each needs a buffer of its own", first,
                 results[first].name, second, results[second].name);
 }
@@ -81,7 +81,7 @@ bool Buffers::Create(Instance& instance) {
   }
   // Nothing touches its pages until a run needs them.
   room_ = static_cast<char*>(std::aligned_alloc(kAlignment, room_bytes_ + kAlignment));
-  if (!room_) xjitc_v1_fail(&instance, XJITC_OUT_OF_RESOURCES, "out of memory");
+  if (!room_) xjitc_v2_fail(&instance, XJITC_OUT_OF_RESOURCES, "out of memory");
   return instance.status == XJITC_OK;
 }
 
@@ -120,7 +120,7 @@ bool Buffers::Divert(Instance& instance, int64_t result, int64_t argument, int64
   diverted_results_[result] = room_ + used_bytes;
   used_bytes += RoundUp(description.results[result].size_bytes, kAlignment);
   if (!is_on_device && used_bytes <= room_bytes_) return true;
-  return !xjitc_v1_fail(
+  return !xjitc_v2_fail(
       &instance, XJITC_INVALID_ARGUMENT,
       "result %ld (%s) overlaps argument %ld (%s), %s; pass separate buffers, or one pointer for "
       "an "
@@ -187,4 +187,4 @@ void Buffers::Deliver(const xjitc_description& description, void* const* results
   }
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

@@ -10,7 +10,7 @@
 
 #include "runtime_stub/abi.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 struct Instance;
 
@@ -47,4 +47,4 @@ class Buffers {
   int64_t room_bytes_;
 };
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

@@ -10,7 +10,7 @@
 #include "runtime_stub/rng_state.h"
 #include "runtime_stub/xla_ffi.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 namespace {
 
 // Gives the function's status, or nothing if it is a handler for XLA's FFI.
@@ -34,10 +34,10 @@ int32_t CallOnHost(xjitc_context& context, xjitc_call& call, xjitc_function* fun
   call.error_capacity = sizeof(error);
   std::optional<int> status = Invoke(static_cast<Instance&>(*context.group), call, function);
   if (!status) {
-    return xjitc_v1_fail(context.group, XJITC_UNSUPPORTED, "%s %s", call.name, kIsXlaHandler);
+    return xjitc_v2_fail(context.group, XJITC_UNSUPPORTED, "%s %s", call.name, kIsXlaHandler);
   }
   if (status == 0) return XJITC_OK;
-  return xjitc_v1_fail(context.group, XJITC_CALLBACK_FAILED, "%s failed with status %d%s%.*s",
+  return xjitc_v2_fail(context.group, XJITC_CALLBACK_FAILED, "%s failed with status %d%s%.*s",
                        call.name, *status, error[0] ? ": " : "", static_cast<int>(sizeof(error)),
                        error);
 }
@@ -53,7 +53,7 @@ int32_t CallFromGpu(xjitc_context& context, const xjitc_call& call, xjitc_functi
   int64_t total_bytes = table_bytes;
   for (size_t i = 0; i < count; ++i) total_bytes += RoundUp(original(i).size_bytes, kAlignment);
   auto* copies = static_cast<xjitc_buffer*>(std::aligned_alloc(kAlignment, total_bytes));
-  if (!copies) return xjitc_v1_fail(context.group, XJITC_OUT_OF_RESOURCES, "out of memory");
+  if (!copies) return xjitc_v2_fail(context.group, XJITC_OUT_OF_RESOURCES, "out of memory");
 
   char* room = reinterpret_cast<char*>(copies) + table_bytes;
   for (size_t i = 0; i < count; ++i) {
@@ -101,45 +101,45 @@ int WriteRngState(const xjitc_call* call) {
 }
 
 }  // namespace
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2
 
-int32_t xjitc_v1_check_custom_calls(xjitc_group* group) {
-  auto& instance = static_cast<xjitc_v1::Instance&>(*group);
+int32_t xjitc_v2_check_custom_calls(xjitc_group* group) {
+  auto& instance = static_cast<xjitc_v2::Instance&>(*group);
   xjitc_function* const* functions = group->description->custom_calls;
   int64_t count = group->description->custom_call_count;
   instance.suspects = instance.Allocate<std::atomic<xjitc_function*>>(count);
   if (!instance.suspects) return XJITC_OUT_OF_RESOURCES;
-  xjitc_v1::FindPossibleXlaHandlers(functions, count, [&](int64_t i) {
+  xjitc_v2::FindPossibleXlaHandlers(functions, count, [&](int64_t i) {
     instance.suspects[instance.suspect_count++] = functions[i];
   });
   return XJITC_OK;
 }
 
-int32_t xjitc_v1_call(xjitc_context* context, xjitc_call* call, xjitc_function* function) {
-  return xjitc_v1::IsOnGpu(*context) ? xjitc_v1::CallFromGpu(*context, *call, function)
-                                     : xjitc_v1::CallOnHost(*context, *call, function);
+int32_t xjitc_v2_call(xjitc_context* context, xjitc_call* call, xjitc_function* function) {
+  return xjitc_v2::IsOnGpu(*context) ? xjitc_v2::CallFromGpu(*context, *call, function)
+                                     : xjitc_v2::CallOnHost(*context, *call, function);
 }
 
-int32_t xjitc_v1_callback(xjitc_context* context, xjitc_call* call) {
+int32_t xjitc_v2_callback(xjitc_context* context, xjitc_call* call) {
   xjitc_group& group = *context->group;
   int64_t i = 0;
   while (std::strcmp(group.callbacks[i].name, call->name) != 0) ++i;
   const xjitc_callback& callback = group.callbacks[i];
   if (!callback.function) {
     const char* origin = group.description->callbacks[i].origin;
-    return xjitc_v1_fail(&group, XJITC_INVALID_ARGUMENT, "nothing serves the callback `%s`%s%s",
+    return xjitc_v2_fail(&group, XJITC_INVALID_ARGUMENT, "nothing serves the callback `%s`%s%s",
                          call->name, *origin ? "; it comes from " : "", origin);
   }
   call->user_data = callback.user_data;
-  return xjitc_v1_call(context, call, callback.function);
+  return xjitc_v2_call(context, call, callback.function);
 }
 
-int32_t xjitc_v1_instance_id(xjitc_context* context, xjitc_call* call) {
+int32_t xjitc_v2_instance_id(xjitc_context* context, xjitc_call* call) {
   call->user_data = context;
-  return xjitc_v1_call(context, call, xjitc_v1::WriteInstanceId);
+  return xjitc_v2_call(context, call, xjitc_v2::WriteInstanceId);
 }
 
-int32_t xjitc_v1_rng_state(xjitc_context* context, xjitc_call* call) {
+int32_t xjitc_v2_rng_state(xjitc_context* context, xjitc_call* call) {
   call->user_data = context;
-  return xjitc_v1_call(context, call, xjitc_v1::WriteRngState);
+  return xjitc_v2_call(context, call, xjitc_v2::WriteRngState);
 }

@@ -11,15 +11,15 @@
 extern "C" {
 
 // For `xjitc_create`: notes which custom calls may be handlers for XLA's FFI. See `xla_ffi.h`.
-int32_t xjitc_v1_check_custom_calls(xjitc_group* group);
+int32_t xjitc_v2_check_custom_calls(xjitc_group* group);
 
 // Passes `call->user_data` on.
-int32_t xjitc_v1_call(xjitc_context* context, xjitc_call* call, xjitc_function* function);
+int32_t xjitc_v2_call(xjitc_context* context, xjitc_call* call, xjitc_function* function);
 // Calls the callback that was registered as `call->name`, or fails if none was.
-int32_t xjitc_v1_callback(xjitc_context* context, xjitc_call* call);
+int32_t xjitc_v2_callback(xjitc_context* context, xjitc_call* call);
 // Writes replica * partitions + partition to the one output, a u32.
-int32_t xjitc_v1_instance_id(xjitc_context* context, xjitc_call* call);
+int32_t xjitc_v2_instance_id(xjitc_context* context, xjitc_call* call);
 // Writes this run's `RngState` to the one output, a u64[2].
-int32_t xjitc_v1_rng_state(xjitc_context* context, xjitc_call* call);
+int32_t xjitc_v2_rng_state(xjitc_context* context, xjitc_call* call);
 
 }  // extern "C"

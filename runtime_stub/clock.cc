@@ -4,7 +4,7 @@
 
 #include "runtime_stub/abi.h"
 
-int64_t xjitc_v1_now() {
+int64_t xjitc_v2_now() {
   timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;

@@ -15,7 +15,7 @@
 
 #include "runtime_stub/read_integer.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 namespace {
 
 class TextFile {
@@ -161,4 +161,4 @@ int32_t AvailableCpus() {
   return static_cast<int32_t>(Tighter(count, CpuQuota()));
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

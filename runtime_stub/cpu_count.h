@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 // Those that it may run on, or fewer if it has a quota.
 int32_t AvailableCpus();
@@ -13,4 +13,4 @@ int32_t AvailableCpus();
 // `root` is put before every path that is read.
 int64_t CpuQuota(const char* root = "");
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

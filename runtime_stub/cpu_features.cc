@@ -11,7 +11,7 @@
 #include <sys/auxv.h>
 #endif
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 #if defined(__x86_64__) || defined(__aarch64__)
 
@@ -84,4 +84,4 @@ const char* FindMissingFeature(const char*) { return nullptr; }
 
 #endif
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

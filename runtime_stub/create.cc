@@ -10,7 +10,7 @@
 #include "runtime_stub/cpu_features.h"
 #include "runtime_stub/instance.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 // The start of an allocation.
 struct alignas(kAlignment) Block {
@@ -21,7 +21,7 @@ void* Instance::Allocate(int64_t size_bytes) {
   int64_t total_bytes = sizeof(Block) + RoundUp(size_bytes, kAlignment);
   auto* block = static_cast<Block*>(std::aligned_alloc(kAlignment, total_bytes));
   if (!block) {
-    xjitc_v1_fail(this, XJITC_OUT_OF_RESOURCES, "out of memory");
+    xjitc_v2_fail(this, XJITC_OUT_OF_RESOURCES, "out of memory");
     return nullptr;
   }
   std::memset(block, 0, total_bytes);
@@ -90,7 +90,7 @@ char* MapArena(Instance& instance, int64_t size_bytes) {
   void* mapping = mmap(nullptr, instance.mapping_bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) {
-    xjitc_v1_fail(&instance, XJITC_OUT_OF_RESOURCES, "no memory for an arena of %ld bytes",
+    xjitc_v2_fail(&instance, XJITC_OUT_OF_RESOURCES, "no memory for an arena of %ld bytes",
                   size_bytes);
     return nullptr;
   }
@@ -105,7 +105,7 @@ char* GetArena(Instance& instance) {
   int64_t size_bytes = TotalArenaBytes(*instance.description, options.threads);
   if (!options.arena) return MapArena(instance, size_bytes);
   if (options.arena_bytes < size_bytes) {
-    xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "the arena has %zu bytes, but needs %ld",
+    xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT, "the arena has %zu bytes, but needs %ld",
                   options.arena_bytes, size_bytes);
     return nullptr;
   }
@@ -118,7 +118,7 @@ char* GetArena(Instance& instance) {
 bool ReadOptions(Instance& instance, const xjitc_options* given) {
   xjitc_options& options = instance.options;
   if (!ReadSizedStruct(given, &options, sizeof(options)) || options.threads < 0) {
-    return !xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
+    return !xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT,
                           "the options need their size, no unknown fields and no negative threads");
   }
   options.threads = ChooseThreads(*instance.description, options.threads);
@@ -130,7 +130,7 @@ bool CheckCpu(Instance& instance) {
   const xjitc_description& description = *instance.description;
   const char* missing = FindMissingFeature(description.cpu_features);
   return !missing ||
-         !xjitc_v1_fail(&instance, XJITC_UNSUPPORTED,
+         !xjitc_v2_fail(&instance, XJITC_UNSUPPORTED,
                         "%s was compiled for %s, and this CPU lacks %.*s; compile it with an older "
                         "--cpu",
                         description.name, description.cpu,
@@ -151,7 +151,7 @@ bool FindCallbacks(Instance& instance) {
       }
     }
     if (!found[i].function && is_required) {
-      return !xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
+      return !xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT,
                             "%s needs the callback \"%s\", which xjitc_options.callbacks lacks%s%s",
                             description.name, name, *origin ? "; it comes from " : "", origin);
     }
@@ -170,15 +170,7 @@ bool MarkProcess(Instance& instance) {
   bool is_only_memory = description.instance_count == 1 && instance.options.threads == 1 &&
                         !description.parts[XJITC_PART_DEVICE];
   return is_only_memory || instance.process.Create() ||
-         !xjitc_v1_fail(&instance, XJITC_OUT_OF_RESOURCES, "out of memory");
-}
-
-// Neither CUDA nor MPI may be called in the child of a process that has used it.
-bool IsTiedToProcess(const Instance& instance) {
-  for (int64_t i = 0; i < instance.description->instance_count; ++i) {
-    if (instance.contexts[i].is_remote) return true;
-  }
-  return instance.description->parts[XJITC_PART_DEVICE] != nullptr;
+         !xjitc_v2_fail(&instance, XJITC_OUT_OF_RESOURCES, "out of memory");
 }
 
 bool CreateContexts(Instance& instance) {
@@ -237,7 +229,7 @@ bool StartParts(Instance& instance) {
   for (const xjitc_part* part : description.parts) {
     ++instance.started_part_count;
     if (int32_t status = part ? part->create(&instance) : XJITC_OK) {
-      return !xjitc_v1_fail(&instance, status, "a part of the runtime did not start");
+      return !xjitc_v2_fail(&instance, status, "a part of the runtime did not start");
     }
   }
   return true;
@@ -284,8 +276,8 @@ int Create(const xjitc_program* program, const xjitc_options* options, xjitc_ins
 
 bool AdoptAfterFork(Instance& instance) {
   const xjitc_description& description = *instance.description;
-  if (IsTiedToProcess(instance)) {
-    return !xjitc_v1_fail(
+  if (instance.is_tied_to_process) {
+    return !xjitc_v2_fail(
         &instance, XJITC_UNSUPPORTED,
         "this instance of %s uses a GPU or MPI, which do not survive a fork; fork "
         "before creating it",
@@ -308,7 +300,7 @@ void Free(Instance& instance) {
   const xjitc_description& description = *instance.description;
   bool is_inherited = instance.process.IsInherited();
   if (description.threading && !is_inherited) description.threading->stop(instance);
-  int part_count = is_inherited && IsTiedToProcess(instance) ? 0 : instance.started_part_count;
+  int part_count = is_inherited && instance.is_tied_to_process ? 0 : instance.started_part_count;
   for (int slot = part_count; slot-- > 0;) {
     if (description.parts[slot]) description.parts[slot]->destroy(&instance);
   }
@@ -335,4 +327,4 @@ size_t ArenaBytes(const xjitc_program* program, const xjitc_options* options) {
   return TotalArenaBytes(description, ChooseThreads(description, complete.threads));
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

@@ -10,7 +10,7 @@
 
 #include "runtime_stub/abi.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 // An address in the memory of `owner`'s GPU, or in host memory if `owner` is null.
 struct DeviceAddress {
@@ -41,4 +41,4 @@ inline const DeviceTransport* TransportOf(const xjitc_group& group) {
   return static_cast<const DeviceTransport*>(group.part_state[XJITC_PART_DEVICE]);
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 // Sets that state for this thread, and gives the caller's own back when the scope ends.
 class ScopedFloatMode {
@@ -55,4 +55,4 @@ class ScopedFloatMode {
   State saved_;
 };
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

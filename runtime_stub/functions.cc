@@ -2,7 +2,7 @@
 
 #include "runtime_stub/instance.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 namespace {
 
 // The versions of a program for several CPUs all have one signature.
@@ -27,7 +27,7 @@ const char* CallbackName(const xjitc_program* program, size_t index) {
 
 }  // namespace
 
-extern "C" const xjitc_functions xjitc_v1_functions = {
+extern "C" const xjitc_functions xjitc_v2_functions = {
     .size = sizeof(xjitc_functions),
     .abi_version = XJITC_ABI_VERSION,
     .create = Create,
@@ -40,4 +40,4 @@ extern "C" const xjitc_functions xjitc_v1_functions = {
     .arena_bytes = ArenaBytes,
 };
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

@@ -10,7 +10,7 @@
 #include "runtime_stub/dispatch.h"
 #include "runtime_stub/process_mark.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 struct Instance : xjitc_group {
   enum class Use : uint8_t { kIdle, kInCall, kDestroyed };
@@ -86,13 +86,13 @@ int Run(xjitc_instance* handle, const void* const* arguments, void* const* resul
         const xjitc_run_options* options, xjitc_message* error);
 int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xjitc_message* error);
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2
 
 // All that needs threads. The core reaches it only through a program's description, so a program
 // with one module and one thread does not link it.
 struct xjitc_threading {
   int32_t (*available_cpus)();
-  bool (*start)(xjitc_v1::Instance& instance);  // Forgets any threads that a `fork` has lost.
-  void (*stop)(xjitc_v1::Instance& instance);   // Also after `start` failed.
-  void (*run_contexts)(xjitc_v1::Instance& instance);
+  bool (*start)(xjitc_v2::Instance& instance);  // Forgets any threads that a `fork` has lost.
+  void (*stop)(xjitc_v2::Instance& instance);   // Also after `start` failed.
+  void (*run_contexts)(xjitc_v2::Instance& instance);
 };

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 // All zeros is no mark, which is at home in any process.
 class ProcessMark {
@@ -40,4 +40,4 @@ class ProcessMark {
   bool is_wiped_by_fork_;
 };
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

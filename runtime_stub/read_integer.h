@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 struct ReadIntegerResult {
   int64_t value;    // It saturates.
@@ -22,4 +22,4 @@ inline ReadIntegerResult ReadInteger(const char* text) {
   return {*text == '-' ? -value : value, end == digits ? text : end};
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

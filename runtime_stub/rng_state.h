@@ -7,7 +7,7 @@
 
 #include <cstdint>
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 struct RngState {
   uint64_t low = 0x7012395;  // As in XLA.
@@ -27,4 +27,4 @@ constexpr RngState RngStateOf(uint64_t seed, uint64_t stream, uint64_t instance,
   return {.high = Scramble(Scramble(seed) + (stream << 32 | instance)) + run_count};
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

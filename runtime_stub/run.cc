@@ -8,7 +8,7 @@
 #include "runtime_stub/float_mode.h"
 #include "runtime_stub/instance.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 namespace {
 
 // What the guard of an arena holds during a run. Between runs the caller may keep any data there.
@@ -39,7 +39,7 @@ int CallAlone(xjitc_instance* handle, xjitc_message* error, Body body) {
 bool ClaimArena(Instance& instance) {
   return !instance.arena_guard ||
          std::atomic_ref(*instance.arena_guard).exchange(kArenaInUse) != kArenaInUse ||
-         !xjitc_v1_fail(&instance, XJITC_BUSY,
+         !xjitc_v2_fail(&instance, XJITC_BUSY,
                         "another instance is running in the same xjitc_options.arena");
 }
 
@@ -51,14 +51,14 @@ void ReleaseArena(Instance& instance) {
 bool ReadRunOptions(Instance& instance, const xjitc_run_options* options) {
   instance.run_options = {};
   return !options || ReadSizedStruct(options, &instance.run_options, sizeof(*options)) ||
-         !xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT,
+         !xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT,
                         "the options need their size, and no unknown fields");
 }
 
 // Most failures have recorded a better message by now.
 void Check(Instance& instance, int32_t status) {
   if (status == XJITC_OK) return;
-  xjitc_v1_fail(&instance, status, "%s failed with status %d", instance.description->name, status);
+  xjitc_v2_fail(&instance, status, "%s failed with status %d", instance.description->name, status);
 }
 
 void Bind(Instance& instance, xjitc_context& context, BoundBuffers& bound) {
@@ -110,7 +110,7 @@ const void* const* StageArguments(Instance& instance, const void* const* argumen
     const uint8_t* on_device = instance.run_options.arguments_on_device;
     if (arguments[index] != results[array.alias]) continue;
     if (on_device && on_device[index]) {
-      xjitc_v1_fail(&instance, XJITC_UNSUPPORTED, "%s cannot be updated in place in GPU memory",
+      xjitc_v2_fail(&instance, XJITC_UNSUPPORTED, "%s cannot be updated in place in GPU memory",
                     array.name);
       break;
     }
@@ -144,10 +144,10 @@ void RunContext(Instance& instance, xjitc_context& context) {
   Bind(instance, context, bound);
   auto run_module = [&] {
     ScopedFloatMode float_mode;
-    int64_t start = context.profile ? xjitc_v1_now() : 0;
+    int64_t start = context.profile ? xjitc_v2_now() : 0;
     int32_t status =
         context.description->module->function(&context, bound.arguments, bound.results);
-    if (context.profile) context.profiled_nanoseconds += xjitc_v1_now() - start;
+    if (context.profile) context.profiled_nanoseconds += xjitc_v2_now() - start;
     Check(instance, status);  // Before a peer can report that this one has ended.
     return status;
   };
@@ -181,7 +181,7 @@ int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xji
   return CallAlone(handle, error, [&](Instance& instance) {
     const xjitc_description& description = *instance.description;
     if (argument >= description.argument_count) {
-      xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "%s has no argument %zu", description.name,
+      xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT, "%s has no argument %zu", description.name,
                     argument);
     }
     uint64_t stamp = unchanged ? ++instance.last_stamp : 0;
@@ -194,10 +194,10 @@ int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xji
   });
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2
 
-int32_t xjitc_v1_fail(xjitc_group* group, int32_t status, const char* format, ...) {
-  auto* instance = static_cast<xjitc_v1::Instance*>(group);
+int32_t xjitc_v2_fail(xjitc_group* group, int32_t status, const char* format, ...) {
+  auto* instance = static_cast<xjitc_v2::Instance*>(group);
   int32_t none = XJITC_OK;
   if (instance->status.compare_exchange_strong(none, status)) {
     va_list values;

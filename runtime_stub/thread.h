@@ -10,7 +10,7 @@
 
 #include "runtime_stub/abi.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 // All zeros is a thread that has not started.
 class Thread {
@@ -26,7 +26,7 @@ class Thread {
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
     is_started_ = error == 0;
     if (error != 0) {
-      xjitc_v1_fail(&group, XJITC_OUT_OF_RESOURCES, "cannot start a thread: %s",
+      xjitc_v2_fail(&group, XJITC_OUT_OF_RESOURCES, "cannot start a thread: %s",
                     std::strerror(error));
     }
     return is_started_;
@@ -41,4 +41,4 @@ class Thread {
   bool is_started_;
 };
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

@@ -12,7 +12,7 @@
 #include "runtime_stub/thread.h"
 #include "runtime_stub/wait.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 namespace {
 
 // An idle worker stays awake across the serial stretches of a run, and from one run to the next.
@@ -166,7 +166,7 @@ void StopThreadPool(xjitc_context& context) {
   for (int32_t i = 0; i < pool->size; ++i) pool->shares[i].thread.Join();
 }
 
-extern "C" void xjitc_v1_parallel_for(xjitc_context* context, xjitc_task_function* task,
+extern "C" void xjitc_v2_parallel_for(xjitc_context* context, xjitc_task_function* task,
                                       void* closure, int64_t task_count) {
   xjitc_group& group = *context->group;
   auto* pool = static_cast<ThreadPool*>(context->thread_pool);
@@ -183,4 +183,4 @@ extern "C" void xjitc_v1_parallel_for(xjitc_context* context, xjitc_task_functio
   }
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

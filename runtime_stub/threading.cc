@@ -7,7 +7,7 @@
 #include "runtime_stub/thread_pool.h"
 #include "runtime_stub/wait.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 struct alignas(kCacheLineBytes) ModuleThread {
   enum Command : uint8_t { kIdle, kRun, kStop };
@@ -106,7 +106,7 @@ void RunContexts(Instance& instance) {
 
 }  // namespace
 
-extern "C" const xjitc_threading xjitc_v1_threading = {
+extern "C" const xjitc_threading xjitc_v2_threading = {
     .available_cpus = AvailableCpus, .start = Start, .stop = Stop, .run_contexts = RunContexts};
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

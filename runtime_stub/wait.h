@@ -13,7 +13,7 @@
 
 #include "runtime_stub/abi.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 inline constexpr int64_t kCacheLineBytes = 64;
 
@@ -43,7 +43,7 @@ bool SpinUntil(Ready ready, Patience patience) {
       if (ready()) return true;
       RelaxCpu();
     }
-    int64_t now = xjitc_v1_now();
+    int64_t now = xjitc_v2_now();
     if (start == 0) start = now;
     if (now - start >= patience.spin_nanoseconds + patience.yield_nanoseconds) return false;
     if (now - start >= patience.spin_nanoseconds) sched_yield();
@@ -86,4 +86,4 @@ class ScopedIdle {
   std::atomic_ref<int32_t> busy_;
 };
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

@@ -20,7 +20,7 @@
 
 #include "runtime_stub/xjitc.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 // Follows the name of a handler in a message.
 inline constexpr char kIsXlaHandler[] =
@@ -95,4 +95,4 @@ inline std::optional<int> CallUnlessXlaHandler(xjitc_function* function, const x
   return metadata.version_size == 0 ? std::optional(status) : std::nullopt;
 }
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

@@ -13,7 +13,7 @@ class Environment {
  public:
   virtual ~Environment() = default;
 
-  virtual xjitc_v1::RngState FirstRngState() const { return {}; }
+  virtual xjitc_v2::RngState FirstRngState() const { return {}; }
 
   // The value of an op that reaches outside: a send, a recv or their `-done`, a feed, a collective
   // (also its `-start`), `replica-id`, `partition-id`, or a custom call that the interpreter does

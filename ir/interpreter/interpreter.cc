@@ -67,7 +67,7 @@ class Machine final : public Caller {
  public:
   Machine(const Module& module, Environment* environment)
       : module_(module), environment_(environment) {
-    auto [low, high] = environment ? environment->FirstRngState() : xjitc_v1::RngState();
+    auto [low, high] = environment ? environment->FirstRngState() : xjitc_v2::RngState();
     rng_counter_ = __uint128_t{high} << 64 | low;
   }
 

@@ -131,8 +131,8 @@ class Instance final : public Environment {
     world_.turns.End(player_);
   }
 
-  xjitc_v1::RngState FirstRngState() const override {
-    return xjitc_v1::RngStateOf(world_.seed, planned_.rng_stream, number_, /*run_count=*/0);
+  xjitc_v2::RngState FirstRngState() const override {
+    return xjitc_v2::RngStateOf(world_.seed, planned_.rng_stream, number_, /*run_count=*/0);
   }
 
   absl::StatusOr<Literal> Perform(const Module& /*module*/, const Instruction& op,

@@ -8,7 +8,7 @@
 #include "runtime_stub/comm/remote.h"
 #include "runtime_stub/comm/state.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 
 // Small values let the sender run further ahead.
 constexpr int64_t kMaxSlots = 4;
@@ -140,12 +140,12 @@ void EmptyQueues(const xjitc_group& group) {
   }
 }
 
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm
 
-int32_t xjitc_v1_comm_send(xjitc_context* context, const xjitc_call* call, int64_t channel_id) {
-  return UseChannel(*context, *call, xjitc_v1::comm::Direction::kSend, channel_id);
+int32_t xjitc_v2_comm_send(xjitc_context* context, const xjitc_call* call, int64_t channel_id) {
+  return UseChannel(*context, *call, xjitc_v2::comm::Direction::kSend, channel_id);
 }
 
-int32_t xjitc_v1_comm_recv(xjitc_context* context, const xjitc_call* call, int64_t channel_id) {
-  return UseChannel(*context, *call, xjitc_v1::comm::Direction::kRecv, channel_id);
+int32_t xjitc_v2_comm_recv(xjitc_context* context, const xjitc_call* call, int64_t channel_id) {
+  return UseChannel(*context, *call, xjitc_v2::comm::Direction::kRecv, channel_id);
 }

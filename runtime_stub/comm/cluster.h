@@ -1,5 +1,5 @@
 // The transport between processes. A program has one if it links a definition of
-// `xjitc_v1_cluster`, as that of `runtime_stub/mpi`. All arrays here are in host memory.
+// `xjitc_v2_cluster`, as that of `runtime_stub/mpi`. All arrays here are in host memory.
 
 #pragma once
 
@@ -7,7 +7,7 @@
 
 #include "runtime_stub/abi.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 
 // One instance's view of a collective. `comm.h` explains the fields.
 struct Collective {
@@ -69,6 +69,6 @@ int32_t FailForEndedPeer(const xjitc_context& self, const xjitc_context& peer, c
 int32_t FailForOtherCollective(const xjitc_context& self, const xjitc_context& peer,
                                const char* name);
 
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm
 
-extern "C" const xjitc_v1::comm::Cluster xjitc_v1_cluster;
+extern "C" const xjitc_v2::comm::Cluster xjitc_v2_cluster;

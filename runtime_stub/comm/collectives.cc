@@ -11,7 +11,7 @@
 #include "runtime_stub/comm/remote.h"
 #include "runtime_stub/comm/state.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 namespace {
 
 // The members of one instance's group.
@@ -155,12 +155,12 @@ int32_t Collect(xjitc_context& context, const xjitc_call& call, const int64_t* t
 }
 
 }  // namespace
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm
 
 #define XJITC_COLLECTIVE(name, kind)                                                          \
-  int32_t xjitc_v1_comm_##name(xjitc_context* context, const xjitc_call* call,                \
+  int32_t xjitc_v2_comm_##name(xjitc_context* context, const xjitc_call* call,                \
                                const int64_t* table) {                                        \
-    return xjitc_v1::comm::Collect(*context, *call, table, xjitc_v1::comm::Collective::kind); \
+    return xjitc_v2::comm::Collect(*context, *call, table, xjitc_v2::comm::Collective::kind); \
   }
 XJITC_COLLECTIVE(all_gather, kAllGather)
 XJITC_COLLECTIVE(all_to_all, kAllToAll)

@@ -5,14 +5,14 @@
 
 #include "runtime_stub/comm/state.h"
 
-#pragma weak xjitc_v1_cluster
+#pragma weak xjitc_v2_cluster
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 namespace {
 
 int32_t Fail(const xjitc_context& self, const xjitc_context& peer, const char* name,
              const char* what_the_peer_did) {
-  return xjitc_v1_fail(self.group, XJITC_PEER_FAILED,
+  return xjitc_v2_fail(self.group, XJITC_PEER_FAILED,
                        "%s of %s (instance %ld) waits for %s (instance %ld), which %s", name,
                        self.description->module->name, NumberOf(self),
                        peer.description->module->name, NumberOf(peer), what_the_peer_did);
@@ -51,15 +51,15 @@ bool CanSpin(Member& self, const Member& peer) {
 }
 
 int32_t Spread(xjitc_group* group) {
-  bool can_spread = &xjitc_v1_cluster && group->description->instance_count > 1;
-  return can_spread ? xjitc_v1_cluster.spread(*group) : XJITC_OK;
+  bool can_spread = &xjitc_v2_cluster && group->description->instance_count > 1;
+  return can_spread ? xjitc_v2_cluster.spread(*group) : XJITC_OK;
 }
 
 // Their number grows as the square of the instances, so only those that are used take memory.
 Counter* AllocateSignals(const xjitc_context& context) {
   int64_t count = InstanceCount(*context.description->module) + kCacheLineBytes / sizeof(Counter);
   void* signals = std::calloc(count, sizeof(Counter));
-  if (!signals) xjitc_v1_fail(context.group, XJITC_OUT_OF_RESOURCES, "out of memory");
+  if (!signals) xjitc_v2_fail(context.group, XJITC_OUT_OF_RESOURCES, "out of memory");
   return static_cast<Counter*>(signals);
 }
 
@@ -82,16 +82,19 @@ int32_t Create(xjitc_group* group) {
     }
   }
   if (instance.status != XJITC_OK || !CreateQueues(instance, *state)) return instance.status;
-  if (!&xjitc_v1_cluster || count == 1) return XJITC_OK;
-  int32_t status = xjitc_v1_cluster.create(*group, state->cluster_state);
-  if (state->cluster_state) state->cluster = &xjitc_v1_cluster;
+  if (!&xjitc_v2_cluster || count == 1) return XJITC_OK;
+  int32_t status = xjitc_v2_cluster.create(*group, state->cluster_state);
+  if (state->cluster_state) {
+    state->cluster = &xjitc_v2_cluster;
+    group->is_tied_to_process = true;
+  }
   return status;
 }
 
 int32_t EndCreate(xjitc_group* group, int32_t status) {
-  if (!&xjitc_v1_cluster || group->description->instance_count == 1) return status;
+  if (!&xjitc_v2_cluster || group->description->instance_count == 1) return status;
   bool has_state = group->part_state[XJITC_PART_COMM] != nullptr;
-  return xjitc_v1_cluster.end_create(*group, has_state ? StateOf(*group).cluster_state : nullptr,
+  return xjitc_v2_cluster.end_create(*group, has_state ? StateOf(*group).cluster_state : nullptr,
                                      status);
 }
 
@@ -172,7 +175,7 @@ int32_t Await(Member& self, const Member& peer, const Counter& counter, int64_t 
   return counter >= count ? XJITC_OK : FailForEndedPeer(*self.context, *peer.context, name);
 }
 
-extern "C" const xjitc_part xjitc_v1_comm_part = {.create = Create,
+extern "C" const xjitc_part xjitc_v2_comm_part = {.create = Create,
                                                   .destroy = Destroy,
                                                   .begin_run = BeginRun,
                                                   .end_run = EndRun,
@@ -180,4 +183,4 @@ extern "C" const xjitc_part xjitc_v1_comm_part = {.create = Create,
                                                   .spread = Spread,
                                                   .end_create = EndCreate};
 
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm

@@ -4,15 +4,15 @@
 
 #include "runtime_stub/calls.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 
 // Gives the status of `function(call)`, which sees the call's arrays in host memory.
 template <typename Function>
 int32_t CallWithHostArrays(xjitc_context& context, xjitc_call call, Function function) {
   call.user_data = &function;
-  return xjitc_v1_call(&context, &call, [](const xjitc_call* staged) -> int {
+  return xjitc_v2_call(&context, &call, [](const xjitc_call* staged) -> int {
     return (*static_cast<Function*>(staged->user_data))(*staged);
   });
 }
 
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm

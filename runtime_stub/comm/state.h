@@ -15,7 +15,7 @@
 #include "runtime_stub/instance.h"
 #include "runtime_stub/wait.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 
 using Counter = std::atomic<int64_t>;
 
@@ -80,4 +80,4 @@ int32_t Await(Member& self, const Member& peer, const Counter& counter, int64_t 
 bool CreateQueues(Instance& instance, State& state);
 void EmptyQueues(const xjitc_group& group);
 
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm

@@ -67,19 +67,19 @@ struct xjitc_gpu_memory {
   uint64_t* results;
 };
 
-const xjitc_gpu_memory* xjitc_v1_cuda_memory(xjitc_context* context);
+const xjitc_gpu_memory* xjitc_v2_cuda_memory(xjitc_context* context);
 
 // Whether the GPU ends a kernel that takes more than a few seconds.
-int32_t xjitc_v1_cuda_has_watchdog(xjitc_context* context);
+int32_t xjitc_v2_cuda_has_watchdog(xjitc_context* context);
 
-void xjitc_v1_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters);
+void xjitc_v2_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters);
 // Gives 0, and queues nothing, if no library can compute the product.
-int32_t xjitc_v1_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices);
+int32_t xjitc_v2_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices);
 // The two ranges are the same, or do not overlap.
-void xjitc_v1_cuda_copy(xjitc_context* context, uint64_t to, uint64_t from, int64_t size_bytes);
+void xjitc_v2_cuda_copy(xjitc_context* context, uint64_t to, uint64_t from, int64_t size_bytes);
 
 // These wait for the queue, and give a status. A read is of at most 8 bytes.
-int32_t xjitc_v1_cuda_read(xjitc_context* context, void* to, uint64_t from, int64_t size_bytes);
-int32_t xjitc_v1_cuda_wait(xjitc_context* context);
+int32_t xjitc_v2_cuda_read(xjitc_context* context, void* to, uint64_t from, int64_t size_bytes);
+int32_t xjitc_v2_cuda_wait(xjitc_context* context);
 
 }  // extern "C"

@@ -1,6 +1,6 @@
 #include "runtime_stub/cuda/callers_stream.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 namespace {
 
 constexpr char kFollowing[] = "following the caller's stream";
@@ -37,7 +37,7 @@ void RecordCallersWork(const xjitc_group& group, Gpu& gpu) {
   int is_capturing = 0;
   if (!gpu.Check(driver.IsCapturing(CallersStream(group), &is_capturing), kFollowing)) return;
   if (is_capturing) {
-    gpu.status = xjitc_v1_fail(gpu.owner->group, XJITC_INVALID_ARGUMENT,
+    gpu.status = xjitc_v2_fail(gpu.owner->group, XJITC_INVALID_ARGUMENT,
                                "the stream is in a graph capture, which a run cannot be a part of");
     return;
   }
@@ -121,7 +121,7 @@ int32_t StartAfterCaller(xjitc_group& group, std::span<Gpu> gpus) {
   }
   if (int32_t status = FirstFailure(gpus)) return status;
   if (!FindGpu(gpus, [](const Gpu& gpu) { return gpu.is_beside_caller; })) {
-    return xjitc_v1_fail(&group, XJITC_INVALID_ARGUMENT,
+    return xjitc_v2_fail(&group, XJITC_INVALID_ARGUMENT,
                          "the stream is not in the primary context of a GPU that %s uses",
                          group.description->name);
   }
@@ -153,4 +153,4 @@ int32_t MakeCallerFollow(xjitc_group& group, std::span<Gpu> gpus) {
   return FirstFailure(gpus);
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

@@ -10,10 +10,10 @@
 
 #include "runtime_stub/cuda/gpu.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 // Both run on the caller's thread, and give a status.
 int32_t StartAfterCaller(xjitc_group& group, std::span<Gpu> gpus);
 int32_t MakeCallerFollow(xjitc_group& group, std::span<Gpu> gpus);
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

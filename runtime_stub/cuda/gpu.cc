@@ -4,7 +4,7 @@
 #include "runtime_stub/cuda/queue.h"
 #include "runtime_stub/cuda/staging.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 struct Allocation {
   uint64_t address;
@@ -88,7 +88,7 @@ bool Gpu::Check(int result, const char* doing) {
   if (result == 0) return true;
   if (!ok()) return false;
   status = result == Driver::kOutOfMemory ? XJITC_OUT_OF_RESOURCES : XJITC_DEVICE_FAILED;
-  xjitc_v1_fail(owner->group, status, "GPU %d failed %s: %s", ordinal, doing,
+  xjitc_v2_fail(owner->group, status, "GPU %d failed %s: %s", ordinal, doing,
                 driver->Explain(result));
   return false;
 }
@@ -98,7 +98,7 @@ uint64_t Gpu::Allocate(int64_t size_bytes) {
   if (!ok()) return 0;
   int result = driver->Allocate(&allocation->address, size_bytes > 0 ? size_bytes : 1);
   if (result == Driver::kOutOfMemory) {
-    status = xjitc_v1_fail(owner->group, XJITC_OUT_OF_RESOURCES,
+    status = xjitc_v2_fail(owner->group, XJITC_OUT_OF_RESOURCES,
                            "GPU %d is out of memory: %s needs %ld bytes more", ordinal,
                            owner->description->module->name, size_bytes);
   }
@@ -122,7 +122,7 @@ void Gpu::Open() {
   if (!Check(driver->Device(&device, ordinal), "starting")) return;
   int architecture = ArchitectureOf(*this);
   if (ok() && architecture < module->architectures[0]) {
-    status = xjitc_v1_fail(
+    status = xjitc_v2_fail(
         owner->group, XJITC_UNSUPPORTED,
         "%s was compiled for sm_%ld and later, and GPU %d is sm_%d; add that to --gpu-arch",
         owner->group->description->name, module->architectures[0], ordinal, architecture);
@@ -163,8 +163,8 @@ void Gpu::Close() {
   driver->ReleaseContext(device);
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda
 
-int32_t xjitc_v1_cuda_has_watchdog(xjitc_context* context) {
-  return xjitc_v1::cuda::GpuOf(context).has_watchdog;
+int32_t xjitc_v2_cuda_has_watchdog(xjitc_context* context) {
+  return xjitc_v2::cuda::GpuOf(context).has_watchdog;
 }

@@ -9,16 +9,16 @@
 #include "runtime_stub/cuda/libraries.h"
 #include "runtime_stub/instance.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 struct DeviceEvent {
   CUevent_st* handle;
   DeviceEvent* next;
 };
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 // Of the regions of an allocation. It is what the driver gives, and what suits cuBLASLt best.
 inline constexpr int64_t kRegionAlignment = 256;
@@ -108,4 +108,4 @@ class ScopedContext {
   ContextVisit visit_ = {};
 };
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 namespace {
 
 template <typename Function>
@@ -21,7 +21,7 @@ int32_t Driver::Load(xjitc_group* group) {
   const char* program = group->description->name;
   void* library = dlopen("libcuda.so.1", RTLD_NOW);
   if (!library) {
-    return xjitc_v1_fail(group, XJITC_UNSUPPORTED,
+    return xjitc_v2_fail(group, XJITC_UNSUPPORTED,
                          "%s needs an NVIDIA GPU, and its driver cannot be loaded: %s", program,
                          dlerror());
   }
@@ -34,12 +34,12 @@ int32_t Driver::Load(xjitc_group* group) {
 #define XJITC_CUDA_CONSTANT(...)
 #include "runtime_stub/cuda/driver.def"
   if (!is_usable) {
-    return xjitc_v1_fail(group, XJITC_UNSUPPORTED,
+    return xjitc_v2_fail(group, XJITC_UNSUPPORTED,
                          "%s needs a driver for CUDA 11.4 or later, and this one is for CUDA %d.%d",
                          program, version / 1000, version % 1000 / 10);
   }
   if (int result = Init(0)) {
-    return xjitc_v1_fail(group, XJITC_UNSUPPORTED,
+    return xjitc_v2_fail(group, XJITC_UNSUPPORTED,
                          "%s needs an NVIDIA GPU, and its driver does not start: %s", program,
                          Explain(result));
   }
@@ -63,4 +63,4 @@ bool Cublas::Load(int release) {
   return is_usable;
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

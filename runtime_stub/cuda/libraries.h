@@ -17,7 +17,7 @@ struct CUgraphNode_st;
 struct CUmod_st;
 struct CUstream_st;
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 struct Driver {
 #define XJITC_CUDA_FUNCTION(name, symbol, ...) int (*name)(__VA_ARGS__);
@@ -75,4 +75,4 @@ struct Cublas {
   bool Load(int release);
 };
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

@@ -12,7 +12,7 @@
 #include "runtime_stub/cuda/transport.h"
 #include "runtime_stub/cuda/visible_list.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 namespace {
 
 struct Part : DeviceTransport {
@@ -48,6 +48,7 @@ int32_t Create(xjitc_group* group) {
   if (!part || !gpus) return XJITC_OUT_OF_RESOURCES;
   *part = {kTransport, {}, gpus};
   group->part_state[XJITC_PART_DEVICE] = part;
+  group->is_tied_to_process = true;
   for (int64_t i = 0; i < description.instance_count; ++i) {
     xjitc_context& context = group->contexts[i];
     gpus[i].driver = &part->driver;
@@ -112,7 +113,7 @@ int32_t Enter(xjitc_context* context) {
   const xjitc_run_options& options = context->group->run_options;
   if (HasDeviceBuffer(described.arguments, module.argument_count, options.arguments_on_device) ||
       HasDeviceBuffer(described.results, module.result_count, options.results_on_device)) {
-    return xjitc_v1_fail(context->group, XJITC_INVALID_ARGUMENT,
+    return xjitc_v2_fail(context->group, XJITC_INVALID_ARGUMENT,
                          "%s runs on the host, so its buffers cannot be in GPU memory",
                          module.name);
   }
@@ -130,7 +131,7 @@ int32_t Leave(xjitc_context* context, int32_t status) {
 
 }  // namespace
 
-extern "C" const xjitc_part xjitc_v1_cuda_part = {
+extern "C" const xjitc_part xjitc_v2_cuda_part = {
     .create = Create,
     .destroy = Destroy,
     .begin_run = BeginRun,
@@ -139,4 +140,4 @@ extern "C" const xjitc_part xjitc_v1_cuda_part = {
     .leave = Leave,
 };
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

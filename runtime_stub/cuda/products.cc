@@ -1,6 +1,6 @@
 #include "runtime_stub/cuda/products.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 namespace {
 
 // What NVIDIA recommends for Hopper, and more than older chips need.
@@ -164,8 +164,8 @@ void Multiply(Gpu& gpu, int64_t index, const uint64_t* matrices) {
       &kZero, pointer(matrices[2]), result, pointer(matrices[2]), result, product.choice.algorithm,
       pointer(products.workspace), products.workspace_bytes, gpu.stream);
   if (status == 0) return;
-  gpu.status = xjitc_v1_fail(gpu.owner->group, XJITC_DEVICE_FAILED,
+  gpu.status = xjitc_v2_fail(gpu.owner->group, XJITC_DEVICE_FAILED,
                              "cuBLASLt failed on GPU %d with status %d", gpu.ordinal, status);
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

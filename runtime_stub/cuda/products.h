@@ -5,7 +5,7 @@
 
 #include "runtime_stub/cuda/gpu.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 // Chooses an algorithm for each of the module's products.
 void OpenProducts(Gpu& gpu);
@@ -15,4 +15,4 @@ bool CanMultiply(const Gpu& gpu, int64_t product);
 // On the GPU's stream.
 void Multiply(Gpu& gpu, int64_t product, const uint64_t* matrices);
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

@@ -5,7 +5,7 @@
 
 #include "runtime_stub/cuda/products.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 namespace {
 
 // The GPU idles while the first batch fills, and each batch costs a launch.
@@ -189,20 +189,20 @@ int32_t Wait(Gpu& gpu) {
   return gpu.status;
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda
 
-using xjitc_v1::cuda::Enqueue;
-using xjitc_v1::cuda::Gpu;
-using xjitc_v1::cuda::GpuOf;
-using xjitc_v1::cuda::Header;
+using xjitc_v2::cuda::Enqueue;
+using xjitc_v2::cuda::Gpu;
+using xjitc_v2::cuda::GpuOf;
+using xjitc_v2::cuda::Header;
 
-void xjitc_v1_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters) {
+void xjitc_v2_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters) {
   Gpu& gpu = GpuOf(context);
   auto count = static_cast<uint16_t>(gpu.module->kernels[kernel].parameter_count);
   Enqueue(gpu, {Header::kLaunch, count, static_cast<uint32_t>(kernel)}, parameters);
 }
 
-int32_t xjitc_v1_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices) {
+int32_t xjitc_v2_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices) {
   Gpu& gpu = GpuOf(context);
   if (!CanMultiply(gpu, product)) return 0;
   Flush(gpu);
@@ -210,9 +210,9 @@ int32_t xjitc_v1_cuda_multiply(xjitc_context* context, int64_t product, const ui
   return 1;
 }
 
-void xjitc_v1_cuda_copy(xjitc_context* context, uint64_t to, uint64_t from, int64_t size_bytes) {
+void xjitc_v2_cuda_copy(xjitc_context* context, uint64_t to, uint64_t from, int64_t size_bytes) {
   const uint64_t parameters[] = {to, from, static_cast<uint64_t>(size_bytes)};
   if (to != from && size_bytes > 0) Enqueue(GpuOf(context), {Header::kCopy, 3, 0}, parameters);
 }
 
-int32_t xjitc_v1_cuda_wait(xjitc_context* context) { return Wait(GpuOf(context)); }
+int32_t xjitc_v2_cuda_wait(xjitc_context* context) { return Wait(GpuOf(context)); }

@@ -11,7 +11,7 @@
 
 #include "runtime_stub/cuda/gpu.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 void OpenQueue(Gpu& gpu);
 void CloseQueue(Gpu& gpu);
@@ -21,4 +21,4 @@ void Flush(Gpu& gpu);
 // Flushes and waits for the stream, even after a failure. Gives the GPU's status.
 int32_t Wait(Gpu& gpu);
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

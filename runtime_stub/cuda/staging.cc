@@ -4,7 +4,7 @@
 
 #include "runtime_stub/cuda/queue.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 namespace {
 
 constexpr int64_t kMaxMirroredBytes = 1 << 20;
@@ -34,7 +34,7 @@ struct Staging {
   int64_t argument_count;
   int64_t slot_count;
   uint64_t address;
-  char* mirror;  // Has 8 bytes to spare at its end, for `xjitc_v1_cuda_read`.
+  char* mirror;  // Has 8 bytes to spare at its end, for `xjitc_v2_cuda_read`.
   int64_t mirror_bytes;
   bool uses_host_memory;  // In this run.
 };
@@ -47,7 +47,7 @@ uint64_t AddressOf(const void* pointer) { return reinterpret_cast<uint64_t>(poin
 bool IsUsable(Gpu& gpu, const char* buffer, const xjitc_array& array) {
   int ordinal = -1;
   if (gpu.driver->PointerAttribute(&ordinal, Driver::kDeviceOrdinal, AddressOf(buffer)) != 0) {
-    gpu.status = xjitc_v1_fail(gpu.owner->group, XJITC_INVALID_ARGUMENT,
+    gpu.status = xjitc_v2_fail(gpu.owner->group, XJITC_INVALID_ARGUMENT,
                                "%s is said to be in GPU memory, but is not", array.name);
   }
   return ordinal == gpu.ordinal && AddressOf(buffer) % XJITC_GPU_ALIGNMENT == 0;
@@ -215,16 +215,16 @@ void DeliverResults(Gpu& gpu) {
   }
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda
 
-using xjitc_v1::cuda::Gpu;
-using xjitc_v1::cuda::GpuOf;
+using xjitc_v2::cuda::Gpu;
+using xjitc_v2::cuda::GpuOf;
 
-const xjitc_gpu_memory* xjitc_v1_cuda_memory(xjitc_context* context) {
+const xjitc_gpu_memory* xjitc_v2_cuda_memory(xjitc_context* context) {
   return &GpuOf(context).memory;
 }
 
-int32_t xjitc_v1_cuda_read(xjitc_context* context, void* to, uint64_t from, int64_t size_bytes) {
+int32_t xjitc_v2_cuda_read(xjitc_context* context, void* to, uint64_t from, int64_t size_bytes) {
   Gpu& gpu = GpuOf(context);
   char* spare = gpu.staging->mirror + gpu.staging->mirror_bytes;
   Flush(gpu);

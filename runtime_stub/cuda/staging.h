@@ -8,7 +8,7 @@
 
 #include "runtime_stub/cuda/gpu.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 // Gives the bytes of device memory that `OpenStaging` needs.
 int64_t PlanStaging(Gpu& gpu);
@@ -20,4 +20,4 @@ void StageArguments(Gpu& gpu);
 // Waits for the stream if the run uses host buffers, or else if `gpu.must_wait`.
 void DeliverResults(Gpu& gpu);
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

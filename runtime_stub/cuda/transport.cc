@@ -3,7 +3,7 @@
 #include "runtime_stub/cuda/gpu.h"
 #include "runtime_stub/cuda/queue.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 namespace {
 
 void* Allocate(xjitc_context* owner, int64_t size_bytes) {
@@ -60,7 +60,7 @@ const DeviceTransport kTransport = {
     .copy = Copy,
     .record = Record,
     .await = Await,
-    .synchronize = xjitc_v1_cuda_wait,
+    .synchronize = xjitc_v2_cuda_wait,
 };
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

@@ -5,8 +5,8 @@
 
 #include "runtime_stub/device_transport.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 extern const DeviceTransport kTransport;
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

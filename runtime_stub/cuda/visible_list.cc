@@ -4,7 +4,7 @@
 
 #include "runtime_stub/read_integer.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 namespace {
 
 constexpr char kSpaces[] = " \t\r\n";
@@ -24,7 +24,7 @@ int ParseList(xjitc_group* group, const char* list, int device_count, int* ordin
     auto [ordinal, number_end] = ReadInteger(entry);
     bool is_number = end > entry && number_end == end;
     if (!is_number || ordinal < 0 || ordinal >= device_count) {
-      xjitc_v1_fail(group, XJITC_INVALID_ARGUMENT,
+      xjitc_v2_fail(group, XJITC_INVALID_ARGUMENT,
                     "\"%.*s\" in the visible device list \"%s\" is %s; GPUs here are numbered from "
                     "0 to %d",
                     static_cast<int>(end - entry), entry, list,
@@ -57,10 +57,10 @@ int32_t AssignOrdinals(xjitc_group* group, int device_count, Gpu* gpus) {
     if (device < visible_count) gpus[i].ordinal = ordinals[device];
   }
   if (needed_count <= visible_count) return XJITC_OK;
-  return xjitc_v1_fail(group, XJITC_UNSUPPORTED,
+  return xjitc_v2_fail(group, XJITC_UNSUPPORTED,
                        "%s needs %ld GPUs, but can see only %d; compile it with that device count, "
                        "so that its modules share them",
                        description.name, needed_count, visible_count);
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

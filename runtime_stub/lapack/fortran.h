@@ -8,7 +8,7 @@
 
 #include "runtime_stub/linalg/scalar.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 using C64 = Complex<float>;
 using C128 = Complex<double>;
@@ -72,4 +72,4 @@ Sytrd<C64> chetrd_;
 Sytrd<C128> zhetrd_;
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

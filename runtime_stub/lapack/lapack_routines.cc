@@ -6,7 +6,7 @@
 #include "runtime_stub/lapack/fortran.h"
 #include "runtime_stub/linalg/problem.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 template <typename T>
@@ -104,28 +104,28 @@ int SolveCleared(const xjitc_call* call, auto solve) {
 
 }  // namespace
 
-extern "C" int xjitc_v1_lapack_geev(const xjitc_call* call) {
+extern "C" int xjitc_v2_lapack_geev(const xjitc_call* call) {
   return SolveCleared(
       call, [](auto problem) { *problem.template Output<int>(5) = Eigenvectors(problem); });
 }
 
-extern "C" int xjitc_v1_lapack_gees(const xjitc_call* call) {
+extern "C" int xjitc_v2_lapack_gees(const xjitc_call* call) {
   return SolveCleared(call,
                       [](auto problem) { *problem.template Output<int>(4) = Schur(problem); });
 }
 
-extern "C" int xjitc_v1_lapack_gehrd(const xjitc_call* call) {
+extern "C" int xjitc_v2_lapack_gehrd(const xjitc_call* call) {
   return SolveCleared(call,
                       [](auto problem) { *problem.template Output<int>(2) = Hessenberg(problem); });
 }
 
-extern "C" int xjitc_v1_lapack_geqp3(const xjitc_call* call) {
+extern "C" int xjitc_v2_lapack_geqp3(const xjitc_call* call) {
   return SolveCleared(call, [](auto problem) { PivotedQr(problem); });
 }
 
-extern "C" int xjitc_v1_lapack_sytrd(const xjitc_call* call) {
+extern "C" int xjitc_v2_lapack_sytrd(const xjitc_call* call) {
   return SolveCleared(
       call, [](auto problem) { *problem.template Output<int>(4) = Tridiagonalize(problem); });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

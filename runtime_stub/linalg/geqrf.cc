@@ -3,7 +3,7 @@
 #include "runtime_stub/linalg/householder.h"
 #include "runtime_stub/linalg/problem.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 // Factors each panel of `width` columns, itself in narrower panels, and applies it to the rest.
@@ -41,19 +41,19 @@ void FormQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Matrix
 
 }  // namespace
 
-extern "C" int xjitc_v1_linalg_geqrf(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_geqrf(const xjitc_call* call) {
   return SolveBatch(call, [](auto problem) {
     Factor(problem.kernels(), problem.CopyMatrix(0, 0), problem.Output(1));
   });
 }
 
-extern "C" int xjitc_v1_linalg_orgqr(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_orgqr(const xjitc_call* call) {
   return SolveBatch(call, [](auto problem) {
     FormQ(problem.kernels(), Reflectors(problem), problem.Input(1), problem.OutputMatrix(0));
   });
 }
 
-extern "C" int xjitc_v1_linalg_ormqr(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_ormqr(const xjitc_call* call) {
   return SolveBatch(call, [](auto problem) {
     Form form = problem.Has("adjoint") ? Form::kAdjoint : Form::kPlain;
     MultiplyByQ(problem.kernels(), Reflectors(problem), problem.Input(1), form,
@@ -61,4 +61,4 @@ extern "C" int xjitc_v1_linalg_ormqr(const xjitc_call* call) {
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

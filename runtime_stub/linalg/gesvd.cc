@@ -8,7 +8,7 @@
 #include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/rotation.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 // Reflectors, as `householder.h` stores them.
@@ -165,10 +165,10 @@ bool Decompose(const Problem<T>& problem) {
 
 }  // namespace
 
-extern "C" int xjitc_v1_linalg_gesvd(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_gesvd(const xjitc_call* call) {
   return SolveBatch(call, [](auto problem) {
     *problem.template Output<int32_t>(1) = Decompose(problem) ? 0 : 1;
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -4,7 +4,7 @@
 #include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/triangular.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 // Swaps each row i from `begin` to `end` with row `pivots[i]`, which counts from 1.
@@ -72,7 +72,7 @@ int32_t FirstZeroPivot(Matrix<T> lu) {
 
 }  // namespace
 
-extern "C" int xjitc_v1_linalg_getrf(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_getrf(const xjitc_call* call) {
   if (SolveInLanes(LaneRoutine::kGetrf, *call)) return XJITC_OK;
   return SolveBatch(call, []<typename T>(Problem<T> problem) {
     Matrix<T> a = problem.CopyMatrix(0, 0);
@@ -81,4 +81,4 @@ extern "C" int xjitc_v1_linalg_getrf(const xjitc_call* call) {
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

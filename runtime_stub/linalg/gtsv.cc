@@ -2,7 +2,7 @@
 
 #include "runtime_stub/linalg/problem.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 // The smallest pivot that the option `perturb` allows: one roundoff of the largest element.
@@ -60,7 +60,7 @@ void SubstituteBack(const T* below, const T* diagonal, const T* above, T* x, int
 
 }  // namespace
 
-extern "C" int xjitc_v1_linalg_gtsv(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_gtsv(const xjitc_call* call) {
   return SolveBatch(call, []<typename T>(Problem<T> problem) {
     Matrix<T> b = problem.CopyMatrix(0, 0);
     T* below = problem.Copy(1, 1);
@@ -75,4 +75,4 @@ extern "C" int xjitc_v1_linalg_gtsv(const xjitc_call* call) {
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -7,7 +7,7 @@
 
 #include "runtime_stub/linalg/kernels.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 // So many reflectors are applied at once.
 constexpr int64_t kReflectorBlock = 32;
@@ -135,4 +135,4 @@ void MultiplyByShiftedQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T
   MultiplyByQ(kernels, reflectors.Block(1, 0, count, count), tau, Form::kPlain, c.From(1, 0));
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

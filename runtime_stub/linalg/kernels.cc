@@ -4,7 +4,7 @@
 
 #include "runtime_stub/linalg/vectors.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 template <typename T, typename Set>
@@ -298,4 +298,4 @@ template struct Kernels<double>;
 template struct Kernels<Complex<float>>;
 template struct Kernels<Complex<double>>;
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -9,7 +9,7 @@
 #include "runtime_stub/linalg/routines.h"
 #include "runtime_stub/linalg/small.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 enum class Form : uint8_t { kPlain, kAdjoint };
 enum class InstructionSet : uint8_t { kBaseline, kAvx2, kAvx512 };
@@ -55,7 +55,7 @@ struct Kernels {
       alone.scratch = thread_scratch;
       piece(alone, task * units / tasks * unit, std::min(count, (task + 1) * units / tasks * unit));
     };
-    xjitc_v1_parallel_for(
+    xjitc_v2_parallel_for(
         context,
         [](void* closure, int64_t task, char* thread_scratch) {
           (*static_cast<decltype(run)*>(closure))(task, thread_scratch);
@@ -106,4 +106,4 @@ struct Kernels {
   char* scratch = nullptr;
 };
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

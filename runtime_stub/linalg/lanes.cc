@@ -3,7 +3,7 @@
 #include "runtime_stub/linalg/small.h"
 #include "runtime_stub/linalg/vectors.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 constexpr int64_t kMinBatch = 6;
@@ -127,4 +127,4 @@ bool SolveInLanes(LaneRoutine routine, const xjitc_call& call) {
   return TypeOf(a) == XJITC_F32 || TypeOf(a) == XJITC_F64;
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -4,11 +4,11 @@
 
 #include "runtime_stub/linalg/problem.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 enum class LaneRoutine : uint8_t { kPotrf, kTrsmLeft, kGetrf };
 
 // Does the whole of `call` and gives true, if it is such a batch.
 bool SolveInLanes(LaneRoutine routine, const xjitc_call& call);
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

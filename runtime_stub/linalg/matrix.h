@@ -7,7 +7,7 @@
 
 #include "runtime_stub/linalg/scalar.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 template <typename T>
 struct Matrix {
@@ -79,4 +79,4 @@ Real<T> Normalize(Matrix<T> a) {
   return std::ldexp(R(1), exponent);
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -4,7 +4,7 @@
 #include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/triangular.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 constexpr int64_t kBlockWidths[] = {96, kMaxSmall};
@@ -33,7 +33,7 @@ int64_t FactorColumns(const Kernels<T>& kernels, const Matrix<T>& a, const int64
 
 }  // namespace
 
-extern "C" int xjitc_v1_linalg_potrf(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_potrf(const xjitc_call* call) {
   if (SolveInLanes(LaneRoutine::kPotrf, *call)) return XJITC_OK;
   return SolveBatch(call, []<typename T>(Problem<T> problem) {
     Matrix<T> a = problem.CopyMatrix(0, 0);
@@ -43,4 +43,4 @@ extern "C" int xjitc_v1_linalg_potrf(const xjitc_call* call) {
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

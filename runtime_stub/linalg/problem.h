@@ -8,7 +8,7 @@
 #include "runtime_stub/linalg/kernels.h"
 #include "runtime_stub/linalg/routines.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 inline bool HasOption(const xjitc_call& call, const char* option) {
   return std::strstr(call.backend_config, option) != nullptr;
@@ -118,4 +118,4 @@ int SolveBatch(const xjitc_call* call, auto solve) {
   return XJITC_OK;
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

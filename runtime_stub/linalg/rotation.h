@@ -4,7 +4,7 @@
 
 #include "runtime_stub/linalg/kernels.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 // LAPACK's bound on the sweeps for each value. Two or three are usual.
 constexpr int64_t kMaxSweepsPerValue = 30;
@@ -96,4 +96,4 @@ R WilkinsonShift(R a, R b, R c) {
   return a - b / (gap + std::copysign(Hypot(gap, R(1)), gap));
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -11,7 +11,7 @@
 inline constexpr int64_t kRoutineScratchBytes = 104 << 10;
 
 extern "C" {
-#define XJITC_ROUTINE(name, library, function, ...) xjitc_function xjitc_v1_##library##_##function;
+#define XJITC_ROUTINE(name, library, function, ...) xjitc_function xjitc_v2_##library##_##function;
 #include "runtime_stub/linalg/routines.def"
 #undef XJITC_ROUTINE
 }

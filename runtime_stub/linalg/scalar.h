@@ -15,7 +15,7 @@
 #define XJITC_INLINE [[gnu::always_inline]] static inline
 #define XJITC_UNROLL _Pragma("GCC unroll 16")
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 template <typename R>
 struct Complex {
@@ -115,4 +115,4 @@ R Hypot(R a, R b) {
   return IsSafeSquare(sum) ? std::sqrt(sum) : std::hypot(a, b);
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

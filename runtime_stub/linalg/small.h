@@ -7,7 +7,7 @@
 
 #include "runtime_stub/linalg/matrix.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 enum class Triangle : uint8_t { kLower, kUpper };
 enum class Diagonal : uint8_t { kStored, kUnit };
@@ -120,4 +120,4 @@ XJITC_INLINE Real<V> FactorSmallLu(Matrix<V> a, Real<V>* pivots) {
   return info;
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

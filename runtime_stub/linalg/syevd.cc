@@ -10,7 +10,7 @@
 #include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/rotation.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 // a = H^H a H. That is a - v w^H - w v^H, where p = tau a v and w = p - (tau / 2) (p^H v) v. The
@@ -173,10 +173,10 @@ bool Decompose(const Problem<T>& problem) {
 
 }  // namespace
 
-extern "C" int xjitc_v1_linalg_syevd(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_syevd(const xjitc_call* call) {
   return SolveBatch(call, [](auto problem) {
     *problem.template Output<int32_t>(2) = Decompose(problem) ? 0 : 1;
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -8,7 +8,7 @@
 #include "runtime_stub/linalg/kernels.h"
 #include "runtime_stub/linalg/small.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 struct Range {
   int64_t begin;
@@ -69,4 +69,4 @@ void SolveRight(const Kernels<T>& kernels, const Matrix<T>& a, Triangle triangle
   kernels.substitute_right(a, triangle, reciprocals, b);
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

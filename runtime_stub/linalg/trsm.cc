@@ -3,9 +3,9 @@
 #include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/triangular.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
-extern "C" int xjitc_v1_linalg_trsm_left(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_trsm_left(const xjitc_call* call) {
   if (SolveInLanes(LaneRoutine::kTrsmLeft, *call)) return XJITC_OK;
   Triangle triangle = TriangleOf(*call);
   Diagonal diagonal = DiagonalOf(*call);
@@ -15,7 +15,7 @@ extern "C" int xjitc_v1_linalg_trsm_left(const xjitc_call* call) {
   });
 }
 
-extern "C" int xjitc_v1_linalg_trsm_right(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_trsm_right(const xjitc_call* call) {
   Triangle triangle = TriangleOf(*call);
   Diagonal diagonal = DiagonalOf(*call);
   return SolveBatch(call, [&]<typename T>(Problem<T> problem) {
@@ -29,4 +29,4 @@ extern "C" int xjitc_v1_linalg_trsm_right(const xjitc_call* call) {
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -12,7 +12,7 @@
 
 #include "runtime_stub/linalg/kernels.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 // A set says how wide its vectors are, how to compile a loop for it, and how to move the first
 // `words` 32-bit words of a vector, which are fewer than all. A load clears the others.
@@ -169,4 +169,4 @@ struct Vectors {
   }
 };
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

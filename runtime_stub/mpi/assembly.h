@@ -16,7 +16,7 @@
 #include "runtime_stub/instance.h"
 #include "runtime_stub/mpi/checked.h"
 
-namespace xjitc_v1::mpi {
+namespace xjitc_v2::mpi {
 
 class Assembly {
  public:
@@ -60,7 +60,7 @@ class Assembly {
     int rank = static_cast<int>(ballot_.standing & INT32_MAX);
     if (worst == kGone) {
       is_closed_ = true;
-      return xjitc_v1_fail(&instance, XJITC_PEER_FAILED,
+      return xjitc_v2_fail(&instance, XJITC_PEER_FAILED,
                            "rank %d has exited, or destroyed its instance of %s", rank, name);
     }
     // A rank that refused a run has not counted it, and `rng` must not depend on the rank.
@@ -71,7 +71,7 @@ class Assembly {
       return instance.status = status;
     }
     if (ballot_.digest == ~ballot_.inverted_digest) return XJITC_OK;
-    return xjitc_v1_fail(&instance, XJITC_INVALID_ARGUMENT, "not all ranks have the same %s for %s",
+    return xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT, "not all ranks have the same %s for %s",
                          subject, name);
   }
 
@@ -156,4 +156,4 @@ class Assembly {
   std::atomic<bool> is_in_run_;
 };
 
-}  // namespace xjitc_v1::mpi
+}  // namespace xjitc_v2::mpi

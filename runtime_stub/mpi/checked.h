@@ -15,9 +15,9 @@
 #include <cstdlib>
 
 #define XJITC_MPI(function, ...) \
-  ::xjitc_v1::mpi::Require(function(__VA_ARGS__), #function " failed")
+  ::xjitc_v2::mpi::Require(function(__VA_ARGS__), #function " failed")
 
-namespace xjitc_v1::mpi {
+namespace xjitc_v2::mpi {
 
 [[noreturn]] inline void EndJob(const char* what, const char* why) {
   std::fprintf(stderr, "xjitc: ending all ranks, since %s: %s\n", what, why);
@@ -57,4 +57,4 @@ inline bool IsFinalized() {
   return is_finalized != 0;
 }
 
-}  // namespace xjitc_v1::mpi
+}  // namespace xjitc_v2::mpi

@@ -7,7 +7,7 @@
 
 #include "runtime_stub/abi.h"
 
-namespace xjitc_v1::mpi {
+namespace xjitc_v2::mpi {
 
 // A change to `word` alone always changes the result.
 inline uint64_t Mix(uint64_t digest, uint64_t word) {
@@ -78,4 +78,4 @@ inline uint64_t DigestOfArguments(const xjitc_group& group, ArgumentDigest* know
   return digest;
 }
 
-}  // namespace xjitc_v1::mpi
+}  // namespace xjitc_v2::mpi

@@ -8,7 +8,7 @@
 #include "runtime_stub/mpi/digest.h"
 #include "runtime_stub/mpi/line.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 
 using mpi::Line;
 
@@ -51,4 +51,4 @@ inline Endpoint& EndpointOf(ClusterState& state, const xjitc_context& context) {
   return state.endpoints[&context - state.instance->contexts];
 }
 
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm

@@ -11,7 +11,7 @@
 #include "runtime_stub/abi.h"
 #include "runtime_stub/mpi/checked.h"
 
-namespace xjitc_v1::mpi {
+namespace xjitc_v2::mpi {
 
 class Line {
  public:
@@ -83,4 +83,4 @@ class Line {
   bool has_ended_;
 };
 
-}  // namespace xjitc_v1::mpi
+}  // namespace xjitc_v2::mpi

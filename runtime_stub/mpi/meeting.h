@@ -11,7 +11,7 @@
 
 #include "runtime_stub/mpi/endpoint.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 
 inline MPI_Datatype DatatypeOf(int32_t type) {
   switch (type) {
@@ -43,7 +43,7 @@ class Meeting {
 
   int32_t Run() {
     if (bytes_ >= INT_MAX) {
-      return xjitc_v1_fail(self_.group, XJITC_UNSUPPORTED, "%s moves 2 GB or more over MPI", name_);
+      return xjitc_v2_fail(self_.group, XJITC_UNSUPPORTED, "%s moves 2 GB or more over MPI", name_);
     }
     if (int32_t status = Greet()) return status;
     MPI_Comm communicator = group_.kind == Collective::kPermute ? MPI_COMM_NULL : Find();
@@ -182,4 +182,4 @@ class Meeting {
   int32_t status_ = XJITC_OK;
 };
 
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm

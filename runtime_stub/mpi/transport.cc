@@ -12,7 +12,7 @@
 #include "runtime_stub/mpi/endpoint.h"
 #include "runtime_stub/mpi/meeting.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 
 namespace {
 
@@ -62,7 +62,7 @@ int64_t DeviceCount(const xjitc_description& description) {
 }
 
 int32_t Spread(xjitc_group& group) {
-  if (IsFinalized()) return xjitc_v1_fail(&group, XJITC_UNSUPPORTED, "MPI has been finalized");
+  if (IsFinalized()) return xjitc_v2_fail(&group, XJITC_UNSUPPORTED, "MPI has been finalized");
   StartMpi();
   int64_t device_count = DeviceCount(*group.description);
   for (int64_t i = 0; i < group.description->instance_count; ++i) {
@@ -135,7 +135,7 @@ int32_t Create(xjitc_group& group, ClusterState*& result) {
   auto& instance = static_cast<Instance&>(group);
   int64_t count = group.description->instance_count;
   if (const char* obstacle = FindObstacle(*group.description)) {
-    return xjitc_v1_fail(&group, XJITC_UNSUPPORTED, "cannot run on MPI: %s", obstacle);
+    return xjitc_v2_fail(&group, XJITC_UNSUPPORTED, "cannot run on MPI: %s", obstacle);
   }
   auto* state = instance.Allocate<ClusterState>(1);
   auto* ranks = instance.Allocate<int>(count);
@@ -263,7 +263,7 @@ int32_t BeginRun(ClusterState& state) {
   const uint8_t* on_device = state.instance->run_options.results_on_device;
   for (int64_t i = 0; on_device && i < description.result_count; ++i) {
     if (!on_device[i]) continue;
-    return xjitc_v1_fail(state.instance, XJITC_UNSUPPORTED, "on MPI, results lie in host memory");
+    return xjitc_v2_fail(state.instance, XJITC_UNSUPPORTED, "on MPI, results lie in host memory");
   }
   int32_t status = state.assembly->Agree(*state.instance, XJITC_OK, "arguments",
                                          mpi::DigestOfArguments(*state.instance, state.digests));
@@ -288,11 +288,11 @@ int32_t EndRun(ClusterState& state, int32_t status) {
 }
 
 }  // namespace
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm
 
-namespace comm = xjitc_v1::comm;
+namespace comm = xjitc_v2::comm;
 
-extern "C" const comm::Cluster xjitc_v1_cluster = {
+extern "C" const comm::Cluster xjitc_v2_cluster = {
     .spread = comm::Spread,
     .create = comm::Create,
     .end_create = comm::EndCreate,

@@ -44,13 +44,13 @@ TEST(Libraries, TheDriverIsAsItsHeaderSays) {
 #define XJITC_CUDA_FUNCTION(name, symbol, ...) CHECK_FUNCTION(#symbol, symbol, __VA_ARGS__)
 #define XJITC_CUDA_CONSTANT(name, symbol, value) EXPECT_EQ(symbol, value);
 #include "runtime_stub/cuda/driver.def"
-  using Launch = xjitc_v1::cuda::Driver::LaunchNode;
+  using Launch = xjitc_v2::cuda::Driver::LaunchNode;
   using TheirLaunch = CUDA_KERNEL_NODE_PARAMS_v1;
   EXPECT_EQ(sizeof(Launch), sizeof(TheirLaunch));
   EXPECT_EQ(offsetof(Launch, blocks), offsetof(TheirLaunch, gridDimX));
   EXPECT_EQ(offsetof(Launch, threads), offsetof(TheirLaunch, blockDimX));
   EXPECT_EQ(offsetof(Launch, parameters), offsetof(TheirLaunch, kernelParams));
-  using Copy = xjitc_v1::cuda::Driver::CopyNode;
+  using Copy = xjitc_v2::cuda::Driver::CopyNode;
   EXPECT_EQ(sizeof(Copy), sizeof(CUDA_MEMCPY3D));
   EXPECT_EQ(offsetof(Copy, from.memory_type), offsetof(CUDA_MEMCPY3D, srcMemoryType));
   EXPECT_EQ(offsetof(Copy, from.address), offsetof(CUDA_MEMCPY3D, srcDevice));
@@ -63,7 +63,7 @@ TEST(Libraries, CublasIsAsItsHeaderSays) {
 #define XJITC_CUDA_FUNCTION(name, symbol, ...) CHECK_FUNCTION(#symbol, symbol, __VA_ARGS__)
 #define XJITC_CUDA_CONSTANT(name, symbol, value) EXPECT_EQ(symbol, value);
 #include "runtime_stub/cuda/cublas.def"
-  using Ours = xjitc_v1::cuda::Cublas::Choice;
+  using Ours = xjitc_v2::cuda::Cublas::Choice;
   using Theirs = cublasLtMatmulHeuristicResult_t;
   EXPECT_EQ(sizeof(Ours), sizeof(Theirs));
   EXPECT_EQ(offsetof(Ours, algorithm), offsetof(Theirs, algo));

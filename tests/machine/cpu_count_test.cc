@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <fstream>
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 namespace {
 
 class Quota : public testing::Test {
@@ -112,4 +112,4 @@ TEST_F(Quota, IgnoresWhatItCannotRead) {
 }
 
 }  // namespace
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

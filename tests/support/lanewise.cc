@@ -59,7 +59,7 @@ Literal ApplyLanewise(const Flavor& flavor, const std::vector<Literal>& operands
   std::vector<const void*> arrays;
   for (const Literal& operand : operands) arrays.push_back(operand.bytes().data());
   arrays.push_back(result.mutable_bytes().data());
-  xjitc_v1::ScopedFloatMode mode;
+  xjitc_v2::ScopedFloatMode mode;
   apply(arrays.data(), result.shape().dims[0]);
   return result;
 }

@@ -13,7 +13,7 @@ xjitc compile model.hlo -o shared --emit shared
 cc main.c -Lshared -lmodel -Ishared
 runs_model env LD_LIBRARY_PATH=shared ./a.out
 lacks 'NEEDED.*\[lib([^cm]|[cm][^.])' readelf --dynamic shared/libmodel.so
-lacks 'xjitc_v1|_Z' nm --dynamic shared/libmodel.so
+lacks 'xjitc_v2|_Z' nm --dynamic shared/libmodel.so
 prints 'model_program' nm --dynamic shared/libmodel.so
 prints '"arena_bytes": [0-9]' cat shared/model.json
 

@@ -1,0 +1,26 @@
+# What an earlier release made still works: its optimized HLO, and its libraries beside new ones.
+source "$(dirname "$0")/common.bash"
+
+cat > stored.hlo <<'END'
+HloModule stored
+ENTRY main {
+  a = f32[1,1,1] constant({{{9}}})
+  ROOT l = (f32[1,1,1], s32[1]) custom-call(a), custom_call_target="xjitc_v1_linalg_potrf"
+}
+END
+prints '\{3\}' xjitc run stored.hlo
+
+# Only the public functions of the runtime lack the version in their names.
+for name in wide pair; do xjitc compile $name.hlo --emit static -o new; done
+version=$(sed -n 's/.*"abi_version": \([0-9]*\).*/\1/p' new/pair.json)
+nm --defined-only --extern-only new/libpair.a | awk '$2 ~ /[TDRB]/ { print $3 }' > symbols
+grep -v "xjitc_v$version\|^pair" symbols | while read -r name; do grep -q "$name(" new/xjitc.h; done
+
+[[ $(uname -m) == x86_64 ]] || exit 0
+gunzip < "$source/tests/usage/abi_1/libold.a.gz" > libold.a
+cc -shared -Wl,--whole-archive libold.a -Wl,--no-whole-archive -o libold.so
+cc -c "${strict[@]}" releases.c -Inew
+for libraries in 'libold.a new/*.a' 'new/*.a libold.a' './libold.so new/*.a'; do
+  cc releases.o $libraries -lm
+  ./a.out
+done
