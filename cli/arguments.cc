@@ -1,24 +1,26 @@
 #include "cli/arguments.h"
 
+#include <cmath>
 #include <cstring>
 #include <random>
 
 #include "cli/array_text.h"
 #include "cli/console.h"
-#include "frontend/arrays.h"
+#include "frontend/match_arrays.h"
 
 namespace xjitc {
 namespace {
 
 // A large array repeats itself after a prime number of elements.
-Literal RandomArray(const Shape& shape, std::mt19937_64& random) {
+Literal RandomArray(const Shape& shape, bool is_positive, std::mt19937_64& random) {
   constexpr int64_t kPeriod = 1'000'003;
   Literal array = RealParts(Literal(shape));
   ElementType type = array.shape().type;
   int64_t count = std::min(array.shape().element_count(), kPeriod);
   for (int64_t i = 0; i < count; ++i) {
     if (IsFloat(type)) {
-      array.SetDouble(i, std::ldexp(static_cast<int64_t>(random()), -63));
+      double value = std::ldexp(static_cast<int64_t>(random()), -63);
+      array.SetDouble(i, is_positive ? std::abs(value) : value);
     } else {
       array.SetInteger(i, static_cast<int64_t>(random() % (type == kPred ? 2 : 8)));
     }
@@ -39,27 +41,36 @@ std::vector<Shape> ShapesOf(const std::vector<PlannedArray>& arrays) {
   return shapes;
 }
 
-absl::StatusOr<std::vector<Literal>> ReadArguments(const std::vector<std::string>& paths,
-                                                   const Plan& plan) {
-  std::vector<Shape> shapes = ShapesOf(plan.arguments);
-  if (paths.size() == 1) return ReadArraysAs(paths[0], shapes);
-  if (paths.size() != shapes.size()) {
-    return UsageError(Error("--inputs must name one file of all the arguments, or a file for each")
-                          .Hint("the arguments are %s", Shape::Tuple(shapes).ToString()));
-  }
+absl::StatusOr<std::vector<Literal>> GivenArguments(const std::vector<std::string>& paths,
+                                                    const Plan& plan) {
+  if (!paths.empty() || plan.arguments.empty()) return ReadArguments(paths, plan.arguments);
+  return UsageError(Error("--inputs must name one file of all the arguments, or a file for each")
+                        .Hint("the arguments are: %s", ListArrays(plan.arguments)));
+}
+
+std::vector<Literal> RandomArguments(const Plan& plan, Positive positive) {
+  std::mt19937_64 random(1);
   std::vector<Literal> arguments;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    ASSIGN_OR_RETURN(std::vector<Literal> only, ReadArraysAs(paths[i], {shapes[i]}));
-    arguments.push_back(std::move(only[0]));
+  for (const PlannedArray& array : plan.arguments) {
+    bool is_positive =
+        positive == Positive::kAll || (positive == Positive::kVectors && array.shape.rank() <= 1);
+    arguments.push_back(RandomArray(array.shape, is_positive, random));
   }
   return arguments;
 }
 
-std::vector<Literal> RandomArguments(const Plan& plan) {
-  std::mt19937_64 random(1);
-  std::vector<Literal> arguments;
-  for (const PlannedArray& array : plan.arguments) {
-    arguments.push_back(RandomArray(array.shape, random));
+std::vector<Literal> Nudged(std::vector<Literal> arguments, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  for (Literal& argument : arguments) {
+    Literal parts = RealParts(argument);
+    if (ElementType type = parts.shape().type; !IsFloat(type) || BitWidth(type) < 16) continue;
+    for (int64_t i = 0, count = parts.shape().element_count(); i < count; ++i) {
+      double value = parts.GetDouble(i);
+      if (std::isfinite(value) && value != std::floor(value)) {
+        parts.SetBits(i, parts.GetBits(i) ^ (random() & 1));
+      }
+    }
+    argument = parts.Reinterpret(argument.shape());
   }
   return arguments;
 }

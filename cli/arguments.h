@@ -13,11 +13,17 @@ namespace xjitc {
 
 std::vector<Shape> ShapesOf(const std::vector<PlannedArray>& arrays);
 
-// From one file of all of them, or from a file for each.
-absl::StatusOr<std::vector<Literal>> ReadArguments(const std::vector<std::string>& paths,
-                                                   const Plan& plan);
+// Those in the files of `--inputs`.
+absl::StatusOr<std::vector<Literal>> GivenArguments(const std::vector<std::string>& paths,
+                                                    const Plan& plan);
+
+// Which arrays of floats have no negative element. Vectors include scalars.
+enum class Positive : uint8_t { kNone, kVectors, kAll };
 
 // Always the same ones: floats between -1 and 1, and integers from 0 to 7.
-std::vector<Literal> RandomArguments(const Plan& plan);
+std::vector<Literal> RandomArguments(const Plan& plan, Positive positive = Positive::kNone);
+
+// With the last bit of about half the floats changed. Whole numbers stay: they may count or index.
+std::vector<Literal> Nudged(std::vector<Literal> arguments, uint64_t seed);
 
 }  // namespace xjitc

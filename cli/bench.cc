@@ -183,7 +183,7 @@ absl::Status BenchCommand::Run() const {
   RETURN_IF_ERROR(LoadPlugins(plugins));
   ASSIGN_OR_RETURN(std::vector<Literal> arguments, inputs.empty()
                                                        ? RandomArguments(placed.plan)
-                                                       : ReadArguments(inputs, placed.plan));
+                                                       : GivenArguments(inputs, placed.plan));
   ASSIGN_OR_RETURN(Measurement measured,
                    Measure(*this, driver, placed, arguments, Profiling::kOff));
   measured.modules.clear();

@@ -54,6 +54,11 @@ void CacheKeyBuilder::Add(const PlacedGroup& placed) {
     Add(ToText(module));
   }
   Add(PlanToJson(placed.plan));
+  for (const auto* arrays : {&placed.plan.arguments, &placed.plan.results}) {
+    for (const PlannedArray& array : *arrays) {
+      for (const std::string& text : {array.name, array.path, array.hlo_name}) Add(text);
+    }
+  }
 }
 
 // The other fields of a target follow from these.

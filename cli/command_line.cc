@@ -5,8 +5,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include "absl/strings/strip.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/verdict.h"
 #include "codegen/artifact/write_artifact.h"
 #include "frontend/read_group.h"
 
@@ -143,10 +145,15 @@ void Describe(CLI::App& app, RunCommand& command) {
   auto checking = [](CLI::Option* option) { return option->group("Checking"); };
   auto* expect = checking(app.add_option("--expect", command.expect, "The golden results"));
   expect->type_name("FILE");
-  checking(app.add_flag("--update", command.update, "Rewrite the golden file"))->needs(expect);
+  auto* update =
+      checking(app.add_flag("--update", command.update, "Rewrite the golden file"))->needs(expect);
   checking(app.add_flag("--compare-interpreter", command.compare_interpreter,
                         "Check against the interpreter, on random arguments unless given some"))
       ->excludes(expect, interpret, lazy);
+  checking(
+      app.add_flag("--compare-f64", command.compare_f64,
+                   "Say how far each side is from the program in f64; alone, check against it"))
+      ->excludes(update);
   auto add_tolerance = [&](const char* name, std::optional<double>& value, const char* help) {
     checking(app.add_option(name, value, help))->check(CLI::NonNegativeNumber.description(""));
   };
@@ -158,11 +165,31 @@ void Describe(CLI::App& app, RunCommand& command) {
   AddCompilerFlags(app, command.program);
 }
 
+// An empty path is most often a shell variable that was never set.
+void RefuseEmptyPaths(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    if (option->get_type_name() != "FILE" && option->get_type_name() != "DIR") continue;
+    option->check([](const std::string& path) { return path.empty() ? "the path is empty" : ""; });
+  }
+}
+
+// Not even a mistake in the flags may leave the report of an earlier pass. Parsing can stop before
+// it reaches `--junit`, so this looks for itself.
+void WithdrawReports(std::span<const char* const> words, absl::string_view reason) {
+  for (size_t i = 1; i < words.size(); ++i) {
+    absl::string_view word = words[i];
+    if (absl::ConsumePrefix(&word, "--junit=") || absl::string_view(words[i - 1]) == "--junit") {
+      WithdrawJunit(std::string(word), "xjitc", reason);
+    }
+  }
+}
+
 template <typename Command>
 void AddCommand(CLI::App& app, const std::string& name, absl::Status& outcome) {
   auto command = std::make_shared<Command>();
   CLI::App& subcommand = *app.add_subcommand(name);
   Describe(subcommand, *command);
+  RefuseEmptyPaths(subcommand);
   subcommand.callback([command, &outcome] { outcome = command->Run(); });
 }
 
@@ -190,7 +217,9 @@ int RunCommandLine(int argc, const char* const* argv) {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadUsage;
+    if (app.exit(error) == 0) return 0;
+    WithdrawReports({argv, argv + argc}, error.what());
+    return kBadUsage;
   } catch (const std::bad_alloc&) {
     outcome = Error("out of memory");
   }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/compare.h"
 #include "cli/driver.h"
+#include "cli/tolerance.h"
 
 namespace xjitc {
 
@@ -78,11 +78,14 @@ struct RunCommand {
 
   std::string expect;
   bool compare_interpreter = false;
+  bool compare_f64 = false;
   bool update = false;
-  Tolerance tolerance;
+  ToleranceFlags tolerance;
   bool json = false;
   std::string junit;
 
+  // Whether a check runs on random arguments.
+  bool draws_arguments() const { return inputs.empty() && expect.empty(); }
   absl::Status Run() const;
 };
 

@@ -12,86 +12,63 @@ namespace {
 
 using Number = std::complex<double>;
 
-double DefaultRelativeError(ElementType type) {
-  switch (type) {
-    case kF64:
-      return 1e-10;
-    case kF32:
-      return 1e-4;
-    case kF16:
-      return 5e-3;
-    case kBF16:
-      return 3e-2;
-    default:
-      return 0;
-  }
+bool IsNan(Number x) { return std::isnan(x.real()) || std::isnan(x.imag()); }
+
+// NaN matches NaN, and an infinity only itself.
+double Difference(Number a, Number b) {
+  if (a == b || (IsNan(a) && IsNan(b))) return 0;
+  double difference = std::abs(a - b);
+  return std::isnan(difference) ? kInfinity : difference;
 }
 
-// Reads an array of floats or of complex numbers.
+// Reads an array of any type.
 class Numbers {
  public:
-  explicit Numbers(const Literal& array) : parts_(RealParts(array)), shape_(array.shape()) {}
+  explicit Numbers(const Literal& array)
+      : parts_(RealParts(array)),
+        count_(array.shape().element_count()),
+        is_complex_(IsComplex(array.shape().type)) {}
 
+  int64_t size() const { return count_; }
   Number operator[](int64_t i) const {
-    if (!IsComplex(shape_.type)) return parts_.GetDouble(i);
+    if (!is_complex_) return parts_.GetDouble(i);
     return {parts_.GetDouble(2 * i), parts_.GetDouble(2 * i + 1)};
   }
 
-  // Of those that are finite and not zero.
-  double MedianSize() const {
-    std::vector<double> sizes;
-    for (int64_t i = 0, count = shape_.element_count(); i < count; ++i) {
-      if (double size = std::abs((*this)[i]); std::isnormal(size)) sizes.push_back(size);
-    }
-    if (sizes.empty()) return 0;
-    auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
-    std::ranges::nth_element(sizes, middle);
-    return *middle;
+  double Typical() const {
+    std::vector<double> sizes(count_);
+    for (int64_t i = 0; i < count_; ++i) sizes[i] = std::abs((*this)[i]);
+    return TypicalSize(std::move(sizes));
   }
 
  private:
   Literal parts_;
-  Shape shape_;
+  int64_t count_;
+  bool is_complex_;
 };
 
 class FloatJudge {
  public:
-  FloatJudge(const Literal& got, const Literal& want, const Tolerance& tolerance)
-      : got_(got), want_(want), ulp_(tolerance.ulp.value_or(0)) {
-    ElementType type = RealType(want.shape().type);
-    const llvm::fltSemantics& format = FloatSemantics(type);
-    precision_ = MantissaBits(type) + 1;
-    min_exponent_ = llvm::APFloat::semanticsMinExponent(format);
-    relative_ = tolerance.relative.value_or(tolerance.ulp ? 0 : DefaultRelativeError(type));
-    // Compiled code may flush a subnormal value to zero.
-    double subnormal = relative_ > 0 ? std::ldexp(1.0, min_exponent_) : 0;
-    absolute_ = tolerance.absolute ? *tolerance.absolute
-                : tolerance.ulp    ? 0
-                                   : relative_ * want_.MedianSize() + subnormal;
-  }
+  FloatJudge(ElementType type, const Tolerance& tolerance)
+      : tolerance_(tolerance),
+        mantissa_bits_(MantissaBits(type)),
+        min_exponent_(llvm::APFloat::semanticsMinExponent(FloatSemantics(type))) {}
 
-  // How far element `i` is beyond the tolerance, or nothing if it is within.
-  std::optional<double> operator()(int64_t i) const {
-    Number got = got_[i];
-    Number want = want_[i];
-    auto is_nan = [](Number x) { return std::isnan(x.real()) || std::isnan(x.imag()); };
-    if (got == want || (is_nan(got) && is_nan(want))) return std::nullopt;
-    double error = std::abs(got - want);
-    if (!std::isfinite(error)) return INFINITY;
+  // How far `got` is beyond the tolerance, or nothing if it is within.
+  std::optional<double> Excess(Number got, Number want) const {
+    double error = Difference(got, want);
+    if (error == 0) return std::nullopt;
+    if (std::isinf(error)) return error;
     int exponent = std::max(std::ilogb(std::abs(want)), min_exponent_);
-    double allowed = std::max(absolute_ + relative_ * std::abs(want),
-                              ulp_ * std::ldexp(1.0, exponent - precision_ + 1));
+    double allowed = std::max(tolerance_.absolute + tolerance_.relative * std::abs(want),
+                              tolerance_.ulp * std::ldexp(1.0, exponent - mantissa_bits_));
     if (error <= allowed) return std::nullopt;
     return allowed > 0 ? error / allowed : error;
   }
 
  private:
-  Numbers got_;
-  Numbers want_;
-  double ulp_;
-  double relative_;
-  double absolute_;
-  int precision_;
+  Tolerance tolerance_;
+  int mantissa_bits_;
   int min_exponent_;
 };
 
@@ -104,22 +81,28 @@ Dims IndexOf(int64_t position, const Dims& dims) {
 }  // namespace
 
 Comparison Compare(std::string name, const Literal& got, const Literal& want,
-                   const Tolerance& tolerance) {
+                   const ToleranceFlags& flags, double rounding) {
   const Shape& shape = want.shape();
-  std::function<std::optional<double>(int64_t)> excess = [&](int64_t i) -> std::optional<double> {
-    if (got.GetInteger(i) == want.GetInteger(i)) return std::nullopt;
-    return std::abs(got.GetDouble(i) - want.GetDouble(i));
-  };
-  if (IsFloat(RealType(shape.type))) excess = FloatJudge(got, want, tolerance);
-
   Comparison comparison{.name = std::move(name), .shape = shape};
+  Numbers got_numbers(got);
+  Numbers want_numbers(want);
+  std::optional<FloatJudge> judge;
+  if (ElementType type = RealType(shape.type); IsFloat(type)) {
+    Tolerance& tolerance = comparison.tolerance.emplace(flags.For(type, want_numbers.Typical()));
+    tolerance.absolute += rounding;
+    judge.emplace(type, tolerance);
+  }
   int64_t worst = 0;
   double worst_excess = -1;
-  for (int64_t i = 0, count = shape.element_count(); i < count; ++i) {
-    std::optional<double> found = excess(i);
-    if (!found) continue;
+  for (int64_t i = 0; i < want_numbers.size(); ++i) {
+    if (!judge && got.GetInteger(i) == want.GetInteger(i)) continue;
+    Number a = got_numbers[i];
+    Number b = want_numbers[i];
+    comparison.nan_count += IsNan(a) && IsNan(b) ? 1 : 0;
+    std::optional<double> excess = judge ? judge->Excess(a, b) : Difference(a, b);
+    if (!excess) continue;
     ++comparison.differing_count;
-    if (*found > worst_excess) std::tie(worst, worst_excess) = std::pair(i, *found);
+    if (*excess > worst_excess) std::tie(worst, worst_excess) = std::pair(i, *excess);
   }
   if (comparison.differing_count > 0) {
     comparison.worst_index = IndexOf(worst, shape.dims);
@@ -127,6 +110,37 @@ Comparison Compare(std::string name, const Literal& got, const Literal& want,
     comparison.want = ElementText(want, worst);
   }
   return comparison;
+}
+
+double Distance(const Literal& a, const Literal& b) {
+  Numbers first(a);
+  Numbers second(b);
+  double largest = 0;
+  for (int64_t i = 0; i < first.size(); ++i) {
+    largest = std::max(largest, Difference(first[i], second[i]));
+  }
+  return largest;
+}
+
+// Each side errs by about as much, and may err the other way. Values far above the typical one,
+// such as fills, have the relative tolerance, and say nothing of the others.
+double RoundingAllowance(const Literal& rounded, const Literal& exact) {
+  Numbers got(rounded);
+  Numbers want(exact);
+  double typical = want.Typical();
+  double largest = 0;
+  for (int64_t i = 0; i < want.size(); ++i) {
+    if (std::abs(want[i]) <= 10 * typical) largest = std::max(largest, Difference(got[i], want[i]));
+  }
+  double allowance = 2 * largest;
+  return allowance <= typical / 4 ? allowance : 0;
+}
+
+bool IsAllNan(const Literal& array) {
+  Numbers numbers(array);
+  int64_t i = 0;
+  while (i < numbers.size() && IsNan(numbers[i])) ++i;
+  return i > 0 && i == numbers.size();
 }
 
 }  // namespace xjitc

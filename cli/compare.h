@@ -5,34 +5,43 @@
 #include <optional>
 #include <string>
 
+#include "cli/tolerance.h"
 #include "ir/literal.h"
 
 namespace xjitc {
 
-// A float passes if |got - want| <= absolute + relative * |want|, or if it is within `ulp`. NaN
-// matches NaN, and an infinity only itself. Integers and pred must be equal.
-//
-// `relative` defaults by type. `absolute` defaults to `relative` times the median size of the
-// expected values, since a sum that cancels keeps the error of its terms. With `ulp`, both default
-// to 0.
-struct Tolerance {
-  std::optional<double> relative;
-  std::optional<double> absolute;
-  std::optional<double> ulp;
+// How far each side is, at most, from the program evaluated in f64.
+struct Distances {
+  double got = 0;
+  double want = 0;
 };
 
 struct Comparison {
   std::string name;
   Shape shape;
+  std::optional<Tolerance> tolerance;  // Integers and pred must be equal.
   int64_t differing_count = 0;
+  int64_t nan_count = 0;  // Of the elements that are NaN on both sides, and so match.
   // The element that is furthest beyond the tolerance, if any is.
   Dims worst_index;
   std::string got;
   std::string want;
+  std::optional<Distances> from_f64;
 };
 
-// The two have one shape.
+// The two have one shape. `rounding` is added to the absolute tolerance.
 Comparison Compare(std::string name, const Literal& got, const Literal& want,
-                   const Tolerance& tolerance);
+                   const ToleranceFlags& flags, double rounding = 0);
+
+// The largest difference between two elements, whatever their types. It is infinite if only one of
+// them is NaN.
+double Distance(const Literal& a, const Literal& b);
+
+// By how much two right evaluations of a program can differ, given one of them and the `exact` one.
+// It is 0 where rounding moves the result so far that to allow for it would let anything pass.
+double RoundingAllowance(const Literal& rounded, const Literal& exact);
+
+// Whether it has elements, and no other.
+bool IsAllNan(const Literal& array);
 
 }  // namespace xjitc

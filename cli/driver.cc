@@ -17,6 +17,13 @@
 
 namespace xjitc {
 
+std::vector<std::string> ProgramFlags::FilesRead() const {
+  std::vector<std::string> paths = inputs;
+  if (config.config) paths.push_back(*config.config);
+  if (!bind.empty()) paths.push_back(bind);
+  return paths;
+}
+
 absl::StatusOr<ModuleGroup> Driver::Parse() {
   ASSIGN_OR_RETURN(config_, ReadConfig(flags_.config));
   return ReadGroup(flags_.inputs, flags_.input_format);
@@ -32,6 +39,10 @@ absl::StatusOr<ModuleGroup> Driver::Read() {
 
 absl::StatusOr<PlacedGroup> Driver::Place() {
   ASSIGN_OR_RETURN(ModuleGroup group, Read());
+  return Place(std::move(group));
+}
+
+absl::StatusOr<PlacedGroup> Driver::Place(ModuleGroup group) {
   ASSIGN_OR_RETURN(PlacedGroup placed, PlaceGroup(std::move(group), config_));
   for (const std::string& warning : placed.plan.warnings) Report(warning);
   timeline_.Finished("place");

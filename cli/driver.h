@@ -23,6 +23,9 @@ struct ProgramFlags {
   bool no_cache = false;
   bool time_passes = false;
   bool verify_passes = false;
+
+  // The inputs, the config and the bound arrays.
+  std::vector<std::string> FilesRead() const;
 };
 
 enum class Profiling : uint8_t { kOff, kOn };
@@ -36,6 +39,7 @@ class Driver {
   // These go on from there. One of the two comes first; `Place` prints its warnings.
   absl::StatusOr<ModuleGroup> Read();
   absl::StatusOr<PlacedGroup> Place();
+  absl::StatusOr<PlacedGroup> Place(ModuleGroup group);  // After `Read`.
 
   // One for each CPU that `--cpu` lists, the most capable first.
   absl::StatusOr<std::vector<CpuTarget>> Cpus() const;
@@ -50,6 +54,7 @@ class Driver {
   absl::StatusOr<Artifact> Compile(PlacedGroup placed, Profiling profiling = Profiling::kOff);
   bool IsCached(const PlacedGroup& placed) const;
 
+  const Config& config() const { return config_; }
   Timeline& timeline() { return timeline_; }
 
  private:

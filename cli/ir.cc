@@ -7,6 +7,7 @@
 #include "frontend/proto_writer.h"
 #include "ir/dot_graph.h"
 #include "ir/printer.h"
+#include "ir/signature.h"
 
 namespace xjitc {
 namespace {
@@ -18,6 +19,12 @@ Text WriteHlo(const ModuleGroup& group, const std::string& format) {
   return format == "dot" ? ToDot(group) : ToText(group);
 }
 
+// Passes rename instructions, but what is compiled again must have the same header.
+Text WritePlaced(PlacedGroup placed, const std::string& format) {
+  KeepNames({placed.plan.arguments, placed.plan.results}, placed.group);
+  return WriteHlo(placed.group, format);
+}
+
 Text Parsed(Driver& driver, const std::string& format) {
   ASSIGN_OR_RETURN(ModuleGroup group, driver.Read());
   return WriteHlo(group, format);
@@ -25,14 +32,14 @@ Text Parsed(Driver& driver, const std::string& format) {
 
 Text Partitioned(Driver& driver, const std::string& format) {
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  return WriteHlo(placed.group, format);
+  return WritePlaced(std::move(placed), format);
 }
 
 Text Optimized(Driver& driver, const std::string& format) {
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
   ASSIGN_OR_RETURN(std::vector<CpuTarget> cpus, driver.Cpus());
   RETURN_IF_ERROR(driver.Optimize(placed, cpus[0]));
-  return WriteHlo(placed.group, format);
+  return WritePlaced(std::move(placed), format);
 }
 
 Text DeviceAssignment(Driver& driver, const std::string& format) {
@@ -104,6 +111,7 @@ std::vector<std::string> IrCommand::Stages() {
 }
 
 absl::Status IrCommand::Run() const {
+  RETURN_IF_ERROR(CheckOutputs({output}, program.FilesRead()));
   Driver driver(program);
   const Stage& chosen = *std::ranges::find(kStages, stage, &Stage::name);
   ASSIGN_OR_RETURN(std::string text, chosen.write(driver, format));

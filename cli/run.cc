@@ -2,12 +2,11 @@
 
 #include "cli/arguments.h"
 #include "cli/array_text.h"
+#include "cli/check_results.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/execution.h"
 #include "cli/lazy.h"
-#include "cli/verdict.h"
-#include "codegen/artifact/names.h"
 #include "frontend/arrays.h"
 #include "frontend/output_files.h"
 
@@ -16,7 +15,12 @@ namespace {
 
 using Arrays = std::vector<Literal>;
 
-absl::StatusOr<Arrays> RunCompiled(Driver& driver, PlacedGroup placed, const Arrays& arguments) {
+absl::StatusOr<Arrays> Evaluate(const RunCommand& command, Driver& driver, PlacedGroup placed,
+                                const Arrays& arguments) {
+  if (command.interpret ||
+      (command.lazy && IsQuickerToInterpret(placed) && !driver.IsCached(placed))) {
+    return InterpretGroup(placed, arguments, InterpreterCallbacks(Printing::kOn));
+  }
   Plan plan = placed.plan;
   ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed)));
   ASSIGN_OR_RETURN(Execution execution,
@@ -26,58 +30,68 @@ absl::StatusOr<Arrays> RunCompiled(Driver& driver, PlacedGroup placed, const Arr
   return execution.Results();
 }
 
-absl::Status Judge(const RunCommand& command, const Plan& plan, const Arrays& results,
-                   const Arrays& expected) {
-  Verdict verdict{.program = command.program.inputs[0],
-                  .reference = command.compare_interpreter ? "the interpreter" : command.expect};
-  std::vector<std::string> names = NameArrays(plan).results;
-  for (size_t i = 0; i < results.size(); ++i) {
-    verdict.results.push_back(Compare(names[i], results[i], expected[i], command.tolerance));
-  }
-  if (!command.junit.empty()) RETURN_IF_ERROR(WriteFile(command.junit, verdict.ToJunit()));
-  if (command.json) RETURN_IF_ERROR(Print(verdict.ToJson()));
-  RETURN_IF_ERROR(verdict.ToStatus());
-  if (command.json) return absl::OkStatus();
-  return Print(absl::StrFormat("ok: the results match those of %s\n", verdict.reference));
-}
-
-absl::Status PrintResults(const Plan& plan, const Arrays& results) {
-  std::vector<std::string> names = NameArrays(plan).results;
-  for (size_t i = 0; i < results.size(); ++i) {
-    RETURN_IF_ERROR(Print(absl::StrFormat("%s = %s\n", names[i], Summarize(results[i]))));
+absl::Status RunUnchecked(const RunCommand& command) {
+  Driver driver(command.program);
+  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
+  const Plan plan = placed.plan;
+  RETURN_IF_ERROR(LoadPlugins(command.plugins));
+  ASSIGN_OR_RETURN(Arrays arguments, GivenArguments(command.inputs, plan));
+  ASSIGN_OR_RETURN(Arrays results, Evaluate(command, driver, std::move(placed), arguments));
+  if (command.update) RETURN_IF_ERROR(WriteArrays(command.expect, results));
+  if (!command.outputs.empty()) return WriteArrays(command.outputs, results);
+  for (size_t i = 0; i < results.size() && !command.update; ++i) {
+    RETURN_IF_ERROR(Print(plan.results[i].name + " = " + Summarize(results[i]) + "\n"));
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Verdict> RunChecked(const RunCommand& command) {
+  Driver driver(command.program);
+  ASSIGN_OR_RETURN(ModuleGroup group, driver.Read());
+  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place(group));
+  RETURN_IF_ERROR(LoadPlugins(command.plugins));
+  ASSIGN_OR_RETURN(Check check, Check::Prepare(command, driver, std::move(group), placed));
+  ASSIGN_OR_RETURN(Arrays results, Evaluate(command, driver, std::move(placed), check.arguments()));
+  ASSIGN_OR_RETURN(Verdict verdict, check.Judge(results));
+  if (verdict.passed() && !command.outputs.empty()) {
+    RETURN_IF_ERROR(WriteArrays(command.outputs, results));
+  }
+  return verdict;
+}
+
+absl::Status Announce(const RunCommand& command, const absl::StatusOr<Verdict>& verdict) {
+  absl::Status status = verdict.status();
+  if (!command.junit.empty()) {
+    status.Update(WriteFile(
+        command.junit, verdict.ok() ? verdict->ToJunit()
+                                    : JunitError(command.program.inputs[0], status.message())));
+  }
+  RETURN_IF_ERROR(status);
+  if (command.json) RETURN_IF_ERROR(Print(verdict->ToJson()));
+  ASSIGN_OR_RETURN(std::string text, verdict->ToText());
+  return command.json ? absl::OkStatus() : Print(text);
+}
+
+absl::Status CheckFiles(const RunCommand& command) {
+  std::vector<std::string> read = command.program.FilesRead();
+  read.insert(read.end(), command.inputs.begin(), command.inputs.end());
+  read.insert(read.end(), command.plugins.begin(), command.plugins.end());
+  std::vector<std::string> written = {command.outputs, command.junit};
+  (command.update ? written : read).push_back(command.expect);
+  return CheckOutputs(written, read);
 }
 
 }  // namespace
 
 absl::Status RunCommand::Run() const {
-  bool checks = compare_interpreter || (!expect.empty() && !update);
+  WithdrawJunit(junit, program.inputs[0], "the check did not finish");
+  bool checks = compare_interpreter || compare_f64 || (!expect.empty() && !update);
   if (!checks && (json || !junit.empty())) {
-    return UsageError(Error("--json and --junit report on --expect or --compare-interpreter"));
+    return UsageError(
+        Error("--json and --junit report on --expect, --compare-interpreter or --compare-f64"));
   }
-  Driver driver(program);
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  const Plan plan = placed.plan;
-  RETURN_IF_ERROR(LoadPlugins(plugins));
-  ASSIGN_OR_RETURN(Arrays arguments, compare_interpreter && inputs.empty()
-                                         ? RandomArguments(plan)
-                                         : ReadArguments(inputs, plan));
-  Arrays expected;
-  if (checks) {
-    ASSIGN_OR_RETURN(expected,
-                     compare_interpreter
-                         ? InterpretGroup(placed, arguments, InterpreterCallbacks(Printing::kOff))
-                         : ReadArraysAs(expect, ShapesOf(plan.results)));
-  }
-  bool interprets = interpret || (lazy && IsQuickerToInterpret(placed) && !driver.IsCached(placed));
-  ASSIGN_OR_RETURN(Arrays results, interprets ? InterpretGroup(placed, arguments,
-                                                               InterpreterCallbacks(Printing::kOn))
-                                              : RunCompiled(driver, std::move(placed), arguments));
-  if (checks) RETURN_IF_ERROR(Judge(*this, plan, results, expected));
-  if (update) RETURN_IF_ERROR(WriteArrays(expect, results));
-  if (!outputs.empty()) return WriteArrays(outputs, results);
-  return checks || update ? absl::OkStatus() : PrintResults(plan, results);
+  RETURN_IF_ERROR(CheckFiles(*this));
+  return checks ? Announce(*this, RunChecked(*this)) : RunUnchecked(*this);
 }
 
 }  // namespace xjitc

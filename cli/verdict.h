@@ -1,4 +1,4 @@
-// The outcome of a golden check, for people and for CI.
+// The outcome of a check, for people and for CI.
 
 #pragma once
 
@@ -12,13 +12,20 @@ namespace xjitc {
 
 struct Verdict {
   std::string program;    // The first input.
-  std::string reference;  // The golden file, or "the interpreter".
+  std::string reference;  // The golden file, "the interpreter" or "the program in f64".
   std::vector<Comparison> results;
 
-  // An error with a line for each result that differs.
-  absl::Status ToStatus() const;
+  bool passed() const;
+  // With a line for each result. If some differ it is an error, which lists only those.
+  absl::StatusOr<std::string> ToText() const;
   std::string ToJson() const;
   std::string ToJunit() const;
 };
+
+// The JUnit report of a check that reached no verdict.
+std::string JunitError(const std::string& program, absl::string_view message);
+
+// Puts that in place of the report at `path`, if there is one, so that CI never reads an old pass.
+void WithdrawJunit(const std::string& path, const std::string& program, absl::string_view message);
 
 }  // namespace xjitc

@@ -1,10 +1,9 @@
-// Picks the format of an array file, orders its arrays, and checks them against a signature.
+// Picks the format of an array file and orders its arrays.
 
 #include "frontend/arrays.h"
 
 #include <map>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -42,17 +41,10 @@ absl::StatusOr<std::string> Encode(absl::string_view path, const std::vector<Lit
   return absl::EndsWith(path, ".safetensors") ? EncodeSafetensors(arrays) : EncodeNpz(arrays);
 }
 
-// The N of `arr_N`. Arrays with other names come after all of those.
-uint64_t Position(const StoredArray& array) {
-  absl::string_view name = array.name;
-  uint64_t number = 0;
-  return absl::ConsumePrefix(&name, "arr_") && absl::SimpleAtoi(name, &number) ? number
-                                                                               : UINT64_MAX;
-}
-
 std::vector<StoredArray> InOrder(const std::vector<StoredArray>& arrays) {
   std::multimap<uint64_t, StoredArray> sorted;
-  for (const StoredArray& array : arrays) sorted.emplace(Position(array), array);
+  for (const StoredArray& array : arrays)
+    sorted.emplace(array.position().value_or(UINT64_MAX), array);
   std::vector<StoredArray> result;
   for (const auto& [position, array] : sorted) result.push_back(array);
   return result;
@@ -65,13 +57,20 @@ bool Fits(const StoredArray& array, const Shape& expected) {
          ByteWidth(shape.type) == ByteWidth(expected.type);
 }
 
-std::string Describe(const StoredArray& array) {
-  const Shape& shape = array.value.shape();
-  if (!array.is_raw) return shape.ToString();
-  return absl::StrFormat("raw V%d[%s]", ByteWidth(shape.type), absl::StrJoin(shape.dims, ","));
+}  // namespace
+
+std::optional<uint64_t> StoredArray::position() const {
+  absl::string_view rest = name;
+  uint64_t number = 0;
+  if (absl::ConsumePrefix(&rest, "arr_") && absl::SimpleAtoi(rest, &number)) return number;
+  return std::nullopt;
 }
 
-}  // namespace
+std::string StoredArray::TypeText() const {
+  const Shape& shape = value.shape();
+  if (!is_raw) return shape.ToString();
+  return absl::StrFormat("raw V%d[%s]", ByteWidth(shape.type), absl::StrJoin(shape.dims, ","));
+}
 
 absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path) {
   auto file = llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
@@ -89,29 +88,6 @@ std::optional<Literal> ValueAs(const StoredArray& array, const Shape& shape) {
   Literal value = array.value.Reinterpret(shape);
   value.ClearSpareBits();  // A file may fill them with anything, such as the sign of an s4.
   return value;
-}
-
-absl::StatusOr<std::vector<Literal>> ReadArraysAs(const std::string& path,
-                                                  const std::vector<Shape>& shapes) {
-  ASSIGN_OR_RETURN(std::vector<StoredArray> arrays, ReadArrays(path));
-  auto with_signature = [&](Diagnostic error) {
-    return error.Hint("the arrays must be, in order, %s", Shape::Tuple(shapes).ToString());
-  };
-  if (arrays.size() != shapes.size()) {
-    return with_signature(ErrorAt(WholeFile(path), "expected %d array%s, but found %d",
-                                  shapes.size(), shapes.size() == 1 ? "" : "s", arrays.size()));
-  }
-  std::vector<Literal> values;
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    std::optional<Literal> value = ValueAs(arrays[i], shapes[i]);
-    if (!value) {
-      return with_signature(ErrorAt(WholeFile(path), "array %d (`%s`) is %s, but must be %s", i,
-                                    absl::CHexEscape(arrays[i].name), Describe(arrays[i]),
-                                    shapes[i].ToString()));
-    }
-    values.push_back(*std::move(value));
-  }
-  return values;
 }
 
 absl::Status WriteArrays(const std::string& path, const std::vector<Literal>& arrays) {

@@ -14,9 +14,14 @@ namespace xjitc {
 // An array as a file holds it. NumPy stores the types that it lacks as raw bytes, so only the
 // reader's caller can say what they are.
 struct StoredArray {
-  std::string name;
-  Literal value;  // If `is_raw`, of the unsigned type of the same width.
+  std::string name;  // Empty in an `.npy` file.
+  Literal value;     // If `is_raw`, of the unsigned type of the same width.
   bool is_raw = false;
+
+  // The N of the name `arr_N`.
+  std::optional<uint64_t> position() const;
+  // "f32[2,3]" or "raw V2[2,3]".
+  std::string TypeText() const;
 };
 
 // `arr_0`, `arr_1`, ... come in the order of their numbers, and other names in that of the file.
@@ -24,11 +29,6 @@ absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path);
 
 // `array` as a value of `shape`, if its type and sizes fit.
 std::optional<Literal> ValueAs(const StoredArray& array, const Shape& shape);
-
-// The arrays of `path` as values of `shapes`. Any other count, size or type is an error that shows
-// the expected signature.
-absl::StatusOr<std::vector<Literal>> ReadArraysAs(const std::string& path,
-                                                  const std::vector<Shape>& shapes);
 
 // The format follows from the extension. A failure leaves an earlier file whole.
 absl::Status WriteArrays(const std::string& path, const std::vector<Literal>& arrays);

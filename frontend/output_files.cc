@@ -1,5 +1,9 @@
 #include "frontend/output_files.h"
 
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -9,6 +13,16 @@
 namespace xjitc {
 
 namespace fs = llvm::sys::fs;
+
+namespace {
+
+// Such as /dev/null, which is written to and never replaced.
+bool IsDeviceOrPipe(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_other(path, ignored);
+}
+
+}  // namespace
 
 OutputFiles::~OutputFiles() {
   for (const Pending& file : pending_) {
@@ -28,11 +42,8 @@ absl::Status OutputFiles::MakeFolder(const std::string& path) {
 }
 
 absl::StatusOr<std::string> OutputFiles::Reserve(const std::string& path) {
-  fs::file_status existing;
-  std::ignore = fs::status(path, existing);
-  if (fs::is_directory(existing)) return WriteError(path, "it is a folder");
-  if (fs::is_other(existing))
-    return path;               // A device or a pipe, such as /dev/null, is not replaced.
+  if (fs::is_directory(path)) return WriteError(path, "it is a folder");
+  if (IsDeviceOrPipe(path)) return path;
   llvm::SmallString<0> place;  // A link stays, and leads to the new file.
   if (fs::real_path(path, place)) place = path;
   llvm::SmallString<0> temporary = llvm::sys::path::parent_path(place);
@@ -44,7 +55,7 @@ absl::StatusOr<std::string> OutputFiles::Reserve(const std::string& path) {
   llvm::raw_fd_ostream created(temporary, failure, fs::CD_CreateNew);
   if (failure) return WriteError(path, failure.message());
   llvm::sys::RemoveFileOnSignal(temporary);
-  pending_.push_back({std::string(temporary), std::string(place)});
+  pending_.push_back({std::string(temporary), path, std::string(place)});
   return pending_.back().temporary;
 }
 
@@ -66,13 +77,49 @@ absl::Status OutputFiles::Add(const std::string& path, absl::string_view content
   return Add(path, [&](llvm::raw_ostream& out) { out.write(content.data(), content.size()); });
 }
 
+std::vector<std::string> OutputFiles::Paths() const {
+  std::vector<std::string> paths;
+  for (const Pending& file : pending_) paths.push_back(file.path);
+  for (const std::string& path : retired_) {
+    if (std::ranges::count(paths, path) == 0) paths.push_back(path);
+  }
+  return paths;
+}
+
 absl::Status OutputFiles::Commit() {
+  for (const std::string& path : retired_) {
+    auto replaced = std::ranges::find(pending_, path, &Pending::path);
+    if (std::error_code failure = fs::remove(replaced == pending_.end() ? path : replaced->place)) {
+      return WriteError(path, failure.message());
+    }
+  }
+  std::ranges::stable_partition(pending_, [&](const Pending& file) { return file.path != last_; });
   for (const Pending& file : pending_) {
-    if (std::error_code failure = fs::rename(file.temporary, file.path)) {
+    if (std::error_code failure = fs::rename(file.temporary, file.place)) {
       return WriteError(file.path, failure.message());
     }
   }
   new_folders_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status CheckOutputs(const std::vector<std::string>& outputs,
+                          const std::vector<std::string>& inputs) {
+  std::set<std::filesystem::path> places;
+  for (const std::string& output : outputs) {
+    if (output.empty() || IsDeviceOrPipe(output)) continue;
+    for (const std::string& input : inputs) {
+      if (!fs::equivalent(output, input == "-" ? "/dev/stdin" : input)) continue;
+      return ErrorAt(WholeFile(output), "cannot write it: it is the input `%s`", input)
+          .Hint("give the output another name or folder");
+    }
+    std::error_code failure;
+    auto place =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(output, failure), failure);
+    if (!failure && !places.insert(place).second) {
+      return WriteError(output, "two outputs have this name");
+    }
+  }
   return absl::OkStatus();
 }
 

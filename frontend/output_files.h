@@ -33,6 +33,12 @@ class OutputFiles {
   absl::StatusOr<std::string> Reserve(const std::string& path);
   // Where the file that was added last lies until `Commit`.
   const std::string& last_temporary() const { return pending_.back().temporary; }
+  // Has `Commit` start by removing the file that is at `path` now.
+  void Retire(const std::string& path) { retired_.push_back(path); }
+  // Has `Commit` end with a file that was added, so that it never appears without the others.
+  void CommitLast(const std::string& path) { last_ = path; }
+  // Of all the files that `Commit` will replace or remove.
+  std::vector<std::string> Paths() const;
   // Renames each file to its place.
   absl::Status Commit();
 
@@ -40,11 +46,19 @@ class OutputFiles {
   struct Pending {
     std::string temporary;
     std::string path;
+    std::string place;  // Where `path` leads, if it is a link.
   };
 
   std::vector<Pending> pending_;
+  std::vector<std::string> retired_;
+  std::string last_;
   std::vector<std::string> new_folders_;  // Children first.
 };
+
+// Fails if one of `outputs` is also one of `inputs`, or another output, under any name. An empty
+// path is none, and the input "-" is standard input.
+absl::Status CheckOutputs(const std::vector<std::string>& outputs,
+                          const std::vector<std::string>& inputs);
 
 absl::Status WriteFile(const std::string& path, absl::string_view content);
 

@@ -1,4 +1,5 @@
-// Recovers the name that a person chose from the one that JAX and XLA made of it.
+// Recovers the name that a person chose from the one that JAX and XLA made of it, and says whether
+// C can use it.
 
 #pragma once
 
@@ -13,5 +14,10 @@ absl::string_view WithoutNumber(absl::string_view name);
 
 // The runs of letters and digits, joined by underscores: "p_0_w" for JAX's "p_0___w__".
 std::string JoinWords(absl::string_view text);
+
+bool IsIdentifier(absl::string_view name);
+
+// Whether C and C++ both let a program that includes the standard headers declare `name`.
+bool IsDeclarable(absl::string_view name);
 
 }  // namespace xjitc

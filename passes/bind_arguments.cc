@@ -1,10 +1,8 @@
 #include "passes/bind_arguments.h"
 
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "frontend/arrays.h"
+#include "frontend/match_arrays.h"
 #include "ir/builder.h"
-#include "ir/name_words.h"
+#include "ir/signature.h"
 
 namespace xjitc {
 namespace {
@@ -12,55 +10,8 @@ namespace {
 // An array that the group takes.
 struct Argument {
   std::string name;
-  Shape shape;
   std::optional<Literal> value;
 };
-
-std::vector<Argument> ListArguments(const ModuleGroup& group) {
-  std::vector<Argument> arguments;
-  for (const Module& module : group.modules) {
-    for (InstId id : module.entry().Parameters()) {
-      const Instruction& parameter = module.entry()[id];
-      std::vector<Shape> leaves = parameter.shape.Leaves();
-      for (size_t i = 0; i < leaves.size(); ++i) {
-        if (!leaves[i].is_array()) continue;
-        std::string name = JoinWords(WithoutNumber(parameter.name));
-        if (parameter.shape.is_tuple()) absl::StrAppend(&name, "_", i);
-        arguments.push_back({std::move(name), leaves[i]});
-      }
-    }
-  }
-  return arguments;
-}
-
-absl::Status ReadValues(const std::string& path, std::vector<Argument>& arguments) {
-  std::multimap<std::string, Argument*> by_name;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    by_name.emplace(absl::StrCat("arr_", i), &arguments[i]);
-    if (arguments[i].name != absl::StrCat("arr_", i))
-      by_name.emplace(arguments[i].name, &arguments[i]);
-  }
-  auto refuse = [&](const StoredArray& array, const char* reason) {
-    std::vector<std::string> known;
-    for (const Argument& argument : arguments) {
-      known.push_back(absl::StrCat(argument.name, " ", argument.shape.ToString()));
-    }
-    return ErrorAt(WholeFile(path), "`%s` (%s) %s", array.name, array.value.shape().ToString(),
-                   reason)
-        .Hint("the arguments, from arr_0 on, are %s", absl::StrJoin(known, ", "));
-  };
-  ASSIGN_OR_RETURN(std::vector<StoredArray> arrays, ReadArrays(path));
-  for (const StoredArray& array : arrays) {
-    std::string name = JoinWords(array.name);
-    if (by_name.count(name) == 0) return refuse(array, "names no argument");
-    if (by_name.count(name) > 1) return refuse(array, "names several arguments");
-    Argument& argument = *by_name.find(name)->second;
-    if (argument.value) return refuse(array, "names an argument that is bound already");
-    argument.value = ValueAs(array, argument.shape);
-    if (!argument.value) return refuse(array, "does not have the shape of its argument");
-  }
-  return absl::OkStatus();
-}
 
 // Rebuilds an entry computation with new parameters. One that has a bound array in it is taken
 // apart, and its other arrays and tokens become parameters of their own.
@@ -148,10 +99,17 @@ class EntryBinder {
 }  // namespace
 
 absl::Status BindArguments(ModuleGroup& group, const std::string& path) {
-  std::vector<Argument> arguments = ListArguments(group);
-  RETURN_IF_ERROR(ReadValues(path, arguments));
+  GroupSignature signature = SignatureOf(group);
+  std::vector<NamedArray> all = std::exchange(signature.arguments, {});
+  ASSIGN_OR_RETURN(std::vector<std::optional<Literal>> values, ReadSomeArguments(path, all));
+  std::vector<Argument> arguments;
+  for (size_t i = 0; i < all.size(); ++i) {
+    arguments.push_back({all[i].name, values[i]});
+    if (!values[i]) signature.arguments.push_back(all[i]);
+  }
   std::span<const Argument> rest = arguments;
   for (Module& module : group.modules) EntryBinder(module, rest).Bind();
+  KeepNames(signature, group);
   return absl::OkStatus();
 }
 

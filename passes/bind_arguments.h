@@ -9,9 +9,8 @@
 
 namespace xjitc {
 
-// Each array of the file at `path` replaces the argument that it names: as `arr_N` for the N-th, or
-// by name. Punctuation does not count, so "layers.0.w" names JAX's `layers[0]['w']`. The arguments
-// that are left keep their order.
+// Each array of the file at `path` replaces the argument that it names, as `match_arrays.h` has it.
+// The arguments that are left keep their order and their names.
 absl::Status BindArguments(ModuleGroup& group, const std::string& path);
 
 }  // namespace xjitc

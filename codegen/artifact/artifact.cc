@@ -2,9 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/str_cat.h"
 #include "codegen/artifact/description.h"
 #include "codegen/artifact/header.h"
 #include "codegen/artifact/manifest.h"
+#include "llvm/Support/xxhash.h"
 
 namespace xjitc {
 namespace {
@@ -41,6 +43,25 @@ int64_t AppendModule(const CompiledProgram& program, size_t index, ObjectBuilder
   return data_bytes;
 }
 
+std::string Digest(const std::string& object) {
+  return absl::StrCat(absl::Hex(llvm::xxh3_64bits(object), absl::kZeroPad16));
+}
+
+// The first object refers to each of the others by a digest of its bytes, so that it links with no
+// object of another build. Its own bytes therefore stand for all.
+void TieObjects(const std::string& name, std::deque<ObjectBuilder>& objects) {
+  ObjectBuilder& first = objects.front();
+  for (size_t i = 1; i < objects.size(); ++i) {
+    ObjectBuilder& other = objects[i];
+    std::string symbol = absl::StrCat(name, ".", i, ".", Digest(other.Finish()));
+    other.Define(symbol, other.Append(ObjectBuilder::kReadOnly, other.Allocate(1), 1), 1,
+                 ObjectBuilder::Visibility::kHidden);
+    first.StorePointer(first.Append(ObjectBuilder::kReadOnlyOnceRelocated,
+                                    first.Allocate(sizeof(uint64_t)), alignof(uint64_t)),
+                       first.Find(symbol));
+  }
+}
+
 }  // namespace
 
 int64_t Artifact::InstanceCount() const {
@@ -69,12 +90,12 @@ absl::StatusOr<Artifact> MakeArtifact(const CompiledProgram& program) {
         .Hint("pass the largest as arguments");
   }
   DescribeProgram(program, external, objects);
+  TieObjects(program.name, objects);
 
-  Artifact artifact{.name = program.name,
-                    .triple = cpu.triple,
-                    .header = MakeHeader(program, external),
-                    .manifest = MakeManifest(program, external)};
+  Artifact artifact{
+      .name = program.name, .triple = cpu.triple, .header = MakeHeader(program, external)};
   for (const ObjectBuilder& object : objects) artifact.objects.push_back(object.Finish());
+  artifact.manifest = MakeManifest(program, external, Digest(artifact.objects.front()));
   return artifact;
 }
 

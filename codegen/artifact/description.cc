@@ -76,8 +76,11 @@ class Describer {
     handle[0].abi_version = XJITC_ABI_VERSION;
     handle.Point(handle[0].functions, object_.Find(XJITC_SYMBOL_PREFIX "functions"));
     handle.Point(handle[0].data, descriptions.address());
-    object_.Define(ProgramSymbol(program_.name), handle.address(), sizeof(xjitc_program),
-                   ObjectBuilder::Visibility::kExported);
+    for (const std::string& symbol :
+         {ProgramSymbol(program_.name), SignedProgramSymbol(program_.name, plan_)}) {
+      object_.Define(symbol, handle.address(), sizeof(xjitc_program),
+                     ObjectBuilder::Visibility::kExported);
+    }
   }
 
  private:
@@ -91,8 +94,8 @@ class Describer {
   Address Text(const std::string& text) { return Values<char>({text.c_str(), text.size() + 1}); }
 
   // `own` and `other` are the two ends of an alias.
-  Address Arrays(const std::vector<PlannedArray>& arrays, const std::vector<std::string>& names,
-                 int64_t PlannedAlias::* own, int64_t PlannedAlias::* other) {
+  Address Arrays(const std::vector<PlannedArray>& arrays, int64_t PlannedAlias::* own,
+                 int64_t PlannedAlias::* other) {
     Table<xjitc_array> table(object_, arrays.size());
     for (size_t i = 0; i < arrays.size(); ++i) {
       const Shape& shape = arrays[i].shape;
@@ -100,7 +103,7 @@ class Describer {
                   .rank = static_cast<int32_t>(shape.rank()),
                   .size_bytes = shape.size_bytes(),
                   .alias = -1};
-      table.Point(table[i].name, Text(names[i]));
+      table.Point(table[i].name, Text(arrays[i].name));
       table.Point(table[i].dims, Values<int64_t>(shape.dims));
     }
     for (const PlannedAlias& alias : plan_.aliases) table[alias.*own].alias = alias.*other;
@@ -125,7 +128,6 @@ class Describer {
 
   // What every version has alike.
   void DescribeSignature(Table<xjitc_description>& table) {
-    ArrayNames names = NameArrays(plan_);
     Dims staged;
     for (const PlannedAlias& alias : plan_.aliases) {
       if (alias.needs_copy) staged.push_back(alias.argument);
@@ -135,10 +137,8 @@ class Describer {
     };
     using D = xjitc_description;
     share(&D::name, Text(program_.name));
-    share(&D::arguments,
-          Arrays(plan_.arguments, names.arguments, &PlannedAlias::argument, &PlannedAlias::result));
-    share(&D::results,
-          Arrays(plan_.results, names.results, &PlannedAlias::result, &PlannedAlias::argument));
+    share(&D::arguments, Arrays(plan_.arguments, &PlannedAlias::argument, &PlannedAlias::result));
+    share(&D::results, Arrays(plan_.results, &PlannedAlias::result, &PlannedAlias::argument));
     share(&D::staged_arguments, Values<int64_t>(staged));
     share(&D::channels, Channels());
     share(&D::callback_names, CallbackNames());

@@ -14,12 +14,12 @@ using Json = nlohmann::ordered_json;
 // It changes only if a key is removed or comes to mean something else.
 constexpr int kManifestVersion = 1;
 
-Json Arrays(const std::vector<PlannedArray>& arrays, const std::vector<std::string>& names) {
+Json Arrays(const std::vector<PlannedArray>& arrays) {
   Json list = Json::array();
-  for (size_t i = 0; i < arrays.size(); ++i) {
-    const Shape& shape = arrays[i].shape;
-    list.push_back({{"name", names[i]},
-                    {"hlo_name", arrays[i].name},
+  for (const auto& [name, path, hlo_name, shape] : arrays) {
+    list.push_back({{"name", name},
+                    {"path", path.empty() ? name : path},
+                    {"hlo_name", hlo_name},
                     {"type", std::string(Spelling(shape.type))},
                     {"dims", std::vector<int64_t>(shape.dims.begin(), shape.dims.end())},
                     {"bytes", shape.size_bytes()}});
@@ -57,13 +57,14 @@ ScratchSize LargestScratch(const CompiledProgram& program) {
 
 }  // namespace
 
-std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& external) {
+std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& external,
+                         const std::string& digest) {
   const Plan& plan = program.plan;
-  ArrayNames names = NameArrays(plan);
   ScratchSize scratch = LargestScratch(program);
   Json manifest = {{"version", kManifestVersion},
                    {"abi_version", XJITC_ABI_VERSION},
                    {"name", program.name},
+                   {"digest", digest},
                    {"triple", program.versions.front().cpu.triple},
                    {"cpus", Json::array()},
                    {"threads", program.versions.front().cpu.threads},
@@ -73,8 +74,8 @@ std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& 
                    {"objects", Json::array()},
                    {"link_flags", Json::array()},
                    {"custom_calls", Json::array()},
-                   {"arguments", Arrays(plan.arguments, names.arguments)},
-                   {"results", Arrays(plan.results, names.results)},
+                   {"arguments", Arrays(plan.arguments)},
+                   {"results", Arrays(plan.results)},
                    {"aliases", Json::array()},
                    {"placement", Json::parse(PlanToJson(plan))},
                    {"kernels", Kernels(program)}};

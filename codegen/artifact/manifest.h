@@ -10,7 +10,9 @@
 
 namespace xjitc {
 
-std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& external);
+// `digest` is that of the objects.
+std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& external,
+                         const std::string& digest);
 
 // The kernels that a manifest lists for each module, as compiled for `cpu`.
 std::vector<std::vector<KernelSummary>> ReadKernels(const std::string& manifest,

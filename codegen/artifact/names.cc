@@ -1,57 +1,32 @@
 #include "codegen/artifact/names.h"
 
 #include <algorithm>
-#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "ir/name_words.h"
+#include "llvm/Support/xxhash.h"
 
 namespace xjitc {
 namespace {
 
-// The keywords of C and C++, the types that a header uses, and the macros of common headers and
-// compilers that look like a model's names.
-constexpr char kReservedWords[] =
-    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t char32_t"
-    " char8_t class co_await co_return co_yield compl concept const const_cast consteval constexpr"
-    " constinit continue decltype default delete do double dynamic_cast else enum explicit export"
-    " extern false float for friend goto if inline int long mutable namespace new noexcept not"
-    " not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
-    " restrict return short signed sizeof static static_assert static_cast struct switch template"
-    " this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned"
-    " using virtual void volatile wchar_t while xor xor_eq"
-    " int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t size_t"
-    " B0 EOF I INFINITY NAN NULL complex errno imaginary linux noreturn stderr stdin stdout unix ";
-
-bool IsIdentifier(absl::string_view name) {
-  return !name.empty() && !absl::ascii_isdigit(name[0]) &&
-         std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
-}
-
-class NameSet {
- public:
-  std::string Claim(absl::string_view wish, const std::string& fallback) {
-    std::string name = JoinWords(wish);
-    if (!IsIdentifier(name)) name = fallback;
-    if (!IsDeclarable(name)) name += "_value";
-    std::string unique = name;
-    while (!taken_.insert(unique).second) unique = absl::StrCat(name, "_", 1 + ++repeats_[name]);
-    return unique;
-  }
-
- private:
-  std::set<std::string> taken_;
-  std::map<std::string, int> repeats_;
-};
+// Those of C, of POSIX and of glibc, outside any folder.
+constexpr char kSystemHeaders[] =
+    " aio aliases alloca ar argp argz assert byteswap complex cpio crypt ctype dirent dlfcn elf"
+    " endian envz err errno error execinfo fcntl fenv float fmtmsg fnmatch fpu_control fstab fts "
+    "ftw"
+    " gconv getopt glob grp gshadow iconv ieee754 ifaddrs inttypes iso646 langinfo lastlog libgen"
+    " libintl limits link locale malloc math mcheck memory mntent monetary mqueue netdb nl_types "
+    "nss"
+    " obstack paths poll printf proc_service pthread pty pwd re_comp regex resolv sched search"
+    " semaphore setjmp sgtty shadow signal spawn stab stdalign stdarg stdatomic stdbit stdbool"
+    " stdckdint stdio stdio_ext stdlib stdnoreturn string strings syscall sysexits syslog tar "
+    "termio"
+    " termios tgmath thread_db threads time ttyent uchar ucontext ulimit unistd utime utmp utmpx"
+    " values wait wchar wctype wordexp ";
 
 }  // namespace
-
-bool IsDeclarable(absl::string_view name) {
-  return IsIdentifier(name) && !absl::StartsWith(name, "XJITC_") &&
-         !absl::StrContains(kReservedWords, absl::StrCat(" ", name, " "));
-}
 
 std::string ProgramName(absl::string_view text) {
   constexpr size_t kMaxLength = 200;  // Its files must fit a file system's limit.
@@ -66,25 +41,23 @@ std::string ProgramName(absl::string_view text) {
 
 std::string ProgramSymbol(const std::string& name) { return name + "_program"; }
 
+std::string SignedProgramSymbol(const std::string& name, const Plan& plan) {
+  std::string signature;
+  for (const auto* arrays : {&plan.arguments, &plan.results}) {
+    for (const PlannedArray& array : *arrays)
+      signature += array.name + " " + array.shape.ToString();
+    signature += ";";
+  }
+  return absl::StrCat(ProgramSymbol(name), "_",
+                      absl::Hex(llvm::xxh3_64bits(signature), absl::kZeroPad16));
+}
+
 std::string ObjectFileName(const std::string& name, size_t module) {
   return module == 0 ? name + ".o" : absl::StrCat(name, ".", module, ".o");
 }
 
-ArrayNames NameArrays(const Plan& plan) {
-  NameSet set;
-  ArrayNames names;
-  for (const PlannedArray& argument : plan.arguments) {
-    names.arguments.push_back(
-        set.Claim(WithoutNumber(argument.name), absl::StrCat("argument_", names.arguments.size())));
-  }
-  // JAX names no results: theirs are the numbered names of the last ops, which say nothing.
-  for (const PlannedArray& result : plan.results) {
-    std::string fallback =
-        plan.results.size() == 1 ? "result" : absl::StrCat("result_", names.results.size());
-    bool is_named = WithoutNumber(result.name) == result.name;
-    names.results.push_back(set.Claim(is_named ? result.name : fallback, fallback));
-  }
-  return names;
+bool IsSystemHeader(const std::string& name) {
+  return absl::StrContains(kSystemHeaders, " " + name + " ");
 }
 
 }  // namespace xjitc

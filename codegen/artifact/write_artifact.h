@@ -15,10 +15,10 @@ std::vector<std::string> EmitKinds();
 
 // Adds the files to `files`, in `folder`, which must exist. Gives the path of the one that holds
 // the program's handle.
+//
+// The code that another build of this name left there is retired, whatever its kind. So at no time
+// does the folder hold code that links and a header or manifest that is not its own.
 absl::StatusOr<std::string> WriteArtifact(const Artifact& artifact, const std::string& kind,
                                           const std::string& folder, OutputFiles& files);
-
-// Removes the objects that an earlier program of this name, with more modules, left in `folder`.
-void RemoveStaleObjects(const Artifact& artifact, const std::string& folder);
 
 }  // namespace xjitc

@@ -121,7 +121,7 @@ absl::StatusOr<StoredArray> DecodeNpy(absl::string_view file) {
   ASSIGN_OR_RETURN(Literal value, ArrayFromBytes(header.shape, file.substr(header_bytes)));
   if (header.big_endian) SwapBytes(value);
   if (header.column_major) value = ToRowMajor(value);
-  return StoredArray{.name = "arr_0", .value = std::move(value), .is_raw = header.is_raw};
+  return StoredArray{.value = std::move(value), .is_raw = header.is_raw};
 }
 
 std::string EncodeNpy(const Literal& array) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/str_cat.h"
 #include "ir/limits.h"
 #include "passes/placement/tiles.h"
 
@@ -16,23 +15,17 @@ enum class Role : uint8_t { kArgument, kGpuArgument, kResult };
 // One array of a parameter or of the root.
 struct FlatArray {
   const Instruction* owner;
-  std::string name;
   Shape shape;
   Sharding sharding;
 };
 
-// A root that is a tuple names its arrays after its operands.
-std::vector<FlatArray> Flatten(const Computation& entry, const Instruction& owner) {
+std::vector<FlatArray> Flatten(const Instruction& owner) {
   std::vector<Shape> leaves = owner.shape.Leaves();
   Sharding sharding = owner.annotations().sharding.value_or(Sharding{});
-  bool has_operand_each = owner.opcode == kMakeTuple && leaves == owner.shape.elements;
   std::vector<FlatArray> arrays;
   for (size_t i = 0; i < leaves.size(); ++i) {
     if (!leaves[i].is_array()) continue;
-    std::string name = has_operand_each         ? entry[owner.operands[i]].name
-                       : owner.shape.is_tuple() ? absl::StrCat(owner.name, ".", i)
-                                                : owner.name;
-    arrays.push_back({&owner, std::move(name), Shape::Array(leaves[i].type, leaves[i].dims),
+    arrays.push_back({&owner, Shape::Array(leaves[i].type, leaves[i].dims),
                       i < sharding.leaves.size() ? sharding.leaves[i] : sharding});
   }
   return arrays;
@@ -91,7 +84,7 @@ absl::StatusOr<Binding> Bind(FlatArray array, Role role, bool is_global, int64_t
     binding.runs = Product(Pick(tile.dims, Sequence(0, cut)));
     binding.pitch = RowMajorStrides(whole.dims)[cut - 1] * ByteWidth(tile.type);
   }
-  signature.push_back({std::move(array.name), std::move(whole)});
+  signature.push_back({.shape = std::move(whole)});
   return binding;
 }
 
@@ -119,13 +112,13 @@ absl::Status BindModule(const Module& module, PlannedModule& planned, Plan& plan
   Dims first_arrays;
   for (InstId parameter : entry.Parameters()) {
     first_arrays.push_back(std::ssize(planned.arguments));
-    for (FlatArray& array : Flatten(entry, entry[parameter])) {
+    for (FlatArray& array : Flatten(entry[parameter])) {
       ASSIGN_OR_RETURN(
           planned.arguments.emplace_back(),
           Bind(std::move(array), role, is_global, planned.instance_count(), plan.arguments));
     }
   }
-  for (FlatArray& array : Flatten(entry, entry[entry.root])) {
+  for (FlatArray& array : Flatten(entry[entry.root])) {
     ASSIGN_OR_RETURN(
         planned.results.emplace_back(),
         Bind(std::move(array), Role::kResult, is_global, planned.instance_count(), plan.results));
@@ -134,12 +127,21 @@ absl::Status BindModule(const Module& module, PlannedModule& planned, Plan& plan
   return absl::OkStatus();
 }
 
+void TakeNames(const std::vector<NamedArray>& named, std::vector<PlannedArray>& planned) {
+  CHECK(named.size() == planned.size());
+  for (size_t i = 0; i < named.size(); ++i) {
+    planned[i] = {named[i].name, named[i].path, named[i].hlo_name, planned[i].shape};
+  }
+}
+
 }  // namespace
 
-absl::Status BindSignature(const ModuleGroup& group, Plan& plan) {
+absl::Status BindSignature(const ModuleGroup& group, const GroupSignature& signature, Plan& plan) {
   for (size_t i = 0; i < group.modules.size(); ++i) {
     RETURN_IF_ERROR(BindModule(group.modules[i], plan.modules[i], plan));
   }
+  TakeNames(signature.arguments, plan.arguments);
+  TakeNames(signature.results, plan.results);
   return absl::OkStatus();
 }
 

@@ -6,11 +6,13 @@
 
 #pragma once
 
+#include "ir/signature.h"
 #include "passes/placement/place_group.h"
 
 namespace xjitc {
 
 // Fills in the plan's arguments, results and aliases, and its modules' bindings.
-absl::Status BindSignature(const ModuleGroup& group, Plan& plan);
+// The names come from `signature`, which is that of the group before it was placed.
+absl::Status BindSignature(const ModuleGroup& group, const GroupSignature& signature, Plan& plan);
 
 }  // namespace xjitc

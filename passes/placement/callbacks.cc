@@ -29,11 +29,6 @@ bool IsHostTransfer(const Instruction& instruction) {
   return IsTransfer(instruction) && instruction.as<ChannelAttrs>().is_host_transfer;
 }
 
-bool IsHostCompute(const Instruction& instruction) {
-  return instruction.opcode == kInfeed || instruction.opcode == kOutfeed ||
-         IsHostTransfer(instruction) || IsPythonCallback(instruction);
-}
-
 // A transfer's peer is an op of the other direction, on its channel, in another module.
 void JoinHostTransfers(ModuleGroup& group) {
   std::map<std::pair<int64_t, bool>, std::set<const Module*>> modules_by_end;
@@ -90,6 +85,11 @@ Tensor MakeCallback(Tensor op, absl::string_view prefix) {
 }
 
 }  // namespace
+
+bool IsHostCompute(const Instruction& instruction) {
+  return instruction.opcode == kInfeed || instruction.opcode == kOutfeed ||
+         IsHostTransfer(instruction) || IsPythonCallback(instruction);
+}
 
 void MakeCallbacks(ModuleGroup& group) {
   JoinHostTransfers(group);

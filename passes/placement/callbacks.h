@@ -13,6 +13,9 @@
 
 namespace xjitc {
 
+// Whether `MakeCallbacks` may make a callback of it.
+bool IsHostCompute(const Instruction& instruction);
+
 // Expects paired transfers. Host transfers that do have a peer become ordinary ones.
 void MakeCallbacks(ModuleGroup& group);
 

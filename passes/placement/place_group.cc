@@ -208,6 +208,7 @@ absl::Status PlanCommunication(const ModuleGroup& group, Plan& plan) {
 absl::StatusOr<PlacedGroup> PlaceGroup(ModuleGroup group, const Config& config) {
   Plan plan{.device_kind = config.device_kind, .visible_devices = config.visible_devices};
   RETURN_IF_ERROR(CheckNames(group));
+  const GroupSignature signature = SignatureOf(group);
   for (Module& module : group.modules) RETURN_IF_ERROR(PairTransfers(module));
   MakeCallbacks(group);
   std::vector<std::set<int64_t>> requested;
@@ -218,7 +219,7 @@ absl::StatusOr<PlacedGroup> PlaceGroup(ModuleGroup group, const Config& config) 
   RETURN_IF_ERROR(AssignDevices(config, requested, plan.modules, plan.notes));
   RETURN_IF_ERROR(PartitionGroup(group, config, plan));
   RETURN_IF_ERROR(PlanCommunication(group, plan));
-  RETURN_IF_ERROR(BindSignature(group, plan));
+  RETURN_IF_ERROR(BindSignature(group, signature, plan));
   return PlacedGroup{std::move(group), std::move(plan)};
 }
 

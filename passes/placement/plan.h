@@ -7,16 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "ir/shape.h"
+#include "ir/named_array.h"
 #include "ir/target.h"
 
 namespace xjitc {
 
 // An argument or a result of the group, as the caller sees it: stacked, or global.
-struct PlannedArray {
-  std::string name;  // Of the instruction that takes or gives it. Names may repeat.
-  Shape shape;
-};
+using PlannedArray = NamedArray;
 
 // Where a flat argument or result of a module lies within an array of the group.
 struct Binding {

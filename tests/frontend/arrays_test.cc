@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "absl/strings/str_cat.h"
+#include "frontend/match_arrays.h"
 #include "gmock/gmock.h"
 
 namespace xjitc {
@@ -53,6 +54,15 @@ std::vector<Shape> ShapesOf(const std::vector<Literal>& arrays) {
   return Literal::Tuple(arrays).shape().elements;
 }
 
+absl::StatusOr<std::vector<Literal>> ReadArraysAs(const std::string& path,
+                                                  const std::vector<Shape>& shapes) {
+  std::vector<NamedArray> results;
+  for (const Shape& shape : shapes) {
+    results.push_back({.name = absl::StrCat("y", results.size()), .shape = shape});
+  }
+  return ReadResults(path, results);
+}
+
 TEST_F(ArraysTest, ArraysComeBackInOrder) {
   std::vector<Literal> arrays = {Counting(kBF16, {3}), Counting(kPred, {2}), Counting(kF64, {0, 2}),
                                  Literal::FromDouble(kC64, 1.5)};
@@ -79,16 +89,16 @@ TEST_F(ArraysTest, RawBytesTakeTheExpectedNarrowType) {
   std::string path = Npy("{'descr': '|V1', 'fortran_order': False, 'shape': (), }", "\xfe");
   EXPECT_EQ(ReadArraysAs(path, {Shape::Array(kS4)}).value().at(0), Literal::FromInteger(kS4, -2));
   EXPECT_THAT(ReadArraysAs(path, {Shape::Array(kBF16)}).status().ToString(),
-              HasSubstr("is raw V1[], but must be bf16[]"));
+              HasSubstr("raw V1[] does not have the shape of y0, which is bf16[]"));
 }
 
 TEST_F(ArraysTest, AMismatchShowsTheSignature) {
   std::string path = File("a.npy");
   ASSERT_EQ(WriteArrays(path, {Counting(kF64, {2})}), absl::OkStatus());
   Shape vector = Shape::Array(kF32, {2});
-  EXPECT_THAT(ReadArraysAs(path, {vector}).status().ToString(), HasSubstr("is f64[2], but must"));
+  EXPECT_THAT(ReadArraysAs(path, {vector}).status().ToString(), HasSubstr("f64[2] does not have"));
   EXPECT_THAT(ReadArraysAs(path, {vector, vector}).status().ToString(),
-              HasSubstr("(f32[2], f32[2])"));
+              HasSubstr("y0 f32[2], y1 f32[2]"));
 }
 
 TEST_F(ArraysTest, RejectsAbsurdShapes) {

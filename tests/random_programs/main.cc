@@ -8,9 +8,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "frontend/arrays.h"
+#include "frontend/match_arrays.h"
 #include "frontend/read_group.h"
 #include "ir/interpreter/interpreter.h"
 #include "ir/printer.h"
+#include "ir/signature.h"
 #include "tests/random_programs/generate.h"
 #include "tests/random_programs/judge.h"
 #include "tests/random_programs/random.h"
@@ -67,7 +69,7 @@ absl::Status JudgeResults(const Module& module, uint64_t seed, const std::string
   std::string path = absl::StrCat(folder, "/", module.name, ".out.npz");
   if (!std::filesystem::exists(path)) return absl::OkStatus();
   ASSIGN_OR_RETURN(std::vector<Literal> got,
-                   ReadArraysAs(path, module.entry().result_shape().Leaves()));
+                   ReadResults(path, SignatureOf({.modules = {module}}).results));
   std::vector<Literal> arguments = RandomArguments(module, seed);
   ASSIGN_OR_RETURN(std::vector<Literal> want, Interpret(module, arguments));
   if (auto wrong = FindWrongElement(module, arguments, want, got))

@@ -8,6 +8,12 @@ exits 2 'output is required' xjitc compile model.hlo
 exits 2 'bogus' xjitc check model.hlo --bogus
 exits 2 'nowhere' xjitc ir model.hlo --stage nowhere
 exits 2 'f32\[3,2\]' xjitc run model.hlo
+for flag in --inputs --outputs --expect --junit --plugin --bind --config ''; do
+  exits 2 'path is empty' xjitc run model.hlo --inputs model.in.npz $flag ''
+done
+exits 2 'path is empty' xjitc compile model.hlo -o ''
+exits 2 'path is empty' xjitc compile model.hlo -o out --depfile ''
+exits 2 'path is empty' xjitc ir model.hlo --stage parsed -o ''
 refuses 'missing.hlo' xjitc check missing.hlo
 refuses 'no-such-cpu' xjitc compile model.hlo -o out --cpu no-such-cpu
 refuses 'device gpu' xjitc ir model.hlo --stage ptx

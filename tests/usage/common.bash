@@ -28,7 +28,7 @@ needs() {
 exits() {
   local status=0 output
   output=$("${@:3}" 2>&1) || status=$?
-  [[ $status == "$1" ]] && grep -qE -- "$2" <<< "$output" && return
+  [[ $status == $1 ]] && grep -qE -- "$2" <<< "$output" && return
   printf '%s\nexited with %s, and printed:\n%s\n' "${*:3}" "$status" "$output" >&2
   echo "expected $1 and /$2/, at line $(caller)" >&2
   return 1
@@ -48,6 +48,17 @@ lacks() {
 # array FILE SHAPE VALUES: writes a file of one array.
 array() {
   echo "HloModule m ENTRY e { ROOT c = $2 constant($3) }" | xjitc run - --interpret --outputs "$1"
+}
+
+# scalars FILE NAME=DIGIT...: writes a safetensors file of s32[] arrays, in that order.
+scalars() {
+  local entry entries='' data='' offset=0
+  for entry in "${@:2}"; do
+    entries+=",\"${entry%=*}\":{\"dtype\":\"I32\",\"shape\":[],"
+    entries+="\"data_offsets\":[$offset,$((offset += 4))]}"
+    data+="\\x0${entry##*=}\0\0\0"
+  done
+  printf "\0\2\0\0\0\0\0\0%-512s$data" "{${entries#,}}" > "$1"
 }
 
 # Prints what the example's caller must.

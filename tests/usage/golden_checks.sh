@@ -23,6 +23,24 @@ judged 0 '^ok' 'f32[]' 1.00000024 1 --ulp 2
 judged 1 differ 'f32[]' 1.00000024 1 --ulp 1
 judged 1 differ 'f32[]' 1.00000012 1 --rtol 0 --atol 0
 
+prints 'y \(f32\[\]\): all match \(rtol 0.0001, atol 0.0001\)' xjitc run got.hlo --interpret --expect want.npz
+judged 1 'rtol 0.5, atol 0.25' 'f32[]' 1 9 --rtol 0.5 --atol 0.25
+judged 0 '"atol": 0.25' 'f32[]' 1 1 --atol 0.25 --json
+
+# What fills masked places does not set the tolerance of the others, however it got there.
+for fill in '-1e9, -1e9, -1e9' '-10001, -9998, -10003' '-100, -100, -100' '-1e9, -2e9, -3e9'; do
+  judged 1 'at \[0\]' 'f32[4]' "{-2.499, $fill}" "{-2.4979, $fill}"
+  judged 0 '^ok' 'f32[4]' "{-2.498, $fill}" "{-2.4979, $fill}"
+done
+judged 1 'at \[0\]' 'f32[3]' '{0.01, -1e9, -1e9}' '{0, -1e9, -1e9}'
+# A sum that cancels still has the tolerance of its neighbours.
+judged 0 '^ok' 'f32[4]' '{-1e-7, 1, 1, 1}' '{1e-8, 1, 1, 1}'
+judged 0 '^ok' 'f32[4]' '{-1e-3, 2000, 3000, 4000}' '{1e-3, 2000, 3000, 4000}'
+# Only the types that may flush let zero stand for a subnormal value.
+judged 1 '2 of 2' 'f16[2]' '{0, 0}' '{5e-5, 1e-6}'
+judged 0 '^ok' 'f16[]' 1.07e-6 1.01e-6
+judged 0 '^ok' 'f32[]' 0 1e-39
+
 judged 1 '"passed": false' 'f32[]' 1 2 --json --junit report.xml --outputs results.npz
 prints 'tests="1" failures="1"' cat report.xml
 [[ ! -e results.npz ]]
@@ -34,5 +52,16 @@ prints '^ok.*interpreter' xjitc run model.hlo --compare-interpreter
 array x.npy 'f32[3]' '{1, 2, 3}'
 array w.safetensors 'f32[3,2]' '{{1, 0}, {0, 1}, {0, 0}}'
 prints '^ok' xjitc run model.hlo --inputs x.npy --inputs w.safetensors --expect model.want.npz
-refuses 'f32\[3\], f32\[3,2\]' xjitc run model.hlo --inputs x.npy
+refuses 'x f32\[3\], weights f32\[3,2\]' xjitc run model.hlo --inputs x.npy
 refuses 'f32\[2\]' xjitc run model.hlo --inputs model.in.npz --expect x.npy
+
+# No failure leaves the report of an earlier pass, and none replaces a file that is no report.
+check=(xjitc run model.hlo --interpret --inputs model.in.npz)
+for mistake in '--expect x.npy' '--expect missing.npz' '--expect model.want.npz --outputs no/folder' \
+  '--expect model.want.npz --outputs model.hlo' --bogus '--expect model.want.npz --rtol -1' ''; do
+  prints '^ok' "${check[@]}" --expect model.want.npz --junit report.xml
+  exits '[12]' error "${check[@]}" $mistake --junit report.xml
+  prints 'errors="1"' cat report.xml
+done
+exits 2 bogus "${check[@]}" --bogus --junit main.c
+cmp main.c "$source/examples/build_rules/main.c"

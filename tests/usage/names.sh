@@ -37,6 +37,41 @@ done
 refuses 'C identifier' xjitc compile model.hlo --name ../up -o out
 refuses 'line break' xjitc compile inputs/a$'\n'* -o out --depfile rule.d
 
+# `=` may be anywhere in the target or in any input.
+for name in 'a=b' '=' '+=x' 'c:d\ e#$='; do
+  cp model.hlo "$name"
+  cp devices.json "$name.json"
+  touch -d yesterday "$name" "$name.json"
+  xjitc compile "$name" --config "$name.json" --name m -o "$name.out" --depfile rule.d
+  printf '\ttrue\n' >> rule.d
+  for input in "$name" "$name.json"; do
+    make -q -f rule.d
+    touch -d tomorrow "$input"
+    exits 1 '' make -q -f rule.d
+    touch -d yesterday "$input"
+  done
+done
+
+# A header with the name of the C library's gives both.
+xjitc compile model.hlo --name math -o math
+printf '#include <math.h>\n#include "math.h"\ndouble f(void) { return cos(math_x_length); }\n' > user.c
+cc -fsyntax-only "${strict[@]}" user.c -Imath
+c++ -fsyntax-only "${strict[@]}" -xc++ user.c -Imath
+
+# A standard macro's name is changed, and no other macro can break the header or is lost.
+names=(SIZE_MAX M_PI defined XJITC_OK W T_MAX MINE st_mtime m_W_length)
+for i in "${!names[@]}"; do echo "${names[i]} = f32[] parameter($i)"; done |
+  cat <(echo 'HloModule m ENTRY e {') - <(echo '}') | xjitc compile - --name m -o macros
+cat > user.c <<'END'
+#include <math.h>
+#include <sys/stat.h>
+#define MINE 1
+#include "m.h"
+int f(m_buffers* b) { return b->SIZE_MAX_value == b->M_PI_value && b->W == b->T_MAX && MINE; }
+END
+cc -fsyntax-only "${strict[@]}" user.c -Imacros
+c++ -fsyntax-only "${strict[@]}" -xc++ user.c -Imacros
+
 # A program with no arrays at all has a valid header too.
 echo 'HloModule m ENTRY e { ROOT t = () tuple() }' | xjitc compile - -o empty
 cc -fsyntax-only "${strict[@]}" empty/model.h
