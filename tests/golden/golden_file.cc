@@ -74,6 +74,8 @@ absl::StatusOr<std::string> GoldenFile::Run() const {
     int status = RunInBash(absl::StrReplaceAll(command, {{"%s", name}, {"%t", scratch.native()}}),
                            path_.parent_path(), folder / "cache", folder / "log");
     for (const std::string& line : ReadLines(folder / "log")) {
+      // The tolerance of a result that passed says nothing of the program.
+      if (absl::StrContains(line, "): all match (")) continue;
       absl::StrAppend(&output, absl::StripTrailingAsciiWhitespace(line), "\n");
     }
     std::filesystem::remove(folder / "log");
