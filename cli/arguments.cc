@@ -20,9 +20,10 @@ Literal RandomArray(const Shape& shape, bool is_positive, std::mt19937_64& rando
   for (int64_t i = 0; i < count; ++i) {
     if (IsFloat(type)) {
       double value = std::ldexp(static_cast<int64_t>(random()), -63);
-      array.SetDouble(i, is_positive ? std::abs(value) : value);
+      array.SetDouble(i, is_positive ? (value + 3) / 4 : value);
     } else {
-      array.SetInteger(i, static_cast<int64_t>(random() % (type == kPred ? 2 : 8)));
+      auto value = static_cast<int64_t>(random() % (type == kPred ? 2 : 8));
+      array.SetInteger(i, is_positive && type != kPred ? 1 : value);
     }
   }
   std::span<std::byte> bytes = array.mutable_bytes();

@@ -17,7 +17,8 @@ std::vector<Shape> ShapesOf(const std::vector<PlannedArray>& arrays);
 absl::StatusOr<std::vector<Literal>> GivenArguments(const std::vector<std::string>& paths,
                                                     const Plan& plan);
 
-// Which arrays of floats have no negative element. Vectors include scalars.
+// Which arrays stay well above zero. Their integers are 1, which suits both a count and an index.
+// Vectors include scalars.
 enum class Positive : uint8_t { kNone, kVectors, kAll };
 
 // Always the same ones: floats between -1 and 1, and integers from 0 to 7.

@@ -55,9 +55,10 @@ function(xjitc_add_library target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.xjitc)
   set(archive ${folder}/lib${arg_NAME}.a)
   set(headers ${folder}/${arg_NAME}.h ${folder}/xjitc.h)
+  # The output is relative, since CMake cannot read a depfile whose target has an `=` in it.
   add_custom_command(OUTPUT ${archive} ${headers} ${folder}/${arg_NAME}.json
     COMMAND xjitc::xjitc compile ${program} ${cross_flags} --name ${arg_NAME} --emit static
-      -o ${folder} --depfile ${folder}/${arg_NAME}.d
+      -o ${target}.xjitc --depfile ${folder}/${arg_NAME}.d
     DEPENDS xjitc::xjitc ${files}
     DEPFILE ${folder}/${arg_NAME}.d
     COMMENT "Compiling HLO for ${target}" VERBATIM)
