@@ -88,7 +88,8 @@ Comparison Compare(std::string name, const Literal& got, const Literal& want,
   Numbers want_numbers(want);
   std::optional<FloatJudge> judge;
   if (ElementType type = RealType(shape.type); IsFloat(type)) {
-    Tolerance& tolerance = comparison.tolerance.emplace(flags.For(type, want_numbers.Typical()));
+    Tolerance& tolerance =
+        comparison.tolerance.emplace(flags.For(type, [&] { return want_numbers.Typical(); }));
     tolerance.absolute += rounding;
     judge.emplace(type, tolerance);
   }

@@ -11,6 +11,8 @@ namespace {
 
 using Sizes = std::span<const double>;  // Ascending.
 
+constexpr double kLargestNonFill = 10;
+
 double DefaultRelativeError(ElementType type) {
   switch (type) {
     case kF64:
@@ -42,7 +44,7 @@ std::optional<Sizes> BelowFill(Sizes sizes) {
   // It was selected or added: a tenth of all the sizes lie within a hundredth of it.
   auto first = std::ranges::lower_bound(sizes, 0.99 * median);
   int64_t crowd = std::ranges::upper_bound(sizes, 1.01 * median) - first;
-  if (median > 10 && crowd > 1 && 10 * crowd >= std::ssize(sizes)) {
+  if (median > kLargestNonFill && crowd > 1 && 10 * crowd >= std::ssize(sizes)) {
     return Sizes(sizes.begin(), first);
   }
   // It was then scaled or summed, but still stands far above the rest.
@@ -54,11 +56,12 @@ std::optional<Sizes> BelowFill(Sizes sizes) {
 
 }  // namespace
 
-Tolerance ToleranceFlags::For(ElementType real_type, double typical_size) const {
+Tolerance ToleranceFlags::For(ElementType real_type,
+                              absl::FunctionRef<double()> typical_size) const {
   Tolerance tolerance{relative.value_or(ulp ? 0 : DefaultRelativeError(real_type)),
                       absolute.value_or(0), ulp.value_or(0)};
   if (!absolute && !ulp && tolerance.relative > 0) {
-    tolerance.absolute = tolerance.relative * typical_size + SubnormalError(real_type);
+    tolerance.absolute = tolerance.relative * typical_size() + SubnormalError(real_type);
   }
   return tolerance;
 }
@@ -66,8 +69,12 @@ Tolerance ToleranceFlags::For(ElementType real_type, double typical_size) const 
 double TypicalSize(std::vector<double> sizes) {
   bool has_zero = std::ranges::count(sizes, 0.0) > 0;
   std::erase_if(sizes, [](double size) { return !std::isnormal(size); });
+  if (sizes.empty()) return 0;
+  auto middle = sizes.begin() + (std::ssize(sizes) - 1) / 2;
+  std::ranges::nth_element(sizes, middle);
+  double typical = *middle;
+  if (typical <= kLargestNonFill) return typical;  // Most results need no sorting.
   std::ranges::sort(sizes);
-  double typical = Median(sizes);
   for (std::optional<Sizes> rest = BelowFill(sizes); rest; rest = BelowFill(*rest)) {
     // A mask of zeros and fills has no size of its own.
     double below = !rest->empty() ? Median(*rest) : has_zero ? 1 : typical;

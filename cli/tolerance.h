@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "ir/element_type.h"
 
 namespace xjitc {
@@ -25,7 +26,7 @@ struct ToleranceFlags {
   // `relative` defaults by type. `absolute` defaults to `relative` times the typical size of the
   // expected values, since a sum that cancels keeps the error of its terms. With `ulp`, both
   // default to 0.
-  Tolerance For(ElementType real_type, double typical_size) const;
+  Tolerance For(ElementType real_type, absl::FunctionRef<double()> typical_size) const;
   bool is_default() const { return !relative && !absolute && !ulp; }
 };
 

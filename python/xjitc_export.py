@@ -84,7 +84,9 @@ def _name_results(module: Any, results: Any) -> None:
         return  # The positions say as much.
     attributes, key = module.operation.attributes, "mhlo.frontend_attributes"
     with module.context:
-        entries = {x.name: x.attr for x in ir.DictAttr(attributes[key])} if key in attributes else {}
+        entries = (
+            {x.name: x.attr for x in ir.DictAttr(attributes[key])} if key in attributes else {}
+        )
         for i, path in enumerate(paths):
             # Older releases of XLA print an attribute without escaping it.
             text = re.sub(r'["\\]', "'", "result" + jax.tree_util.keystr(path))

@@ -11,16 +11,16 @@ END
 array wrong.npz 'f32[2]' '{0.5, 0.5}'
 
 for generator in Ninja 'Unix Makefiles'; do
-  rm -rf b
-  cmake -B b -G "$generator" -DCMAKE_INSTALL_PREFIX=installed > /dev/null
-  cmake --build b
-  runs_model b/predict
-  ctest --test-dir b --no-tests=error -R golden
-  exits 8 'values differ' ctest --test-dir b -R wrong --output-on-failure
-  lacks 'Compiling|Linking' cmake --build b
+  rm -rf b=1
+  cmake -B b=1 -G "$generator" -DCMAKE_INSTALL_PREFIX=installed > /dev/null
+  cmake --build b=1
+  runs_model b=1/predict
+  ctest --test-dir b=1 --no-tests=error -R golden
+  exits 8 'values differ' ctest --test-dir b=1 -R wrong --output-on-failure
+  lacks 'Compiling|Linking' cmake --build b=1
   touch devices.json
-  prints 'Linking C executable predict' cmake --build b
+  prints 'Linking C executable predict' cmake --build b=1
 done
-cmake --install b
+cmake --install b=1
 prints 'two_modules_program' nm installed/lib*/libtwo-modules.a
 [[ -f installed/include/two_modules.h ]]

@@ -44,6 +44,19 @@ refuses 'differ' xjitc run narrow.hlo --compare-interpreter --rtol 3e-2
 sed -i 's/constant(10)/constant(1000)/' narrow.hlo
 refuses 'differ' xjitc run narrow.hlo --compare-interpreter
 
+# The interpreter is exact on these very arguments, since it sums in f64. Nearby ones show the noise.
+cat > lucky.hlo <<'END'
+HloModule m
+ENTRY e {
+  x = f32[5] parameter(0)
+  y = f32[5] parameter(1)
+  ROOT z = f32[] dot(x, y), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+}
+END
+array cancels.npy 'f32[5]' '{10000.1, 0.3, 0.3, -10000.1, 0.3}'
+array ones.npy 'f32[5]' '{1, 1, 1, 1, 1}'
+prints 'all match.*from f64' xjitc run lucky.hlo --compare-interpreter --inputs cancels.npy --inputs ones.npy
+
 # NaN on both sides is no pass. Arguments that avoid it are tried first.
 cat > root.hlo <<'END'
 HloModule m
