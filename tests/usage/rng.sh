@@ -42,6 +42,7 @@ ENTRY main {
 }
 END
 xjitc run kinds.hlo --seed 7 --compare-interpreter
+xjitc run kinds.hlo --seed 7 --compare-f64
 xjitc run kinds.hlo --seed 7 --interpret --outputs want.npz
 xjitc run kinds.hlo --seed 7 --expect want.npz
 refuses 'differ' xjitc run kinds.hlo --expect want.npz
