@@ -5,8 +5,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include "absl/strings/strip.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/verdict.h"
 #include "codegen/artifact/write_artifact.h"
 #include "frontend/read_group.h"
 
@@ -61,18 +63,19 @@ void AddCompilerFlags(CLI::App& app, ProgramFlags& flags) {
 }
 
 void AddCallFlags(CLI::App& app, std::vector<std::string>& inputs,
-                  std::vector<std::string>& plugins) {
+                  std::vector<std::string>& plugins, uint64_t& seed) {
   AddRepeated(app, "--inputs", inputs, "The arguments: one file of all, or a file for each")
       ->type_name("FILE");
   AddRepeated(app, "--plugin", plugins, "A shared library of custom calls and callbacks")
       ->type_name("FILE");
+  app.add_option("--seed", seed, "Of the program's `rng` ops")->type_name("N");
 }
 
 void Describe(CLI::App& app, CompileCommand& command) {
   app.description("Write objects or a library, a header and a manifest");
   app.footer(
       "Example: xjitc compile model.hlo -o out\n"
-      "         cc main.c out/*.o out/libxjitc_rt.a -Iout -lm");
+      "         cc main.c out/*.o out/libxjitc_rt.a -Iout -lm -lpthread -ldl");
   app.add_option("-o,--output", command.folder, "The folder")->required()->type_name("DIR");
   app.add_option("--name", command.program.name, "A C identifier; by default the input's stem")
       ->type_name("NAME");
@@ -85,7 +88,7 @@ void Describe(CLI::App& app, CompileCommand& command) {
 void Describe(CLI::App& app, BenchCommand& command) {
   app.description("Time a program, on random arguments unless given some");
   app.footer("Example: xjitc bench model.hlo --profile");
-  AddCallFlags(app, command.inputs, command.plugins);
+  AddCallFlags(app, command.inputs, command.plugins, command.seed);
   app.add_option("--seconds", command.seconds, "How long to measure")->check(CLI::Range(0.0, 1e6));
   app.add_flag("--profile", command.profile, "Also time each module and kernel");
   app.add_flag("--json", command.json, "Print JSON");
@@ -138,7 +141,7 @@ void Describe(CLI::App& app, OptCommand& command) {
 void Describe(CLI::App& app, RunCommand& command) {
   app.description("Compile a program and run it on arrays from files");
   app.footer("Example: xjitc run model.hlo --inputs in.npz --expect golden.npz");
-  AddCallFlags(app, command.inputs, command.plugins);
+  AddCallFlags(app, command.inputs, command.plugins, command.seed);
   app.add_option("--outputs", command.outputs, "Where to write the results")->type_name("FILE");
   auto* interpret = app.add_flag("--interpret", command.interpret, "Use the reference interpreter");
   auto* lazy = app.add_flag("--lazy", command.lazy, "Interpret it if it is small and not cached");
@@ -146,10 +149,15 @@ void Describe(CLI::App& app, RunCommand& command) {
   auto checking = [](CLI::Option* option) { return option->group("Checking"); };
   auto* expect = checking(app.add_option("--expect", command.expect, "The golden results"));
   expect->type_name("FILE");
-  checking(app.add_flag("--update", command.update, "Rewrite the golden file"))->needs(expect);
+  auto* update =
+      checking(app.add_flag("--update", command.update, "Rewrite the golden file"))->needs(expect);
   checking(app.add_flag("--compare-interpreter", command.compare_interpreter,
                         "Check against the interpreter, on random arguments unless given some"))
       ->excludes(expect, interpret, lazy);
+  checking(
+      app.add_flag("--compare-f64", command.compare_f64,
+                   "Say how far each side is from the program in f64; alone, check against it"))
+      ->excludes(update);
   auto add_tolerance = [&](const char* name, std::optional<double>& value, const char* help) {
     checking(app.add_option(name, value, help))->check(CLI::NonNegativeNumber.description(""));
   };
@@ -161,11 +169,31 @@ void Describe(CLI::App& app, RunCommand& command) {
   AddCompilerFlags(app, command.program);
 }
 
+// An empty path is most often a shell variable that was never set.
+void RefuseEmptyPaths(CLI::App& app) {
+  for (CLI::Option* option : app.get_options()) {
+    if (option->get_type_name() != "FILE" && option->get_type_name() != "DIR") continue;
+    option->check([](const std::string& path) { return path.empty() ? "the path is empty" : ""; });
+  }
+}
+
+// Not even a mistake in the flags may leave the report of an earlier pass. Parsing can stop before
+// it reaches `--junit`, so this looks for itself.
+void WithdrawReports(std::span<const char* const> words, absl::string_view reason) {
+  for (size_t i = 1; i < words.size(); ++i) {
+    absl::string_view word = words[i];
+    if (absl::ConsumePrefix(&word, "--junit=") || absl::string_view(words[i - 1]) == "--junit") {
+      WithdrawJunit(std::string(word), "xjitc", reason);
+    }
+  }
+}
+
 template <typename Command>
 void AddCommand(CLI::App& app, const std::string& name, absl::Status& outcome) {
   auto command = std::make_shared<Command>();
   CLI::App& subcommand = *app.add_subcommand(name);
   Describe(subcommand, *command);
+  RefuseEmptyPaths(subcommand);
   subcommand.callback([command, &outcome] { outcome = command->Run(); });
 }
 
@@ -193,7 +221,9 @@ int RunCommandLine(int argc, const char* const* argv) {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadUsage;
+    if (app.exit(error) == 0) return 0;
+    WithdrawReports({argv, argv + argc}, error.what());
+    return kBadUsage;
   } catch (const std::bad_alloc&) {
     outcome = Error("out of memory");
   }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/compare.h"
 #include "cli/driver.h"
+#include "cli/tolerance.h"
 
 namespace xjitc {
 
@@ -25,6 +25,7 @@ struct BenchCommand {
   ProgramFlags program;
   std::vector<std::string> inputs;
   std::vector<std::string> plugins;
+  uint64_t seed = 0;
   double seconds = 1;
   bool profile = false;
   bool json = false;
@@ -73,16 +74,20 @@ struct RunCommand {
   std::vector<std::string> inputs;
   std::string outputs;
   std::vector<std::string> plugins;
+  uint64_t seed = 0;
   bool interpret = false;
   bool lazy = false;
 
   std::string expect;
   bool compare_interpreter = false;
+  bool compare_f64 = false;
   bool update = false;
-  Tolerance tolerance;
+  ToleranceFlags tolerance;
   bool json = false;
   std::string junit;
 
+  // Whether a check runs on random arguments.
+  bool draws_arguments() const { return inputs.empty() && expect.empty(); }
   absl::Status Run() const;
 };
 

@@ -14,8 +14,8 @@
 
 #include "runtime_stub/xjitc.h"
 
-#define XJITC_ABI_VERSION 1
-#define XJITC_SYMBOL_PREFIX "xjitc_v1_"
+#define XJITC_ABI_VERSION 2
+#define XJITC_SYMBOL_PREFIX "xjitc_v2_"
 
 extern "C" {
 
@@ -48,13 +48,15 @@ struct xjitc_group {
   const xjitc_functions* functions;
   const struct xjitc_description* description;
   xjitc_options options;  // Complete. What it points to lasts only through `xjitc_create`.
-  const xjitc_callback* callbacks;  // In the order of the description's `callback_names`.
+  const xjitc_callback* callbacks;  // In the order of the description's; some may be null.
   xjitc_context* contexts;          // In the order of the description's `instances`.
   void* part_state[XJITC_PART_COUNT];
   // Whether runnable threads outnumber the CPUs, so that one that waits should not spin.
   bool is_crowded;
+  bool is_tied_to_process;  // Set by a part whose hooks the child of a `fork` must not call.
   // Atomic: how many instances neither have ended nor wait for a peer. They share the threads.
   int32_t busy_instances;
+  uint64_t run_count;  // Of those that have ended, not counting calls that were refused.
   // Of the run in progress.
   const void* const* arguments;
   void* const* results;
@@ -71,24 +73,24 @@ using xjitc_task_function = void(void* closure, int64_t task, char* thread_scrat
 // Runs tasks 0 to `task_count` - 1, which is below 2^31, and returns when all are done. Thread i
 // starts on the i-th contiguous share and then helps the others, so kernels that split an array
 // alike find it in their own cache. Only a module's function may call it, never a task.
-void xjitc_v1_parallel_for(xjitc_context* context, xjitc_task_function* task, void* closure,
+void xjitc_v2_parallel_for(xjitc_context* context, xjitc_task_function* task, void* closure,
                            int64_t task_count);
 
 // Records the message, if it is the first of this run or `xjitc_create`, and returns `status`.
-__attribute__((format(printf, 3, 4))) int32_t xjitc_v1_fail(xjitc_group* group, int32_t status,
+__attribute__((format(printf, 3, 4))) int32_t xjitc_v2_fail(xjitc_group* group, int32_t status,
                                                             const char* format, ...);
 
 // A monotonic clock, in nanoseconds.
-int64_t xjitc_v1_now();
+int64_t xjitc_v2_now();
 
-// The hooks of an optional part NAME ("cuda", "comm"), which defines them as `xjitc_v1_NAME_part`.
-// A program has that part if its code refers to any symbol that starts `xjitc_v1_NAME_`. Parts
+// The hooks of an optional part NAME ("cuda", "comm"), which defines them as `xjitc_v2_NAME_part`.
+// A program has that part if its code refers to any symbol that starts `xjitc_v2_NAME_`. Parts
 // start in the order of their slots, and end in reverse. Only `create` and `destroy` are required.
 struct xjitc_part {
   int32_t (*create)(xjitc_group* group);
   void (*destroy)(xjitc_group* group);  // Also after its own `create` failed.
   // Around a run, on the caller's thread. The hooks that take a status are always called, and give
-  // the status to go on with.
+  // the status to go on with. `end_run` also hears of a run that is refused before it begins.
   int32_t (*begin_run)(xjitc_group* group);
   int32_t (*end_run)(xjitc_group* group, int32_t status);
   // Around a module's function, on its thread.
@@ -96,6 +98,8 @@ struct xjitc_part {
   int32_t (*leave)(xjitc_context* context, int32_t status);
   // Before any part's `create`: sets `is_remote`, and keeps no state.
   int32_t (*spread)(xjitc_group* group);
+  // Last in `xjitc_create`, even if that failed before the part's own `create`.
+  int32_t (*end_create)(xjitc_group* group, int32_t status);
 };
 
 // ---- What the compiler writes ----
@@ -112,7 +116,8 @@ struct xjitc_module {
   int64_t profiled_kernel_count;
   int64_t first_instance;              // Its instances follow each other, replica-major.
   const struct xjitc_gpu_module* gpu;  // Null unless it runs on a GPU. See `cuda/abi.h`.
-  int64_t forks;                       // Whether it calls `xjitc_v1_parallel_for`.
+  int64_t forks;                       // Whether it calls `xjitc_v2_parallel_for`.
+  int64_t rng_stream;                  // See `rng_state.h`.
 };
 
 // Where an argument or result of a module's instance lies: `offset` bytes into the program's
@@ -142,6 +147,12 @@ struct xjitc_channel {
   int64_t size_bytes;
 };
 
+struct xjitc_callback_use {
+  const char* name;
+  const char* origin;   // The Python code that made it; empty if that is not known.
+  int64_t is_required;  // Whether every run reaches it.
+};
+
 // What `xjitc_program::data` points to: the program as compiled for one kind of CPU.
 struct xjitc_description {
   const char* name;
@@ -162,13 +173,16 @@ struct xjitc_description {
   int64_t instance_count;
   const xjitc_channel* channels;
   int64_t channel_count;
-  const char* const* callback_names;
+  const xjitc_callback_use* callbacks;
   int64_t callback_count;
+  xjitc_function* const* custom_calls;  // Those that the caller defines.
+  int64_t custom_call_count;
   const char* visible_devices;  // As given to the compiler; empty for all.
   int64_t threads;              // The most that a run may use, or 0 to leave that to the caller.
   int64_t thread_scratch_bytes;
   // The rest are null in a program that does not need them, which then does not link them.
   const struct xjitc_threading* threading;
+  int32_t (*check_custom_calls)(xjitc_group* group);
   const xjitc_part* parts[XJITC_PART_COUNT];
 };
 

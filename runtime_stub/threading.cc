@@ -1,18 +1,13 @@
 // Gives each instance of each module a thread, and a pool if its kernels fork. The first instance
 // runs on the caller's thread.
 
-#include <fcntl.h>
-#include <sched.h>
-#include <unistd.h>
-
-#include <cstdlib>
-
+#include "runtime_stub/cpu_count.h"
 #include "runtime_stub/instance.h"
 #include "runtime_stub/thread.h"
 #include "runtime_stub/thread_pool.h"
 #include "runtime_stub/wait.h"
 
-namespace xjitc_v1 {
+namespace xjitc_v2 {
 
 struct alignas(kCacheLineBytes) ModuleThread {
   enum Command : uint8_t { kIdle, kRun, kStop };
@@ -35,28 +30,6 @@ namespace {
 
 Patience PatienceIn(const xjitc_group& group) {
   return {.spin_nanoseconds = group.is_crowded ? 0 : 5'000, .yield_nanoseconds = 200'000};
-}
-
-// A container may see all of the machine's CPUs, but be allowed the time of only a few. 0 if not.
-int64_t CpuQuota() {
-  int file = open("/sys/fs/cgroup/cpu.max", O_RDONLY | O_CLOEXEC);
-  if (file < 0) return 0;
-  char text[64] = {};  // "QUOTA PERIOD", where the quota may be "max".
-  bool is_read = read(file, text, sizeof(text) - 1) > 0;
-  close(file);
-  char* rest = nullptr;
-  int64_t quota = std::strtol(text, &rest, 10);
-  int64_t period = std::strtol(rest, nullptr, 10);
-  return is_read && period > 0 ? (quota + period - 1) / period : 0;
-}
-
-int32_t AvailableCpus() {
-  cpu_set_t allowed;
-  int64_t count = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                      ? CPU_COUNT(&allowed)
-                      : sysconf(_SC_NPROCESSORS_ONLN);
-  int64_t quota = CpuQuota();
-  return static_cast<int32_t>(quota > 0 && quota < count ? quota : count);
 }
 
 void RunAndRetire(Instance& instance, xjitc_context& context) {
@@ -97,6 +70,8 @@ bool StartContext(Instance& instance, xjitc_context& context) {
 
 bool Start(Instance& instance) {
   int64_t count = instance.description->instance_count;
+  instance.module_threads = nullptr;
+  for (int64_t i = 0; i < count; ++i) instance.contexts[i].thread_pool = nullptr;
   auto* all = instance.Allocate<ModuleThreads>(1);
   auto* threads = instance.Allocate<ModuleThread>(count);
   if (!all || !threads) return false;
@@ -131,7 +106,7 @@ void RunContexts(Instance& instance) {
 
 }  // namespace
 
-extern "C" const xjitc_threading xjitc_v1_threading = {
+extern "C" const xjitc_threading xjitc_v2_threading = {
     .available_cpus = AvailableCpus, .start = Start, .stop = Stop, .run_contexts = RunContexts};
 
-}  // namespace xjitc_v1
+}  // namespace xjitc_v2

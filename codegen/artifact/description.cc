@@ -1,5 +1,8 @@
 #include "codegen/artifact/description.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "codegen/artifact/api_types.h"
@@ -76,8 +79,11 @@ class Describer {
     handle[0].abi_version = XJITC_ABI_VERSION;
     handle.Point(handle[0].functions, object_.Find(XJITC_SYMBOL_PREFIX "functions"));
     handle.Point(handle[0].data, descriptions.address());
-    object_.Define(ProgramSymbol(program_.name), handle.address(), sizeof(xjitc_program),
-                   ObjectBuilder::Visibility::kExported);
+    for (const std::string& symbol :
+         {ProgramSymbol(program_.name), SignedProgramSymbol(program_.name, plan_)}) {
+      object_.Define(symbol, handle.address(), sizeof(xjitc_program),
+                     ObjectBuilder::Visibility::kExported);
+    }
   }
 
  private:
@@ -91,8 +97,8 @@ class Describer {
   Address Text(const std::string& text) { return Values<char>({text.c_str(), text.size() + 1}); }
 
   // `own` and `other` are the two ends of an alias.
-  Address Arrays(const std::vector<PlannedArray>& arrays, const std::vector<std::string>& names,
-                 int64_t PlannedAlias::* own, int64_t PlannedAlias::* other) {
+  Address Arrays(const std::vector<PlannedArray>& arrays, int64_t PlannedAlias::* own,
+                 int64_t PlannedAlias::* other) {
     Table<xjitc_array> table(object_, arrays.size());
     for (size_t i = 0; i < arrays.size(); ++i) {
       const Shape& shape = arrays[i].shape;
@@ -100,7 +106,7 @@ class Describer {
                   .rank = static_cast<int32_t>(shape.rank()),
                   .size_bytes = shape.size_bytes(),
                   .alias = -1};
-      table.Point(table[i].name, Text(names[i]));
+      table.Point(table[i].name, Text(arrays[i].name));
       table.Point(table[i].dims, Values<int64_t>(shape.dims));
     }
     for (const PlannedAlias& alias : plan_.aliases) table[alias.*own].alias = alias.*other;
@@ -115,33 +121,45 @@ class Describer {
     return Values<xjitc_channel>(rows);
   }
 
-  Address CallbackNames() {
-    Table<const char*> table(object_, plan_.callbacks.size());
+  Address Callbacks() {
+    Table<xjitc_callback_use> table(object_, plan_.callbacks.size());
     for (size_t i = 0; i < plan_.callbacks.size(); ++i) {
-      table.Point(table[i], Text(plan_.callbacks[i].name));
+      table[i].is_required = plan_.callbacks[i].is_required;
+      table.Point(table[i].name, Text(plan_.callbacks[i].name));
+      table.Point(table[i].origin, Text(plan_.callbacks[i].origin));
     }
+    return table.address();
+  }
+
+  Address Functions(const std::vector<std::string>& symbols) {
+    Table<xjitc_function*> table(object_, symbols.size());
+    for (size_t i = 0; i < symbols.size(); ++i) table.Point(table[i], object_.Find(symbols[i]));
     return table.address();
   }
 
   // What every version has alike.
   void DescribeSignature(Table<xjitc_description>& table) {
-    ArrayNames names = NameArrays(plan_);
     Dims staged;
     for (const PlannedAlias& alias : plan_.aliases) {
       if (alias.needs_copy) staged.push_back(alias.argument);
     }
+    std::vector<std::string> custom_calls;
+    std::ranges::set_intersection(program_.custom_calls, external_.names,
+                                  std::back_inserter(custom_calls));
     auto share = [&](auto field, Address target) {
       for (size_t i = 0; i < program_.versions.size(); ++i) table.Point(table[i].*field, target);
     };
     using D = xjitc_description;
     share(&D::name, Text(program_.name));
-    share(&D::arguments,
-          Arrays(plan_.arguments, names.arguments, &PlannedAlias::argument, &PlannedAlias::result));
-    share(&D::results,
-          Arrays(plan_.results, names.results, &PlannedAlias::result, &PlannedAlias::argument));
+    share(&D::arguments, Arrays(plan_.arguments, &PlannedAlias::argument, &PlannedAlias::result));
+    share(&D::results, Arrays(plan_.results, &PlannedAlias::result, &PlannedAlias::argument));
     share(&D::staged_arguments, Values<int64_t>(staged));
+    if (!custom_calls.empty()) {
+      share(&D::check_custom_calls, object_.Find(XJITC_SYMBOL_PREFIX "check_custom_calls"));
+    }
     share(&D::channels, Channels());
-    share(&D::callback_names, CallbackNames());
+    share(&D::callbacks, Callbacks());
+    share(&D::custom_calls, Functions(custom_calls));
     share(&D::visible_devices, Text(absl::StrJoin(plan_.visible_devices, ",")));
     for (size_t i = 0; i < program_.versions.size(); ++i) {
       table[i] = {.argument_count = std::ssize(plan_.arguments),
@@ -149,7 +167,8 @@ class Describer {
                   .staged_argument_count = std::ssize(staged),
                   .module_count = std::ssize(plan_.modules),
                   .channel_count = std::ssize(plan_.channels),
-                  .callback_count = std::ssize(plan_.callbacks)};
+                  .callback_count = std::ssize(plan_.callbacks),
+                  .custom_call_count = std::ssize(custom_calls)};
       for (auto [slot, part] : kParts) {
         // Even instances that never talk can be spread over processes.
         bool can_spread = slot == XJITC_PART_COMM && plan_.InstanceCount() > 1;
@@ -215,7 +234,8 @@ class Describer {
                     .device_arena_bytes = emitted.device_arena_bytes,
                     .profiled_kernel_count = program_.is_profiled ? std::ssize(emitted.kernels) : 0,
                     .first_instance = description.instance_count,
-                    .forks = emitted.forks};
+                    .forks = emitted.forks,
+                    .rng_stream = planned.rng_stream};
       modules.Point(modules[m].name, Text(planned.name));
       modules.Point(modules[m].function, Reach(m, emitted.entry_symbol));
       if (!planned.host && plan_.device_kind == DeviceKind::kGpu) {

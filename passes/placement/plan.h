@@ -7,16 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "ir/shape.h"
+#include "ir/named_array.h"
 #include "ir/target.h"
 
 namespace xjitc {
 
 // An argument or a result of the group, as the caller sees it: stacked, or global.
-struct PlannedArray {
-  std::string name;  // Of the instruction that takes or gives it. Names may repeat.
-  Shape shape;
-};
+using PlannedArray = NamedArray;
 
 // Where a flat argument or result of a module lies within an array of the group.
 struct Binding {
@@ -49,6 +46,7 @@ struct PlannedModule {
   Dims devices;  // The virtual device of each instance. Empty for a host module.
   std::vector<Binding> arguments;
   std::vector<Binding> results;
+  int64_t rng_stream = 0;  // How many earlier modules draw random numbers.
 
   int64_t instance_count() const { return replicas * partitions; }
 };
@@ -61,11 +59,14 @@ struct PlannedChannel {
   Shape shape;
 };
 
-// A function that the caller must register.
+// A function that the caller registers.
 struct PlannedCallback {
   std::string name;
   std::vector<Shape> operands;  // Arrays alone.
   std::vector<Shape> results;   // With none, `xjitc run` can serve it by printing the operands.
+  std::string origin;           // The Python code that made it, if that is known.
+  // Whether every run reaches it. If not, only a run that does reach it needs it.
+  bool is_required = false;
 };
 
 struct Plan {

@@ -4,7 +4,7 @@
 #include "runtime_stub/cuda/queue.h"
 #include "runtime_stub/cuda/staging.h"
 
-namespace xjitc_v1::cuda {
+namespace xjitc_v2::cuda {
 
 struct Allocation {
   uint64_t address;
@@ -72,11 +72,23 @@ void LayOutMemory(Gpu& gpu) {
 
 }  // namespace
 
+void ContextVisit::Begin(Gpu& gpu, CUctx_st* context) {
+  is_pushed_ = gpu.Check(gpu.driver->PushContext(context), "entering");
+  capture_mode_ = Driver::kCaptureRelaxed;
+  is_relaxed_ = gpu.driver->SwapCaptureMode(&capture_mode_) == 0;
+}
+
+void ContextVisit::End(const Gpu& gpu) {
+  if (is_relaxed_) gpu.driver->SwapCaptureMode(&capture_mode_);
+  if (CUctx_st* popped; is_pushed_) gpu.driver->PopContext(&popped);
+  *this = {};
+}
+
 bool Gpu::Check(int result, const char* doing) {
   if (result == 0) return true;
   if (!ok()) return false;
   status = result == Driver::kOutOfMemory ? XJITC_OUT_OF_RESOURCES : XJITC_DEVICE_FAILED;
-  xjitc_v1_fail(owner->group, status, "GPU %d failed %s: %s", ordinal, doing,
+  xjitc_v2_fail(owner->group, status, "GPU %d failed %s: %s", ordinal, doing,
                 driver->Explain(result));
   return false;
 }
@@ -86,7 +98,7 @@ uint64_t Gpu::Allocate(int64_t size_bytes) {
   if (!ok()) return 0;
   int result = driver->Allocate(&allocation->address, size_bytes > 0 ? size_bytes : 1);
   if (result == Driver::kOutOfMemory) {
-    status = xjitc_v1_fail(owner->group, XJITC_OUT_OF_RESOURCES,
+    status = xjitc_v2_fail(owner->group, XJITC_OUT_OF_RESOURCES,
                            "GPU %d is out of memory: %s needs %ld bytes more", ordinal,
                            owner->description->module->name, size_bytes);
   }
@@ -110,11 +122,14 @@ void Gpu::Open() {
   if (!Check(driver->Device(&device, ordinal), "starting")) return;
   int architecture = ArchitectureOf(*this);
   if (ok() && architecture < module->architectures[0]) {
-    status = xjitc_v1_fail(
+    status = xjitc_v2_fail(
         owner->group, XJITC_UNSUPPORTED,
         "%s was compiled for sm_%ld and later, and GPU %d is sm_%d; add that to --gpu-arch",
         owner->group->description->name, module->architectures[0], ordinal, architecture);
   }
+  int has_time_limit = 0;
+  has_watchdog =
+      driver->DeviceAttribute(&has_time_limit, Driver::kTimeLimit, device) != 0 || has_time_limit;
   CUctx_st* retained = nullptr;
   if (!ok() || !Check(driver->RetainContext(&retained, device), "starting")) return;
   context = retained;
@@ -148,4 +163,8 @@ void Gpu::Close() {
   driver->ReleaseContext(device);
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda
+
+int32_t xjitc_v2_cuda_has_watchdog(xjitc_context* context) {
+  return xjitc_v2::cuda::GpuOf(context).has_watchdog;
+}

@@ -1,9 +1,10 @@
 #include "runtime_stub/cuda/visible_list.h"
 
-#include <cstdlib>
 #include <cstring>
 
-namespace xjitc_v1::cuda {
+#include "runtime_stub/read_integer.h"
+
+namespace xjitc_v2::cuda {
 namespace {
 
 constexpr char kSpaces[] = " \t\r\n";
@@ -20,11 +21,10 @@ int ParseList(xjitc_group* group, const char* list, int device_count, int* ordin
     next = entry + std::strcspn(entry, ",");
     const char* end = next;
     while (end > entry && std::strchr(kSpaces, end[-1])) --end;
-    char* number_end = nullptr;
-    int64_t ordinal = std::strtol(entry, &number_end, 10);
+    auto [ordinal, number_end] = ReadInteger(entry);
     bool is_number = end > entry && number_end == end;
     if (!is_number || ordinal < 0 || ordinal >= device_count) {
-      xjitc_v1_fail(group, XJITC_INVALID_ARGUMENT,
+      xjitc_v2_fail(group, XJITC_INVALID_ARGUMENT,
                     "\"%.*s\" in the visible device list \"%s\" is %s; GPUs here are numbered from "
                     "0 to %d",
                     static_cast<int>(end - entry), entry, list,
@@ -47,10 +47,7 @@ int32_t AssignOrdinals(xjitc_group* group, int device_count, Gpu* gpus) {
   int visible_count = ParseList(group, group->options.visible_devices, device_count, ordinals);
   if (visible_count < 0) return XJITC_INVALID_ARGUMENT;
   // Processes that each run a part of the program may each be on a machine of their own.
-  bool is_spread = false;
-  for (int64_t i = 0; i < description.instance_count; ++i) {
-    is_spread |= group->contexts[i].is_remote;
-  }
+  bool is_spread = IsSpread(*group);
   int64_t needed_count = 0;
   for (int64_t i = 0; i < description.instance_count; ++i) {
     if (!gpus[i].module) continue;
@@ -60,10 +57,10 @@ int32_t AssignOrdinals(xjitc_group* group, int device_count, Gpu* gpus) {
     if (device < visible_count) gpus[i].ordinal = ordinals[device];
   }
   if (needed_count <= visible_count) return XJITC_OK;
-  return xjitc_v1_fail(group, XJITC_UNSUPPORTED,
+  return xjitc_v2_fail(group, XJITC_UNSUPPORTED,
                        "%s needs %ld GPUs, but can see only %d; compile it with that device count, "
                        "so that its modules share them",
                        description.name, needed_count, visible_count);
 }
 
-}  // namespace xjitc_v1::cuda
+}  // namespace xjitc_v2::cuda

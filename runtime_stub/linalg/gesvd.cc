@@ -8,7 +8,7 @@
 #include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/rotation.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 // Reflectors, as `householder.h` stores them.
@@ -147,11 +147,12 @@ bool Decompose(const Problem<T>& problem) {
   std::fill_n(values, n, scale);
   if (std::isnan(scale) || left.vectors.rows < n) return false;
 
-  Bidiagonal<T> bidiagonal = {n,
-                              values,
-                              problem.template Output<Real<T>>(7),
-                              {kernels, wants_vectors ? problem.Output(10) : nullptr, v.rows},
-                              {kernels, wants_vectors ? problem.Output(11) : nullptr, v.rows}};
+  Bidiagonal<T> bidiagonal = {
+      n,
+      values,
+      problem.template Output<Real<T>>(7),
+      {kernels, Side::kLeft, wants_vectors ? problem.Output(10) : nullptr, v.rows},
+      {kernels, Side::kRight, wants_vectors ? problem.Output(11) : nullptr, v.rows}};
   bidiagonal.Reduce(kernels, left, right, problem.Output(6));
   if (!bidiagonal.Diagonalize()) return false;
   bidiagonal.Sort(u.Block(0, 0, v.rows, v.rows), v);
@@ -164,10 +165,10 @@ bool Decompose(const Problem<T>& problem) {
 
 }  // namespace
 
-extern "C" int xjitc_v1_linalg_gesvd(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_gesvd(const xjitc_call* call) {
   return SolveBatch(call, [](auto problem) {
     *problem.template Output<int32_t>(1) = Decompose(problem) ? 0 : 1;
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -8,7 +8,7 @@
 #include "runtime_stub/linalg/kernels.h"
 #include "runtime_stub/linalg/routines.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 
 inline bool HasOption(const xjitc_call& call, const char* option) {
   return std::strstr(call.backend_config, option) != nullptr;
@@ -37,6 +37,7 @@ template <typename T>
 Kernels<T> KernelsOf(const xjitc_call& call) {
   Kernels<T> kernels = Kernels<T>::For(InstructionSetOf(call));
   kernels.context = static_cast<xjitc_context*>(call.user_data);
+  kernels.scratch = kernels.context->thread_scratch;
   return kernels;
 }
 
@@ -117,4 +118,4 @@ int SolveBatch(const xjitc_call* call, auto solve) {
   return XJITC_OK;
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

@@ -10,7 +10,7 @@
 #include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/rotation.h"
 
-namespace xjitc_v1::linalg {
+namespace xjitc_v2::linalg {
 namespace {
 
 // a = H^H a H. That is a - v w^H - w v^H, where p = tau a v and w = p - (tau / 2) (p^H v) v. The
@@ -158,10 +158,11 @@ bool Decompose(const Problem<T>& problem) {
   std::fill_n(values, a.rows, scale);
   if (std::isnan(scale)) return false;
 
-  Tridiagonal<T> tridiagonal = {a.rows,
-                                values,
-                                problem.template Output<Real<T>>(6),
-                                {kernels, problem.Output(7), wants_vectors ? a.rows : 0}};
+  Tridiagonal<T> tridiagonal = {
+      a.rows,
+      values,
+      problem.template Output<Real<T>>(6),
+      {kernels, Side::kRight, problem.Output(7), wants_vectors ? a.rows : 0}};
   tridiagonal.ReduceFrom(kernels, a, tau, problem.Output(5));
   if (!tridiagonal.Diagonalize()) return false;
   tridiagonal.Sort(wants_vectors ? vectors : Matrix<T>());
@@ -172,10 +173,10 @@ bool Decompose(const Problem<T>& problem) {
 
 }  // namespace
 
-extern "C" int xjitc_v1_linalg_syevd(const xjitc_call* call) {
+extern "C" int xjitc_v2_linalg_syevd(const xjitc_call* call) {
   return SolveBatch(call, [](auto problem) {
     *problem.template Output<int32_t>(2) = Decompose(problem) ? 0 : 1;
   });
 }
 
-}  // namespace xjitc_v1::linalg
+}  // namespace xjitc_v2::linalg

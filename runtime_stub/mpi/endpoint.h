@@ -4,9 +4,11 @@
 
 #include "runtime_stub/comm/cluster.h"
 #include "runtime_stub/instance.h"
+#include "runtime_stub/mpi/assembly.h"
+#include "runtime_stub/mpi/digest.h"
 #include "runtime_stub/mpi/line.h"
 
-namespace xjitc_v1::comm {
+namespace xjitc_v2::comm {
 
 using mpi::Line;
 
@@ -36,14 +38,17 @@ struct Endpoint {
 
 struct ClusterState {
   Instance* instance;
-  MPI_Comm world;
-  MPI_Comm groups;  // The parent of the groups' communicators, with tags of its own.
-  int* ranks;       // Of each context.
+  mpi::Assembly* assembly;  // Null until all ranks have created their instance.
+  MPI_Comm world;           // The assembly's.
+  MPI_Comm groups;          // The parent of the groups' communicators, with tags of its own.
+  int* ranks;               // Of each context.
   Endpoint* endpoints;
+  mpi::ArgumentDigest* digests;
+  bool is_called_off;  // Whether the vote before the run in progress has failed.
 };
 
 inline Endpoint& EndpointOf(ClusterState& state, const xjitc_context& context) {
   return state.endpoints[&context - state.instance->contexts];
 }
 
-}  // namespace xjitc_v1::comm
+}  // namespace xjitc_v2::comm
