@@ -18,6 +18,16 @@ for page in commands c-api build-rules jax; do
 done
 for page in commands c-api build-rules; do (cd $page && bash -eux ../$page.sh); done
 
-python() { "${XJITC_PYTHON:-python3}" "$@"; }
+python() { "$interpreter" "$@"; }
 export -f python
-if python -c 'import jax.numpy' 2> /dev/null; then (cd jax && bash -eux ../jax.sh); fi
+export interpreter=${XJITC_PYTHON:-python3}
+python -c 'import jax.numpy' 2> /dev/null || exit 0
+(cd jax && bash -eux ../jax.sh)
+
+# The README's example, with each release of JAX at hand.
+to_script <(sed -n '/^With your own model/,/^Or from CMake/p' "$source/README.md") > readme.sh
+for interpreter in "$interpreter" ${XJITC_OTHER_PYTHONS:-}; do
+  rm -rf model.* out a.out
+  PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$source/python bash -eux readme.sh
+  runs_model ./a.out
+done
