@@ -15,6 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "ir/aliases.h"
 #include "ir/interpreter/interpreter.h"
+#include "ir/layout.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/collective_groups.h"
 #include "passes/placement/communication.h"
@@ -43,6 +44,17 @@ Literal ReadPart(const Literal& whole, const Binding& binding, int64_t instance,
                       part.mutable_bytes().begin() + run * run_bytes);
   }
   return part;
+}
+
+// `array` with its bytes in the order that `layout` states, and back.
+Literal ToLayout(const Literal& array, const Shape& layout) {
+  return array.Transposed(MemoryOrder(layout)).Reinterpret(array.shape());
+}
+
+Literal FromLayout(const Literal& array, const Shape& layout) {
+  Dims order = MemoryOrder(layout);
+  return array.Reinterpret(Shape::Array(layout.type, Pick(layout.dims, order)))
+      .Transposed(InversePermutation(order));
 }
 
 struct Letter {
@@ -257,12 +269,24 @@ class Instance final : public Environment {
         .initial_results = Literal(op.shape).Arrays(),
         .replica = static_cast<int32_t>(number_ / planned_.partitions),
         .partition = static_cast<int32_t>(number_ % planned_.partitions)};
+    const auto* custom = IsCallback(op) ? nullptr : &op.as<CustomCallAttrs>();
+    bool has_layouts = custom && custom->operand_layout_constraints;
+    if (has_layouts) {
+      if (*custom->operand_layout_constraints != inputs.shape().elements) {
+        return ErrorAt(op, "has `operand_layout_constraints` that are not its operands' shapes");
+      }
+      std::ranges::transform(call.operands,
+                             Shape::Tuple(*custom->operand_layout_constraints).Arrays(),
+                             call.operands.begin(), ToLayout);
+    }
     for (auto [result, operand] : AliasedArrays(op, inputs.shape())) {
       call.initial_results[result] =
           call.operands[operand].Reinterpret(call.function.results[result]);
     }
     ASSIGN_OR_RETURN(Literals results, world_.serve(call));
     CHECK(Literal::Tuple(results).shape() == Shape::Tuple(call.function.results));
+    if (has_layouts)
+      std::ranges::transform(results, op.shape.Arrays(), results.begin(), FromLayout);
     return Fill(op.shape, results);
   }
 
