@@ -64,7 +64,10 @@ class Decoder {
         encoding_(encoding),
         errors_(source_) {}
 
-  const absl::Status& syntax_error() const { return errors_.status(); }
+  // Unless the file is well formed as some message.
+  absl::Status syntax_error() const {
+    return is_well_formed_ ? absl::OkStatus() : errors_.status();
+  }
 
   // An empty message if the file is not a `Message`.
   template <typename Message>
@@ -75,6 +78,7 @@ class Decoder {
     parser.RecordErrorsTo(&errors_);
     bool ok = encoding_ == ProtoEncoding::kText ? parser.ParseFromString(source_->text, &message)
                                                 : message.ParseFromString(source_->text);
+    is_well_formed_ |= ok;
     return ok ? std::move(message) : Message();
   }
 
@@ -82,6 +86,7 @@ class Decoder {
   std::shared_ptr<const Source> source_;
   ProtoEncoding encoding_;
   TextErrors errors_;
+  bool is_well_formed_ = false;
 };
 
 proto::HloModuleGroup GroupOf(proto::HloModule&& module) {

@@ -98,6 +98,8 @@ constexpr Pass kPipeline[] = {
 absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions& options,
                  const PipelineOptions& pipeline) {
   bool is_optimized = HasKernels(module);
+  // A kernel that came in malformed is no fault of the first pass.
+  if (pipeline.verify_each) RETURN_IF_ERROR(CheckKernels(module, options));
   for (const Pass& pass : passes) {
     if (is_optimized && pass.input == kUnoptimized) continue;
     auto start = std::chrono::steady_clock::now();

@@ -151,9 +151,12 @@ class NestMaker {
     auto [entry, is_new] = elements_.try_emplace({id, guard, index});
     if (!is_new) return entry->second;
     const Instruction& op = kernel_[id];
-    if (is_limited_)
+    // Fusion ends a kernel where the index grows too intricate, so a parameter may be past the
+    // limit.
+    if (is_limited_ && op.opcode != kParameter) {
       is_over_limit_ |= elements_.size() > kMaxBuiltElements ||
                         IsTooIntricate(kernel_, op, index, kIntricacySlack);
+    }
     if (is_over_limit_) {
       for (const Shape& array : op.shape.Leaves()) entry->second.push_back(Zero(array.type));
       return entry->second;

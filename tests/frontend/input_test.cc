@@ -91,7 +91,8 @@ TEST(Input, SkipsTheFieldsThatCannotChangeAResult) {
 }
 
 TEST(Input, AsksWhichOfTwoReadingsIsMeant) {
-  std::string both = ModuleProto() + Wrapped(1, ModuleProto());
+  std::string nameless = ModuleProto().substr(Wrapped(1, "m").size());
+  std::string both = Wrapped(1, ModuleProto()) + nameless;
   EXPECT_THAT(Reading(both), HasSubstr("reads both as an HloModuleProto and as an HloProto"));
   EXPECT_THAT(Reading(both, "HloModuleProto"), HasSubstr("negate(x)"));
 }
@@ -116,7 +117,8 @@ TEST(Input, NamesWhatIsNotHlo) {
   EXPECT_THAT(Reading("ML\xEFR\x01StableHLO_v1"), HasSubstr("as_serialized_hlo_module_proto"));
   EXPECT_THAT(Reading("PK\x03\x04"), HasSubstr("neither HLO text nor a whole proto"));
   EXPECT_THAT(Reading("\n\x1B[1m"s + kText), HasSubstr("line 2 has the control character 0x1b"));
-  EXPECT_THAT(Reading("node { name: 'relu' }"), HasSubstr("this proto holds no module"));
+  EXPECT_THAT(Reading("node { name: 'relu' }"), HasSubstr("has no field named \"node\""));
+  EXPECT_THAT(Reading("name: 'relu'"), HasSubstr("this proto holds no module"));
   EXPECT_THAT(Reading(kText, "onnx"), HasSubstr("`onnx` is not an input format"));
 }
 
@@ -140,7 +142,9 @@ TEST(Input, RefusesDeepNestingWithoutRunningOutOfStack) {
                              {"main ", "{ x = f32[] call(), to_apply="}}) {
     EXPECT_THAT(Reading(start + Repeated(step, kDepth)), HasSubstr("nest deeper than the limit"));
   }
-  EXPECT_THAT(Reading("name: 'm' " + Repeated("unknown { ", kDepth)), HasSubstr("recursion limit"));
+  EXPECT_THAT(
+      Reading("name: 'm' host_program_shape { result { " + Repeated("tuple_shapes { ", kDepth)),
+      HasSubstr("recursion limit"));
 }
 
 TEST(Input, NamesTheLimitThatIsPassed) {
