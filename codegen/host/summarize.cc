@@ -32,8 +32,9 @@ void AddWork(const Module& module, const Computation& kernel, KernelSummary& sum
     if (!IsElementwise(op.opcode) && !IsReduction(op.opcode)) continue;
     int64_t terms =
         KindOfKernel(kernel) == KernelKind::kScan ? 1 : Product(ReducedDims(kernel, op));
-    summary.flops += static_cast<double>(FirstResult(op).element_count()) *
-                     static_cast<double>(IsContraction(op.opcode) ? 2 * terms : terms);
+    summary.flops +=
+        static_cast<double>(FirstResult(op).element_count()) *
+        static_cast<double>(IsContraction(op.opcode) || op.opcode == kFma ? 2 * terms : terms);
   }
 }
 

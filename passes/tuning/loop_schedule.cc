@@ -223,13 +223,19 @@ void PlanLookups(const Nest& nest, const CpuTarget& target, LoopSchedule& schedu
 }  // namespace
 
 LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes) {
+  // An axis that can hold the lanes asked for comes first, so that stored choices outlive
+  // estimates.
+  auto rank = [&](int axis) {
+    bool is_too_short = lanes > (axis < 0 ? 1 : LanesWithin(2 * nest.axes[axis].extent - 1));
+    return std::pair(is_too_short, LoopCoster(nest, target, axis).Estimate().cycles);
+  };
   int best_axis = -1;
-  double best_cycles = LoopCoster(nest, target, -1).Estimate().cycles;
+  std::pair best_rank = rank(-1);
   for (int axis : nest.List(lanes == 1 ? 0 : nest.LoopAxes())) {
     if (!CanGoAlongLanes(nest, axis)) continue;
-    if (double cycles = LoopCoster(nest, target, axis).Estimate().cycles; cycles <= best_cycles) {
+    if (std::pair own = rank(axis); own <= best_rank) {
       best_axis = axis;
-      best_cycles = cycles;
+      best_rank = own;
     }
   }
   LoopCoster coster(nest, target, best_axis);

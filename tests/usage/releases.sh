@@ -10,6 +10,19 @@ ENTRY main {
 END
 prints '\{3\}' xjitc run stored.hlo
 
+# Stored lanes hold, though the estimates would now take one element at a time.
+cat > lanes.hlo <<'END'
+kernel {
+  x = f32[40] parameter(0)
+  ROOT picked = f32[6] slice(x), slice={[0:40:7]}
+}
+ENTRY main {
+  x = f32[40] iota(), iota_dimension=0
+  ROOT y = f32[6] fusion(x), kind=kLoop, calls=kernel, backend_config={"xjitc":{"lanes":[8]}}
+}
+END
+prints '\{0, 7, 14, 21, 28, 35\}' xjitc run lanes.hlo
+
 # Only the public functions of the runtime lack the version in their names.
 for name in wide pair; do xjitc compile $name.hlo --emit static -o new; done
 version=$(sed -n 's/.*"abi_version": \([0-9]*\).*/\1/p' new/pair.json)
