@@ -14,14 +14,18 @@ prints '\{3\}' xjitc run stored.hlo
 cat > lanes.hlo <<'END'
 kernel {
   x = f32[40] parameter(0)
-  ROOT picked = f32[6] slice(x), slice={[0:40:7]}
+  a = f32[6] slice(x), slice={[0:40:7]}
+  b = f32[6] slice(x), slice={[1:40:7]}
+  c = f32[6] slice(x), slice={[2:40:7]}
+  ab = f32[6] add(a, b)
+  ROOT sum = f32[6] add(ab, c)
 }
 ENTRY main {
   x = f32[40] iota(), iota_dimension=0
   ROOT y = f32[6] fusion(x), kind=kLoop, calls=kernel, backend_config={"xjitc":{"lanes":[8]}}
 }
 END
-prints '\{0, 7, 14, 21, 28, 35\}' xjitc run lanes.hlo
+prints '\{3, 24, 45, 66, 87, 108\}' xjitc run lanes.hlo
 
 # Only the public functions of the runtime lack the version in their names.
 for name in wide pair; do xjitc compile $name.hlo --emit static -o new; done
