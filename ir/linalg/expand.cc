@@ -101,9 +101,16 @@ Tensor ExpandOpcode(const Use& use) {
 
 // Each function below gives the results of a custom call, or none if its operands do not fit.
 
+// LAPACK leaves the other triangle as it was.
 Tensors Potrf(Use& use) {
   if (!use.Takes("Tnn")) return {};
-  return Cholesky(use, use.operands[0], use.IsLower());
+  Tensor a = use.operands[0];
+  bool lower = use.IsLower();
+  Tensors results = Cholesky(use, a, lower);
+  Tensor rows = Positions(a, -2);
+  Tensor columns = Positions(a, -1);
+  results[0] = Select(lower ? rows < columns : columns < rows, a, results[0]);
+  return results;
 }
 
 Tensors Trsm(Use& use) {
