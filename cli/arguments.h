@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "ir/error.h"
-#include "ir/literal.h"
-#include "passes/placement/plan.h"
+#include "ir/hlo/literal.h"
+#include "ir/program/plan.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "ir/literal.h"
+#include "ir/hlo/literal.h"
 
 namespace xjitc {
 

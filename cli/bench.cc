@@ -20,7 +20,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 struct KernelTime {
-  KernelSummary kernel;
+  StepSummary kernel;
   double seconds = 0;  // In one run of the program, as are the calls.
   double calls = 0;
 
@@ -99,10 +99,10 @@ std::vector<ModuleTime> ReadProfile(const xjitc_group& group, const Artifact& ar
   return modules;
 }
 
-absl::StatusOr<Measurement> Measure(const BenchCommand& command, Driver& driver, PlacedGroup placed,
-                                    const std::vector<Literal>& arguments, Profiling profiling) {
+absl::StatusOr<Measurement> Measure(const BenchCommand& command, const CompileOptions& options,
+                                    PlacedGroup placed, const std::vector<Literal>& arguments) {
   Plan plan = placed.plan;
-  ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed), profiling));
+  ASSIGN_OR_RETURN(Artifact artifact, CompilePlaced(std::move(placed), options));
   ShowProgress("");
   ASSIGN_OR_RETURN(Execution execution,
                    Execution::Create(artifact, plan, arguments, Printing::kOff, command.seed));
@@ -120,7 +120,7 @@ std::string Duration(double seconds) {
                      : absl::StrFormat("%.3f s", seconds);
 }
 
-std::string SourceOps(const KernelSummary& kernel) {
+std::string SourceOps(const StepSummary& kernel) {
   constexpr size_t kShown = 6;
   std::span<const std::string> ops = kernel.source_ops;
   if (ops.size() <= kShown) return absl::StrJoin(ops, " ");
@@ -184,12 +184,12 @@ absl::Status BenchCommand::Run() const {
   ASSIGN_OR_RETURN(std::vector<Literal> arguments, inputs.empty()
                                                        ? RandomArguments(placed.plan)
                                                        : GivenArguments(inputs, placed.plan));
-  ASSIGN_OR_RETURN(Measurement measured,
-                   Measure(*this, driver, placed, arguments, Profiling::kOff));
+  ASSIGN_OR_RETURN(Measurement measured, Measure(*this, driver.options(), placed, arguments));
   measured.modules.clear();
   if (profile) {
-    ASSIGN_OR_RETURN(Measurement profiled,
-                     Measure(*this, driver, std::move(placed), arguments, Profiling::kOn));
+    CompileOptions options = driver.options();
+    options.profile = true;
+    ASSIGN_OR_RETURN(Measurement profiled, Measure(*this, options, std::move(placed), arguments));
     measured.modules = std::move(profiled.modules);
   }
   return Print(json ? ToJson(measured) : ToText(measured));

@@ -1,8 +1,8 @@
 // `xjitc cache`: shows or empties the cache.
 
-#include "cli/cache_store.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "compiler/cache_store.h"
 
 namespace xjitc {
 

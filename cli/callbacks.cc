@@ -10,8 +10,8 @@
 #include "absl/strings/str_cat.h"
 #include "cli/array_text.h"
 #include "cli/console.h"
-#include "codegen/artifact/api_types.h"
-#include "codegen/artifact/loaded_artifact.h"
+#include "codegen/host/api_types.h"
+#include "compiler/loaded_artifact.h"
 #include "passes/placement/callbacks.h"
 #include "runtime_stub/xla_ffi.h"
 

@@ -5,8 +5,8 @@
 #include "cli/arguments.h"
 #include "cli/callbacks.h"
 #include "frontend/match_arrays.h"
-#include "ir/interpreter/element.h"
-#include "passes/widen_to_f64.h"
+#include "ir/reference/element.h"
+#include "passes/input/widen_to_f64.h"
 
 namespace xjitc {
 namespace {
@@ -63,7 +63,7 @@ absl::StatusOr<Verdict> Check::Judge(const Arrays& results) {
 // may be lucky, so further ones start from arguments that are rounded otherwise.
 absl::Status Check::AllowForRounding(const Arrays& results, Verdict& verdict) const {
   constexpr int kMaxRuns = 8;
-  ASSIGN_OR_RETURN(PlacedGroup placed, PlaceGroup(group_, driver_.config()));
+  ASSIGN_OR_RETURN(PlacedGroup placed, PlaceGroup(group_, driver_.options().config));
   Arrays sample = expected_;
   std::vector<double> allowances(results.size());
   for (int run = 0; run < kMaxRuns && !verdict.passed(); ++run) {
@@ -99,7 +99,7 @@ absl::Status Check::EvaluateInF64() {
   if (!exact_.empty()) return absl::OkStatus();
   ModuleGroup wide = group_;
   for (Module& module : wide.modules) WidenToF64(module);
-  ASSIGN_OR_RETURN(PlacedGroup placed, PlaceGroup(std::move(wide), driver_.config()));
+  ASSIGN_OR_RETURN(PlacedGroup placed, PlaceGroup(std::move(wide), driver_.options().config));
   Arrays arguments;
   for (const Literal& argument : arguments_) {
     arguments.push_back(interpreter::ConvertArray(argument, WideType(argument.shape().type)));

@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/verdict.h"
-#include "codegen/artifact/write_artifact.h"
+#include "compiler/write_artifact.h"
 #include "frontend/read_group.h"
 
 namespace xjitc {

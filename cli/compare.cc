@@ -5,7 +5,7 @@
 #include <complex>
 
 #include "cli/array_text.h"
-#include "ir/float_format.h"
+#include "ir/hlo/float_format.h"
 
 namespace xjitc {
 namespace {

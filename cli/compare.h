@@ -6,7 +6,7 @@
 #include <string>
 
 #include "cli/tolerance.h"
-#include "ir/literal.h"
+#include "ir/hlo/literal.h"
 
 namespace xjitc {
 

@@ -3,14 +3,14 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/depfile.h"
-#include "codegen/artifact/write_artifact.h"
+#include "compiler/write_artifact.h"
 
 namespace xjitc {
 
 absl::Status CompileCommand::Run() const {
   Driver driver(program);
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed)));
+  ASSIGN_OR_RETURN(Artifact artifact, CompilePlaced(std::move(placed), driver.options()));
   OutputFiles files;
   RETURN_IF_ERROR(files.MakeFolder(folder));
   ASSIGN_OR_RETURN(std::string main_file, WriteArtifact(artifact, emit, folder, files));

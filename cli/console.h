@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "ir/error.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 

@@ -1,4 +1,4 @@
-// Chains the stages of the compiler. Each command runs them as far as it needs.
+// Reads the files that a command names, and hands them to the stages of the compiler.
 
 #pragma once
 
@@ -6,10 +6,8 @@
 #include <vector>
 
 #include "cli/timeline.h"
-#include "codegen/artifact/artifact.h"
-#include "frontend/config.h"
-#include "passes/pipeline.h"
-#include "passes/placement/place_group.h"
+#include "compiler/cache_store.h"
+#include "compiler/stages.h"
 
 namespace xjitc {
 
@@ -28,11 +26,9 @@ struct ProgramFlags {
   std::vector<std::string> FilesRead() const;
 };
 
-enum class Profiling : uint8_t { kOff, kOn };
-
 class Driver {
  public:
-  explicit Driver(ProgramFlags flags) : flags_(std::move(flags)), timeline_(flags_.time_passes) {}
+  explicit Driver(ProgramFlags flags);
 
   // Reads the config and the inputs, which may be any valid HLO.
   absl::StatusOr<ModuleGroup> Parse();
@@ -41,32 +37,17 @@ class Driver {
   absl::StatusOr<PlacedGroup> Place();
   absl::StatusOr<PlacedGroup> Place(ModuleGroup group);  // After `Read`.
 
-  // One for each CPU that `--cpu` lists, the most capable first.
-  absl::StatusOr<std::vector<CpuTarget>> Cpus() const;
-  // Runs the named passes on modules that are not placed.
-  absl::Status RunNamedPasses(ModuleGroup& group, const std::vector<std::string>& names);
-  absl::Status Optimize(PlacedGroup& placed, const CpuTarget& cpu);
-  // Optimizes each module and emits it. `version` tells apart the symbols for different CPUs.
-  absl::StatusOr<std::vector<EmittedModule>> Emit(PlacedGroup placed, const CpuTarget& cpu,
-                                                  size_t version = 0,
-                                                  Profiling profiling = Profiling::kOff);
-  // All that follows placement, unless the cache has the result.
-  absl::StatusOr<Artifact> Compile(PlacedGroup placed, Profiling profiling = Profiling::kOff);
-  bool IsCached(const PlacedGroup& placed) const;
-
-  const Config& config() const { return config_; }
+  // For the later stages, once one of those has run.
+  const CompileOptions& options() const { return options_; }
   Timeline& timeline() { return timeline_; }
 
  private:
-  absl::StatusOr<std::string> Name() const;
-  absl::StatusOr<Artifact> CompileAfresh(PlacedGroup placed, Profiling profiling);
-  absl::StatusOr<std::string> CacheKey(const PlacedGroup& placed, Profiling profiling) const;
-  PassOptions OptionsFor(const CpuTarget& cpu, bool is_host) const;
-  PipelineOptions Instrumentation();
+  absl::StatusOr<std::vector<Source>> ReadFiles();
 
   ProgramFlags flags_;
   Timeline timeline_;
-  Config config_;
+  CacheStore cache_;
+  CompileOptions options_;
 };
 
 }  // namespace xjitc

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "cli/arguments.h"
-#include "codegen/artifact/loaded_artifact.h"
+#include "compiler/loaded_artifact.h"
 #include "runtime_stub/dispatch.h"
 
 namespace xjitc {

@@ -7,6 +7,7 @@
 
 #include "cli/callbacks.h"
 #include "codegen/artifact/artifact.h"
+#include "ir/program/plan.h"
 #include "runtime_stub/abi.h"
 
 namespace xjitc {

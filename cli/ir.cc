@@ -2,12 +2,13 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "codegen/emit_module.h"
 #include "codegen/llvm/compile.h"
 #include "frontend/output_files.h"
 #include "frontend/proto_writer.h"
-#include "ir/dot_graph.h"
-#include "ir/printer.h"
-#include "ir/signature.h"
+#include "ir/hlo/dot_graph.h"
+#include "ir/hlo/printer.h"
+#include "ir/hlo/signature.h"
 
 namespace xjitc {
 namespace {
@@ -37,8 +38,7 @@ Text Partitioned(Driver& driver, const std::string& format) {
 
 Text Optimized(Driver& driver, const std::string& format) {
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  ASSIGN_OR_RETURN(std::vector<CpuTarget> cpus, driver.Cpus());
-  RETURN_IF_ERROR(driver.Optimize(placed, cpus[0]));
+  RETURN_IF_ERROR(OptimizeModules(placed, driver.options()));
   return WritePlaced(std::move(placed), format);
 }
 
@@ -54,19 +54,33 @@ Text DeviceAssignment(Driver& driver, const std::string& format) {
   return text;
 }
 
-// A stage that `kShow` takes from each emitted module.
-template <std::string (*kShow)(EmittedModule&)>
-Text Emitted(Driver& driver, const std::string& format) {
+// A stage that `kShow` takes from each module of the program, as made for the most capable CPU.
+template <Text (*kShow)(const Program&, size_t module)>
+Text EachModule(Driver& driver, const std::string& format) {
   if (format != "text") return Error("this stage is not HLO, so its only format is text");
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  ASSIGN_OR_RETURN(std::vector<CpuTarget> cpus, driver.Cpus());
-  ASSIGN_OR_RETURN(std::vector<EmittedModule> modules, driver.Emit(std::move(placed), cpus[0]));
+  ASSIGN_OR_RETURN(Program program, BuildProgram(std::move(placed), driver.options()));
   std::string text;
-  for (EmittedModule& module : modules) text += kShow(module);
+  for (size_t i = 0; i < program.entries[0].plan.modules.size(); ++i) {
+    ASSIGN_OR_RETURN(std::string shown, kShow(program, i));
+    text += shown;
+  }
   return text;
 }
 
-std::string Buffers(EmittedModule& module) { return module.buffers; }
+Text Kernels(const Program& program, size_t module) {
+  return KernelsToText(program.entries[0].versions[0].modules[module]);
+}
+
+Text Buffers(const Program& program, size_t module) {
+  return program.entries[0].versions[0].modules[module].plan.ToString();
+}
+
+template <std::string (*kShow)(EmittedModule&)>
+Text Emitted(const Program& program, size_t module) {
+  ASSIGN_OR_RETURN(EmittedModule emitted, EmitModule(program, program.entries[0], 0, module));
+  return kShow(emitted);
+}
 
 template <CodeFormat kFormat>
 std::string Code(EmittedModule& module) {
@@ -81,7 +95,7 @@ std::string LlvmIr(EmittedModule& module) {
 std::string PtxOf(EmittedModule& module) { return module.ptx; }
 
 Text Ptx(Driver& driver, const std::string& format) {
-  ASSIGN_OR_RETURN(std::string text, Emitted<PtxOf>(driver, format));
+  ASSIGN_OR_RETURN(std::string text, EachModule<Emitted<PtxOf>>(driver, format));
   if (text.empty()) return Error("no kernel runs on a GPU").Hint("--device gpu compiles for one");
   return text;
 }
@@ -96,9 +110,10 @@ constexpr Stage kStages[] = {
     {"partitioned", Partitioned},
     {"device-assignment", DeviceAssignment},
     {"optimized", Optimized},
-    {"buffers", Emitted<Buffers>},
-    {"llvm", Emitted<LlvmIr>},
-    {"asm", Emitted<Code<CodeFormat::kAssembly>>},
+    {"kernels", EachModule<Kernels>},
+    {"buffers", EachModule<Buffers>},
+    {"llvm", EachModule<Emitted<LlvmIr>>},
+    {"asm", EachModule<Emitted<Code<CodeFormat::kAssembly>>>},
     {"ptx", Ptx},
 };
 

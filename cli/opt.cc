@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "ir/printer.h"
+#include "ir/hlo/printer.h"
 
 namespace xjitc {
 
@@ -11,7 +11,7 @@ absl::Status OptCommand::Run() const {
   flags.verify_passes = true;
   Driver driver(std::move(flags));
   ASSIGN_OR_RETURN(ModuleGroup group, driver.Read());
-  RETURN_IF_ERROR(driver.RunNamedPasses(group, passes));
+  RETURN_IF_ERROR(RunNamedPasses(group, passes, driver.options()));
   return Print(ToText(group));
 }
 

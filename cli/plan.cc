@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "passes/placement/plan_formats.h"
+#include "ir/program/plan_formats.h"
 
 namespace xjitc {
 

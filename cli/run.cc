@@ -18,11 +18,11 @@ using Arrays = std::vector<Literal>;
 absl::StatusOr<Arrays> Evaluate(const RunCommand& command, Driver& driver, PlacedGroup placed,
                                 const Arrays& arguments) {
   if (command.interpret ||
-      (command.lazy && IsQuickerToInterpret(placed) && !driver.IsCached(placed))) {
+      (command.lazy && IsQuickerToInterpret(placed) && !IsCached(placed, driver.options()))) {
     return InterpretGroup(placed, arguments, InterpreterCallbacks(Printing::kOn), command.seed);
   }
   Plan plan = placed.plan;
-  ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed)));
+  ASSIGN_OR_RETURN(Artifact artifact, CompilePlaced(std::move(placed), driver.options()));
   ASSIGN_OR_RETURN(Execution execution,
                    Execution::Create(artifact, plan, arguments, Printing::kOn, command.seed));
   driver.timeline().Finished("load");

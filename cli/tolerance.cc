@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "ir/float_format.h"
+#include "ir/hlo/float_format.h"
 
 namespace xjitc {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "ir/element_type.h"
+#include "ir/hlo/element_type.h"
 
 namespace xjitc {
 

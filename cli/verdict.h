@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/compare.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 

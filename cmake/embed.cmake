@@ -1,6 +1,6 @@
 # cmake -DOUTPUT=FILE.cc -DFILES=NAME=PATH;... -P embed.cmake
 #
-# Writes the definition of `RuntimeFiles` (see codegen/artifact/runtime_files.h). The assembler
+# Writes the definition of `RuntimeFiles` (see compiler/runtime_files.h). The assembler
 # reads the files themselves; their hashes are written too, for the sake of compiler caches.
 
 set(index 0)
@@ -17,7 +17,7 @@ foreach(entry IN LISTS FILES)
   math(EXPR index "${index} + 1")
 endforeach()
 
-file(WRITE "${OUTPUT}" "#include \"codegen/artifact/runtime_files.h\"
+file(WRITE "${OUTPUT}" "#include \"compiler/runtime_files.h\"
 
 asm(R\"embed(.pushsection .rodata
 ${assembly}.popsection)embed\");

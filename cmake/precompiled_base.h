@@ -27,4 +27,4 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"

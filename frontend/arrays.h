@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/error.h"
-#include "ir/literal.h"
+#include "ir/hlo/literal.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 
@@ -22,6 +22,12 @@ struct StoredArray {
   std::optional<uint64_t> position() const;
   // "f32[2,3]" or "raw V2[2,3]".
   std::string TypeText() const;
+};
+
+// Arrays, and the name of the file that they came from.
+struct ArrayFile {
+  std::string name;
+  std::vector<StoredArray> arrays;
 };
 
 // `arr_0`, `arr_1`, ... come in the order of their numbers, and other names in that of the file.

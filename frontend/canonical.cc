@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "ir/text/value_text.h"
+#include "ir/hlo/text/value_text.h"
 
 namespace xjitc {
 namespace {

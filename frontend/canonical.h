@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 #include "frontend/diagnostics.h"
 

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-#include "ir/dims.h"
-#include "ir/error.h"
-#include "ir/target.h"
+#include "ir/support/dims.h"
+#include "ir/support/error.h"
+#include "ir/target/target.h"
 
 namespace xjitc {
 

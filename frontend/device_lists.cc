@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "frontend/diagnostics.h"
-#include "ir/limits.h"
+#include "ir/support/limits.h"
 
 namespace xjitc {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "ir/attr_values.h"
-#include "ir/sharding.h"
+#include "ir/hlo/attr_values.h"
+#include "ir/hlo/sharding.h"
 
 namespace xjitc {
 

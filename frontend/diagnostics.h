@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "ir/error.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 

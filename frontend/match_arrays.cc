@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "frontend/arrays.h"
-#include "ir/name_words.h"
+#include "ir/support/name_words.h"
 
 namespace xjitc {
 namespace {
@@ -70,11 +70,20 @@ class Matcher {
   Matcher(const std::vector<NamedArray>& wanted, const char* noun) : wanted_(wanted), noun_(noun) {}
 
   absl::Status Read(const std::vector<std::string>& paths) {
-    KeyIndex index(wanted_);
-    if (paths.size() == 1) files_ = WholeFile(paths[0]);
+    std::vector<ArrayFile> files;
     for (const std::string& path : paths) {
       ASSIGN_OR_RETURN(std::vector<StoredArray> arrays, ReadArrays(path));
-      bool is_alone = arrays.size() == 1 && (paths.size() > 1 || arrays[0].name.empty());
+      files.push_back({path, std::move(arrays)});
+    }
+    Take(std::move(files));
+    return absl::OkStatus();
+  }
+
+  void Take(std::vector<ArrayFile> files) {
+    KeyIndex index(wanted_);
+    if (files.size() == 1) files_ = WholeFile(files[0].name);
+    for (auto& [path, arrays] : files) {
+      bool is_alone = arrays.size() == 1 && (files.size() > 1 || arrays[0].name.empty());
       has_file_each_ &= is_alone;
       if (is_alone && (arrays[0].name.empty() || arrays[0].position())) {
         arrays[0].name = std::filesystem::path(path).stem();
@@ -84,7 +93,6 @@ class Matcher {
         given_.push_back({std::move(array), path, std::move(named)});
       }
     }
-    return absl::OkStatus();
   }
 
   absl::StatusOr<Values> ByName() const {
@@ -176,10 +184,10 @@ bool AllDifferInShape(const std::vector<NamedArray>& arrays) {
 
 }  // namespace
 
-absl::StatusOr<Values> ReadSomeArguments(const std::string& path,
-                                         const std::vector<NamedArray>& arguments) {
+absl::StatusOr<Values> MatchSomeArguments(const ArrayFile& file,
+                                          const std::vector<NamedArray>& arguments) {
   Matcher matcher(arguments, "argument");
-  RETURN_IF_ERROR(matcher.Read({path}));
+  matcher.Take({file});
   return matcher.ByName();
 }
 

@@ -11,15 +11,16 @@
 #include <string>
 #include <vector>
 
-#include "ir/error.h"
-#include "ir/literal.h"
-#include "ir/named_array.h"
+#include "frontend/arrays.h"
+#include "ir/hlo/literal.h"
+#include "ir/hlo/named_array.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 
 // A value for those of `arguments` that the file names. It may hold no other array.
-absl::StatusOr<std::vector<std::optional<Literal>>> ReadSomeArguments(
-    const std::string& path, const std::vector<NamedArray>& arguments);
+absl::StatusOr<std::vector<std::optional<Literal>>> MatchSomeArguments(
+    const ArrayFile& file, const std::vector<NamedArray>& arguments);
 
 // A value for each. Arrays whose names settle nothing go in order only where that is no guess: when
 // each has a file of its own, or when no two arguments have one shape.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/Support/raw_ostream.h"
 
 namespace xjitc {

@@ -6,7 +6,7 @@
 #include "frontend/diagnostics.h"
 #include "frontend/proto_reader.h"
 #include "frontend/text_parser.h"
-#include "ir/text/syntax.h"
+#include "ir/hlo/text/syntax.h"
 
 namespace xjitc {
 namespace {

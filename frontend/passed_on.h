@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "ir/opcode.h"
+#include "ir/hlo/opcode.h"
 
 namespace xjitc {
 

@@ -11,7 +11,7 @@
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/stubs/common.h"
 #include "google/protobuf/text_format.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
 
 namespace xjitc {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc {
 

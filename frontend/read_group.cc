@@ -13,28 +13,6 @@
 namespace xjitc {
 namespace {
 
-// Reads straight into the string that diagnostics will quote, so that a large file is held once.
-absl::StatusOr<Source> ReadSource(const std::string& path) {
-  bool is_stdin = path == "-";
-  Source source{.name = is_stdin ? "stdin" : path};
-  auto failure = [&] {
-    return ErrorAt(WholeFile(source.name), "cannot read the file: %s", std::strerror(errno));
-  };
-  std::FILE* file = is_stdin ? stdin : std::fopen(path.c_str(), "rb");
-  if (file == nullptr) return failure();
-  llvm::scope_exit close([&] {
-    if (!is_stdin) std::fclose(file);
-  });
-  std::error_code has_no_size;
-  if (size_t size = std::filesystem::file_size(path, has_no_size); !has_no_size) {
-    source.text.reserve(size);
-  }
-  char block[1 << 16];
-  while (size_t size = std::fread(block, 1, sizeof block, file)) source.text.append(block, size);
-  if (std::ferror(file) != 0) return failure();
-  return source;
-}
-
 // JAX gives many modules one name. Where files share a name, each module takes its file's stem.
 void RenameNamesakes(std::vector<ModuleGroup>& files) {
   absl::flat_hash_map<std::string, int> uses;
@@ -66,12 +44,32 @@ absl::Status CheckNamesDiffer(const ModuleGroup& group) {
 
 }  // namespace
 
-absl::StatusOr<ModuleGroup> ReadGroup(const std::vector<std::string>& paths,
-                                      const std::string& format) {
-  if (paths.empty()) return Error("no input file");
+// Reads straight into the string that diagnostics will quote, so that a large file is held once.
+absl::StatusOr<Source> ReadSource(const std::string& path) {
+  bool is_stdin = path == "-";
+  Source source{.name = is_stdin ? "stdin" : path};
+  auto failure = [&] {
+    return ErrorAt(WholeFile(source.name), "cannot read the file: %s", std::strerror(errno));
+  };
+  std::FILE* file = is_stdin ? stdin : std::fopen(path.c_str(), "rb");
+  if (file == nullptr) return failure();
+  llvm::scope_exit close([&] {
+    if (!is_stdin) std::fclose(file);
+  });
+  std::error_code has_no_size;
+  if (size_t size = std::filesystem::file_size(path, has_no_size); !has_no_size) {
+    source.text.reserve(size);
+  }
+  char block[1 << 16];
+  while (size_t size = std::fread(block, 1, sizeof block, file)) source.text.append(block, size);
+  if (std::ferror(file) != 0) return failure();
+  return source;
+}
+
+absl::StatusOr<ModuleGroup> ParseGroup(std::vector<Source> sources, const std::string& format) {
+  if (sources.empty()) return Error("no input file");
   std::vector<ModuleGroup> files;
-  for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(Source source, ReadSource(path));
+  for (Source& source : sources) {
     ASSIGN_OR_RETURN(files.emplace_back(), ParseInput(std::move(source), format));
     RETURN_IF_ERROR(CheckNamesDiffer(files.back()));
   }

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "frontend/parse_input.h"
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc {
 
-// "-" is standard input. `format` is one of `InputFormats`, or empty to tell from the contents. The
-// result is verified.
-absl::StatusOr<ModuleGroup> ReadGroup(const std::vector<std::string>& paths,
-                                      const std::string& format = "");
+// "-" is standard input.
+absl::StatusOr<Source> ReadSource(const std::string& path);
+
+// `format` is one of `InputFormats`, or empty to tell from the contents. The result is verified.
+absl::StatusOr<ModuleGroup> ParseGroup(std::vector<Source> sources, const std::string& format = "");
 
 }  // namespace xjitc

@@ -4,7 +4,7 @@
 #include "frontend/text/computations.h"
 #include "frontend/text/header.h"
 #include "frontend/text/shapes.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
 
 namespace xjitc {
 namespace {

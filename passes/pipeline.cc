@@ -1,11 +1,11 @@
 #include "passes/pipeline.h"
 
-#include <chrono>
 #include <span>
 
 #include "absl/strings/str_join.h"
-#include "ir/dead_code.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
+#include "ir/rewrite/dead_code.h"
+#include "passes/common/traversal.h"
 #include "passes/fusion/chain_kernels.h"
 #include "passes/fusion/check_kernels.h"
 #include "passes/fusion/fuse.h"
@@ -32,13 +32,12 @@
 #include "passes/lowering/remove_empty_arrays.h"
 #include "passes/lowering/scalarize_reducers.h"
 #include "passes/lowering/thread_rng_state.h"
-#include "passes/lowering/traversal.h"
 #include "passes/lowering/widen_narrow_types.h"
 #include "passes/memory/schedule.h"
 #include "passes/placement/lower_communication.h"
+#include "passes/scheduling/tune.h"
 #include "passes/simplify/fuse_products.h"
 #include "passes/simplify/simplify.h"
-#include "passes/tuning/tune.h"
 
 namespace xjitc {
 namespace {
@@ -92,7 +91,7 @@ constexpr Pass kPipeline[] = {
     {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.
     {"chain-kernels", ChainKernels},
     {"schedule", Schedule},
-    {"tune", Tune},
+    {"tune", Tune},  // Only writes down what `BuildProgram` would choose.
 };
 
 absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions& options,
@@ -102,11 +101,9 @@ absl::Status Run(std::span<const Pass> passes, Module& module, const PassOptions
   if (pipeline.verify_each) RETURN_IF_ERROR(CheckKernels(module, options));
   for (const Pass& pass : passes) {
     if (is_optimized && pass.input == kUnoptimized) continue;
-    auto start = std::chrono::steady_clock::now();
     RETURN_IF_ERROR(pass.run(module, options));
     RemoveDeadComputations(module);
-    std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    if (pipeline.after_pass) pipeline.after_pass(pass.name, elapsed.count(), module);
+    if (pipeline.after_pass) pipeline.after_pass(pass.name);
     if (!pipeline.verify_each) continue;
     absl::Status status = Verify(module);
     if (status.ok()) status = CheckKernels(module, options);
@@ -130,7 +127,7 @@ absl::StatusOr<Pass> FindPass(absl::string_view name) {
 
 absl::Status RunPipeline(Module& module, const PassOptions& options,
                          const PipelineOptions& pipeline) {
-  return Run(kPipeline, module, options, pipeline);
+  return Run(std::span(kPipeline).first(std::size(kPipeline) - 1), module, options, pipeline);
 }
 
 absl::Status RunPasses(Module& module, const std::vector<std::string>& names,

@@ -1,4 +1,5 @@
-// Runs the passes that take one placed module from HLO as it was read to kernels ready to emit.
+// Runs the passes that take one placed module from HLO as it was read to fusions in the order that
+// they run.
 
 #pragma once
 
@@ -6,16 +7,17 @@
 #include <string>
 #include <vector>
 
-#include "passes/pass.h"
+#include "passes/common/pass.h"
 
 namespace xjitc {
 
 struct PipelineOptions {
   bool verify_each = false;
-  // Called after each pass, to time or dump it.
-  std::function<void(absl::string_view pass, double seconds, const Module& module)> after_pass;
+  // Called after each pass, to time it.
+  std::function<void(absl::string_view pass)> after_pass;
 };
 
+// All but the last, `tune`.
 absl::Status RunPipeline(Module& module, const PassOptions& options,
                          const PipelineOptions& pipeline = {});
 

@@ -7,6 +7,7 @@ declare -A groups=(
            libgtest-dev libprotobuf-dev libzip-dev libzstd-dev lld-22 llvm-22-dev ninja-build
            nlohmann-json3-dev protobuf-compiler zlib1g-dev"
   [test]="liblapack-dev libopenmpi-dev openmpi-bin pkgconf python3"
+  [sanitize]="libclang-rt-22-dev"
   [cross]="g++-aarch64-linux-gnu qemu-user"
   [lint]="clang-format-22 clang-tidy-22 git python3-venv"
   [package]="dpkg-dev file"

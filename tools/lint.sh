@@ -26,4 +26,4 @@ done
 echo "== clang-tidy"
 cmake --build "$build"
 run-clang-tidy-22 -p "$build" -quiet -hide-progress \
-  "^$PWD/(runtime_stub|ir|frontend|passes|codegen|cli|tests)/"
+  "^$PWD/(runtime_stub|ir|frontend|passes|codegen|compiler|cli|examples/library|tests)/"

@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "codegen/artifact/program.h"
-
 namespace xjitc {
 
 struct Artifact {
@@ -23,7 +21,5 @@ struct Artifact {
   // Of all its modules together.
   int64_t InstanceCount() const;
 };
-
-absl::StatusOr<Artifact> MakeArtifact(const CompiledProgram& program);
 
 }  // namespace xjitc

@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "codegen/artifact/api_types.h"
 #include "codegen/artifact/names.h"
+#include "codegen/host/api_types.h"
 
 namespace xjitc {
 namespace {
@@ -62,7 +62,7 @@ std::string RequiredFeatures(const CpuTarget& cpu) {
 
 class Describer {
  public:
-  Describer(const CompiledProgram& program, const ExternalSymbols& external,
+  Describer(const CompiledEntry& program, const ExternalSymbols& external,
             std::deque<ObjectBuilder>& objects)
       : program_(program),
         plan_(program.plan),
@@ -200,7 +200,7 @@ class Describer {
     return Values<xjitc_binding>(rows);
   }
 
-  Address Instances(const ProgramVersion& version, Table<xjitc_module>& modules, int64_t count) {
+  Address Instances(const CompiledVersion& version, Table<xjitc_module>& modules, int64_t count) {
     Table<xjitc_module_instance> table(object_, count);
     for (int64_t m = 0; m < std::ssize(plan_.modules); ++m) {
       const PlannedModule& planned = plan_.modules[m];
@@ -219,7 +219,7 @@ class Describer {
   }
 
   void DescribeVersion(Table<xjitc_description>& table, int64_t index) {
-    const ProgramVersion& version = program_.versions[index];
+    const CompiledVersion& version = program_.versions[index];
     xjitc_description& description = table[index];
     Table<xjitc_module> modules(object_, plan_.modules.size());
     bool forks = false;
@@ -258,7 +258,7 @@ class Describer {
     }
   }
 
-  const CompiledProgram& program_;
+  const CompiledEntry& program_;
   const Plan& plan_;
   const ExternalSymbols& external_;
   std::deque<ObjectBuilder>& objects_;
@@ -267,12 +267,12 @@ class Describer {
 
 }  // namespace
 
-void DescribeProgram(const CompiledProgram& program, const ExternalSymbols& external,
+void DescribeProgram(const CompiledEntry& program, const ExternalSymbols& external,
                      std::deque<ObjectBuilder>& objects) {
   Describer(program, external, objects).Describe();
 }
 
-ScratchSize MeasureScratch(const Plan& plan, const ProgramVersion& version) {
+ScratchSize MeasureScratch(const Plan& plan, const CompiledVersion& version) {
   ScratchSize size;
   for (const CompiledModule& module : version.modules) {
     size.each_further_thread =

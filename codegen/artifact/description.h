@@ -5,14 +5,14 @@
 
 #include <deque>
 
+#include "codegen/artifact/compiled_entry.h"
 #include "codegen/artifact/external_symbols.h"
 #include "codegen/artifact/object_builder.h"
-#include "codegen/artifact/program.h"
 
 namespace xjitc {
 
 // `objects` hold the code of each module. The tables go into the first.
-void DescribeProgram(const CompiledProgram& program, const ExternalSymbols& external,
+void DescribeProgram(const CompiledEntry& program, const ExternalSymbols& external,
                      std::deque<ObjectBuilder>& objects);
 
 // The scratch memory of a run, in bytes.
@@ -21,6 +21,6 @@ struct ScratchSize {
   int64_t device = 0;
   int64_t each_further_thread = 0;
 };
-ScratchSize MeasureScratch(const Plan& plan, const ProgramVersion& version);
+ScratchSize MeasureScratch(const Plan& plan, const CompiledVersion& version);
 
 }  // namespace xjitc

@@ -4,7 +4,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "codegen/artifact/names.h"
-#include "ir/name_words.h"
+#include "ir/support/name_words.h"
 
 namespace xjitc {
 namespace {
@@ -116,7 +116,7 @@ struct Declarations {
   std::string restore_macros;
 };
 
-std::string DeclareCustomCalls(const CompiledProgram& program, const ExternalSymbols& external) {
+std::string DeclareCustomCalls(const CompiledEntry& program, const ExternalSymbols& external) {
   std::string text;
   for (const std::string& name : program.custom_calls) {
     if (external.names.contains(name) && IsDeclarable(name)) {
@@ -148,7 +148,7 @@ std::string ListCallbacks(const Plan& plan) {
 
 }  // namespace
 
-std::string MakeHeader(const CompiledProgram& program, const ExternalSymbols& external) {
+std::string MakeHeader(const CompiledEntry& program, const ExternalSymbols& external) {
   const Plan& plan = program.plan;
   Declarations declarations;
   declarations.Add(program.name, plan.arguments, "const ", "arguments");

@@ -4,11 +4,11 @@
 
 #include <string>
 
+#include "codegen/artifact/compiled_entry.h"
 #include "codegen/artifact/external_symbols.h"
-#include "codegen/artifact/program.h"
 
 namespace xjitc {
 
-std::string MakeHeader(const CompiledProgram& program, const ExternalSymbols& external);
+std::string MakeHeader(const CompiledEntry& program, const ExternalSymbols& external);
 
 }  // namespace xjitc

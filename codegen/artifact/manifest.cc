@@ -4,7 +4,7 @@
 
 #include "codegen/artifact/description.h"
 #include "codegen/artifact/names.h"
-#include "passes/placement/plan_formats.h"
+#include "ir/program/plan_formats.h"
 
 namespace xjitc {
 namespace {
@@ -27,11 +27,11 @@ Json Arrays(const std::vector<PlannedArray>& arrays) {
   return list;
 }
 
-Json Kernels(const CompiledProgram& program) {
+Json Kernels(const CompiledEntry& program) {
   Json list = Json::array();
-  for (const ProgramVersion& version : program.versions) {
+  for (const CompiledVersion& version : program.versions) {
     for (size_t i = 0; i < version.modules.size(); ++i) {
-      for (const KernelSummary& kernel : version.modules[i].emitted.kernels) {
+      for (const StepSummary& kernel : version.modules[i].emitted.kernels) {
         list.push_back({{"name", kernel.name},
                         {"kind", kernel.kind},
                         {"module", i},
@@ -45,9 +45,9 @@ Json Kernels(const CompiledProgram& program) {
   return list;
 }
 
-ScratchSize LargestScratch(const CompiledProgram& program) {
+ScratchSize LargestScratch(const CompiledEntry& program) {
   ScratchSize largest;
-  for (const ProgramVersion& version : program.versions) {
+  for (const CompiledVersion& version : program.versions) {
     ScratchSize size = MeasureScratch(program.plan, version);
     largest = {std::max(largest.host, size.host), std::max(largest.device, size.device),
                std::max(largest.each_further_thread, size.each_further_thread)};
@@ -57,7 +57,7 @@ ScratchSize LargestScratch(const CompiledProgram& program) {
 
 }  // namespace
 
-std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& external,
+std::string MakeManifest(const CompiledEntry& program, const ExternalSymbols& external,
                          const std::string& digest) {
   const Plan& plan = program.plan;
   ScratchSize scratch = LargestScratch(program);
@@ -79,7 +79,7 @@ std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& 
                    {"aliases", Json::array()},
                    {"placement", Json::parse(PlanToJson(plan))},
                    {"kernels", Kernels(program)}};
-  for (const ProgramVersion& version : program.versions)
+  for (const CompiledVersion& version : program.versions)
     manifest["cpus"].push_back(version.cpu.cpu);
   for (size_t i = 0; i < plan.modules.size(); ++i) {
     manifest["objects"].push_back(ObjectFileName(program.name, i));
@@ -96,10 +96,10 @@ std::string MakeManifest(const CompiledProgram& program, const ExternalSymbols& 
   return manifest.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
 
-std::vector<std::vector<KernelSummary>> ReadKernels(const std::string& manifest,
-                                                    const std::string& cpu) {
+std::vector<std::vector<StepSummary>> ReadKernels(const std::string& manifest,
+                                                  const std::string& cpu) {
   Json parsed = Json::parse(manifest);
-  std::vector<std::vector<KernelSummary>> modules(parsed["objects"].size());
+  std::vector<std::vector<StepSummary>> modules(parsed["objects"].size());
   for (const Json& kernel : parsed["kernels"]) {
     if (kernel["cpu"] != cpu) continue;
     modules[kernel["module"]].push_back({.name = kernel["name"],

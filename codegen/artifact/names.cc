@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "ir/name_words.h"
+#include "ir/support/name_words.h"
 #include "llvm/Support/xxhash.h"
 
 namespace xjitc {

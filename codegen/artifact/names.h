@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
-#include "passes/placement/plan.h"
+#include "ir/program/plan.h"
 
 namespace xjitc {
 

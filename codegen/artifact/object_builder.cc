@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/Object/ELF.h"
 
 namespace xjitc {
@@ -23,16 +23,16 @@ constexpr SectionKind kSectionKinds[ObjectBuilder::kSectionCount] = {
     {".rodata", elf::SHF_ALLOC},
     {".data.rel.ro", elf::SHF_ALLOC | elf::SHF_WRITE},
     {".data", elf::SHF_ALLOC | elf::SHF_WRITE},
+    {".eh_frame", elf::SHF_ALLOC},
 };
 
-// Generated code never unwinds, so its notes and frame tables are left out.
+// Notes, and what is not loaded, are left out.
 std::optional<ObjectBuilder::Section> Classify(const ElfFile& file,
                                                const ElfFile::Elf_Shdr& header) {
   llvm::StringRef name = llvm::cantFail(file.getSectionName(header));
-  if ((header.sh_flags & elf::SHF_ALLOC) == 0 || header.sh_type == elf::SHT_NOTE ||
-      name == ".eh_frame") {
+  if ((header.sh_flags & elf::SHF_ALLOC) == 0 || header.sh_type == elf::SHT_NOTE)
     return std::nullopt;
-  }
+  if (name == ".eh_frame") return ObjectBuilder::kFrames;
   if ((header.sh_flags & elf::SHF_EXECINSTR) != 0) return ObjectBuilder::kText;
   if ((header.sh_flags & elf::SHF_WRITE) == 0) return ObjectBuilder::kReadOnly;
   return name.starts_with(".data.rel.ro") ? ObjectBuilder::kReadOnlyOnceRelocated
@@ -103,7 +103,7 @@ class ElfWriter {
 
 }  // namespace
 
-ObjectBuilder::ObjectBuilder(CpuTarget::Architecture architecture) : architecture_(architecture) {
+ObjectBuilder::ObjectBuilder(Architecture architecture) : architecture_(architecture) {
   for (int section = 0; section < kSectionCount; ++section) {
     symbols_.push_back({.section = static_cast<Section>(section),
                         .elf_type = elf::STT_SECTION,
@@ -130,10 +130,12 @@ void ObjectBuilder::AppendObject(std::span<const std::byte> elf) {
     const ElfFile::Elf_Shdr& header = headers[i];
     if (std::optional<Section> section = Classify(file, header)) {
       bool is_zero = header.sh_type == elf::SHT_NOBITS;
+      // A gap between the records of frames would read as their end.
+      int64_t alignment = section == kFrames ? 4 : std::max<int64_t>(header.sh_addralign, 1);
       starts[i] =
           Append(*section,
                  is_zero ? Allocate(header.sh_size) : elf.subspan(header.sh_offset, header.sh_size),
-                 std::max<int64_t>(header.sh_addralign, 1));
+                 alignment);
     }
   }
 
@@ -197,7 +199,7 @@ void ObjectBuilder::Publish(const std::string& name, const std::string& hidden_n
 }
 
 void ObjectBuilder::StorePointer(Address place, Address target) {
-  bool is_x86 = architecture_ == CpuTarget::Architecture::kX86;
+  bool is_x86 = architecture_ == Architecture::kX86;
   uint32_t type = is_x86 ? uint32_t{elf::R_X86_64_64} : uint32_t{elf::R_AARCH64_ABS64};
   sections_[place.symbol].relocations.push_back({place.offset, type, target});
 }
@@ -210,10 +212,10 @@ std::vector<std::string> ObjectBuilder::UndefinedSymbols() const {
   return names;
 }
 
-// After the null section come the four with contents, their relocations, and the symbols.
+// After the null section come those with contents, their relocations, and the symbols.
 std::string ObjectBuilder::Finish() const {
   constexpr uint32_t kSymbolSection = 1 + 2 * kSectionCount;
-  bool is_x86 = architecture_ == CpuTarget::Architecture::kX86;
+  bool is_x86 = architecture_ == Architecture::kX86;
   ElfWriter writer(is_x86 ? elf::EM_X86_64 : elf::EM_AARCH64);
 
   std::vector<elf::Elf64_Sym> table(1);

@@ -3,7 +3,8 @@
 // A module compiles as several units at once, but a build system wants one file of a known name.
 // Joining them here spares starting a linker, lets constants go in as bytes without passing through
 // LLVM, and makes every symbol local but the few that are asked for, so that the objects of
-// different programs never clash.
+// different programs never clash. LLVM's own writer would hold one more copy of the constants, and
+// takes twice as long over them.
 
 #pragma once
 
@@ -15,13 +16,20 @@
 #include <string>
 #include <vector>
 
-#include "ir/target.h"
+#include "ir/target/target.h"
 
 namespace xjitc {
 
 class ObjectBuilder {
  public:
-  enum Section : uint8_t { kText, kReadOnly, kReadOnlyOnceRelocated, kWritable, kSectionCount };
+  enum Section : uint8_t {
+    kText,
+    kReadOnly,
+    kReadOnlyOnceRelocated,
+    kWritable,
+    kFrames,
+    kSectionCount
+  };
   enum class Visibility : uint8_t { kLocal, kHidden, kExported };
 
   // A number of bytes past a symbol. The first symbols stand for the sections, in their order.
@@ -32,7 +40,7 @@ class ObjectBuilder {
     Address operator+(int64_t bytes) const { return {symbol, offset + bytes}; }
   };
 
-  explicit ObjectBuilder(CpuTarget::Architecture architecture);
+  explicit ObjectBuilder(Architecture architecture);
 
   // What these two are given must last until `Finish`.
   void AppendObject(std::span<const std::byte> elf);
@@ -76,7 +84,7 @@ class ObjectBuilder {
     int64_t alignment = 1;
   };
 
-  CpuTarget::Architecture architecture_;
+  Architecture architecture_;
   std::array<Contents, kSectionCount> sections_;
   std::vector<Symbol> symbols_;
   std::map<std::string, uint32_t> by_name_;  // All but those that were local in their object.

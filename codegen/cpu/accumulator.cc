@@ -1,6 +1,6 @@
 #include "codegen/cpu/accumulator.h"
 
-#include "ir/ops.h"
+#include "ir/rewrite/ops.h"
 
 namespace xjitc {
 

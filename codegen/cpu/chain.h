@@ -1,12 +1,13 @@
-// The CPU kernel for a chain: each task runs all its kernels on one tile after another. An array
-// that only passes between them exists as one tile, in the thread's scratch memory.
+// The CPU kernel for a chain: each task runs all its links on one tile after another.
 
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
+#include "ir/kernel/body.h"
+#include "ir/kernel/cpu/schedule.h"
 
 namespace xjitc {
 
-void EmitChain(CpuKernel& kernel, int64_t tiles);
+void EmitChain(CpuKernel& kernel, const ChainBody& chain, const ChainSchedule& schedule);
 
 }  // namespace xjitc

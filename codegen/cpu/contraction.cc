@@ -13,10 +13,12 @@ constexpr int64_t kByteBias = 0x80808080;
 
 // What all tasks of one product have in common.
 struct Layout {
-  Layout(const Nest& nest, const Contraction& contraction, const ContractionSchedule& schedule)
-      : nest(nest),
-        contraction(contraction),
-        schedule(schedule),
+  explicit Layout(const TiledProduct& product)
+      : product(product),
+        nest(product.nest),
+        contraction(product.contraction),
+        schedule(product.tiling),
+        terms(product.terms),
         type(nest[contraction.reduced].type),
         factor_type(nest[contraction.left].type),
         term_axes(nest.List(nest.AxesOfKind(Axis::Kind::kReduced))),
@@ -28,19 +30,14 @@ struct Layout {
         panels(CeilDiv(columns, width)),
         row_blocks(CeilDiv(tiles, schedule.block_tiles)),
         column_blocks(CeilDiv(panels, schedule.block_panels)) {
-    AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
-    // Blocks of terms begin on a step of the loop that packs the left side.
-    LoopSchedule steps;
-    if (schedule.packs_left) steps = {term_axes.back(), schedule.left_loops.lanes};
-    terms = Grid(nest, reduced, steps, CeilDiv(nest.PointCount(reduced), schedule.block_depth));
     for (int axis : term_axes) depth *= terms.Length(axis, nest.axes[axis].extent);
-    bool is_light = nest.order.size() < 40 && std::has_single_bit<unsigned>(width);
-    epilogue_loops = {schedule.column_axis, is_light ? width : schedule.lanes};
   }
 
+  const TiledProduct& product;
   const Nest& nest;
   const Contraction& contraction;
   const ContractionSchedule& schedule;
+  const Cells& terms;
   ElementType type;
   ElementType factor_type;
   std::vector<int> term_axes;
@@ -52,10 +49,7 @@ struct Layout {
   int64_t panels;
   int64_t row_blocks;
   int64_t column_blocks;
-  Grid terms;
   int64_t depth = 1;  // The most terms in a block.
-
-  LoopSchedule epilogue_loops;
 };
 
 // Emits one block of rows by one block of columns.
@@ -63,8 +57,7 @@ class BlockEmitter : Layout {
  public:
   BlockEmitter(const Layout& layout, CpuTask& task, Value item)
       : Layout(layout), emitter_(task.emitter), at_(OpenNest(task, nest)) {
-    // Neighbouring items go to one thread, so they should share the larger operand.
-    bool rows_first = rows > columns;
+    bool rows_first = product.neighbours_share_rows;
     int64_t inner = rows_first ? column_blocks : row_blocks;
     int64_t outer = rows_first ? row_blocks : column_blocks;
     Value number = Cast(item, kU64);
@@ -81,15 +74,15 @@ class BlockEmitter : Layout {
       right_ = task.scratch(factor_type, schedule.block_panels * PanelSize());
     if (schedule.packs_left)
       left_ = task.scratch(factor_type, schedule.block_tiles * schedule.tile_rows * LeftStride());
-    sums_ = terms.cell_count() == 1
+    sums_ = terms.count() == 1
                 ? emitter_.StackArray(type, TileSize())
                 : task.scratch(type, schedule.block_tiles * schedule.block_panels * TileSize());
   }
 
   void Emit() {
-    emitter_.For(terms.cell_count(), [&](Value block) {
+    emitter_.For(terms.count(), [&](Value block) {
       block_ = block;
-      ranges_ = terms.Cell(block);
+      ranges_ = CellRanges(terms, block);
       if (schedule.packs_right) emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
       if (schedule.packs_left) PackLeft();
       emitter_.For(tile_count_, [&](Value tile) {
@@ -102,7 +95,6 @@ class BlockEmitter : Layout {
   int64_t TileSize() const { return int64_t{schedule.tile_rows} * width; }
   // A last row holds where the sums start, if the left side is biased.
   int64_t PanelSize() const { return (depth + 1) * width; }
-  bool IsBiased() const { return NeedsBias(contraction, emitter_.target().cpu); }
   int64_t LeftStride() const { return RoundUp(depth, schedule.lanes) + schedule.lanes; }
 
   // How many of the `size` from `first` on are below `total`.
@@ -139,14 +131,12 @@ class BlockEmitter : Layout {
     axes.insert(schedule.right_loops.tile_axis < 0 ? axes.end() : axes.begin(),
                 schedule.column_axis);
     Pointer packed = right_ + panel * PanelSize() + -FirstColumn(panel);
-    LoopSchedule loops = schedule.right_loops;
-    if (loops.tile_axis < 0 && std::has_single_bit<unsigned>(width)) loops.lanes = width;
-    LoopWalker(loops, WithPanel(ranges_, panel))
+    LoopWalker(schedule.right_loops, WithPanel(ranges_, panel))
         .Walk(at_, axes, nest.Needed({contraction.right}), [&](NestEvaluator& at) {
           Pointer to = packed + TermNumber(at) * width + at.coordinate(schedule.column_axis);
           to.Store(Splat(at.Get(contraction.right), at.lanes()));
         });
-    if (IsBiased()) CancelBias(right_ + panel * PanelSize());
+    if (product.is_biased) CancelBias(right_ + panel * PanelSize());
   }
 
   // Left bytes that the machine would read with the wrong sign are moved by 128 into its range. The
@@ -182,7 +172,7 @@ class BlockEmitter : Layout {
     auto store = [&](NestEvaluator& at, Value row) {
       Value left = at.Get(contraction.left);
       (PackedRow(row) + TermNumber(at))
-          .Store(Splat(IsBiased() ? left ^ kByteBias : left, at.lanes()));
+          .Store(Splat(product.is_biased ? left ^ kByteBias : left, at.lanes()));
     };
     if (int axis = schedule.left_loops.tile_axis; axis >= 0) {
       AxisRanges ranges = ranges_;
@@ -207,13 +197,13 @@ class BlockEmitter : Layout {
     std::vector<Variable> sums;
     for (int i = 0; i < schedule.tile_rows * schedule.tile_vectors; ++i) {
       int64_t start = depth * width + int64_t{i % schedule.tile_vectors} * schedule.lanes;
-      sums.emplace_back(IsBiased()
+      sums.emplace_back(product.is_biased
                             ? (right_.As(type) + panel * PanelSize() + start).Load(schedule.lanes)
                             : emitter_.Constant(type, 0, schedule.lanes));
     }
     emitter_.If(IsNeeded(row, panel), [&] { SumTerms(sums, tile, panel, row, column); });
 
-    bool in_blocks = terms.cell_count() > 1;
+    bool in_blocks = terms.count() > 1;
     Pointer stored =
         in_blocks ? sums_ + (tile * schedule.block_panels + panel) * TileSize() : sums_;
     auto slot = [&](size_t i) {
@@ -224,13 +214,12 @@ class BlockEmitter : Layout {
         sums[i].Set(sums[i].Get() + slot(i).Load(schedule.lanes));
     });
     for (size_t i = 0; i < sums.size(); ++i) slot(i).Store(sums[i].Get());
-    emitter_.If(Eq(block_, terms.cell_count() - 1),
-                [&] { Finish(stored + -column, tile, panel, row); });
+    emitter_.If(Eq(block_, terms.count() - 1), [&] { Finish(stored + -column, tile, panel, row); });
   }
 
   // Whether any sum of the tile gets past the epilogue's mask.
   Value IsNeeded(Value row, Value panel) {
-    std::optional<Gate> gate = FindGate(nest, contraction);
+    const std::optional<Gate>& gate = product.gate;
     if (!gate) return emitter_.Constant(kPred, 1);
     Variable is_needed(emitter_.Constant(kPred, 0));
     Variable i(emitter_.Index(schedule.tile_rows));
@@ -240,7 +229,7 @@ class BlockEmitter : Layout {
           i.Set(i.Get() - 1);
           NestEvaluator at_row = at_;
           at_row.BindPoint(contraction.rows, row + i.Get());
-          LoopWalker(epilogue_loops, WithPanel({}, panel))
+          LoopWalker(product.epilogue_loops, WithPanel({}, panel))
               .Walk(at_row, {schedule.column_axis}, {}, [&](NestEvaluator& at) {
                 Value condition = at.Get(gate->condition);
                 is_needed.Set(is_needed.Get() | AnyLane(gate->passes ? condition : ~condition));
@@ -284,13 +273,13 @@ class BlockEmitter : Layout {
           sum.Set(AddProducts(sum.Get(), left, right[j]));
         }
       }
-      PrefetchNextBlock(at, tile, panel);
+      for (NodeId load : product.prefetched_loads) PrefetchNextBlock(at, nest[load], tile, panel);
       if (schedule.streams_right) PrefetchNextTerms(at, column);
     });
   }
 
   void PrefetchNextTerms(NestEvaluator at, Value column) const {
-    const Node& load = *PlainLoad(nest, contraction.right);
+    const Node& load = nest[product.streamed_load];
     at.Bind(schedule.column_axis, column);
     int64_t ahead = depth * nest.Stride(load.index, term_axes.back()).value_or(0);
     Pointer start = at.operand(load.number) + at.Offset(load.index + ahead);
@@ -299,38 +288,21 @@ class BlockEmitter : Layout {
 
   // Packing would wait for memory, so the first tiles each fetch a line of every row of the panel
   // that will take this one's place.
-  void PrefetchNextBlock(NestEvaluator at, Value tile, Value panel) const {
-    NodeId right = contraction.right;
-    if (nest[right].kind == Node::Kind::kPack) {
-      for (NodeId part : nest[right].inputs) PrefetchNextBlock(at, part, tile, panel);
-    } else {
-      PrefetchNextBlock(std::move(at), right, tile, panel);
-    }
-  }
-
-  void PrefetchNextBlock(NestEvaluator at, NodeId right, Value tile, Value panel) const {
-    const Node* load = PlainLoad(nest, right);
-    if (schedule.streams_right || load == nullptr ||
-        nest.operand_sizes[load->number] * ByteWidth(load->type) <=
-            emitter_.target().cpu.l2_bytes / 2 ||
-        nest.Stride(load->index, schedule.column_axis) != 1) {
-      return;
-    }
-    int64_t per_line = kCacheLineBytes / ByteWidth(load->type);
+  void PrefetchNextBlock(NestEvaluator at, const Node& load, Value tile, Value panel) const {
+    int64_t per_line = kCacheLineBytes / ByteWidth(load.type);
     int64_t lines = CeilDiv(width, per_line) + 1;
     at.Bind(schedule.column_axis, FirstColumn(panel) + Min(tile, lines - 1) * per_line);
     std::vector<int> groups = nest.List(group_axes);
     Value ahead = emitter_.Index(column_blocks > 1 || groups.empty()
                                      ? schedule.block_panels * width
-                                     : nest.Stride(load->index, groups.back()).value_or(0));
-    if (terms.cell_count() > 1) {
-      int64_t stride = nest.Stride(load->index, term_axes.back()).value_or(0);
+                                     : nest.Stride(load.index, groups.back()).value_or(0));
+    if (terms.count() > 1) {
+      int64_t stride = nest.Stride(load.index, term_axes.back()).value_or(0);
       int64_t total = nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced));
-      Value down = emitter_.Index(total / terms.cell_count() * stride);
-      ahead =
-          Select(block_ < terms.cell_count() - 1, down, ahead - down * (terms.cell_count() - 1));
+      Value down = emitter_.Index(total / terms.count() * stride);
+      ahead = Select(block_ < terms.count() - 1, down, ahead - down * (terms.count() - 1));
     }
-    (at.operand(load->number) + ahead + at.Offset(load->index)).Prefetch(2);
+    (at.operand(load.number) + ahead + at.Offset(load.index)).Prefetch(2);
   }
 
   // `sums` is placed so that a column's own number finds it in the tile's first row.
@@ -339,7 +311,7 @@ class BlockEmitter : Layout {
     emitter_.For(skipped, schedule.tile_rows, 1, [&](Value i) {
       NestEvaluator at_row = at_;
       at_row.BindPoint(contraction.rows, row + i);
-      LoopWalker(epilogue_loops, WithPanel({}, panel))
+      LoopWalker(product.epilogue_loops, WithPanel({}, panel))
           .Walk(at_row, {schedule.column_axis}, nest.order, [&](NestEvaluator& at) {
             Pointer from = sums + i * width + at.coordinate(schedule.column_axis);
             at.Provide(contraction.reduced, from.Load(at.lanes(), at.mask()));
@@ -364,12 +336,10 @@ class BlockEmitter : Layout {
 
 }  // namespace
 
-void EmitContraction(CpuKernel& kernel, const Nest& nest, const Contraction& contraction,
-                     const ContractionSchedule& schedule) {
-  Layout layout(nest, contraction, schedule);
-  int64_t items = nest.PointCount(layout.group_axes) * layout.row_blocks * layout.column_blocks;
-  AddSpreadStep(kernel, items, schedule.cycles,
-                [&](CpuTask& task, Value item) { BlockEmitter(layout, task, item).Emit(); });
+void EmitContraction(CpuKernel& kernel, const TiledProduct& product) {
+  Layout layout(product);
+  kernel.AddItems(product.blocks,
+                  [&](CpuTask& task, Value item) { BlockEmitter(layout, task, item).Emit(); });
 }
 
 }  // namespace xjitc

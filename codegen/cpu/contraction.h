@@ -14,11 +14,10 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
-#include "passes/tuning/contraction_schedule.h"
+#include "ir/kernel/cpu/products.h"
 
 namespace xjitc {
 
-void EmitContraction(CpuKernel& kernel, const Nest& nest, const Contraction& contraction,
-                     const ContractionSchedule& schedule);
+void EmitContraction(CpuKernel& kernel, const TiledProduct& product);
 
 }  // namespace xjitc

@@ -5,11 +5,7 @@
 #include <map>
 
 #include "codegen/cpu/emit_kernel.h"
-#include "codegen/cpu/loop_walker.h"
 #include "llvm/IR/Function.h"
-#include "passes/kernel.h"
-#include "passes/nest/cost.h"
-#include "passes/nest/make_nest.h"
 #include "runtime_stub/abi.h"
 
 namespace xjitc {
@@ -17,13 +13,6 @@ namespace {
 
 // A unit is closed once it has this many LLVM instructions.
 constexpr int64_t kUnitSize = 2500;
-// A fork costs about a microsecond, and a task takes at least two.
-constexpr double kCyclesPerTask = 8000;
-constexpr int64_t kMaxTasks = 64;
-constexpr double kMaxInlinedCost = 2500;
-constexpr int kMaxTrivialOps = 12;
-constexpr int64_t kMaxCopiedBytes = 64;
-constexpr int64_t kCopyChunkBytes = 128 << 10;
 
 // Hands out a thread's scratch memory, and notes how much of it the module needs.
 class ThreadScratch {
@@ -47,25 +36,15 @@ class ThreadScratch {
 // its results, and then the memory of its temporaries.
 class KernelFunction final : public CpuKernel {
  public:
-  KernelFunction(const DeviceSetup& setup, const Computation& computation, const CallSite& site,
-                 LlvmUnit& unit, std::string name)
+  KernelFunction(const DeviceSetup& setup, const CallSite& site, LlvmUnit& unit, std::string name)
       : setup_(setup),
-        computation_(computation),
         site_(site),
         unit_(unit),
         name_(std::move(name)),
         launcher_(unit.AddFunction(name_, {{{}, {}}}, Linkage::kHidden), unit.target) {}
   ~KernelFunction() override { launcher_.Return(); }
 
-  const Module& module() const override { return setup_.module; }
-  const Computation& computation() const override { return computation_; }
-  const CpuTarget& target() const override { return unit_.target.cpu; }
   int64_t temporary_bytes() const { return temporary_bytes_; }
-
-  int64_t TaskBudget(double cycles) const override {
-    double tasks = std::clamp(cycles / kCyclesPerTask, 1.0, double{kMaxTasks});
-    return FloorPowerOfTwo(static_cast<int64_t>(tasks));
-  }
 
   int AddTemporary(const Shape& shape) override {
     temporaries_.emplace_back(shape.type, temporary_bytes_);
@@ -76,7 +55,7 @@ class KernelFunction final : public CpuKernel {
   void AddStep(int64_t task_count, absl::FunctionRef<void(CpuTask&)> emit_task) override {
     Pointer context = launcher_.PointerArgument(0, kU8);
     Pointer arrays = launcher_.PointerArgument(1, kU8);
-    if (task_count == 1 || target().threads == 1) {
+    if (task_count == 1 || unit_.target.cpu.threads == 1) {
       Pointer scratch = LoadPointer(context, offsetof(xjitc_context, thread_scratch));
       return launcher_.For(task_count, [&](Value i) { EmitTask(arrays, i, scratch, emit_task); });
     }
@@ -107,7 +86,6 @@ class KernelFunction final : public CpuKernel {
   }
 
   const DeviceSetup& setup_;
-  const Computation& computation_;
   const CallSite& site_;
   LlvmUnit& unit_;
   std::string name_;
@@ -119,7 +97,8 @@ class KernelFunction final : public CpuKernel {
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(const DeviceSetup& setup) : Device(setup) {
+  explicit CpuDevice(const DeviceSetup& setup)
+      : Device(setup), functions_(setup.module.kernels.size()) {
     ForEachStep(setup.plan.steps, [&](const Step& step, int) {
       max_arrays_ = std::max(max_arrays_, std::ssize(step.operands) + std::ssize(step.results) + 1);
     });
@@ -137,63 +116,42 @@ class CpuDevice final : public Device {
   }
 
   Pointer Arena() override { return locals_.memory; }
-  Pointer ConstantAddress(const Literal& literal) override { return HostData(literal); }
+  Pointer ConstantAddress(int64_t number) override { return HostData(setup_.program.data[number]); }
   Value ReadScalar(Pointer address) override { return address.Load(); }
-  void WriteScalar(Pointer address, Value value) override { address.Store(value); }
 
   void EmitCopy(const Step& step, Pointer to, Pointer from, int64_t size_bytes) override {
-    if (size_bytes < 2 * kCopyChunkBytes) return emitter().CopyBytes(to, from, size_bytes);
+    if (!step.chunks) return emitter().CopyBytes(to, from, size_bytes);
     auto no_check = [](Value) {};
     auto no_scratch = [](int64_t) { return Pointer(); };
-    CallSite site{emitter(), setup_.module, *step.computation, *step.instruction, context(),
-                  {from},    {to},          no_check,          no_scratch};
+    CallSite site{emitter(), context(), {from}, {to}, no_check, no_scratch};
     Function& function = copies_[size_bytes];
     auto emit = [&](CpuKernel& kernel) {
-      AddSpreadStep(kernel, CeilDiv(size_bytes, kCopyChunkBytes),
-                    static_cast<double>(size_bytes) / 8, [&](CpuTask& task, Value chunk) {
-                      Value start = chunk * kCopyChunkBytes;
-                      task.emitter.CopyBytes(task.results[0] + start, task.operands[0] + start,
-                                             Min(size_bytes - start, kCopyChunkBytes));
-                    });
+      kernel.AddItems(*step.chunks, [&](CpuTask& task, Value chunk) {
+        Value start = chunk * kCopyChunkBytes;
+        task.emitter.CopyBytes(task.results[0] + start, task.operands[0] + start,
+                               Min(size_bytes - start, kCopyChunkBytes));
+      });
     };
-    if (function.name.empty()) function = AddFunction(*step.computation, site, emit);
+    if (function.name.empty()) function = AddFunction(site, emit);
     Record(step, [&] { Call(function, site); });
   }
 
-  absl::Status EmitKernel(const Step& step, const CallSite& site) override {
-    const Computation& kernel = setup_.module[site.instruction.as<FusionAttrs>().calls];
-    ASSIGN_OR_RETURN(KernelConfig config, ReadKernelConfig(site.instruction));
-    auto emit = [&](CpuKernel& target) { EmitCpuKernel(target, config); };
-    if (ShouldInline(step, kernel)) {
+  void EmitKernel(const Step& step, const CallSite& site) override {
+    const Kernel& kernel = setup_.module.kernels[step.number];
+    const auto& schedule = std::get<CpuSchedule>(kernel.schedule);
+    auto emit = [&](CpuKernel& target) { EmitCpuKernel(target, kernel.body, schedule); };
+    if (schedule.is_inlined) {
       ThreadScratch scratch(LoadPointer(context(), offsetof(xjitc_context, thread_scratch)),
                             setup_.emitted);
-      SerialKernel inlined(setup_.module, kernel,
-                           {emitter(), {}, site.operands, site.results, {}, scratch}, true);
-      emit(inlined);
-      return absl::OkStatus();
+      SerialKernel inlined({emitter(), {}, site.operands, site.results, {}, scratch});
+      return emit(inlined);
     }
-    Function& function =
-        functions_[{classes_.Representative(site.instruction), site.instruction.backend_config}];
-    if (function.name.empty()) function = AddFunction(kernel, site, emit);
+    Function& function = functions_[step.number];
+    if (function.name.empty()) function = AddFunction(site, emit);
     CallOnCopies(function, step, site);
-    return absl::OkStatus();
   }
 
-  bool IsInRegisters(BufferId id) const {
-    return setup_.plan[id].kind == Buffer::Kind::kStack &&
-           setup_.plan[id].size_bytes <= kMaxCopiedBytes;
-  }
-
-  bool ShouldInline(const Step& step, const Computation& kernel) const {
-    if (KindOfKernel(kernel) != KernelKind::kNest) return false;
-    auto is_small = [&](BufferId id) { return setup_.plan[id].size_bytes <= kMaxCopiedBytes; };
-    // Outside loops it only saves a call, which is worth it for the least of kernels.
-    if (loop_depth_ == 0 &&
-        (kernel.size() > kMaxTrivialOps || !std::ranges::all_of(step.results, is_small))) {
-      return false;
-    }
-    return TotalCost(MakeNest(setup_.module, kernel)) <= kMaxInlinedCost;
-  }
+  bool IsInRegisters(BufferId id) const { return setup_.plan[id].is_in_registers; }
 
   // A buffer whose address leaves the function could not be kept in registers.
   void CallOnCopies(const Function& function, const Step& step, const CallSite& site) {
@@ -222,14 +180,13 @@ class CpuDevice final : public Device {
     }
   }
 
-  Function AddFunction(const Computation& computation, const CallSite& site,
-                       absl::FunctionRef<void(CpuKernel&)> emit) {
-    std::string name = absl::StrCat(setup_.options.symbol_prefix, "kernel", function_count_++);
+  Function AddFunction(const CallSite& site, absl::FunctionRef<void(CpuKernel&)> emit) {
+    std::string name = absl::StrCat(setup_.symbol_prefix, "kernel", function_count_++);
     std::vector<LlvmUnit>& units = setup_.emitted.units;
     if (units.empty() || units.back().InstructionCount() >= kUnitSize) {
       units.emplace_back(name, setup_.entry_unit.target);
     }
-    KernelFunction kernel(setup_, computation, site, units.back(), name);
+    KernelFunction kernel(setup_, site, units.back(), name);
     emit(kernel);
     return {name, kernel.temporary_bytes()};
   }
@@ -241,10 +198,9 @@ class CpuDevice final : public Device {
     emitter().Call(function.name, nullptr, {context().raw(), locals_.parameters.raw()});
   }
 
-  int64_t max_arrays_ = 2;  // That any kernel takes.
-  KernelClasses classes_{setup_.module};
-  std::map<std::pair<ComputationId, std::string>, Function> functions_;  // By class and config.
-  std::map<int64_t, Function> copies_;                                   // By size.
+  int64_t max_arrays_ = 2;              // That any kernel takes.
+  std::vector<Function> functions_;     // By kernel.
+  std::map<int64_t, Function> copies_;  // By size.
   int function_count_ = 0;
 };
 

@@ -8,30 +8,21 @@
 #include "codegen/cpu/fft.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "passes/lowering/fft/butterfly.h"
-#include "passes/lowering/fft/fft_kernel.h"
+#include "ir/kernel/butterfly.h"
 
 namespace xjitc {
 namespace {
 
-using Form = FftKernel::Form;
+using Form = FftBody::Form;
 using Point = Parts<Value>;  // One element of each line.
 
 // The buffer skips a point after every 32, or the legs of a butterfly would share a set of the
 // cache.
 constexpr int kPaddingShift = 5;
 
-// How a transform is spread over lanes and passes.
-struct Schedule : FftKernel {
-  Schedule(const FftKernel& kernel, const CpuTarget& target)
-      : FftKernel(kernel),
-        radices(ChooseRadices(points(), target.vector_registers >= 32 ? 16 : 8)),
-        lanes(static_cast<int>(std::min<int64_t>(target.vector_bytes / ByteWidth(part_type),
-                                                 std::max<int64_t>(2, FloorPowerOfTwo(lines()))))),
-        is_large(outer * points() * inner * 2 * ByteWidth(part_type) > target.l2_bytes / 4) {}
-
+// Where the lines and points of a transform lie.
+struct Layout : FftBody, FftSchedule {
   bool is_by_rows() const { return inner == 1; }
   // The lines that lie side by side, and the groups of `lanes` that cover them.
   int64_t lines() const { return is_by_rows() ? outer : inner; }
@@ -39,7 +30,6 @@ struct Schedule : FftKernel {
   // The complex numbers in a row of the input and of the output. Two reals count as one.
   int64_t points_in() const { return points() + (type == FftType::kIrfft ? 1 : 0); }
   int64_t points_out() const { return points() + (type == FftType::kRfft ? 1 : 0); }
-  int64_t groups() const { return groups_across() * (is_by_rows() ? 1 : outer); }
 
   // Where the passes leave frequency `k`.
   int64_t Position(int64_t k) const {
@@ -51,18 +41,14 @@ struct Schedule : FftKernel {
     }
     return position;
   }
-
-  Dims radices;
-  int lanes;
-  bool is_large;  // Too large to stay in one core's cache from one kernel to the next.
 };
 
 // Transforms one group of lines. Where the lines do not divide into groups, or a row into tiles,
 // the last overlaps the one before it.
 class GroupEmitter {
  public:
-  GroupEmitter(const Schedule& schedule, CpuTask& task, Pointer buffer, Value group)
-      : fft_(schedule), task_(task), emitter_(task.emitter), buffer_(buffer) {
+  GroupEmitter(const Layout& layout, CpuTask& task, Pointer buffer, Value group)
+      : fft_(layout), task_(task), emitter_(task.emitter), buffer_(buffer) {
     first_line_ = Min(group % fft_.groups_across() * fft_.lanes,
                       std::max<int64_t>(fft_.lines() - fft_.lanes, 0));
     first_element_ = group / fft_.groups_across() * (fft_.length * fft_.inner) + first_line_;
@@ -146,11 +132,10 @@ class GroupEmitter {
     if (fft_.is_inverse()) z = Swapped(z) * (1 / static_cast<double>(fft_.length));
     if (!fft_.is_by_rows()) return WriteColumns(first_element_ + frequency * fft_.inner, z);
     Put(position, z);
-    if (fft_.is_large) PrefetchNextRows(position);
+    if (fft_.prefetches) PrefetchNextRows(position);
   }
 
-  // ---- Real signals: see `Untangle`. The buffer has one more point, for the highest frequency
-  // ----
+  // ---- Real signals: see `Untangle`. The buffer has one more point ----
 
   void Unpack() const {
     int64_t half = fft_.points();
@@ -286,7 +271,7 @@ class GroupEmitter {
     }
   }
 
-  const Schedule& fft_;
+  const Layout& fft_;
   CpuTask& task_;
   Emitter& emitter_;
   Pointer buffer_;
@@ -296,20 +281,16 @@ class GroupEmitter {
 
 }  // namespace
 
-void EmitFftKernel(CpuKernel& kernel) {
-  Schedule schedule(MatchFftKernel(kernel.computation()).value(), kernel.target());
-  int64_t groups = schedule.groups();
-  auto points = static_cast<double>(schedule.points());
-  double cycles = static_cast<double>(groups) * points * (2 * std::log2(points) + 12);
-  // Passes along different dimensions split an array differently, so threads would trade all of it.
-  int64_t tasks = schedule.is_large ? std::min(groups, kernel.TaskBudget(cycles)) : 1;
-  int64_t capacity = schedule.points() + (schedule.points() >> kPaddingShift) + 1;
+void EmitFft(CpuKernel& kernel, const FftBody& fft, const FftSchedule& schedule) {
+  Layout layout{fft, schedule};
+  auto [groups, tasks] = schedule.groups;
+  int64_t capacity = fft.points() + (fft.points() >> kPaddingShift) + 1;
   kernel.AddStep(tasks, [&](CpuTask& task) {
     FreeFusion fusion(task.emitter);
-    Pointer buffer = task.scratch(schedule.part_type, capacity * 2 * schedule.lanes);
+    Pointer buffer = task.scratch(fft.part_type, capacity * 2 * schedule.lanes);
     Value begin = task.number * groups / tasks;
     task.emitter.For(begin, (task.number + 1) * groups / tasks, 1,
-                     [&](Value group) { GroupEmitter(schedule, task, buffer, group).Emit(); });
+                     [&](Value group) { GroupEmitter(layout, task, buffer, group).Emit(); });
   });
 }
 

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
+#include "ir/kernel/body.h"
+#include "ir/kernel/cpu/schedule.h"
 
 namespace xjitc {
 
-// `MatchFftKernel` accepts the kernel's computation.
-void EmitFftKernel(CpuKernel& kernel);
+void EmitFft(CpuKernel& kernel, const FftBody& fft, const FftSchedule& schedule);
 
 }  // namespace xjitc

@@ -9,12 +9,6 @@ namespace {
 constexpr int64_t kRowsAhead = 16;
 constexpr int64_t kLinesAhead = 4;
 
-// Where run `number` starts, of `count` nearly equal runs of `total` items.
-Value RunStart(Value number, int64_t count, int64_t total) {
-  if (total % count == 0) return number * (total / count);
-  return Cast(Cast(number * total, kU64) / count, kIndexType);
-}
-
 AxisRange FromZero(Emitter& emitter, int64_t length) {
   return {emitter.Index(0), emitter.Index(length), length};
 }
@@ -23,35 +17,11 @@ Value Lesser(Value a, ValueOrNumber b) { return Select(a < b, a, b); }
 
 }  // namespace
 
-Grid::Grid(const Nest& nest, AxisSet axes, const LoopSchedule& schedule, int64_t wanted) {
-  for (int axis : nest.List(axes)) {
-    int64_t missing = CeilDiv(wanted, cell_count());
-    if (missing <= 1) break;
-    Cut cut{axis, nest.axes[axis].extent, schedule.Step(axis)};
-    // An even number of cells divides better among threads.
-    if (wanted % 2 == 0 && cell_count() % 2 == 1) missing = RoundUp(missing, 2);
-    cut.count = std::min(missing, cut.step_count());
-    if (cut.count > 1) cuts_.push_back(cut);
-  }
-}
-
-int64_t Grid::cell_count() const {
-  int64_t count = 1;
-  for (const Cut& cut : cuts_) count *= cut.count;
-  return count;
-}
-
-int64_t Grid::Length(int axis, int64_t extent) const {
-  auto cut = std::ranges::find(cuts_, axis, &Cut::axis);
-  if (cut == cuts_.end()) return extent;
-  return CeilDiv(cut->step_count(), cut->count) * cut->step + extent % cut->step;
-}
-
-AxisRanges Grid::Cell(Value number) const {
+AxisRanges CellRanges(const Cells& cells, Value number) {
   AxisRanges ranges;
   Value rest = Cast(number, kU64);
-  for (const Cut& cut : cuts_ | std::views::reverse) {
-    Value digit = Cast(&cut == &cuts_.front() ? rest : rest % cut.count, kIndexType);
+  for (const Cells::Cut& cut : cells.cuts | std::views::reverse) {
+    Value digit = Cast(&cut == &cells.cuts.front() ? rest : rest % cut.count, kIndexType);
     rest = rest / cut.count;
     AxisRange& range = ranges[cut.axis];
     range.begin = RunStart(digit, cut.count, cut.step_count()) * cut.step;
@@ -215,17 +185,6 @@ NestEvaluator OpenNest(CpuTask& task, const Nest& nest) {
   NestEvaluator at(task.emitter, nest, task.operands, task.results);
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kGiven))) at.Bind(axis, task.tile);
   return at;
-}
-
-void AddSpreadStep(CpuKernel& kernel, int64_t count, double cycles,
-                   absl::FunctionRef<void(CpuTask&, Value)> emit_item) {
-  int64_t budget = kernel.TaskBudget(cycles);
-  int64_t tasks = budget > 1 && count < 4 * budget ? count : std::min(count, budget);
-  kernel.AddStep(tasks, [&](CpuTask& task) {
-    if (tasks == count) return emit_item(task, task.number);
-    task.emitter.For(RunStart(task.number, tasks, count), RunStart(task.number + 1, tasks, count),
-                     1, [&](Value item) { emit_item(task, item); });
-  });
 }
 
 }  // namespace xjitc

@@ -8,7 +8,7 @@
 
 #include "codegen/cpu/cpu_kernel.h"
 #include "codegen/emit/nest_evaluator.h"
-#include "passes/tuning/loop_schedule.h"
+#include "ir/kernel/cpu/loops.h"
 
 namespace xjitc {
 
@@ -20,37 +20,13 @@ struct AxisRange {
 };
 using AxisRanges = std::map<int, AxisRange>;
 
-// Cuts the box of some axes into cells: the leading axes into single steps, then one into runs.
-class Grid {
- public:
-  Grid() = default;
-  // At least `wanted` cells, if there are that many steps, and not many more.
-  Grid(const Nest& nest, AxisSet axes, const LoopSchedule& schedule, int64_t wanted);
-
-  int64_t cell_count() const;
-  // The most points of `axis` that a cell has.
-  int64_t Length(int axis, int64_t extent) const;
-  AxisRanges Cell(Value number) const;
-
- private:
-  struct Cut {
-    int axis;
-    int64_t extent;
-    int64_t step;
-    int64_t count;
-
-    int64_t step_count() const { return std::max<int64_t>(extent / step, 1); }
-  };
-
-  std::vector<Cut> cuts_;
-};
+AxisRanges CellRanges(const Cells& cells, Value number);
 
 class LoopWalker {
  public:
   using Body = absl::FunctionRef<void(NestEvaluator& at)>;
 
-  // Axes without a range run in full. With `in_registers`, short loops are written out and their
-  // leftovers take no masks, so that LLVM can keep the arrays in registers.
+  // Axes without a range run in full. See `Loops` for `in_registers`.
   LoopWalker(const LoopSchedule& schedule, AxisRanges ranges, bool in_registers = false)
       : schedule_(schedule), ranges_(std::move(ranges)), in_registers_(in_registers) {}
 
@@ -82,9 +58,5 @@ class LoopWalker {
 
 // An evaluator for `task`, with the nest's given axis bound.
 NestEvaluator OpenNest(CpuTask& task, const Nest& nest);
-
-// A step over `count` items that take `cycles` in all. Each task takes a run of them.
-void AddSpreadStep(CpuKernel& kernel, int64_t count, double cycles,
-                   absl::FunctionRef<void(CpuTask& task, Value item)> emit_item);
 
 }  // namespace xjitc

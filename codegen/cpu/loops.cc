@@ -4,65 +4,34 @@
 
 #include "codegen/cpu/accumulator.h"
 #include "codegen/cpu/loop_walker.h"
-#include "codegen/cpu/scatter_rows.h"
 
 namespace xjitc {
 namespace {
 
-// No running float sum takes more terms than this.
-constexpr int64_t kMaxRunningSum = 256;
-// A kernel in a loop is written out in full up to this many nodes.
-constexpr int64_t kMaxUnrolledNodes = 600;
-
 class LoopEmitter {
  public:
-  LoopEmitter(CpuKernel& kernel, const Nest& nest, const LoopSchedule& schedule)
+  LoopEmitter(CpuKernel& kernel, const Loops& loops)
       : kernel_(kernel),
-        nest_(nest),
-        schedule_(schedule),
-        parallel_(nest.AxesOfKind(Axis::Kind::kParallel)),
-        reduced_(nest.AxesOfKind(Axis::Kind::kReduced)),
-        reduces_(nest.NodesOfKind(Node::Kind::kReduce)),
-        across_(schedule.vector_axis >= 0 && (reduced_ & AxisBit(schedule.vector_axis))),
-        in_registers_(kernel.is_inlined() &&
-                      Trips(nest.LoopAxes()) <=
-                          kMaxUnrolledNodes / std::max<int64_t>(std::ssize(nest.order), 1)) {
+        nest_(loops.nest),
+        schedule_(loops.order),
+        cells_(loops.cells),
+        parallel_(nest_.AxesOfKind(Axis::Kind::kParallel)),
+        reduced_(nest_.AxesOfKind(Axis::Kind::kReduced)),
+        reduces_(nest_.NodesOfKind(Node::Kind::kReduce)),
+        across_(schedule_.vector_axis >= 0 && (reduced_ & AxisBit(schedule_.vector_axis))),
+        in_registers_(loops.in_registers) {
     std::vector<NodeId> inner = reduces_;
-    for (const Store& store : nest.stores) {
+    for (const Store& store : nest_.stores) {
       if (store.inner) inner.push_back(store.value);
     }
-    inner_nodes_ = nest.Needed(inner);
+    inner_nodes_ = nest_.Needed(inner);
   }
 
-  void Emit() {
-    int64_t budget = kernel_.TaskBudget(schedule_.cycles);
-    Grid grid(nest_, parallel_, schedule_, budget);
-    int64_t blocks = BlockCount();
-    int64_t missing = budget / grid.cell_count();
-    if (reduces_.empty() || (blocks == 1 && missing < 2)) return EmitWhole(grid);
-    if (schedule_.sweeps) {  // Rows are cut before columns.
-      AxisSet leading = parallel_ & (AxisBit(schedule_.vector_axis) - 1);
-      missing = std::min(CeilDiv(budget, nest_.PointCount(leading)), CeilDiv(blocks, 8));
-      missing = missing > 1 ? missing / 2 * 2 : 1;
-      grid = Grid(nest_, parallel_, schedule_, budget / missing / 2);
-    }
-    // Blocks are summed in turn as well, so there must not be too many for each part.
-    int64_t parts = std::max({missing, CeilDiv(blocks, kMaxRunningSum), int64_t{1}});
-    Grid terms(nest_, reduced_, schedule_, std::max(blocks, parts));
-    if (terms.cell_count() == 1) return EmitWhole(grid);
-    EmitInParts(grid, terms, std::min(parts, terms.cell_count()));
+  void Emit(const std::optional<Loops::InParts>& parts) {
+    parts ? EmitInParts(parts->terms, parts->count, parts->totals) : EmitWhole();
   }
 
  private:
-  int64_t Trips(AxisSet axes) const {
-    int64_t trips = 1;
-    for (int axis : nest_.List(axes)) {
-      trips *=
-          CeilDiv(nest_.axes[axis].extent, axis == schedule_.vector_axis ? schedule_.lanes : 1);
-    }
-    return trips;
-  }
-
   void PrefetchAhead(NestEvaluator& at) const {
     for (const Prefetch& ahead : schedule_.prefetches) {
       Pointer start = at.array(ahead.of_result, ahead.array) + at.Offset(ahead.address);
@@ -71,19 +40,9 @@ class LoopEmitter {
     }
   }
 
-  // How many blocks the terms of each result must be cut into.
-  int64_t BlockCount() const {
-    if (schedule_.sweeps) return Trips(reduced_) / kSweptRows;
-    bool sums_floats = std::ranges::any_of(reduces_, [&](NodeId id) {
-      return nest_[id].opcode != kMaximum && nest_[id].opcode != kMinimum &&
-             IsFloat(nest_[nest_[id].inputs[0]].type);
-    });
-    return sums_floats ? CeilDiv(Trips(reduced_), kMaxRunningSum) : 1;
-  }
-
-  void EmitWhole(const Grid& grid) {
-    kernel_.AddStep(grid.cell_count(), [&](CpuTask& task) {
-      LoopWalker walker(schedule_, grid.Cell(task.number), in_registers_);
+  void EmitWhole() {
+    kernel_.AddStep(cells_.count(), [&](CpuTask& task) {
+      LoopWalker walker(schedule_, CellRanges(cells_, task.number), in_registers_);
       std::vector<int> axes = nest_.List(nest_.LoopAxes() & ~reduced_);
       walker.Walk(OpenNest(task, nest_), axes, nest_.order, [&](NestEvaluator& at) {
         auto start = across_ ? Accumulator::Start::kEmpty : Accumulator::Start::kInitial;
@@ -178,17 +137,17 @@ class LoopEmitter {
     std::vector<std::vector<int>> temporaries_;
   };
 
-  void EmitInParts(const Grid& grid, const Grid& terms, int64_t parts) {
+  void EmitInParts(const Cells& terms, int64_t parts, const Cells& last_cells) {
     Partials partials(*this, parts);
     std::vector<int> axes = nest_.List(parallel_);
-    kernel_.AddStep(parts * grid.cell_count(), [&](CpuTask& task) {
+    kernel_.AddStep(parts * cells_.count(), [&](CpuTask& task) {
       Emitter& emitter = task.emitter;
       Value part = task.number % parts;
-      Value first = part * terms.cell_count() / parts;
-      Value end = (part + 1) * terms.cell_count() / parts;
+      Value first = part * terms.count() / parts;
+      Value end = (part + 1) * terms.count() / parts;
       emitter.For(first, end, 1, [&](Value block) {
-        AxisRanges ranges = grid.Cell(task.number / parts);
-        ranges.merge(terms.Cell(block));
+        AxisRanges ranges = CellRanges(cells_, task.number / parts);
+        ranges.merge(CellRanges(terms, block));
         LoopWalker walker(schedule_, std::move(ranges));
         walker.Walk(OpenNest(task, nest_), axes, inner_nodes_, [&](NestEvaluator& at) {
           std::vector<Values> totals = Reduce(walker, at, Accumulator::Start::kEmpty);
@@ -200,15 +159,13 @@ class LoopEmitter {
                        : totals[i]);
             }
           };
-          if (terms.cell_count() == parts) return store(false);
+          if (terms.count() == parts) return store(false);
           emitter.If(Eq(block, first), [&] { store(false); }, [&] { store(true); });
         });
       });
     });
-    double cycles = 4.0 * static_cast<double>(parts * Trips(parallel_));
-    Grid last_grid(nest_, parallel_, schedule_, kernel_.TaskBudget(cycles));
-    kernel_.AddStep(last_grid.cell_count(), [&](CpuTask& task) {
-      LoopWalker walker(schedule_, last_grid.Cell(task.number));
+    kernel_.AddStep(last_cells.count(), [&](CpuTask& task) {
+      LoopWalker walker(schedule_, CellRanges(last_cells, task.number));
       walker.Walk(OpenNest(task, nest_), axes, {}, [&](NestEvaluator& at) {
         for (size_t i = 0; i < reduces_.size(); ++i) {
           Accumulator total(at, reduces_[i], LanesOf(at, reduces_[i]),
@@ -225,6 +182,7 @@ class LoopEmitter {
   CpuKernel& kernel_;
   const Nest& nest_;
   const LoopSchedule& schedule_;
+  const Cells& cells_;
   AxisSet parallel_;
   AxisSet reduced_;
   std::vector<NodeId> reduces_;
@@ -235,9 +193,8 @@ class LoopEmitter {
 
 }  // namespace
 
-void EmitLoops(CpuKernel& kernel, const Nest& nest, const LoopSchedule& schedule) {
-  if (nest.stores.empty() || TryToScatterRows(kernel, nest, schedule)) return;
-  LoopEmitter(kernel, nest, schedule).Emit();
+void EmitLoops(CpuKernel& kernel, const Loops& loops) {
+  LoopEmitter(kernel, loops).Emit(loops.parts);
 }
 
 }  // namespace xjitc

@@ -6,20 +6,13 @@
 
 #include "codegen/cpu/scan.h"
 
-#include <cmath>
-
-#include "codegen/cpu/lines.h"
 #include "codegen/emit/elementwise.h"
 #include "codegen/emit/loops.h"
-#include "ir/ops.h"
-#include "passes/lowering/cumulative.h"
+#include "ir/rewrite/ops.h"
+#include "ir/support/overloaded.h"
 
 namespace xjitc {
 namespace {
-
-constexpr int64_t kMinBlock = 64;        // In additions, one after the other.
-constexpr int64_t kMaxTileBytes = 2048;  // Of the lines that advance together.
-constexpr double kCyclesPerElement = 0.4;
 
 // A value for each operand, in each of several columns.
 class Totals {
@@ -49,59 +42,48 @@ class Totals {
 
 class Scan {
  public:
-  Scan(CpuKernel& kernel, const Instruction& op, Cumulative cumulative)
+  Scan(CpuKernel& kernel, const ScanBody& scan, const ScanSchedule& schedule)
       : kernel_(kernel),
-        op_(op),
-        reducer_(kernel.module()[op.as<ReduceWindowAttrs>().to_apply]),
-        combiner_(MatchCombiner(reducer_)),
-        reverse_(cumulative.reverse),
-        lines_(Lines::Along(Operand(0).shape.dims, cumulative.dimension)),
-        array_count_(std::ssize(op.operands) / 2) {
-    for (int64_t i = 0; i < array_count_; ++i) {
-      element_bytes_ = std::max(element_bytes_, ByteWidth(Operand(i).shape.type));
-    }
-    int64_t across = lines_.stride == 1 ? lines_.length : lines_.stride;
-    lanes_ = static_cast<int>(
-        std::min<int64_t>(kernel.target().vector_bytes / element_bytes_, CeilPowerOfTwo(across)));
-  }
+        scan_(scan),
+        schedule_(schedule),
+        lines_(scan.lines),
+        array_count_(std::ssize(scan.arrays)),
+        lanes_(schedule.lanes) {}
 
   void AddSteps() {
-    double cycles = kCyclesPerElement * static_cast<double>(lines_.length);
-    int64_t budget = kernel_.TaskBudget(cycles * static_cast<double>(lines_.count));
-    if (lines_.stride > 1) return AddColumnStep(budget);
-    if (combiner_ && budget / lines_.count > 2) return AddSegmentSteps(budget / lines_.count);
-    AddItemStep(kernel_, lines_.count, cycles, [&](CpuTask& task, Value line) {
+    if (schedule_.method == ScanSchedule::Method::kColumns) return AddColumnStep(schedule_.size);
+    if (schedule_.method == ScanSchedule::Method::kSegments) return AddSegmentSteps(schedule_.size);
+    kernel_.AddItems(schedule_.items, [&](CpuTask& task, Value line) {
       ScanRow(task, line, task.emitter.Index(0), task.emitter.Index(lines_.length), Initial(task));
     });
   }
 
  private:
-  const Instruction& Operand(int64_t i) const { return kernel_.computation()[op_.operands[i]]; }
-  ElementType type() const { return Operand(0).shape.type; }
+  ElementType type() const { return scan_.arrays[0].type; }
 
   Values Initial(const CpuTask& task) const {
     Values values;
-    for (int64_t i = array_count_; i < 2 * array_count_; ++i) {
-      values.push_back(Operand(i).opcode == kConstant
-                           ? task.emitter.Constant(Operand(i).as<ConstantAttrs>().literal)
-                           : RootOperand(kernel_, task, i).Load());
+    for (const auto& initial : scan_.initial) {
+      values.push_back(Switch(
+          initial, [&](const Literal& literal) { return task.emitter.Constant(literal); },
+          [&](const Input& input) { return task.operands[input.operand].Load(); }));
     }
     return values;
   }
 
   Values Identity(Emitter& emitter) const {
-    return {emitter.Constant(CombinerIdentity(*combiner_, type()))};
+    return {emitter.Constant(CombinerIdentity(*scan_.opcode, type()))};
   }
 
   Values Combine(Values earlier, const Values& later) const {
     earlier.insert(earlier.end(), later.begin(), later.end());
-    return EmitScalarComputation(later[0].emitter(), reducer_, earlier);
+    return EmitScalarComputation(later[0].emitter(), *scan_.combiner, earlier);
   }
 
   Values Load(const CpuTask& task, Value offset, Value mask) const {
     Values values;
     for (int64_t i = 0; i < array_count_; ++i) {
-      values.push_back((RootOperand(kernel_, task, i) + offset).Load(lanes_, mask));
+      values.push_back((task.operands[scan_.arrays[i].operand] + offset).Load(lanes_, mask));
     }
     return values;
   }
@@ -120,13 +102,12 @@ class Scan {
     return running.finished_blocks ? Combine(running.finished_blocks->Get(column), recent) : recent;
   }
 
-  // Calls `body` for blocks that cover [begin, end), of which it takes `step` at a time.
-  Running ForEachBlock(Value begin, Value end, int step, const Values& initial, int64_t columns,
+  // Calls `body` for blocks that cover [begin, end).
+  Running ForEachBlock(Value begin, Value end, const Values& initial, int64_t columns,
                        absl::FunctionRef<void(const Running&, Value begin, Value end)> body) const {
     Emitter& emitter = begin.emitter();
-    int64_t block =
-        step * std::max<int64_t>(kMinBlock, std::llround(std::sqrt(lines_.length / step)));
-    if (combiner_ != kAdd || !IsFloat(type()) || lines_.length <= block) {
+    int64_t block = schedule_.block;
+    if (block == 0) {
       Running running = {.recent = {initial, columns, lanes_}};
       body(running, begin, end);
       return running;
@@ -142,13 +123,13 @@ class Scan {
     return running;
   }
 
-  Value InScanOrder(Value x) const { return reverse_ ? ReverseLanes(x) : x; }
+  Value InScanOrder(Value x) const { return scan_.reverse ? ReverseLanes(x) : x; }
 
   // Calls `body` with the vectors of a row at positions [begin, end) of the scan, as they lie.
   void ForEachInRow(Value line, Value begin, Value end,
                     absl::FunctionRef<void(Value offset, Value mask)> body) const {
     ForEachVector(begin, end, lanes_, [&](Value first, Value mask) {
-      Value position = reverse_ ? lines_.length - lanes_ - first : first;
+      Value position = scan_.reverse ? lines_.length - lanes_ - first : first;
       body(line * lines_.length + position, InScanOrder(mask));
     });
   }
@@ -159,10 +140,10 @@ class Scan {
       std::vector<int> picks(lanes_);
       std::iota(picks.begin(), picks.end(), lanes_ - shift);
       auto shift_in = [&](Value x) {
-        return Shuffle(combiner_ ? Splat(Identity(emitter)[0], lanes_) : x, x, picks);
+        return Shuffle(scan_.opcode ? Splat(Identity(emitter)[0], lanes_) : x, x, picks);
       };
       Values combined = Combine(Map(values, shift_in), values);
-      Value has_earlier = emitter.LaneNumbers(kS32, lanes_) >= (combiner_ ? 0 : shift);
+      Value has_earlier = emitter.LaneNumbers(kS32, lanes_) >= (scan_.opcode ? 0 : shift);
       for (int64_t i = 0; i < array_count_; ++i)
         values[i] = Select(has_earlier, combined[i], values[i]);
     }
@@ -176,15 +157,14 @@ class Scan {
   void ScanRow(const CpuTask& task, Value line, Value begin, Value end,
                const Values& initial) const {
     auto in_order = [&](Value x) { return InScanOrder(x); };
-    ForEachBlock(
-        begin, end, lanes_, initial, lanes_, [&](const Running& running, Value from, Value to) {
-          ForEachInRow(line, from, to, [&](Value offset, Value mask) {
-            Values partial = ScanLanes(Map(Load(task, offset, mask), in_order));
-            Values before = running.recent.Get();
-            running.recent.Set(0, Combine(before, LastLane(partial)));
-            Store(task, offset, Map(Total(running, Combine(before, partial)), in_order), mask);
-          });
-        });
+    ForEachBlock(begin, end, initial, lanes_, [&](const Running& running, Value from, Value to) {
+      ForEachInRow(line, from, to, [&](Value offset, Value mask) {
+        Values partial = ScanLanes(Map(Load(task, offset, mask), in_order));
+        Values before = running.recent.Get();
+        running.recent.Set(0, Combine(before, LastLane(partial)));
+        Store(task, offset, Map(Total(running, Combine(before, partial)), in_order), mask);
+      });
+    });
   }
 
   // Of whole vectors.
@@ -195,16 +175,15 @@ class Scan {
         running.recent.Set(0, Combine(before, Load(task, offset, mask)));
       });
     };
-    Running sums = ForEachBlock(begin, end, lanes_, Identity(task.emitter), lanes_, add);
+    Running sums = ForEachBlock(begin, end, Identity(task.emitter), lanes_, add);
     return ExtractLane(ScanLanes(Total(sums, sums.recent.Get()))[0], lanes_ - 1);
   }
 
   // Tasks share a row: one step totals each segment, so that the next knows where each starts.
-  void AddSegmentSteps(int64_t wanted) {
-    int64_t size = RoundUp(CeilDiv(lines_.length, wanted), lanes_);
+  void AddSegmentSteps(int64_t size) {
     int64_t segments = CeilDiv(lines_.length, size);
     int totals = kernel_.AddTemporary(Shape::Array(type(), {lines_.count, segments}));
-    kernel_.AddStep(lines_.count * segments, [&](CpuTask& task) {
+    kernel_.AddStep(schedule_.items.tasks, [&](CpuTask& task) {
       Value segment = task.number % segments;
       task.emitter.If(segment < segments - 1, [&] {
         Value begin = segment * size;
@@ -212,7 +191,7 @@ class Scan {
         (task.temporaries[totals] + task.number).Store(total);
       });
     });
-    kernel_.AddStep(lines_.count * segments, [&](CpuTask& task) {
+    kernel_.AddStep(schedule_.items.tasks, [&](CpuTask& task) {
       Value segment = task.number % segments;
       Variable before(Initial(task)[0]);
       task.emitter.For(task.number - segment, task.number, 1, [&](Value earlier) {
@@ -226,14 +205,9 @@ class Scan {
     });
   }
 
-  void AddColumnStep(int64_t budget) {
-    int64_t slabs = lines_.count / lines_.stride;
-    int64_t widest = kMaxTileBytes / element_bytes_;
-    int64_t share = std::clamp(lines_.stride / CeilDiv(budget, slabs), widest / 8, widest);
-    int64_t tile = std::min(RoundUp(share, lanes_), lines_.stride);
+  void AddColumnStep(int64_t tile) {
     int64_t tiles = CeilDiv(lines_.stride, tile);
-    double cycles = kCyclesPerElement * static_cast<double>(tile * lines_.length);
-    AddItemStep(kernel_, slabs * tiles, cycles, [&](CpuTask& task, Value item) {
+    kernel_.AddItems(schedule_.items, [&](CpuTask& task, Value item) {
       Value first = item % tiles * tile;
       Value width =
           lines_.stride % tile == 0 ? task.emitter.Index(tile) : Min(lines_.stride - first, tile);
@@ -245,7 +219,7 @@ class Scan {
     Emitter& emitter = task.emitter;
     auto scan_block = [&](const Running& running, Value from, Value to) {
       emitter.For(from, to, 1, [&](Value i) {
-        Value row = corner + (reverse_ ? lines_.length - 1 - i : i) * lines_.stride;
+        Value row = corner + (scan_.reverse ? lines_.length - 1 - i : i) * lines_.stride;
         ForEachVector(emitter.Index(0), width, lanes_, [&](Value column, Value mask) {
           Value offset = row + column;
           Values before = running.recent.Get(column);
@@ -255,27 +229,22 @@ class Scan {
         });
       });
     };
-    ForEachBlock(emitter.Index(0), emitter.Index(lines_.length), 1, Initial(task), max_width,
+    ForEachBlock(emitter.Index(0), emitter.Index(lines_.length), Initial(task), max_width,
                  scan_block);
   }
 
   CpuKernel& kernel_;
-  const Instruction& op_;
-  const Computation& reducer_;
-  std::optional<Opcode> combiner_;
-  bool reverse_;
-  Lines lines_;
+  const ScanBody& scan_;
+  const ScanSchedule& schedule_;
+  const Lines& lines_;
   int64_t array_count_;
-  int element_bytes_ = 1;  // Of the widest operand.
-  int lanes_ = 1;
+  int lanes_;
 };
 
 }  // namespace
 
-void EmitScanKernel(CpuKernel& kernel) {
-  const Computation& computation = kernel.computation();
-  const Instruction& op = computation[computation.root];
-  Scan(kernel, op, *MatchCumulative(computation, op)).AddSteps();
+void EmitScan(CpuKernel& kernel, const ScanBody& scan, const ScanSchedule& schedule) {
+  Scan(kernel, scan, schedule).AddSteps();
 }
 
 }  // namespace xjitc

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
+#include "ir/kernel/body.h"
+#include "ir/kernel/cpu/schedule.h"
 
 namespace xjitc {
 
-// The root of the kernel's computation is a `reduce-window` that `MatchCumulative` accepts. Its
-// arrays are parameters, and its initial values are parameters or constants.
-void EmitScanKernel(CpuKernel& kernel);
+void EmitScan(CpuKernel& kernel, const ScanBody& scan, const ScanSchedule& schedule);
 
 }  // namespace xjitc

@@ -8,36 +8,15 @@ namespace xjitc {
 namespace {
 
 constexpr int64_t kListLength = 1024;
-// Every task reads every index, so a task needs this many bytes of each row to be worth having.
-constexpr int64_t kRowBytesPerTask = 64;
-constexpr int64_t kMaxTasks = 16;
 
 }  // namespace
 
-bool TryToScatterRows(CpuKernel& kernel, const Nest& nest, const LoopSchedule& schedule) {
+void EmitRowScatter(CpuKernel& kernel, const Loops& loops) {
+  const Nest& nest = loops.nest;
+  const auto& [row, rows_per_task, tasks] = *loops.rows;
   AxisSet updates = nest.AxesOfKind(Axis::Kind::kUpdates);
   AxisSet row_axes = nest.LoopAxes() & ~updates;
-  // The axes of the updates come first, and the rest stay within one row.
-  if (!nest.scatter_combiner || updates == 0 || (updates & (updates + 1)) != 0) return false;
-  const Store& store = nest.stores[0];
-  auto pick = std::ranges::find_if(store.address.terms(), [](const IndexExpr::Term& term) {
-    return term.atom->is_variable() && term.atom->variable < 0;
-  });
-  if (pick == store.address.terms().end()) return false;
-  int64_t rows = pick->atom->range.max + 1;
-  IndexExpr row = IndexExpr::Variable(pick->atom->variable, rows);
-  if (!(store.address - row * pick->coefficient).Range().Within(0, pick->coefficient - 1) ||
-      (nest.AxesOf(row) & row_axes)) {
-    return false;
-  }
-  int64_t row_bytes = nest.PointCount(row_axes) * ByteWidth(nest[store.value].type);
-  int64_t tasks = std::min({kernel.TaskBudget(schedule.cycles), row_bytes / kRowBytesPerTask, rows,
-                            kMaxTasks}) /
-                  2 * 2;
-  if (tasks == 0) return false;
-
   int64_t count = nest.PointCount(updates);
-  int64_t rows_per_task = CeilDiv(rows, tasks);
   kernel.AddStep(tasks, [&](CpuTask& task) {
     Emitter& emitter = task.emitter;
     Pointer list = task.scratch(kIndexType, kListLength);
@@ -55,14 +34,13 @@ bool TryToScatterRows(CpuKernel& kernel, const Nest& nest, const LoopSchedule& s
       });
       Value last = listed.Get() - 1;
       emitter.For(listed.Get(), [&](Value i) {
-        LoopWalker walker(schedule, {});
+        LoopWalker walker(loops.order, {});
         walker.PrefetchLookups(at_update((list + Min(i + walker.LookupDistance(), last)).Load()));
         walker.Walk(at_update((list + i).Load()), nest.List(row_axes), nest.order,
                     [](NestEvaluator& at) { at.StoreAll(false); });
       });
     });
   });
-  return true;
 }
 
 }  // namespace xjitc

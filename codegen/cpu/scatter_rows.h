@@ -7,11 +7,11 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
-#include "passes/tuning/loop_schedule.h"
+#include "ir/kernel/cpu/loops.h"
 
 namespace xjitc {
 
-// Emits nothing, and says so, if `nest` is not such a scatter or too small to be split.
-bool TryToScatterRows(CpuKernel& kernel, const Nest& nest, const LoopSchedule& schedule);
+// For loops that have `rows`.
+void EmitRowScatter(CpuKernel& kernel, const Loops& loops);
 
 }  // namespace xjitc

@@ -1,67 +1,28 @@
-// A comparator that orders by keys is never called: the keys become records, which a network sorts.
-// Any other comparator gets a merge sort.
-
 #include "codegen/cpu/sort.h"
 
-#include "codegen/cpu/lines.h"
-#include "codegen/cpu/sorting/merge_sort.h"
+#include "codegen/cpu/sorting/lines.h"
 #include "codegen/cpu/sorting/sort_records.h"
 #include "codegen/emit/elementwise.h"
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/loops.h"
-#include "passes/lowering/sort_keys.h"
 
 namespace xjitc {
 namespace {
 
-// A narrow float orders as its f32 does, in fewer bits.
-InstId BeforeWidening(const Computation& comparator, InstId key) {
-  const Instruction& op = comparator[key];
-  if (op.opcode != kConvert || op.shape.type != kF32) return key;
-  ElementType source = comparator[op.operands[0]].shape.type;
-  return source == kF16 || source == kBF16 ? op.operands[0] : key;
-}
-
-// The x in `x == 0 ? constant : x` or `x != x ? constant : x`, which is how JAX makes all zeros
-// tie, and all NaNs. The constant must be of the kind that it replaces.
-std::optional<InstId> MatchTie(const Computation& comparator, InstId id, InstId parameter) {
-  const Instruction& select = comparator[id];
-  if (select.opcode != kSelect) return std::nullopt;
-  auto constant = [&](InstId operand) {
-    const Instruction& op = comparator[operand];
-    return op.opcode == kConstant ? op.as<ConstantAttrs>().literal.GetDouble(0) : 1.0;
-  };
-  const Instruction& test = comparator[select.operands[0]];
-  if (test.opcode != kCompare || test.operands[0] != parameter) return std::nullopt;
-  auto [direction, type, order] = test.as<CompareAttrs>();
-  double replacement = constant(select.operands[1]);
-  bool ties_zeros =
-      direction == Direction::kEq && constant(test.operands[1]) == 0 && replacement == 0;
-  bool ties_nans =
-      direction == Direction::kNe && test.operands[1] == parameter && std::isnan(replacement);
-  if (type == CompareType::kTotalOrder || !(ties_zeros || ties_nans)) return std::nullopt;
-  return select.operands[2];
-}
-
 class KeyedSort {
  public:
-  KeyedSort(CpuKernel& kernel, const Instruction& sort, std::vector<SortKey> keys)
+  KeyedSort(CpuKernel& kernel, const SortBody& sort, const KeyedSortSchedule& schedule)
       : kernel_(kernel),
-        comparator_(kernel.module()[sort.as<SortAttrs>().to_apply]),
-        operand_count_(std::ssize(sort.operands)),
-        lines_(Lines::Along(kernel.computation()[sort.operands[0]].shape.dims,
-                            sort.as<SortAttrs>().dimensions[0])),
-        keys_(std::move(keys)) {
-    for (SortKey& key : keys_) key.value = BeforeWidening(comparator_, key.value);
-  }
+        sort_(sort),
+        schedule_(schedule),
+        comparator_(*sort.comparator),
+        lines_(sort.lines),
+        keys_(schedule.keys),
+        format_(schedule.records.network.layout) {}
 
   void AddSteps() {
-    InstId element = comparator_.Parameters()[0];
-    InstId source = keys_[0].value;
-    while (std::optional<InstId> rest = MatchTie(comparator_, source, element)) source = *rest;
-    if (operand_count_ > 1 || keys_.size() > 1 || source != element) return SortPositions();
-    SortValues();
-    if (keys_[0].value != element) RestoreTies();
+    schedule_.has_positions ? SortPositions() : SortValues();
+    if (schedule_.ties) RestoreTies();
   }
 
  private:
@@ -76,49 +37,42 @@ class KeyedSort {
 
   Values LoadFields(const CpuTask& task, Value line, Value first, int lanes, Value mask) const {
     Values elements;
-    for (int64_t i = 0; i < operand_count_; ++i) {
-      elements.push_back(lines_.Get(RootOperand(kernel_, task, i), line).Load(first, lanes, mask));
+    for (size_t i = 0; i < sort_.arrays.size(); ++i) {
+      elements.push_back(InputLine(sort_, task, i, line).Load(first, lanes, mask));
     }
     Values fields;
     for (const SortKey& key : keys_) fields.push_back(FieldOf(key, elements));
     return fields;
   }
 
-  // Each record ends with its element's position, from which the results are fetched.
   void SortPositions() {
-    std::vector<int> field_bits;
-    for (const SortKey& key : keys_) field_bits.push_back(KeyBits(KeyType(key)));
-    field_bits.push_back(PositionBits(lines_.length));
-    RecordFormat format(field_bits, kernel_.target());
     auto read = [&](CpuTask& task, Value line, Value first, int lanes, Value mask) {
       Values fields = LoadFields(task, line, first, lanes, mask);
-      fields.push_back(format.Positions(first, lanes));
-      return format.Pack(fields);
+      fields.push_back(format_.Positions(first, lanes));
+      return format_.Pack(fields);
     };
     auto write = [&](CpuTask& task, Value line, const RecordArray& sorted, Value begin, Value end) {
       task.emitter.For(begin, end, 1, [&](Value i) {
-        Value from = format.Unpack(sorted.LoadOne(i), static_cast<int>(keys_.size()));
-        CopyElements(kernel_, task, lines_, line, from, i);
+        Value from = format_.Unpack(sorted.LoadOne(i), static_cast<int>(keys_.size()));
+        CopyElements(sort_, task, line, from, i);
       });
     };
-    AddRecordSortSteps(kernel_, {format, lines_.count, lines_.length, read, write});
+    AddRecordSortSteps(kernel_, {schedule_.records, read, write});
   }
 
-  // A lone operand that is its own key needs no positions, which halves the records.
   void SortValues() {
     const SortKey& key = keys_[0];
-    RecordFormat format({KeyBits(KeyType(key))}, kernel_.target());
     auto read = [&](CpuTask& task, Value line, Value first, int lanes, Value mask) {
-      return format.Pack(LoadFields(task, line, first, lanes, mask));
+      return format_.Pack(LoadFields(task, line, first, lanes, mask));
     };
     auto write = [&](CpuTask& task, Value line, const RecordArray& sorted, Value begin, Value end) {
       ForEachVector(begin, end, sorted.lanes(), [&](Value first, Value mask) {
-        Value field = format.Unpack(sorted.At(sorted.words() + first).Load(), 0);
+        Value field = format_.Unpack(sorted.At(sorted.words() + first).Load(), 0);
         Value elements = FromKeyField(field, KeyType(key), key.descending);
-        lines_.Get(task.results[0], line).Store(first, elements, mask);
+        LineOf(lines_, task.results[0], line).Store(first, elements, mask);
       });
     };
-    AddRecordSortSteps(kernel_, {format, lines_.count, lines_.length, read, write});
+    AddRecordSortSteps(kernel_, {schedule_.records, read, write});
   }
 
   // Calls `body` with each vector of a line's elements and their fields. Spare lanes are false in
@@ -127,8 +81,8 @@ class KeyedSort {
       const CpuTask& task, Value line,
       absl::FunctionRef<void(Value elements, Value fields, Value present)> body) const {
     Emitter& emitter = task.emitter;
-    Line operand = lines_.Get(RootOperand(kernel_, task, 0), line);
-    int lanes = kernel_.target().vector_bytes / ByteWidth(KeyType(keys_[0]));
+    Line operand = InputLine(sort_, task, 0, line);
+    int lanes = schedule_.tie_lanes;
     ForEachVector(emitter.Index(0), emitter.Index(lines_.length), lanes,
                   [&](Value first, Value mask) {
                     Value elements = operand.Load(first, lanes, mask);
@@ -140,8 +94,7 @@ class KeyedSort {
   // `SortValues` leaves one zero and one NaN in place of all. If a line had any other, this copies
   // its zeros and NaNs, in their first order, over those two runs.
   void RestoreTies() {
-    double cycles = static_cast<double>(lines_.length) / 4;
-    AddItemStep(kernel_, lines_.count, cycles, [&](CpuTask& task, Value line) {
+    kernel_.AddItems(*schedule_.ties, [&](CpuTask& task, Value line) {
       Emitter& emitter = task.emitter;
       Variable any_changed(emitter.Constant(kPred, 0));
       ForEachField(task, line, [&](Value elements, Value fields, Value present) {
@@ -166,29 +119,25 @@ class KeyedSort {
     ForEachField(task, line, [&](Value elements, Value fields, Value present) {
       ForEachTrueLane(Eq(fields, field) & present, [&](Value lane) {
         Value position = next.Get();
-        lines_.Get(task.results[0], line).Store(position, ExtractLane(elements, lane));
+        LineOf(lines_, task.results[0], line).Store(position, ExtractLane(elements, lane));
         next.Set(position + 1);
       });
     });
   }
 
   CpuKernel& kernel_;
+  const SortBody& sort_;
+  const KeyedSortSchedule& schedule_;
   const Computation& comparator_;
-  int64_t operand_count_;
-  Lines lines_;
-  std::vector<SortKey> keys_;
+  const Lines& lines_;
+  const std::vector<SortKey>& keys_;
+  RecordFormat format_;
 };
 
 }  // namespace
 
-void EmitSortKernel(CpuKernel& kernel) {
-  const Instruction& sort = kernel.computation()[kernel.computation().root];
-  const Computation& comparator = kernel.module()[sort.as<SortAttrs>().to_apply];
-  if (std::optional<std::vector<SortKey>> keys = MatchSortKeys(comparator)) {
-    KeyedSort(kernel, sort, std::move(*keys)).AddSteps();
-  } else {
-    AddMergeSortSteps(kernel);
-  }
+void EmitKeyedSort(CpuKernel& kernel, const SortBody& sort, const KeyedSortSchedule& schedule) {
+  KeyedSort(kernel, sort, schedule).AddSteps();
 }
 
 }  // namespace xjitc

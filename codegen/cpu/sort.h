@@ -1,13 +1,14 @@
-// The CPU kernel for `sort`.
+// The CPU kernel for a sort by keys: they become records, which a network sorts.
 
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
+#include "ir/kernel/body.h"
+#include "ir/kernel/cpu/sorts.h"
 
 namespace xjitc {
 
-// The root of the kernel's computation is the `sort`, and its operands are parameters. The sort is
-// always stable. Results must not share memory with operands.
-void EmitSortKernel(CpuKernel& kernel);
+// Results must not share memory with operands.
+void EmitKeyedSort(CpuKernel& kernel, const SortBody& sort, const KeyedSortSchedule& schedule);
 
 }  // namespace xjitc

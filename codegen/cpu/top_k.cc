@@ -1,28 +1,15 @@
-// Three ways to the k best of a line:
-//
-// - For a small k and a short line, take the best of what is left, k times over.
-// - Where k is a good part of the line, sort it and keep the start.
-// - Otherwise the line streams past the k-th best element so far, which soon rejects nearly
-//   everything a vector at a time. The few that pass collect in a short array, which is sorted
-//   whenever it is full.
-
 #include "codegen/cpu/top_k.h"
 
-#include "codegen/cpu/lines.h"
 #include "codegen/cpu/sorting/sort_records.h"
 #include "codegen/emit/convert.h"
+#include "codegen/emit/lines.h"
 #include "codegen/emit/loops.h"
+#include "ir/support/overloaded.h"
 
 namespace xjitc {
 namespace {
 
 constexpr int kPositionField = 1;
-constexpr int64_t kMaxPicks = 16;
-constexpr int64_t kMaxPickedVectors = 128;
-constexpr int64_t kMinCandidates = 16;
-constexpr int kVectorsPerTest = 4;
-// Of the parts that a long line is cut into, as a multiple of the candidates that each keeps.
-constexpr int64_t kMinSegmentRatio = 1024;
 
 Value LeastLane(Value x) {
   for (int half = x.lanes() / 2; half > 0; half /= 2) {
@@ -34,48 +21,33 @@ Value LeastLane(Value x) {
 
 class TopK {
  public:
-  TopK(CpuKernel& kernel, const Shape& operand, const TopKAttrs& attrs)
-      : kernel_(kernel),
-        attrs_(attrs),
-        type_(operand.type),
-        lines_(Lines::Along(operand.dims, operand.rank() - 1)),
-        format_({KeyBits(type_), PositionBits(lines_.length)}, kernel.target()),
-        capacity_(std::max<int64_t>(CeilPowerOfTwo(2 * attrs.k), kMinCandidates)) {}
+  TopK(CpuKernel& kernel, const TopKBody& top_k, const RecordLayout& layout)
+      : kernel_(kernel), top_k_(top_k), lines_(top_k.lines), format_(layout) {}
 
-  void AddSteps() {
-    int lanes = kernel_.target().vector_bytes / ByteWidth(format_.word_type());
-    if (format_.word_count() == 1 && attrs_.k <= kMaxPicks && attrs_.k <= lines_.length / 4 &&
-        lines_.length <= kMaxPickedVectors * lanes) {
-      return AddPickingStep(std::min<int>(lanes, CeilPowerOfTwo(lines_.length)));
-    }
-    if (lines_.length <= 4 * capacity_) {
-      return AddSortSteps(lines_.length,
-                          [&](CpuTask& task, Value line, Value first, int lanes, Value mask) {
-                            return Read(task, line, first, lanes, mask);
-                          });
-    }
-    int64_t budget = kernel_.TaskBudget(Cycles(lines_.length) * static_cast<double>(lines_.count));
-    int64_t segments =
-        std::min(budget / lines_.count, lines_.length / capacity_ / kMinSegmentRatio);
-    if (segments > 1) return AddSegmentSteps(segments);
-    AddItemStep(kernel_, lines_.count, Cycles(lines_.length), [&](CpuTask& task, Value line) {
+  void AddSteps(const TopKSchedule::Picking& picking) { AddPickingStep(picking); }
+
+  void AddSteps(const RecordSortSchedule& sorting) {
+    AddSortSteps(sorting, [&](CpuTask& task, Value line, Value first, int lanes, Value mask) {
+      return Read(task, line, first, lanes, mask);
+    });
+  }
+
+  void AddSteps(const TopKSchedule::Filtering& filtering) {
+    if (filtering.finalists) return AddSegmentSteps(filtering);
+    kernel_.AddItems(filtering.all_segments, [&](CpuTask& task, Value line) {
       Value zero = task.emitter.Index(0);
-      RecordArray best = Filter(task, line, zero, task.emitter.Index(lines_.length));
-      Write(task, line, best, zero, task.emitter.Index(attrs_.k));
+      RecordArray best = Filter(filtering, task, line, zero, task.emitter.Index(lines_.length));
+      Write(task, line, best, zero, task.emitter.Index(top_k_.k));
     });
   }
 
  private:
-  double Cycles(int64_t length) const {
-    return static_cast<double>(length) / 4 + 100 * static_cast<double>(capacity_);
-  }
-
   Line Operand(const CpuTask& task, Value line) const {
-    return lines_.Get(RootOperand(kernel_, task, 0), line);
+    return LineOf(lines_, task.operands[top_k_.array.operand], line);
   }
 
   Record RecordOf(Value elements, Value positions) const {
-    return format_.Pack({KeyField(elements, attrs_.largest), positions});
+    return format_.Pack({KeyField(elements, top_k_.largest), positions});
   }
 
   Record Read(const CpuTask& task, Value line, Value first, int lanes, Value mask) const {
@@ -88,24 +60,23 @@ class TopK {
   }
 
   void WriteOne(const CpuTask& task, Value line, Value rank, Value position) const {
-    Value place = line * attrs_.k + rank;
+    Value place = line * top_k_.k + rank;
     (task.results[0] + place).Store(Operand(task, line).Gather(position));
     (task.results[1] + place).Store(Cast(position, task.results[1].type()));
   }
 
   void Write(const CpuTask& task, Value line, const RecordArray& sorted, Value begin,
              Value end) const {
-    task.emitter.For(begin, Min(end, attrs_.k), 1,
+    task.emitter.For(begin, Min(end, top_k_.k), 1,
                      [&](Value i) { WriteOne(task, line, i, PositionAt(sorted, i)); });
   }
 
   // No two records tie, so the next best is the least of those after the last.
-  void AddPickingStep(int lanes) {
-    int64_t vectors = CeilDiv(lines_.length, lanes);
-    int64_t at_once = std::min<int64_t>(vectors, kVectorsPerTest);
-    int64_t padded = RoundUp(vectors, at_once);
-    auto cycles = static_cast<double>((attrs_.k + 2) * (vectors + 10));
-    AddItemStep(kernel_, lines_.count, cycles, [&](CpuTask& task, Value line) {
+  void AddPickingStep(const TopKSchedule::Picking& picking) {
+    int lanes = picking.lanes;
+    int64_t at_once = picking.vectors_at_once;
+    int64_t padded = RoundUp(CeilDiv(lines_.length, lanes), at_once);
+    kernel_.AddItems(picking.lines, [&](CpuTask& task, Value line) {
       Emitter& emitter = task.emitter;
       RecordArray records(emitter.StackArray(format_.word_type(), padded * lanes), 1, lanes);
       FillRecords(
@@ -125,7 +96,7 @@ class TopK {
       };
       Variable last(least_of([](Value word) { return word; }));
       WriteOne(task, line, emitter.Index(0), format_.Unpack({last.Get()}, kPositionField));
-      emitter.For(1, attrs_.k, 1, [&](Value rank) {
+      emitter.For(1, top_k_.k, 1, [&](Value rank) {
         Value taken = last.Get();
         last.Set(least_of([&](Value word) { return Select(word > taken, word, none); }));
         WriteOne(task, line, rank, format_.Unpack({last.Get()}, kPositionField));
@@ -133,66 +104,69 @@ class TopK {
     });
   }
 
-  void AddSortSteps(int64_t length, decltype(RecordSort::read) read) {
+  void AddSortSteps(const RecordSortSchedule& sorting, decltype(RecordSort::read) read) {
     auto write = [&](CpuTask& task, Value line, const RecordArray& sorted, Value begin, Value end) {
       Write(task, line, sorted, begin, end);
     };
-    AddRecordSortSteps(kernel_, {format_, lines_.count, length, std::move(read), write});
+    AddRecordSortSteps(kernel_, {sorting, std::move(read), write});
   }
 
   // Each segment names its k best, and a sort picks among those.
-  void AddSegmentSteps(int64_t segments) {
-    int64_t k = attrs_.k;
+  void AddSegmentSteps(const TopKSchedule::Filtering& filtering) {
+    int64_t segments = filtering.segments;
+    int64_t k = top_k_.k;
     int64_t size = lines_.length / segments;
     int finalists = kernel_.AddTemporary(Shape::Array(kS64, {lines_.count, segments, k}));
-    AddItemStep(kernel_, lines_.count * segments, Cycles(size), [&](CpuTask& task, Value item) {
+    kernel_.AddItems(filtering.all_segments, [&](CpuTask& task, Value item) {
       Value segment = item % segments;
       Value begin = segment * size;
       Value end = begin + size;
       end = Select(Eq(segment, segments - 1), lines_.length, end);
-      RecordArray best = Filter(task, item / segments, begin, end);
+      RecordArray best = Filter(filtering, task, item / segments, begin, end);
       task.emitter.For(k, [&](Value i) {
         Value position = Cast(PositionAt(best, i), kS64);
         (task.temporaries[finalists] + (item * k + i)).Store(position);
       });
     });
-    AddSortSteps(segments * k, [&](CpuTask& task, Value line, Value first, int lanes, Value mask) {
-      Pointer named = task.temporaries[finalists] + (line * (segments * k) + first);
-      Value positions = named.Load(lanes, mask);
-      return RecordOf(Operand(task, line).Gather(positions), positions);
-    });
+    AddSortSteps(*filtering.finalists,
+                 [&](CpuTask& task, Value line, Value first, int lanes, Value mask) {
+                   Pointer named = task.temporaries[finalists] + (line * (segments * k) + first);
+                   Value positions = named.Load(lanes, mask);
+                   return RecordOf(Operand(task, line).Gather(positions), positions);
+                 });
   }
 
   // Gives sorted records that start with the k best of [begin, end).
-  RecordArray Filter(const CpuTask& task, Value line, Value begin, Value end) const {
+  RecordArray Filter(const TopKSchedule::Filtering& filtering, const CpuTask& task, Value line,
+                     Value begin, Value end) const {
     Emitter& emitter = task.emitter;
     Line operand = Operand(task, line);
-    BitonicSorter sorter(format_, capacity_, kernel_.target());
+    BitonicSorter sorter(filtering.candidates);
     RecordArray best = sorter.Array(task.scratch(format_.word_type(), sorter.word_count()));
-    FillRecords(format_, best, emitter.Index(0), emitter.Index(sorter.vector_count()), capacity_,
-                [&](Value first, int lanes, Value mask) {
+    FillRecords(format_, best, emitter.Index(0), emitter.Index(sorter.vector_count()),
+                filtering.capacity, [&](Value first, int lanes, Value mask) {
                   return Read(task, line, begin + first, lanes, mask);
                 });
     auto sort_for_bar = [&] {
       sorter.SortLine(best);
-      return TotalOrderKey(operand.Gather(PositionAt(best, emitter.Index(attrs_.k - 1))));
+      return TotalOrderKey(operand.Gather(PositionAt(best, emitter.Index(top_k_.k - 1))));
     };
     Variable bar(sort_for_bar());
-    Variable filled(emitter.Index(attrs_.k));
+    Variable filled(emitter.Index(top_k_.k));
     auto admit = [&](Value position) {
       Value slot = filled.Get();
       best.StoreOne(slot, Read(task, line, position, 1, {}));
       filled.Set(slot + 1);
-      emitter.If(Eq(slot, capacity_ - 1), [&] {
+      emitter.If(Eq(slot, filtering.capacity - 1), [&] {
         bar.Set(sort_for_bar());
-        filled.Set(attrs_.k);
+        filled.Set(top_k_.k);
       });
     };
-    int lanes = std::min(64, kVectorsPerTest * kernel_.target().vector_bytes / ByteWidth(type_));
-    ForEachVector(begin + capacity_, end, lanes, [&](Value first, Value mask) {
+    int lanes = filtering.lanes;
+    ForEachVector(begin + filtering.capacity, end, lanes, [&](Value first, Value mask) {
       // A tie goes to the element that came first.
       Value keys = TotalOrderKey(operand.Load(first, lanes, mask));
-      Value passes = attrs_.largest ? keys > bar.Get() : keys < bar.Get();
+      Value passes = top_k_.largest ? keys > bar.Get() : keys < bar.Get();
       ForEachTrueLane(mask.valid() ? passes & mask : passes,
                       [&](Value lane) { admit(first + lane); });
     });
@@ -201,19 +175,21 @@ class TopK {
   }
 
   CpuKernel& kernel_;
-  TopKAttrs attrs_;
-  ElementType type_;
-  Lines lines_;
+  const TopKBody& top_k_;
+  const Lines& lines_;
   RecordFormat format_;
-  int64_t capacity_;  // Of the array of candidates.
 };
 
 }  // namespace
 
-void EmitTopKKernel(CpuKernel& kernel) {
-  const Computation& computation = kernel.computation();
-  const Instruction& top_k = computation[computation.root];
-  TopK(kernel, computation[top_k.operands[0]].shape, top_k.as<TopKAttrs>()).AddSteps();
+void EmitTopK(CpuKernel& kernel, const TopKBody& top_k, const TopKSchedule& schedule) {
+  Switch(
+      schedule.method,
+      [&](const TopKSchedule::Picking& s) { TopK(kernel, top_k, s.layout).AddSteps(s); },
+      [&](const TopKSchedule::Filtering& s) {
+        TopK(kernel, top_k, s.candidates.layout).AddSteps(s);
+      },
+      [&](const RecordSortSchedule& s) { TopK(kernel, top_k, s.network.layout).AddSteps(s); });
 }
 
 }  // namespace xjitc

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
+#include "ir/kernel/body.h"
+#include "ir/kernel/cpu/sorts.h"
 
 namespace xjitc {
 
-// The root of the kernel's computation is the `topk`, and its operand is a parameter.
-void EmitTopKKernel(CpuKernel& kernel);
+void EmitTopK(CpuKernel& kernel, const TopKBody& top_k, const TopKSchedule& schedule);
 
 }  // namespace xjitc

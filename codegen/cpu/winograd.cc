@@ -122,13 +122,11 @@ class WinogradEmitter : WinogradSchedule {
         product_stride_(block_ * panel_width_ + lanes),
         filter_(kernel.AddTemporary(Shape::Array(kF32, {panels_, points(), filter_stride_}))) {}
 
-  void Emit() {
-    int64_t count = panels_ * input_features;
-    AddSpreadStep(kernel_, count, static_cast<double>(count * tile_vectors * 150),
-                  [&](CpuTask& task, Value item) {
-                    PrepareFilter(task, item / input_features, item % input_features);
-                  });
-    AddSpreadStep(kernel_, CeilDiv(patch_count, block_), cycles, [&](CpuTask& task, Value block) {
+  void Emit(Spread filters, Spread blocks) {
+    kernel_.AddItems(filters, [&](CpuTask& task, Value item) {
+      PrepareFilter(task, item / input_features, item % input_features);
+    });
+    kernel_.AddItems(blocks, [&](CpuTask& task, Value block) {
       Emitter& emitter = task.emitter;
       Pointer transformed = task.scratch(kF32, points() * input_stride_);
       Pointer products = task.scratch(kF32, points() * product_stride_);
@@ -294,9 +292,9 @@ class WinogradEmitter : WinogradSchedule {
 
 }  // namespace
 
-void EmitWinograd(CpuKernel& kernel, const Nest& nest, const Contraction& contraction,
-                  const WinogradSchedule& schedule) {
-  WinogradEmitter(kernel, nest, contraction, schedule).Emit();
+void EmitWinograd(CpuKernel& kernel, const WinogradProduct& product) {
+  WinogradEmitter(kernel, product.nest, product.contraction, product.tiling)
+      .Emit(product.filters, product.blocks);
 }
 
 }  // namespace xjitc

@@ -13,11 +13,10 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
-#include "passes/tuning/winograd.h"
+#include "ir/kernel/cpu/products.h"
 
 namespace xjitc {
 
-void EmitWinograd(CpuKernel& kernel, const Nest& nest, const Contraction& contraction,
-                  const WinogradSchedule& schedule);
+void EmitWinograd(CpuKernel& kernel, const WinogradProduct& product);
 
 }  // namespace xjitc

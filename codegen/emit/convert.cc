@@ -5,7 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/x86.h"
-#include "ir/float_format.h"
+#include "ir/hlo/float_format.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace xjitc {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "codegen/emit/value.h"
-#include "ir/attrs.h"
+#include "ir/hlo/attrs.h"
 
 namespace xjitc {
 

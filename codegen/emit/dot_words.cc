@@ -2,7 +2,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "codegen/emit/x86.h"
-#include "codegen/llvm/describe_cpu.h"
 
 namespace xjitc {
 namespace {
@@ -34,7 +33,7 @@ Value AddInRegister(const Values& in) {
   if (IsFloat(sum.type())) {
     return emitter.Call(absl::StrCat("llvm.x86.avx512bf16.dpbf16ps.", bits), in);
   }
-  if (HasFeature(target, target.is_avx512() ? "avx512vnni" : "avxvnni")) {
+  if (target.Has(target.is_avx512() ? "avx512vnni" : "avxvnni")) {
     return emitter.Call(absl::StrCat("llvm.x86.avx512.vpdpbusd.", bits), in);
   }
   return AddInHalves(sum, in[1], in[2]);
@@ -45,7 +44,7 @@ Value AddInRegister(const Values& in) {
 Value AddWordProducts(Value sum, Value left, Value right) {
   const CpuTarget& target = sum.emitter().target().cpu;
   // The first AVX has wide registers for floats only.
-  int lanes = HasFeature(target, "avx2") ? target.vector_bytes / 4 : 4;
+  int lanes = target.Has("avx2") ? target.vector_bytes / 4 : 4;
   return ByRegister({sum, left, right}, 4, lanes, AddInRegister);
 }
 

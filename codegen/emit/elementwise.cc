@@ -4,7 +4,7 @@
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/integers.h"
 #include "codegen/emit/math/math.h"
-#include "passes/kernel.h"
+#include "ir/hlo/queries.h"
 
 namespace xjitc {
 namespace {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "codegen/emit/emitter.h"
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc {
 

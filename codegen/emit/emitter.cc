@@ -2,7 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "codegen/llvm/unit.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"

@@ -9,8 +9,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "codegen/emit/value.h"
-#include "ir/literal.h"
-#include "ir/target.h"
+#include "ir/hlo/literal.h"
+#include "ir/target/target.h"
 
 namespace llvm {
 class Function;

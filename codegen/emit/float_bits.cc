@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "codegen/emit/x86.h"
-#include "codegen/llvm/describe_cpu.h"
-#include "ir/float_format.h"
+#include "ir/hlo/float_format.h"
 
 namespace xjitc {
 namespace {
@@ -17,7 +16,7 @@ double RoundingShift(ElementType type, int bias) { return 1.5 * FirstWithoutFrac
 
 // Elsewhere LLVM would call libm for each lane.
 bool HasRoundingInstruction(const Emitter& emitter) {
-  return !IsX86(emitter) || HasFeature(emitter.target().cpu, "sse4.1");
+  return !IsX86(emitter) || emitter.target().cpu.Has("sse4.1");
 }
 
 enum class Extreme : uint8_t { kMinimum, kMaximum };

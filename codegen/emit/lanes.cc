@@ -2,7 +2,7 @@
 
 #include "codegen/emit/emitter.h"
 #include "codegen/emit/value.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace xjitc {

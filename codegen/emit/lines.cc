@@ -20,20 +20,14 @@ void Line::Store(Value position, Value value, Value mask) const {
   first_.Scatter(Offsets(position, value.lanes()), value, mask);
 }
 
-Lines Lines::Along(const Dims& dims, int64_t dimension) {
-  return {.count = Product(dims) / dims[dimension],
-          .length = dims[dimension],
-          .stride = RowMajorStrides(dims)[dimension]};
+Value OffsetIn(const Lines& lines, Value line, Value position) {
+  Value outer = line / lines.stride;
+  Value row = Cast(outer, kIndexType) * lines.length + Cast(position, kIndexType);
+  return row * lines.stride + Cast(line - outer * lines.stride, kIndexType);
 }
 
-Value Lines::Offset(Value line, Value position) const {
-  Value outer = line / stride;
-  Value row = Cast(outer, kIndexType) * length + Cast(position, kIndexType);
-  return row * stride + Cast(line - outer * stride, kIndexType);
-}
-
-Line Lines::Get(Pointer array, Value line) const {
-  return {array + Offset(line, line.emitter().Index(0)), stride};
+Line LineOf(const Lines& lines, Pointer array, Value line) {
+  return {array + OffsetIn(lines, line, line.emitter().Index(0)), lines.stride};
 }
 
 }  // namespace xjitc

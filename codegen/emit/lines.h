@@ -1,8 +1,9 @@
-// An array seen as lines along one of its dimensions, as a scan, a sort or an FFT sees it.
+// Reads and writes the lines of an array.
 
 #pragma once
 
 #include "codegen/emit/emitter.h"
+#include "ir/kernel/lines.h"
 
 namespace xjitc {
 
@@ -22,16 +23,8 @@ class Line {
   int64_t stride_;
 };
 
-// Lines are numbered in row-major order.
-struct Lines {
-  static Lines Along(const Dims& dims, int64_t dimension);
-
-  Value Offset(Value line, Value position) const;
-  Line Get(Pointer array, Value line) const;
-
-  int64_t count = 1;
-  int64_t length = 1;
-  int64_t stride = 1;  // Between the elements of a line.
-};
+// In elements, from the start of the array.
+Value OffsetIn(const Lines& lines, Value line, Value position);
+Line LineOf(const Lines& lines, Pointer array, Value line);
 
 }  // namespace xjitc

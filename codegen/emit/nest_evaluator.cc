@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "codegen/emit/elementwise.h"
-#include "passes/nest/cost.h"
 
 namespace xjitc {
 namespace {

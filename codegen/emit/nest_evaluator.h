@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "codegen/emit/emitter.h"
-#include "passes/nest/nest.h"
+#include "ir/kernel/nest.h"
 
 namespace xjitc {
 

@@ -8,7 +8,7 @@
 #include "codegen/emit/emitter.h"
 #include "codegen/emit/loops.h"
 #include "codegen/emit/value.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace xjitc {
@@ -46,7 +46,7 @@ int MaxMaskedLanes(Pointer pointer) {
 // LLVM 22 for AArch64 drops a lane when it stores three bytes that were truncated from 64 bits.
 bool IsMiscompiledStore(Value value) {
   const Target& target = value.emitter().target();
-  return !target.is_gpu() && target.cpu.architecture == CpuTarget::Architecture::kAArch64 &&
+  return !target.is_gpu() && target.cpu.architecture == Architecture::kAArch64 &&
          value.lanes() == 3 && ByteWidth(value.type()) == 1;
 }
 

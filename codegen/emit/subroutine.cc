@@ -7,8 +7,9 @@ namespace xjitc {
 namespace {
 
 // Null if the unit has it already.
-llvm::Function* Declare(llvm::Module& module, const std::string& name, llvm::Type* result,
+llvm::Function* Declare(Emitter& caller, const std::string& name, llvm::Type* result,
                         const std::vector<llvm::Value*>& arguments) {
+  llvm::Module& module = caller.module();
   if (module.getFunction(name)) return nullptr;
   std::vector<llvm::Type*> parameters;
   for (llvm::Value* argument : arguments) parameters.push_back(argument->getType());
@@ -17,6 +18,7 @@ llvm::Function* Declare(llvm::Module& module, const std::string& name, llvm::Typ
                              llvm::Function::InternalLinkage, name, module);
   function->addFnAttr(llvm::Attribute::NoInline);
   function->setDoesNotThrow();
+  if (!caller.target().is_gpu()) function->setUWTableKind(llvm::UWTableKind::Async);
   return function;
 }
 
@@ -27,7 +29,7 @@ Value CallRareFunction(const std::string& name, Value argument,
   Emitter& caller = argument.emitter();
   if (caller.target().is_gpu()) return body(argument);
   llvm::Value* raw = argument.raw();
-  if (llvm::Function* function = Declare(caller.module(), name, raw->getType(), {raw})) {
+  if (llvm::Function* function = Declare(caller, name, raw->getType(), {raw})) {
     function->addFnAttr(llvm::Attribute::Cold);
     function->setWillReturn();
     function->setDoesNotAccessMemory();
@@ -43,7 +45,7 @@ void CallSubroutine(const std::string& name, Pointer array, const Values& argume
   std::vector<llvm::Value*> raw = {array.raw()};
   for (Value argument : arguments) raw.push_back(argument.raw());
   llvm::Type* no_result = llvm::Type::getVoidTy(caller.module().getContext());
-  if (llvm::Function* function = Declare(caller.module(), name, no_result, raw)) {
+  if (llvm::Function* function = Declare(caller, name, no_result, raw)) {
     Emitter callee(*function, caller.target());
     Values parameters;
     for (Value argument : arguments) {

@@ -4,7 +4,7 @@
 #include "codegen/emit/value.h"
 
 #include "codegen/emit/emitter.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace xjitc {

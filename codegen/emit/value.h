@@ -17,7 +17,7 @@
 #include <variant>
 #include <vector>
 
-#include "ir/element_type.h"
+#include "ir/hlo/element_type.h"
 
 namespace llvm {
 class Value;

@@ -7,7 +7,7 @@ namespace xjitc {
 
 bool IsX86(const Emitter& emitter) {
   const Target& target = emitter.target();
-  return !target.is_gpu() && target.cpu.architecture == CpuTarget::Architecture::kX86;
+  return !target.is_gpu() && target.cpu.architecture == Architecture::kX86;
 }
 
 Value ByRegister(const Values& operands, int min_lanes, int max_lanes,

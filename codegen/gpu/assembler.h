@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "ir/error.h"
+#include "ir/support/error.h"
 
 namespace xjitc::gpu {
 

@@ -44,10 +44,12 @@ class Describer {
   absl::FunctionRef<Pointer(const Literal&)> data_;
 };
 
-Dims BufferSizes(const Computation& entry) {
+// Those of the arguments, and then of the results.
+Dims BufferSizes(const BufferPlan& plan) {
   Dims sizes;
-  for (const Shape& array : entry.TupleOf(Join(entry.Parameters(), {entry.root})).Arrays()) {
-    sizes.push_back(array.size_bytes());
+  for (const Buffer& buffer : plan.buffers) {
+    if (buffer.kind == Buffer::Kind::kArgument || buffer.kind == Buffer::Kind::kResult)
+      sizes.push_back(buffer.size_bytes);
   }
   return sizes;
 }
@@ -69,7 +71,7 @@ void DescribeModule(const DeviceSetup& setup, ModuleContents contents,
                    {d.Text(function.name), d.Number(function.image), d.Number(function.block_count),
                     d.Number(function.parameter_count)});
   }
-  const std::vector<int>& targets = setup.options.target.gpu.architectures;
+  const std::vector<int>& targets = setup.module.target.gpu.architectures;
   Dims architectures(targets.begin(), targets.end());
   int64_t constant_bytes = std::ssize(contents.constants);
   llvm::GlobalVariable* description = d.Structs({
@@ -83,7 +85,7 @@ void DescribeModule(const DeviceSetup& setup, ModuleContents contents,
       d.Number(std::ssize(contents.products)),
       d.Bytes(std::move(contents.constants)),
       d.Number(constant_bytes),
-      d.Array<int64_t>(BufferSizes(setup.module.entry())),
+      d.Array<int64_t>(BufferSizes(setup.plan)),
   });
   description->setName(setup.emitted.entry_symbol + "_gpu");
   description->setLinkage(llvm::GlobalValue::ExternalLinkage);

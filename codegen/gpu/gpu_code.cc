@@ -18,7 +18,7 @@ constexpr int64_t kUnitSize = 10000;
 
 }  // namespace
 
-int GpuCode::Add(const Grid& grid, int64_t pointer_count,
+int GpuCode::Add(const Launchable& grid, int64_t pointer_count,
                  absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind) {
   if (units_.empty() || last_unit_size_ > kUnitSize) {
     units_.emplace_back(symbol_prefix_ + "kernels", target_);

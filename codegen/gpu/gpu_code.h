@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/gpu/kernel_plan.h"
+#include "codegen/gpu/thread_block.h"
 #include "codegen/llvm/unit.h"
 
 namespace xjitc::gpu {
@@ -14,6 +14,14 @@ namespace xjitc::gpu {
 struct Image {
   std::string ptx;
   std::vector<std::string> cubins;  // For each of the target's architectures.
+};
+
+// A function to be launched.
+struct Launchable {
+  std::string name;
+  int64_t block_count = 1;
+  std::function<void(ThreadBlock&)> emit;
+  bool takes_argument = false;
 };
 
 class GpuCode {
@@ -30,7 +38,7 @@ class GpuCode {
 
   // Adds a function that takes `pointer_count` pointers, and then a u64 if `grid` has an argument.
   // `bind` gives the block its arrays. Returns the function's number.
-  int Add(const Grid& grid, int64_t pointer_count,
+  int Add(const Launchable& grid, int64_t pointer_count,
           absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind);
 
   const std::vector<Function>& functions() const { return functions_; }

@@ -4,12 +4,11 @@
 #include <map>
 
 #include "codegen/gpu/describe_module.h"
+#include "codegen/gpu/emit_grid.h"
 #include "codegen/gpu/gpu_code.h"
+#include "codegen/gpu/one_launch.h"
 #include "codegen/gpu/pausing_steps.h"
-#include "codegen/gpu/plan_kernel.h"
-#include "codegen/gpu/small_steps.h"
 #include "llvm/IR/IRBuilder.h"
-#include "passes/kernel.h"
 
 namespace xjitc::gpu {
 namespace {
@@ -17,10 +16,9 @@ namespace {
 // With more arrays than a launch can pass, a function gets the address of a table of them.
 bool NeedsTable(int64_t array_count) { return array_count >= XJITC_GPU_MAX_PARAMETERS; }
 
-// A kernel and its functions. Equal kernels share one.
+// The functions of a kernel.
 struct CompiledKernel {
-  KernelPlan plan;
-  std::vector<int> functions;  // For each of the plan's grids.
+  std::vector<int> functions;  // For each of the schedule's grids.
   std::optional<int> product;
   std::optional<int> epilogue;
 };
@@ -29,9 +27,8 @@ class GpuDevice : public Device {
  public:
   explicit GpuDevice(const DeviceSetup& setup)
       : Device(setup),
-        machine_{setup.options.target.gpu.architectures.front()},
-        code_(setup.options.target, setup.options.symbol_prefix),
-        small_steps_(setup_, machine_, [this](const Literal& x) { return ConstantOffset(x); }) {}
+        code_(setup.module.target, setup.symbol_prefix),
+        kernels_(setup.module.kernels.size()) {}
 
  private:
   // The memory is an `xjitc_gpu_memory`.
@@ -45,14 +42,11 @@ class GpuDevice : public Device {
   }
   Pointer Constants() { return LoadPointer(locals_.memory, offsetof(xjitc_gpu_memory, constants)); }
 
-  Pointer ConstantAddress(const Literal& literal) override {
-    return Constants() + ConstantOffset(literal);
-  }
+  Pointer ConstantAddress(int64_t number) override { return Constants() + ConstantOffset(number); }
 
-  int64_t ConstantOffset(const Literal& literal) {
-    std::span<const std::byte> bytes = literal.bytes();
-    auto [entry, is_new] =
-        constant_offsets_.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  int64_t ConstantOffset(int64_t number) {
+    std::span<const std::byte> bytes = setup_.program.data[number].bytes();
+    auto [entry, is_new] = constant_offsets_.try_emplace(number);
     if (is_new) {
       entry->second = RoundUp(std::ssize(constants_), kBufferAlignment);
       constants_.resize(entry->second);
@@ -80,103 +74,84 @@ class GpuDevice : public Device {
     return locals_.parameters.As(address.type()).Load();
   }
 
-  void WriteScalar(Pointer address, Value value) override {
-    Grid grid = ThreadPerNumber("write", 1, [&](ThreadBlock& block, Value) {
-      block.results[0].Store(Cast(block.argument, value.type()));
-    });
-    grid.takes_argument = true;
-    Launch(AddFunction(grid, {}, {address}, {}), {address}, Cast(value, kU64));
-  }
-
-  absl::Status EmitSteps(Steps steps) override {
-    for (Steps rest = steps; !rest.empty();) {
-      // A profile times each step by itself.
-      size_t count = small_steps_.CountSmall(setup_.options.profile ? rest.first(1) : rest);
-      if (count > 1 || (count == 1 && !rest[0].blocks.empty())) {
-        EmitSmallSteps(rest.first(count));
-      } else {
-        RETURN_IF_ERROR(EmitStep(rest[0]));
-      }
-      rest = rest.subspan(std::max<size_t>(count, 1));
-    }
-    return absl::OkStatus();
-  }
-
-  void EmitSmallSteps(Steps steps) {
-    SmallSteps joined = small_steps_.Join(steps, loop_depth_ > 0);
+  void EmitOneLaunch(const Step& step) override {
+    const OneLaunch& launch = setup_.module.launches[step.number];
+    Steps steps = step.blocks[0];
     Pointers pointers = {Arena(), Constants()};
-    for (BufferId id : joined.buffers) pointers.push_back(Address(id));
-    int function = AddFunction(joined.grid, pointers, {}, {});
+    for (BufferId id : launch.callers_buffers) pointers.push_back(Address(id));
+    auto emit = [&](ThreadBlock& block) {
+      EmitStepsInBlock(setup_, block, step, [&](int64_t number) { return ConstantOffset(number); });
+    };
+    bool can_pause = launch.steps_per_launch > 0;
+    int function = AddFunction({"steps", 1, emit, /*takes_argument=*/can_pause}, pointers, {}, {});
     Record(steps[0], [&] {
-      if (joined.saved_bytes > 0) {
-        LaunchUntilDone(function, pointers, joined);
+      if (can_pause) {
+        LaunchUntilDone(function, pointers, SavedStateBytes(steps, launch.shared_bytes));
       } else {
         Launch(function, pointers);
       }
       WaitIfProfiling();
     });
-    for (const Step& step : steps.subspan(1)) {
-      if (step.kind != Step::Kind::kCopy) Record(step, [] {});
+    for (const Step& other : steps.subspan(1)) {
+      if (other.kind != Step::Kind::kCopy) Record(other, [] {});
     }
   }
 
   // Without a watchdog, one launch does it all and the host need not wait.
-  void LaunchUntilDone(int function, const Pointers& pointers, const SmallSteps& joined) {
-    arena_bytes_ = std::max(arena_bytes_, joined.saved_offset + joined.saved_bytes);
+  void LaunchUntilDone(int function, const Pointers& pointers, int64_t saved_bytes) {
+    int64_t saved_offset = SavedStateOffset(setup_.plan);
+    arena_bytes_ = std::max(arena_bytes_, saved_offset + saved_bytes);
     Value pauses = Ne(CallForStatus("has_watchdog", {}), 0);
     Variable place(Select(pauses, emitter().Constant(kS64, kFromTheStart), kNeverPause));
     auto launch = [&] {
       Launch(function, pointers, Cast(place.Get(), kU64));
-      emitter().If(pauses,
-                   [&] { place.Set(ReadScalar((Arena() + joined.saved_offset).As(kS64))); });
+      emitter().If(pauses, [&] { place.Set(ReadScalar((Arena() + saved_offset).As(kS64))); });
       return place.Get() > kFromTheStart;
     };
     emitter().While(launch, [] {});
   }
 
-  absl::Status EmitKernel(const Step& step, const CallSite& site) override {
-    CompiledKernel& kernel = FindKernel(*step.instruction);
-    const KernelPlan& plan = kernel.plan;
+  void EmitKernel(const Step& step, const CallSite& site) override {
+    CompiledKernel& kernel = kernels_[step.number];
+    const Body& body = setup_.module.kernels[step.number].body;
+    const auto& schedule = std::get<Schedule>(setup_.module.kernels[step.number].schedule);
     Pointers temporaries;
-    for (const Shape& shape : plan.temporaries) {
+    for (const Shape& shape : schedule.temporaries) {
       temporaries.push_back(site.scratch(shape.size_bytes()).As(shape.type));
     }
     Pointers pointers = site.operands;
     pointers.insert(pointers.end(), site.results.begin(), site.results.end());
     pointers.insert(pointers.end(), temporaries.begin(), temporaries.end());
     if (NeedsTable(std::ssize(pointers))) pointers = {WriteTable(pointers, site)};
-    if (kernel.functions.empty()) AddFunctions(kernel, site, temporaries);
+    if (kernel.functions.empty()) AddFunctions(kernel, body, schedule, site, temporaries);
     auto launch_all = [&] {
-      for (auto [grid, argument] : plan.launches) {
-        Launch(kernel.functions[grid], pointers,
-               plan.grids[grid].takes_argument ? emitter().Constant(kU64, argument) : Value());
+      for (auto [grid, argument] : schedule.launches) {
+        Launch(
+            kernel.functions[grid], pointers,
+            schedule.grids[grid].takes_argument() ? emitter().Constant(kU64, argument) : Value());
       }
     };
     if (kernel.product) {
       auto finish = [&] {
         if (kernel.epilogue) Launch(*kernel.epilogue, pointers);
       };
-      emitter().If(TryLibrary(kernel, site, temporaries), finish, launch_all);
+      emitter().If(TryLibrary(*schedule.library_call, *kernel.product, site, temporaries), finish,
+                   launch_all);
     } else {
       launch_all();
     }
     WaitIfProfiling();
-    return absl::OkStatus();
   }
 
-  CompiledKernel& FindKernel(const Instruction& fusion) {
-    auto [entry, is_new] =
-        kernels_.try_emplace({classes_.Representative(fusion), fusion.backend_config});
-    if (is_new) entry->second.plan = PlanKernel(setup_.module, fusion, machine_);
-    return entry->second;
-  }
-
-  void AddFunctions(CompiledKernel& kernel, const CallSite& site, const Pointers& temporaries) {
+  void AddFunctions(CompiledKernel& kernel, const Body& body, const Schedule& schedule,
+                    const CallSite& site, const Pointers& temporaries) {
     auto add = [&](const Grid& grid) {
-      return AddFunction(grid, site.operands, site.results, temporaries);
+      auto emit = [&](ThreadBlock& block) { EmitGrid(block, body, grid); };
+      return AddFunction({grid.name, grid.block_count, emit, grid.takes_argument()}, site.operands,
+                         site.results, temporaries);
     };
-    for (const Grid& grid : kernel.plan.grids) kernel.functions.push_back(add(grid));
-    const std::optional<LibraryCall>& call = kernel.plan.library_call;
+    for (const Grid& grid : schedule.grids) kernel.functions.push_back(add(grid));
+    const std::optional<LibraryCall>& call = schedule.library_call;
     if (!call) return;
     kernel.product = static_cast<int>(products_.size());
     products_.push_back(call->product);
@@ -184,7 +159,7 @@ class GpuDevice : public Device {
   }
 
   // It works on arrays of the same types as these.
-  int AddFunction(const Grid& grid, const Pointers& operands, const Pointers& results,
+  int AddFunction(const Launchable& grid, const Pointers& operands, const Pointers& results,
                   const Pointers& temporaries) {
     int64_t array_count = std::ssize(operands) + std::ssize(results) + std::ssize(temporaries);
     bool has_table = NeedsTable(array_count);
@@ -210,15 +185,15 @@ class GpuDevice : public Device {
   // Kernels fill the table, so that it stays in order with the queue and can be part of a graph.
   Pointer WriteTable(const Pointers& pointers, const CallSite& site) {
     constexpr int64_t kPartSize = XJITC_GPU_MAX_PARAMETERS / 2;
-    Grid grid = ThreadPerNumber("table", 1, [](ThreadBlock& block, Value) {
-      StorePointers(block.results[0], block.operands);
-    });
+    auto fill = [](ThreadBlock& block) {
+      block.ForOwnNumber(1, [&](Value) { StorePointers(block.results[0], block.operands); });
+    };
     int64_t count = std::ssize(pointers);
     Pointer table = site.scratch(count * kPointerBytes).As(kU8);
     for (int64_t first = 0; first < count; first += kPartSize) {
       Pointers part(pointers.begin() + first,
                     pointers.begin() + std::min(first + kPartSize, count));
-      int function = AddFunction(grid, part, {table}, {});
+      int function = AddFunction({"table", 1, fill}, part, {table}, {});
       part.push_back(table + first * kPointerBytes);
       Launch(function, part);
     }
@@ -226,16 +201,15 @@ class GpuDevice : public Device {
   }
 
   // Gives whether the library has taken the product.
-  Value TryLibrary(const CompiledKernel& kernel, const CallSite& site,
+  Value TryLibrary(const LibraryCall& call, int number, const CallSite& site,
                    const Pointers& temporaries) {
-    const LibraryCall& call = *kernel.plan.library_call;
     auto find = [](const Pointers& arrays, LibraryCall::Place place) {
       return arrays[place.number] + place.offset;
     };
     StorePointers(locals_.parameters,
                   {find(site.operands, call.operands[0]), find(site.operands, call.operands[1]),
                    find(call.epilogue ? temporaries : site.results, call.result)});
-    Value product = emitter().Index(*kernel.product);
+    Value product = emitter().Index(number);
     return Ne(CallForStatus("multiply", {product.raw(), locals_.parameters.raw()}), 0);
   }
 
@@ -246,7 +220,7 @@ class GpuDevice : public Device {
   }
 
   void WaitIfProfiling() {
-    if (setup_.options.profile) Check(CallForStatus("wait", {}));
+    if (setup_.program.is_profiled) Check(CallForStatus("wait", {}));
   }
 
   llvm::Value* CallRuntime(const std::string& name, llvm::Type* result_type,
@@ -268,15 +242,11 @@ class GpuDevice : public Device {
     return absl::OkStatus();
   }
 
-  Machine machine_;
   GpuCode code_;
-  SmallStepFinder small_steps_;
-  KernelClasses classes_{setup_.module};
-  std::map<std::pair<ComputationId, std::string>, CompiledKernel>
-      kernels_;  // And `backend_config`.
+  std::vector<CompiledKernel> kernels_;
   std::vector<xjitc_gpu_product> products_;
   std::vector<std::byte> constants_;
-  absl::flat_hash_map<absl::string_view, int64_t> constant_offsets_;  // By their bytes.
+  std::map<int64_t, int64_t> constant_offsets_;  // By number in the program's data.
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "codegen/gpu/intrinsics.h"
 
 #include "absl/strings/str_cat.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 
@@ -125,10 +125,6 @@ Values LoadFragments(Pointer row, bool transposed) {
       row.emitter(),
       absl::StrCat("llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4", transposed ? ".trans" : "", ".b16"),
       kU32, {shared});
-}
-
-bool HasTensorCores(ElementType type, int architecture) {
-  return type == kF16 || (architecture >= 80 && (type == kBF16 || type == kS8));
 }
 
 Value MultiplyFragments(ElementType type, const Values& a, const Values& b, Value sums) {

@@ -6,15 +6,10 @@
 #include <optional>
 
 #include "codegen/emit/emitter.h"
-#include "ir/opcode.h"
-#include "runtime_stub/cuda/abi.h"
+#include "ir/hlo/opcode.h"
+#include "ir/kernel/gpu/limits.h"
 
 namespace xjitc::gpu {
-
-// Every block has these threads, so any kernel can also run as a part of another.
-inline constexpr int kBlockThreads = XJITC_GPU_BLOCK_THREADS;
-inline constexpr int kWarpThreads = 32;
-inline constexpr int kVectorBytes = XJITC_GPU_ALIGNMENT;  // The widest access.
 
 // Both are u32.
 Value ThreadNumber(Emitter& emitter);
@@ -42,8 +37,6 @@ Value AtomicCompareExchange(Pointer address, Value expected, Value x);  // Of in
 // gives the address of row t % 8 of matrix t / 8.
 Values LoadFragments(Pointer row, bool transposed);
 
-// Whether `mma` multiplies f16, bf16 or s8 factors on a GPU of `architecture`.
-bool HasTensorCores(ElementType type, int architecture);
 // `mma`: adds to a tile of 16 by 8 sums the product of factors that are 32 bytes deep. `a` has four
 // fragments, rows before depth, and `b` two. `sums` has four lanes.
 Value MultiplyFragments(ElementType type, const Values& a, const Values& b, Value sums);

@@ -1,20 +1,9 @@
 #include "codegen/gpu/pausing_steps.h"
 
 #include <algorithm>
-#include <cmath>
-
-#include "passes/loops/trip_count.h"
 
 namespace xjitc::gpu {
 namespace {
-
-// A step joins a block only if it takes about as long as a launch, some microseconds. So this many
-// take a hundredth of the two seconds that Windows allows.
-constexpr int64_t kStepsPerLaunch = 4096;
-
-std::optional<Induction> InductionOf(const Module& module, const Step& loop) {
-  return MatchInduction(module, *loop.computation, *loop.instruction);
-}
 
 // Each before those inside it.
 std::vector<const Step*> LoopsOf(Steps steps) {
@@ -23,21 +12,6 @@ std::vector<const Step*> LoopsOf(Steps steps) {
     if (step.kind == Step::Kind::kLoop) loops.push_back(&step);
   });
   return loops;
-}
-
-// Infinite with a loop of unknown length.
-double MostStepsRun(const Module& module, Steps steps) {
-  double total = 0;
-  for (const Step& step : steps) {
-    double inside = 1;
-    for (const Block& block : step.blocks) inside += MostStepsRun(module, block);
-    if (step.kind == Step::Kind::kLoop) {
-      std::optional<Induction> counted = InductionOf(module, step);
-      inside *= counted ? static_cast<double>(counted->trip_count) + 1 : INFINITY;
-    }
-    total += inside;
-  }
-  return total;
 }
 
 // Inner loops pay for their own trips.
@@ -68,7 +42,8 @@ class PausingEmitter {
     Value argument = Cast(setup_.block.argument, kS64);
     Value never_pauses = Eq(argument, kNeverPause);
     place_ = Variable(Cast(Select(never_pauses, kFromTheStart, argument), kS32));
-    steps_left_ = Variable(Select(never_pauses, b_.Constant(kS64, INT64_MAX), kStepsPerLaunch));
+    steps_left_ =
+        Variable(Select(never_pauses, b_.Constant(kS64, INT64_MAX), setup_.steps_per_launch));
     for (size_t i = 0; i < loops_.size(); ++i) trips_.emplace_back(b_.Constant(kS64, 0));
     b_.If(place_.Get() > 0, [&] { Restore(); });
     EmitSteps(steps_);
@@ -118,15 +93,14 @@ class PausingEmitter {
   }
 
   void EmitLoop(const Step& loop) {
-    std::optional<Induction> counted = InductionOf(setup_.module, loop);
+    const std::optional<int64_t>& counted = loop.trip_count;
     const Variable& trip = trips_[NumberOf(loop) - 1];
     auto test = [&] {
       PauseOrResume(loop);
       if (!counted) EmitSteps(loop.blocks[0]);
       Variable enters(Seeks(loop.blocks[1]));
       b_.If(IsRunning(), [&] {
-        enters.Set(counted ? trip.Get() < counted->trip_count
-                           : setup_.read_scalar(loop.operands[0], kPred));
+        enters.Set(counted ? trip.Get() < *counted : setup_.read_scalar(loop.operands[0], kPred));
       });
       return enters.Get();
     };
@@ -183,10 +157,6 @@ class PausingEmitter {
 };
 
 }  // namespace
-
-bool MayRunLong(const Module& module, Steps steps) {
-  return MostStepsRun(module, steps) > kStepsPerLaunch;
-}
 
 int64_t SavedStateBytes(Steps steps, int64_t shared_bytes) {
   return SavedWordBytes(steps) + shared_bytes;

@@ -9,8 +9,8 @@
 #pragma once
 
 #include "absl/functional/function_ref.h"
-#include "codegen/gpu/kernel_plan.h"
-#include "codegen/host/sections.h"
+#include "codegen/gpu/thread_block.h"
+#include "ir/program/buffer_plan.h"
 
 namespace xjitc::gpu {
 
@@ -19,14 +19,11 @@ namespace xjitc::gpu {
 inline constexpr int64_t kNeverPause = -1;
 inline constexpr int64_t kFromTheStart = 0;
 
-// Whether `steps` may run for so long that they must be able to pause.
-bool MayRunLong(const Module& module, Steps steps);
-
 int64_t SavedStateBytes(Steps steps, int64_t shared_bytes);
 
 struct PausingSetup {
-  const Module& module;
   ThreadBlock& block;
+  int64_t steps_per_launch;
   Pointer saved;   // In global memory, of `SavedStateBytes`.
   Pointer shared;  // The values that pass between steps, in whole vectors.
   int64_t shared_bytes;

@@ -1,7 +1,7 @@
 #include "codegen/gpu/shared_memory.h"
 
 #include "codegen/gpu/intrinsics.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -24,7 +24,7 @@ llvm::GlobalVariable* AddArray(Emitter& emitter, int64_t size_bytes) {
 SharedMemory::SharedMemory(Emitter& emitter) : emitter_(emitter), array_(AddArray(emitter, 0)) {}
 
 SharedMemory::~SharedMemory() {
-  CHECK(peak_bytes_ <= kMaxSharedBytes);
+  CHECK(peak_bytes_ <= emitter_.target().gpu.l1_bytes);
   if (peak_bytes_ > 0) {
     llvm::GlobalVariable* sized = AddArray(emitter_, peak_bytes_);
     sized->setName(emitter_.function().getName() + "_shared");

@@ -10,9 +10,6 @@ class GlobalVariable;
 
 namespace xjitc::gpu {
 
-// What a block may have on any GPU without asking for more.
-inline constexpr int64_t kMaxSharedBytes = 48 << 10;
-
 class SharedMemory {
  public:
   explicit SharedMemory(Emitter& emitter);

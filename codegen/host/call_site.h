@@ -1,17 +1,13 @@
-// The place in a module's entry function where one instruction runs.
+// The place in a module's entry function where one kernel or call runs.
 
 #pragma once
 
 #include "codegen/emit/emitter.h"
-#include "ir/module.h"
 
 namespace xjitc {
 
 struct CallSite {
   Emitter& emitter;
-  const Module& module;
-  const Computation& computation;
-  const Instruction& instruction;
   Pointer context;  // The runtime's `xjitc_context` of this instance.
   // The buffers of the operands' arrays and of the result's, depth first and without tokens. In a
   // GPU module they are device addresses.
@@ -19,7 +15,7 @@ struct CallSite {
   Pointers results;
   // Leaves the entry function with the s32 `status`, unless that is 0.
   absl::FunctionRef<void(Value status)> check;
-  // Memory of the same kind as the buffers, which lasts until the instruction ends.
+  // Memory of the same kind as the buffers, which lasts until the step ends.
   absl::FunctionRef<Pointer(int64_t size_bytes)> scratch;
 };
 

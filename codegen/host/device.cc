@@ -3,11 +3,8 @@
 #include <cstddef>
 
 #include "codegen/host/runtime_calls.h"
-#include "codegen/host/summarize.h"
-#include "ir/dead_code.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
-#include "passes/loops/trip_count.h"
 #include "runtime_stub/abi.h"
 
 namespace xjitc {
@@ -21,13 +18,27 @@ int64_t SlotBytes(const Buffer& buffer) {
   return buffer.kind == Buffer::Kind::kStack ? buffer.size_bytes : 0;
 }
 
-Pointers Typed(const Pointers& addresses, const Shape& shape) {
-  Pointers typed;
-  for (const Shape& array : shape.Arrays()) typed.push_back(addresses[typed.size()].As(array.type));
-  return typed;
+std::set<BufferId> BuffersOf(Steps steps) {
+  std::set<BufferId> buffers;
+  ForEachStep(steps, [&](const Step& step, int) {
+    buffers.insert(step.operands.begin(), step.operands.end());
+    buffers.insert(step.results.begin(), step.results.end());
+  });
+  return buffers;
+}
+
+bool HasSections(const Block& steps) {
+  bool found = false;
+  ForEachStep(steps, [&](const Step& step, int) { found |= step.kind == Step::Kind::kSection; });
+  return found;
 }
 
 }  // namespace
+
+Pointers Typed(Pointers addresses, const std::vector<Shape>& shapes) {
+  for (size_t i = 0; i < addresses.size(); ++i) addresses[i] = addresses[i].As(shapes[i].type);
+  return addresses;
+}
 
 Pointer LoadPointer(Pointer base, int64_t offset, ElementType type) {
   llvm::IRBuilderBase& ir = base.emitter().ir();
@@ -55,7 +66,7 @@ absl::Status Device::EmitFunction() {
     frame_offsets_.push_back(frame_bytes);
     frame_bytes += RoundUp(SlotBytes(buffer), 16);
   }
-  if (IsLong(setup_.plan.steps)) frame_ = emitter().StackArray(kU8, frame_bytes + 1);
+  if (HasSections(setup_.plan.steps)) frame_ = emitter().StackArray(kU8, frame_bytes + 1);
   for (const Buffer& buffer : setup_.plan.buffers) {
     int64_t offset = frame_offsets_[slots_.size()];
     Pointer& slot = slots_.emplace_back();
@@ -63,12 +74,11 @@ absl::Status Device::EmitFunction() {
     slot = frame_.valid() ? frame_ + offset : emitter().StackArray(kU8, SlotBytes(buffer));
     if (buffer.is_swapped) StorePointer(slot, Arena() + buffer.number);
   }
-  RETURN_IF_ERROR(EmitBlock(setup_.plan.steps));
+  EmitSteps(setup_.plan.steps);
   RETURN_IF_ERROR(Finish());
   emitter().Return(emitter().Constant(kS32, 0));
   EmittedModule& emitted = setup_.emitted;
-  (setup_.options.target.is_gpu() ? emitted.device_arena_bytes : emitted.arena_bytes) =
-      arena_bytes_;
+  (setup_.module.target.is_gpu() ? emitted.device_arena_bytes : emitted.arena_bytes) = arena_bytes_;
   return absl::OkStatus();
 }
 
@@ -81,7 +91,7 @@ Pointer Device::Address(BufferId id) {
     case Buffer::Kind::kStack:
       return slot;
     case Buffer::Kind::kConstant:
-      return ConstantAddress(buffer.origin->as<ConstantAttrs>().literal).As(kU8);
+      return ConstantAddress(buffer.number).As(kU8);
     case Buffer::Kind::kArgument:
     case Buffer::Kind::kResult:
       break;
@@ -99,7 +109,7 @@ Pointer Device::HostData(const Literal& literal) {
   std::span<const std::byte> bytes = literal.bytes();
   std::string& symbol = data_symbols_[{reinterpret_cast<const char*>(bytes.data()), bytes.size()}];
   if (symbol.empty()) {
-    symbol = absl::StrCat(setup_.options.symbol_prefix, "data", setup_.emitted.data.size());
+    symbol = absl::StrCat(setup_.symbol_prefix, "data", setup_.emitted.data.size());
     setup_.emitted.data.push_back({symbol, literal});
   }
   llvm::GlobalVariable* global =
@@ -115,8 +125,8 @@ void Device::Check(Value status) {
 
 void Device::Record(const Step& step, absl::FunctionRef<void()> emit) {
   int64_t number = std::ssize(setup_.emitted.kernels);
-  setup_.emitted.kernels.push_back(Summarize(setup_.module, setup_.plan, step));
-  if (!setup_.options.profile) return emit();
+  setup_.emitted.kernels.push_back(step.summary);
+  if (!setup_.program.is_profiled) return emit();
   auto now = [&] {
     return Value(emitter(), emitter().Call(XJITC_SYMBOL_PREFIX "now", emitter().TypeOf(kS64), {}),
                  kS64);
@@ -129,24 +139,14 @@ void Device::Record(const Step& step, absl::FunctionRef<void()> emit) {
   (row + 1).Store((row + 1).Load() + 1);
 }
 
-absl::Status Device::EmitSteps(Steps steps) {
-  for (const Step& step : steps) RETURN_IF_ERROR(EmitStep(step));
-  return absl::OkStatus();
-}
-
-absl::Status Device::EmitBlock(const Block& block) {
-  if (emitter_ != &setup_.emitter || !frame_.valid()) return EmitSteps(block);
-  for (Steps section : CutIntoSections(block)) {
-    RETURN_IF_ERROR(IsLong(section) ? EmitSteps(section) : EmitSection(section));
-  }
-  return absl::OkStatus();
+void Device::EmitSteps(Steps steps) {
+  for (const Step& step : steps) EmitStep(step);
 }
 
 // A section takes the entry function's arguments, and then the frame.
-absl::Status Device::EmitSection(Steps steps) {
-  std::string name = absl::StrCat(setup_.options.symbol_prefix, "section", section_count_++);
+void Device::EmitSection(Steps steps) {
+  std::string name = absl::StrCat(setup_.symbol_prefix, "section", section_count_++);
   LlvmUnit unit(name, setup_.entry_unit.target);
-  absl::Status status;
   {
     Signature signature{.parameters = {{}, {}, {}, {}}, .result = kS32};
     Emitter section(unit.AddFunction(name, signature, Linkage::kHidden), unit.target);
@@ -161,7 +161,7 @@ absl::Status Device::EmitSection(Steps steps) {
       originals.push_back(std::exchange(slots_[id.index], section.StackArray(kU8, size_bytes)));
       section.CopyBytes(slots_[id.index], frame + frame_offsets_[id.index], size_bytes);
     }
-    status = EmitSteps(steps);
+    EmitSteps(steps);
     auto original = originals.begin();
     for (BufferId id : shared) {
       section.CopyBytes(frame + frame_offsets_[id.index],
@@ -176,78 +176,62 @@ absl::Status Device::EmitSection(Steps steps) {
   for (llvm::Argument& argument : emitter().function().args()) arguments.push_back(&argument);
   arguments.push_back(frame_.raw());
   Check({emitter(), emitter().Call(name, emitter().TypeOf(kS32), arguments), kS32});
-  return status;
 }
 
-absl::Status Device::EmitStep(const Step& step) {
+void Device::EmitStep(const Step& step) {
   switch (step.kind) {
-    case Step::Kind::kRun:
+    case Step::Kind::kKernel:
+    case Step::Kind::kCall:
       return EmitRun(step);
+    case Step::Kind::kCopy:
+    case Step::Kind::kSwap:
+      return EmitMove(step);
     case Step::Kind::kLoop:
       return EmitLoop(step);
     case Step::Kind::kBranch:
       return EmitBranch(step);
-    case Step::Kind::kCopy:
-    case Step::Kind::kSwap:
-      break;
+    case Step::Kind::kSection:
+      return EmitSection(step.blocks[0]);
+    case Step::Kind::kOneLaunch:
+      return EmitOneLaunch(step);
   }
+}
+
+void Device::EmitMove(const Step& step) {
   Pointer from = Address(step.operands[0]);
   Pointer to = Address(step.results[0]);
   if (step.kind == Step::Kind::kSwap) {
     StorePointer(slots_[step.operands[0].index], to);
     StorePointer(slots_[step.results[0].index], from);
-    return absl::OkStatus();
+    return;
   }
-  const Buffer& target = setup_.plan[step.results[0]];
-  bool may_be_one = !setup_.module.aliases.empty() && target.kind == Buffer::Kind::kResult &&
-                    setup_.plan[step.operands[0]].kind == Buffer::Kind::kArgument;
-  Value differ = may_be_one
+  Value differ = step.may_be_one_buffer
                      ? Value(emitter(), emitter().ir().CreateICmpNE(to.raw(), from.raw()), kPred)
                      : emitter().Constant(kPred, 1);
-  emitter().If(differ, [&] { EmitCopy(step, to, from, target.size_bytes); });
-  return absl::OkStatus();
+  emitter().If(differ, [&] { EmitCopy(step, to, from, setup_.plan[step.results[0]].size_bytes); });
 }
 
-absl::Status Device::EmitLoop(const Step& step) {
-  absl::Status status;
-  auto body = [&] { status.Update(EmitBlock(step.blocks[1])); };
-  std::optional<Induction> counted =
-      MatchInduction(setup_.module, *step.computation, *step.instruction);
-  const Computation& condition = setup_.module[step.instruction->as<WhileAttrs>().condition];
-  ++loop_depth_;
-  if (counted && !HasEffect(setup_.module, condition)) {
-    emitter().For(counted->trip_count, [&](Value) { body(); });
-  } else {
-    auto test = [&] {
-      status.Update(EmitBlock(step.blocks[0]));
-      return ReadScalar(Address(step.operands[0]).As(kPred));
-    };
-    emitter().While(test, body);
-  }
-  --loop_depth_;
-  return status;
+void Device::EmitLoop(const Step& step) {
+  auto body = [&] { EmitSteps(step.blocks[1]); };
+  if (step.trip_count) return emitter().For(*step.trip_count, [&](Value) { body(); });
+  auto test = [&] {
+    EmitSteps(step.blocks[0]);
+    return ReadScalar(Address(step.operands[0]).As(kPred));
+  };
+  emitter().While(test, body);
 }
 
-absl::Status Device::EmitBranch(const Step& step) {
-  absl::Status status;
+void Device::EmitBranch(const Step& step) {
   Value selector = Cast(ReadScalar(Address(step.operands[0]).As(kS32)), kU32);
   std::function<void(size_t, size_t)> choose = [&](size_t first, size_t end) {
-    if (end - first == 1) return status.Update(EmitBlock(step.blocks[first]));
+    if (end - first == 1) return EmitSteps(step.blocks[first]);
     size_t middle = (first + end) / 2;
     emitter().If(selector < middle, [&] { choose(first, middle); }, [&] { choose(middle, end); });
   };
   choose(0, step.blocks.size());
-  return status;
 }
 
-absl::Status Device::EmitRun(const Step& step) {
-  const Instruction& op = *step.instruction;
-  auto addresses = [&](const std::vector<BufferId>& ids) {
-    Pointers pointers;
-    for (BufferId id : ids) pointers.push_back(Address(id));
-    return pointers;
-  };
-  Shape operands = step.computation->TupleOf(op.operands);
+void Device::EmitRun(const Step& step) {
   auto check = [&](Value status) { Check(status); };
   int64_t used = step.free_offset;
   auto scratch = [&](int64_t size_bytes) {
@@ -255,29 +239,16 @@ absl::Status Device::EmitRun(const Step& step) {
     arena_bytes_ = std::max(arena_bytes_, used);
     return Arena() + offset;
   };
-  CallSite site{emitter(),
-                setup_.module,
-                *step.computation,
-                op,
-                context(),
-                Typed(addresses(step.operands), operands),
-                Typed(addresses(step.results), op.shape),
-                check,
-                scratch};
-  if (op.opcode == kReplicaId || op.opcode == kPartitionId) {
-    size_t field = op.opcode == kReplicaId ? offsetof(xjitc_context, replica)
-                                           : offsetof(xjitc_context, partition);
-    WriteScalar(site.results[0], (context() + field).As(op.shape.type).Load());
-    return absl::OkStatus();
+  CallSite site{emitter(), context(), {}, {}, check, scratch};
+  for (BufferId id : step.operands) site.operands.push_back(Address(id));
+  for (BufferId id : step.results) site.results.push_back(Address(id));
+  if (step.kind == Step::Kind::kCall) {
+    return Record(step, [&] { EmitCall(setup_.module.calls[step.number], site, setup_.emitted); });
   }
-  if (op.opcode != kFusion && !IsRuntimeCall(op)) {
-    return ErrorAt(op, "is a `%s` that no back end can run", Spelling(op.opcode));
-  }
-  absl::Status status;
-  Record(step, [&] {
-    status = op.opcode == kFusion ? EmitKernel(step, site) : EmitRuntimeCall(site, setup_.emitted);
-  });
-  return status;
+  const Body& body = setup_.module.kernels[step.number].body;
+  site.operands = Typed(site.operands, body.operands);
+  site.results = Typed(site.results, body.results);
+  Record(step, [&] { EmitKernel(step, site); });
 }
 
 }  // namespace xjitc

@@ -7,17 +7,16 @@
 #include <vector>
 
 #include "codegen/host/call_site.h"
-#include "codegen/host/emit_module.h"
-#include "codegen/host/sections.h"
-#include "passes/memory/buffer_plan.h"
+#include "codegen/host/emitted_module.h"
 
 namespace xjitc {
 
 // What a back end starts from. It adds its units, data, kernels and needs to `emitted`.
 struct DeviceSetup {
-  const Module& module;
-  const BufferPlan& plan;
-  const EmitOptions& options;
+  const Program& program;
+  const PlacedModule& module;
+  const BufferPlan& plan;            // The module's.
+  const std::string& symbol_prefix;  // Starts every symbol that is not local to a unit.
   EmittedModule& emitted;
   LlvmUnit& entry_unit;  // Joins `emitted.units` last.
   Emitter& emitter;      // Of an `xjitc_module_function`.
@@ -29,7 +28,7 @@ class Device {
   virtual ~Device() = default;
 
   // Emits the whole function.
-  virtual absl::Status EmitFunction();
+  absl::Status EmitFunction();
 
  protected:
   // What the entry function, and each section, sets up before its first step.
@@ -41,19 +40,16 @@ class Device {
 
   // Memory. The addresses are the device's.
   virtual Pointer Arena() = 0;
-  virtual Pointer ConstantAddress(const Literal& literal) = 0;
+  virtual Pointer ConstantAddress(int64_t number) = 0;  // Of that entry of the program's data.
   virtual void EmitCopy(const Step& step, Pointer to, Pointer from, int64_t size_bytes) = 0;
   virtual Value ReadScalar(Pointer address) = 0;
-  virtual void WriteScalar(Pointer address, Value value) = 0;
-  // Runs the `fusion` of `step`.
-  virtual absl::Status EmitKernel(const Step& step, const CallSite& site) = 0;
+  virtual void EmitKernel(const Step& step, const CallSite& site) = 0;
+  virtual void EmitOneLaunch(const Step&) { Bug("only a GPU launches"); }
   // Before the function returns with success.
   virtual absl::Status Finish() { return absl::OkStatus(); }
 
-  // A back end may take these over, to run several steps as one.
-  virtual absl::Status EmitSteps(Steps steps);
-  virtual absl::Status EmitLoop(const Step& step);
-  virtual absl::Status EmitStep(const Step& step);
+  void EmitSteps(Steps steps);
+  virtual void EmitStep(const Step& step);
   virtual Pointer Address(BufferId id);
 
   Emitter& emitter() const { return *emitter_; }
@@ -67,14 +63,14 @@ class Device {
 
   const DeviceSetup setup_;
   Locals locals_;
-  int loop_depth_ = 0;
   int64_t arena_bytes_ = 0;  // The plan's, and the scratch of the steps so far.
 
  private:
-  absl::Status EmitBlock(const Block& block);
-  absl::Status EmitSection(Steps steps);
-  absl::Status EmitBranch(const Step& step);
-  absl::Status EmitRun(const Step& step);
+  void EmitSection(Steps steps);
+  void EmitLoop(const Step& step);
+  void EmitBranch(const Step& step);
+  void EmitMove(const Step& step);
+  void EmitRun(const Step& step);
 
   Emitter* emitter_;  // Of the entry function, or of a section.
   // Where the address is kept, of a buffer that is swapped; the memory itself, of one on the stack.
@@ -88,6 +84,7 @@ class Device {
 
 inline constexpr int64_t kPointerBytes = 8;
 
+Pointers Typed(Pointers addresses, const std::vector<Shape>& shapes);
 // The pointer that is stored `offset` bytes after `base`.
 Pointer LoadPointer(Pointer base, int64_t offset, ElementType type = kU8);
 void StorePointer(Pointer place, Pointer value);

@@ -7,12 +7,11 @@
 #pragma once
 
 #include "codegen/host/call_site.h"
-#include "codegen/host/emit_module.h"
+#include "codegen/host/emitted_module.h"
 
 namespace xjitc {
 
-bool IsRuntimeCall(const Instruction& instruction);
 // Adds the scratch that the call needs to `emitted`.
-absl::Status EmitRuntimeCall(const CallSite& site, EmittedModule& emitted);
+void EmitCall(const Call& call, const CallSite& site, EmittedModule& emitted);
 
 }  // namespace xjitc

@@ -1,6 +1,6 @@
 #include "codegen/llvm/avx_masked_loads.h"
 
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/IR/Module.h"

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Triple.h"

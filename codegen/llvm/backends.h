@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "ir/target.h"
+#include "ir/target/target.h"
 
 namespace llvm {
 class Target;

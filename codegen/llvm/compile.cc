@@ -4,7 +4,7 @@
 #include "codegen/llvm/avx_masked_loads.h"
 #include "codegen/llvm/backends.h"
 #include "codegen/llvm/optimize.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
@@ -14,12 +14,6 @@
 
 namespace xjitc {
 namespace {
-
-#ifdef NDEBUG
-constexpr bool kVerifyUnits = false;
-#else
-constexpr bool kVerifyUnits = true;
-#endif
 
 std::string Features(const Target& target) {
   // LLVM picks the oldest PTX that has the chip, which for sm_75 has no tensor cores yet.
@@ -60,7 +54,7 @@ void PreferWholeRegisters(llvm::Module& module) {
 
 std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
   llvm::Module& module = *unit.module;
-  if (kVerifyUnits) Verify(module);
+  Verify(module);
   if (!unit.target.is_gpu() && unit.target.cpu.is_avx512()) PreferWholeRegisters(module);
   std::unique_ptr<llvm::TargetMachine> machine = CreateMachine(unit.target);
   Optimize(module, *machine);

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "codegen/llvm/backends.h"
@@ -14,8 +13,6 @@
 
 namespace xjitc {
 namespace {
-
-using Architecture = CpuTarget::Architecture;
 
 std::unique_ptr<llvm::MCSubtargetInfo> Subtarget(const llvm::Triple& triple, const std::string& cpu,
                                                  const std::string& changes = "") {
@@ -78,28 +75,6 @@ std::string ListFeatures(const llvm::Triple& triple, const std::string& cpu,
   return absl::StrJoin(features, ",");
 }
 
-void DescribeX86(CpuTarget& target) {
-  auto has = [&](absl::string_view feature) { return HasFeature(target, feature); };
-  bool avx512 = has("avx512vl") && has("avx512bw") && has("avx512dq");
-  target.architecture = Architecture::kX86;
-  target.vector_bytes = avx512 ? 64 : has("avx") ? 32 : 16;
-  target.vector_registers = avx512 ? 32 : 16;
-  target.has_fma = has("fma");
-  target.has_masked_memory = has("avx");
-  target.has_f16_convert = has("f16c");
-  target.has_bf16_dot = avx512 && has("avx512bf16");
-  target.has_int8_dot = true;
-  if (avx512) target.l2_bytes = int64_t{1} << 20;
-}
-
-void DescribeAArch64(CpuTarget& target) {
-  target.architecture = Architecture::kAArch64;
-  target.vector_registers = 32;
-  target.has_fma = true;
-  target.has_f16_convert = true;
-  target.has_int8_dot = HasFeature(target, "dotprod");
-}
-
 void MeasureHostCaches(CpuTarget& target) {
   if (int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
   if (int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;
@@ -135,21 +110,15 @@ absl::StatusOr<CpuTarget> DescribeCpu(absl::string_view triple_name, absl::strin
   ASSIGN_OR_RETURN(llvm::Triple triple,
                    ParseTriple(triple_name.empty() ? host.str() : triple_name));
   bool is_host = (cpu.empty() || cpu == "native") && triple.getArch() == host.getArch();
-  CpuTarget target{.triple = triple.str()};
-  if (is_host) {
-    target.cpu = llvm::sys::getHostCPUName().str();
-  } else {
-    target.cpu = std::string(!cpu.empty() ? cpu : BaselineCpu(triple));
-  }
-  RETURN_IF_ERROR(CheckCpuName(triple, target.cpu));
-  target.features = ListFeatures(triple, target.cpu, is_host ? HostFeatures() : "");
-  triple.isX86() ? DescribeX86(target) : DescribeAArch64(target);
+  std::string name = is_host ? llvm::sys::getHostCPUName().str()
+                             : std::string(!cpu.empty() ? cpu : BaselineCpu(triple));
+  RETURN_IF_ERROR(CheckCpuName(triple, name));
+  CpuTarget target(triple.isX86() ? Architecture::kX86 : Architecture::kAArch64,
+                   ListFeatures(triple, name, is_host ? HostFeatures() : ""));
+  target.triple = triple.str();
+  target.cpu = name;
   if (is_host) MeasureHostCaches(target);
   return target;
-}
-
-bool HasFeature(const CpuTarget& target, absl::string_view name) {
-  return absl::StrContains(target.features + ",", absl::StrCat("+", name, ","));
 }
 
 }  // namespace xjitc

@@ -1,6 +1,6 @@
 #include "codegen/llvm/optimize.h"
 
-#include "ir/error.h"
+#include "ir/support/error.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"

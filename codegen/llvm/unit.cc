@@ -55,6 +55,7 @@ llvm::Function& LlvmUnit::AddFunction(const std::string& name, const Signature& 
       FunctionType(*context, signature),
       is_local ? llvm::Function::InternalLinkage : llvm::Function::ExternalLinkage, name, *module);
   function->setDoesNotThrow();
+  if (!target.is_gpu()) function->setUWTableKind(llvm::UWTableKind::Async);  // For profilers.
   if (is_local) function->addFnAttr(llvm::Attribute::NoInline);
   if (linkage == Linkage::kHidden) function->setVisibility(llvm::Function::HiddenVisibility);
   if (linkage == Linkage::kExported && target.is_gpu()) {

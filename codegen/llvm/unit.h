@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/element_type.h"
-#include "ir/target.h"
+#include "ir/hlo/element_type.h"
+#include "ir/target/target.h"
 
 namespace llvm {
 class Function;

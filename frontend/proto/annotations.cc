@@ -3,7 +3,7 @@
 #include "frontend/diagnostics.h"
 #include "frontend/proto/values.h"
 #include "frontend/text/scanner.h"
-#include "ir/text/value_text.h"
+#include "ir/hlo/text/value_text.h"
 
 namespace xjitc {
 namespace {

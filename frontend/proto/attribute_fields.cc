@@ -1,7 +1,7 @@
 #include "frontend/proto/attribute_fields.h"
 
 #include "absl/strings/str_split.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "frontend/proto/hlo.pb.h"
-#include "ir/opcode.h"
+#include "ir/hlo/opcode.h"
 
 namespace xjitc {
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "frontend/proto/hlo.pb.h"
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc {
 

@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "frontend/canonical.h"
 #include "frontend/proto/values.h"
-#include "ir/layout.h"
+#include "ir/hlo/layout.h"
 
 namespace xjitc {
 namespace {

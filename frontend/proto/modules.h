@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "frontend/proto/hlo.pb.h"
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc {
 

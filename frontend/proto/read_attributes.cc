@@ -5,7 +5,7 @@
 #include "frontend/proto/attributes.h"
 #include "frontend/proto/values.h"
 #include "google/protobuf/reflection.h"
-#include "ir/text/syntax.h"
+#include "ir/hlo/text/syntax.h"
 
 namespace xjitc {
 namespace {

@@ -10,7 +10,7 @@
 #include "frontend/proto/modules.h"
 #include "frontend/proto/unread_fields.h"
 #include "frontend/proto/values.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
 
 namespace xjitc {
 namespace {

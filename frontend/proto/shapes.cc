@@ -3,8 +3,8 @@
 
 #include "frontend/canonical.h"
 #include "frontend/proto/values.h"
-#include "ir/layout.h"
-#include "ir/limits.h"
+#include "ir/hlo/layout.h"
+#include "ir/support/limits.h"
 
 namespace xjitc {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 // By `ElementType`.
 constexpr int kProtoTypes[] = {
 #define XJITC_TYPE(name, spelling, kind, bits, proto) proto,
-#include "ir/element_types.def"
+#include "ir/hlo/element_types.def"
 #undef XJITC_TYPE
 };
 

@@ -4,7 +4,7 @@
 #include "frontend/passed_on.h"
 #include "frontend/proto/attribute_fields.h"
 #include "google/protobuf/unknown_field_set.h"
-#include "ir/attrs.h"
+#include "ir/hlo/attrs.h"
 
 namespace xjitc {
 namespace {
@@ -15,7 +15,7 @@ using google::protobuf::Message;
 
 constexpr Opcode kOpcodes[] = {
 #define XJITC_OP(name, ...) k##name,
-#include "ir/opcodes.def"
+#include "ir/hlo/opcodes.def"
 #undef XJITC_OP
 };
 

@@ -4,7 +4,7 @@
 
 #include "absl/status/status.h"
 #include "frontend/proto/hlo.pb.h"
-#include "ir/opcode.h"
+#include "ir/hlo/opcode.h"
 
 namespace xjitc {
 

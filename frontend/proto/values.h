@@ -4,7 +4,7 @@
 #pragma once
 
 #include "frontend/proto/hlo.pb.h"
-#include "ir/instruction.h"
+#include "ir/hlo/instruction.h"
 
 namespace xjitc {
 

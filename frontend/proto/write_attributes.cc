@@ -3,7 +3,7 @@
 #include "frontend/proto/attribute_fields.h"
 #include "frontend/proto/attributes.h"
 #include "frontend/proto/values.h"
-#include "ir/text/syntax.h"
+#include "ir/hlo/text/syntax.h"
 
 namespace xjitc {
 namespace {

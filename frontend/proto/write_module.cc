@@ -5,7 +5,7 @@
 #include "frontend/proto/attributes.h"
 #include "frontend/proto/modules.h"
 #include "frontend/proto/values.h"
-#include "ir/unique_names.h"
+#include "ir/hlo/unique_names.h"
 
 namespace xjitc {
 namespace {

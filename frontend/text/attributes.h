@@ -1,10 +1,10 @@
 // Parses the attributes that follow an instruction's operands. Those of the opcode come from the
-// `Fields` of its struct in `ir/attrs.h`; the others may be on any instruction.
+// `Fields` of its struct in `ir/hlo/attrs.h`; the others may be on any instruction.
 
 #pragma once
 
 #include "frontend/text/scanner.h"
-#include "ir/instruction.h"
+#include "ir/hlo/instruction.h"
 
 namespace xjitc {
 

@@ -8,9 +8,9 @@
 #include "frontend/text/literals.h"
 #include "frontend/text/shapes.h"
 #include "frontend/text/suggestion.h"
-#include "ir/shape_inference.h"
-#include "ir/text/syntax.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
+#include "ir/hlo/shape_inference.h"
+#include "ir/hlo/text/syntax.h"
 
 namespace xjitc {
 namespace {
@@ -42,7 +42,7 @@ SugaredOpcode ParseSugaredOpcode(Scanner& in) {
   if (wrapped && step == "done") return {kAsyncDone};
   Suggestion suggestion(spelling);
 #define XJITC_OP(name, known, ...) suggestion.Consider(known);
-#include "ir/opcodes.def"
+#include "ir/hlo/opcodes.def"
 #undef XJITC_OP
   in.Fail(suggestion.AddTo(ErrorAt(in.LocationOf(start), "`%s` is not an opcode", spelling)));
   return {};

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "frontend/text/scanner.h"
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc {
 

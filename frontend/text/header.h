@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "frontend/text/scanner.h"
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc {
 

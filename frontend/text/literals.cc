@@ -5,9 +5,9 @@
 
 #include "frontend/canonical.h"
 #include "frontend/text/shapes.h"
-#include "ir/float_format.h"
-#include "ir/limits.h"
-#include "ir/text/literal_text.h"
+#include "ir/hlo/float_format.h"
+#include "ir/hlo/text/literal_text.h"
+#include "ir/support/limits.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace xjitc {

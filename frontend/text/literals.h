@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "frontend/text/scanner.h"
-#include "ir/literal.h"
+#include "ir/hlo/literal.h"
 
 namespace xjitc {
 

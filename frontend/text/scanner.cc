@@ -6,7 +6,7 @@
 
 #include "absl/strings/charconv.h"
 #include "absl/strings/escaping.h"
-#include "ir/text/syntax.h"
+#include "ir/hlo/text/syntax.h"
 
 namespace xjitc {
 namespace {

@@ -10,8 +10,8 @@
 #include <string>
 
 #include "absl/functional/function_ref.h"
-#include "ir/dims.h"
-#include "ir/error.h"
+#include "ir/support/dims.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 

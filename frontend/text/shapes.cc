@@ -2,7 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "frontend/canonical.h"
-#include "ir/limits.h"
+#include "ir/support/limits.h"
 
 namespace xjitc {
 namespace {

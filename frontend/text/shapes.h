@@ -3,7 +3,7 @@
 #pragma once
 
 #include "frontend/text/scanner.h"
-#include "ir/shape.h"
+#include "ir/hlo/shape.h"
 
 namespace xjitc {
 

@@ -1,4 +1,4 @@
-// Parses each type of value that an attribute can have. `ir/text/value_text.h` is the inverse.
+// Parses each type of value that an attribute can have. `ir/hlo/text/value_text.h` is the inverse.
 
 #pragma once
 
@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "frontend/text/scanner.h"
-#include "ir/instruction.h"
-#include "ir/text/syntax.h"
+#include "ir/hlo/instruction.h"
+#include "ir/hlo/text/syntax.h"
 
 namespace xjitc {
 

@@ -2,7 +2,7 @@
 
 #include "ir/definitions/products.h"
 #include "ir/definitions/sparse_product.h"
-#include "ir/ops.h"
+#include "ir/rewrite/ops.h"
 
 namespace xjitc {
 namespace {

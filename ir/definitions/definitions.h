@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 

@@ -1,6 +1,6 @@
 #include "ir/definitions/sparse_product.h"
 
-#include "ir/ops.h"
+#include "ir/rewrite/ops.h"
 
 namespace xjitc {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/ops.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/bodies/make_nest.h"
+#include "passes/bodies/reshape_nest.h"
+#include "passes/bodies/tiling.h"
+#include "passes/common/fusions.h"
 #include "passes/fusion/group_graph.h"
-#include "passes/fusion/tiling.h"
-#include "passes/kernel.h"
-#include "passes/lowering/values.h"
-#include "passes/nest/make_nest.h"
-#include "passes/nest/reshape_nest.h"
-#include "passes/tuning/plan_nest.h"
+#include "passes/scheduling/cpu/plan_nest.h"
 
 namespace xjitc {
 namespace {
@@ -21,8 +21,7 @@ constexpr int64_t kMinChainedBytes = 64 << 10;
 constexpr int64_t kMinTiles = 8;
 // A contraction packs its right operand again for each tile, which takes this many rows to repay.
 constexpr int64_t kMinContractionRows = 64;
-// On a GPU a block takes a tile. The first gives each of its threads a few vectors.
-constexpr int64_t kGpuTileBytes = 24 << 10;
+// On a GPU a block takes a tile, which should fill half its shared memory.
 constexpr int64_t kMaxGpuTileBytes = 128 << 10;
 
 // What some kernels ask of the tiles of their chain.
@@ -79,10 +78,10 @@ Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target
   if (KindOfKernel(kernel) != KernelKind::kNest) return {};
   if (std::ranges::any_of(InPlaceOperands(kernel), &std::optional<int>::has_value)) return {};
   std::vector<InstId> parameters = kernel.Parameters();
-  Nest nest = ChainedNest(module, kernel);
+  Nest nest = ChainedNest(MakeNest(module, kernel));
   // Conditions on the position are cut away, which a tile could not do.
   if (!nest.NodesOfKind(Node::Kind::kInRange).empty()) return {};
-  KernelRows rows = RowsOfKernel(kernel, nest);
+  KernelRows rows = RowsOfKernel(nest, kernel.result_shape().Leaves());
   Demands demands{.cuts = rows.cuts, .cut_bytes = kernel.result_shape().size_bytes()};
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (rows.operand_rows[i] > 1) demands.cut_bytes += kernel[parameters[i]].shape.size_bytes();
@@ -103,9 +102,9 @@ Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target
 }
 
 // The fewest tiles that are small enough, or else the most.
-int64_t ChooseGpuTiles(const Demands& demands) {
+int64_t ChooseGpuTiles(const Demands& demands, const Machine& gpu) {
   int64_t rows = demands.cuts.rows;
-  int64_t most_rows = std::max<int64_t>(rows / CeilDiv(demands.cut_bytes, kGpuTileBytes), 1);
+  int64_t most_rows = std::max<int64_t>(rows / CeilDiv(demands.cut_bytes, gpu.l1_bytes / 2), 1);
   for (int64_t tile_rows = most_rows; tile_rows > 0; --tile_rows) {
     if (rows % tile_rows != 0 || !demands.cuts.Allow(rows / tile_rows)) continue;
     int64_t tiles = rows / tile_rows;
@@ -120,7 +119,7 @@ int64_t MostBytes(const Target& target) { return target.cpu.l2_bytes * 9 / 8; }
 // The fewest tiles that fit the nearest cache, or 0 if a chain would not pay.
 int64_t ChooseTiles(const Demands& demands, const Target& target) {
   int64_t rows = demands.cuts.rows;
-  if (target.is_gpu()) return ChooseGpuTiles(demands);
+  if (target.is_gpu()) return ChooseGpuTiles(demands, target.gpu);
   int64_t wanted_bytes = demands.contracts ? MostBytes(target) : target.cpu.l1_bytes / 2;
   int64_t best = 0;
   for (int64_t tiles = kMinTiles; tiles <= std::min({rows, demands.most_tiles, int64_t{1} << 16});
@@ -188,9 +187,7 @@ class Chainer {
     return old_[source].opcode == kFusion ? source : id;
   }
 
-  bool IsUntuned(InstId id) const {
-    return old_[id].opcode == kFusion && old_[id].backend_config == kBlankKernelConfig;
-  }
+  bool IsUntuned(InstId id) const { return IsKernelWithoutChoices(old_[id]); }
 
   bool IsLarge(InstId kernel) const {
     auto is_large = [&](InstId id) { return old_[id].shape.size_bytes() >= kMinChainedBytes; };
@@ -268,7 +265,7 @@ class Chainer {
     Tensor root = Pack(results);
     Instruction chain{.opcode = kFusion, .shape = root.shape()};
     chain.attrs = FusionAttrs{FusionKind::kCustom, inner.Finish(root)};
-    chain.backend_config = KernelConfig{.tiles = ChooseTiles(*group.demands, target_)}.ToString();
+    chain.backend_config = KernelChoices{.tiles = ChooseTiles(*group.demands, target_)}.ToString();
     Builder::Scope scope(outer);
     scope.DerivedFrom(last);
     Tensors arrays = Unpack(outer.Copy(chain, arguments));

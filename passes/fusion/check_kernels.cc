@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/analysis/index_map.h"
 #include "ir/definitions/definitions.h"
-#include "ir/index_map.h"
+#include "ir/kernel/choices.h"
+#include "passes/bodies/make_nest.h"
+#include "passes/bodies/tiling.h"
+#include "passes/common/fusions.h"
+#include "passes/common/scalar_computations.h"
+#include "passes/common/traversal.h"
 #include "passes/fusion/choose_roots.h"
-#include "passes/fusion/tiling.h"
-#include "passes/kernel.h"
 #include "passes/lowering/fft/fft_kernel.h"
-#include "passes/lowering/scalar_computations.h"
-#include "passes/lowering/traversal.h"
-#include "passes/nest/make_nest.h"
-#include "passes/tuning/kernel_config.h"
 
 namespace xjitc {
 namespace {
@@ -76,7 +76,7 @@ class KernelChecker {
       : module_(module), target_(target), classes_(module) {}
 
   absl::Status Check(const Instruction& fusion) {
-    RETURN_IF_ERROR(ReadKernelConfig(fusion).status());
+    RETURN_IF_ERROR(ReadChoices(fusion).status());
     const Computation& kernel = module_[fusion.as<FusionAttrs>().calls];
     KernelKind kind = KindOfKernel(kernel);
     if (kind == KernelKind::kChain) return CheckChain(kernel);
@@ -136,7 +136,7 @@ class KernelChecker {
   }
 
   absl::Status CheckFft(const Instruction& fusion, const Computation& kernel) const {
-    std::optional<FftKernel> fft = MatchFftKernel(kernel);
+    std::optional<FftBody> fft = MatchFftKernel(kernel);
     if (fft && (!target_.is_gpu() || fft->FitsGpu())) return absl::OkStatus();
     return Refuse(fusion, "is an FFT kernel that was not made for this target");
   }
@@ -218,7 +218,7 @@ class KernelChecker {
     if (IsKernel(link) && KindOfKernel(kernel) == KernelKind::kNest) {
       RETURN_IF_ERROR(Check(link));
       if (std::ranges::none_of(InPlaceOperands(kernel), &std::optional<int>::has_value) &&
-          ChainedNest(module_, kernel).NodesOfKind(Node::Kind::kInRange).empty()) {
+          ChainedNest(MakeNest(module_, kernel)).NodesOfKind(Node::Kind::kInRange).empty()) {
         return absl::OkStatus();
       }
     }

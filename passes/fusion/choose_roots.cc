@@ -4,18 +4,14 @@
 #include <map>
 #include <set>
 
-#include "ir/index_map.h"
-#include "passes/nest/cost.h"
-#include "passes/nest/make_nest.h"
-#include "passes/nest/reshape_nest.h"
+#include "ir/analysis/index_map.h"
+#include "passes/bodies/make_nest.h"
+#include "passes/bodies/reshape_nest.h"
+#include "passes/common/cost_model.h"
 
 namespace xjitc {
 namespace {
 
-// Arrays above this size are taken not to stay in cache from one kernel to the next.
-constexpr int64_t kCachedBytes = 256 << 10;
-// Fewer elements than a vector holds cost as much as a whole one.
-constexpr double kLanes = 8;
 // A value that is needed at more places than this, or at one under more guards, is stored, to keep
 // the code small.
 constexpr size_t kMaxUses = 64;
@@ -45,8 +41,12 @@ struct Space {
 
 class RootChooser {
  public:
-  explicit RootChooser(const Computation& computation)
-      : computation_(computation), uses_(computation.size()), costs_(computation.size()) {
+  RootChooser(const Computation& computation, const Machine& machine)
+      : computation_(computation),
+        machine_(machine),
+        least_lanes_(machine.least_lanes),
+        uses_(computation.size()),
+        costs_(computation.size()) {
     size_t size = computation.size();
     roots_ = {AssignRoles(computation),
               std::vector<bool>(size),
@@ -80,7 +80,7 @@ class RootChooser {
 
   Role role(InstId id) const { return roots_.roles[id.index]; }
   double LoadCost(InstId id) const {
-    return computation_[id].shape.size_bytes() > kCachedBytes ? 4 : 1;
+    return xjitc::LoadCost(machine_, computation_[id].shape.size_bytes());
   }
   double ElementCount(InstId id) const {
     return static_cast<double>(FirstResult(computation_[id]).element_count());
@@ -165,9 +165,9 @@ class RootChooser {
       }
       // Each load of an indirect use is a gather.
       if (use.indirect && cost.instructions > 2 * LoadCost(id)) return true;
-      evaluations += std::max(kLanes, Evaluations(use, key.second));
+      evaluations += std::max(least_lanes_, Evaluations(use, key.second));
     }
-    double repeats = evaluations / std::max(kLanes, ElementCount(id));
+    double repeats = evaluations / std::max(least_lanes_, ElementCount(id));
     if (repeats <= 1.01) return false;
     return cost.follows_anchor || repeats > 8 ||
            (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
@@ -208,7 +208,7 @@ class RootChooser {
                      : repeats) *= static_cast<double>(space.extents[axis]);
     }
     if (distinct == 1) return 1;
-    return distinct * repeats * (distinct < 2 * kLanes ? unrolled : 1) * use.share;
+    return distinct * repeats * (distinct < 2 * least_lanes_ ? unrolled : 1) * use.share;
   }
 
   void NoteReads(InstId id, const Uses& uses) {
@@ -329,6 +329,8 @@ class RootChooser {
   }
 
   const Computation& computation_;
+  const Machine& machine_;
+  double least_lanes_;
   Roots roots_;
   std::vector<std::vector<InstId>> users_;
   std::vector<Uses> uses_;
@@ -341,7 +343,9 @@ class RootChooser {
 
 }  // namespace
 
-Roots ChooseRoots(const Computation& computation) { return RootChooser(computation).Choose(); }
+Roots ChooseRoots(const Computation& computation, const Machine& machine) {
+  return RootChooser(computation, machine).Choose();
+}
 
 const Shape& WrittenShape(const Computation& computation, InstId root) {
   const Instruction& op = computation[root];

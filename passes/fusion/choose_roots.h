@@ -9,7 +9,8 @@
 
 #include <vector>
 
-#include "ir/index_expr.h"
+#include "ir/analysis/index_expr.h"
+#include "ir/target/machine.h"
 #include "passes/fusion/roles.h"
 
 namespace xjitc {
@@ -45,7 +46,7 @@ struct Roots {
   }
 };
 
-Roots ChooseRoots(const Computation& computation);
+Roots ChooseRoots(const Computation& computation, const Machine& machine);
 
 // The array over whose elements the kernel of `root` runs: its result, or its update.
 const Shape& WrittenShape(const Computation& computation, InstId root);

@@ -4,20 +4,20 @@
 #include <map>
 #include <set>
 
-#include "ir/dead_code.h"
-#include "ir/ops.h"
+#include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/bodies/make_nest.h"
+#include "passes/common/fusions.h"
 #include "passes/fusion/merge_kernels.h"
-#include "passes/kernel.h"
-#include "passes/lowering/values.h"
-#include "passes/nest/make_nest.h"
 
 namespace xjitc {
 namespace {
 
 class Fuser {
  public:
-  Fuser(Module& module, const Computation& old)
-      : module_(module), old_(old), roots_(ChooseRoots(old)), outer_(module, old.name) {}
+  Fuser(Module& module, const Computation& old, const Machine& machine)
+      : module_(module), old_(old), roots_(ChooseRoots(old, machine)), outer_(module, old.name) {}
 
   Computation Run() {
     for (const std::vector<InstId>& group : MergeKernels(module_, old_, roots_)) {
@@ -136,8 +136,7 @@ class Fuser {
                       : IsContraction(hero.opcode)     ? FusionKind::kOutput
                       : NeedsReductionLoop(old_, hero) ? FusionKind::kInput
                                                        : FusionKind::kLoop;
-    Instruction fusion{
-        .opcode = kFusion, .shape = root.shape(), .backend_config = kBlankKernelConfig};
+    Instruction fusion{.opcode = kFusion, .shape = root.shape(), .backend_config = kNoChoices};
     fusion.attrs = FusionAttrs{kind, kernel.builder.Finish(root)};
     Builder::Scope scope(outer_);
     scope.DerivedFrom(hero);
@@ -158,10 +157,10 @@ class Fuser {
 
 }  // namespace
 
-absl::Status Fuse(Module& module, const PassOptions&) {
+absl::Status Fuse(Module& module, const PassOptions& options) {
   for (ComputationId id : ControlComputations(module)) {
     RemoveDeadInstructions(module, module[id]);
-    module[id] = Fuser(module, module[id]).Run();
+    module[id] = Fuser(module, module[id], options.target.machine()).Run();
     RemoveDeadInstructions(module, module[id]);
   }
   return absl::OkStatus();

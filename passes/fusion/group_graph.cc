@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/dead_code.h"
+#include "ir/rewrite/dead_code.h"
 
 namespace xjitc {
 namespace {
@@ -14,7 +14,7 @@ constexpr int kMaxEdgesSearched = 2000;
 GroupGraph::GroupGraph(const Module& module, const Computation& computation) {
   InstId last_effect;
   for (InstId id : computation.ids()) {
-    nodes_.push_back({id, id.index});
+    nodes_.push_back({id.index});
     if (!HasEffect(module, computation[id])) continue;
     if (last_effect.valid()) AddEdge(last_effect, id);
     last_effect = id;
@@ -25,13 +25,6 @@ void GroupGraph::AddEdge(InstId from, InstId to) {
   if (from == to) return;
   nodes_[from.index].successors.insert(to);
   nodes_[to.index].predecessors.insert(from);
-}
-
-InstId GroupGraph::Leader(InstId id) {
-  while (nodes_[id.index].parent != id) {
-    id = nodes_[id.index].parent = nodes_[nodes_[id.index].parent.index].parent;
-  }
-  return id;
 }
 
 // The nodes that `edges` lead to from `start` and that stand between it and `stop`, in order. Gives
@@ -77,7 +70,7 @@ bool GroupGraph::TryToJoin(InstId leader, InstId other) {
   for (size_t i = 0; i < order.size(); ++i) nodes_[order[i].index].position = positions[i];
 
   Node& gone = nodes_[other.index];
-  gone.parent = leader;
+  groups_.Join(leader, other);
   for (InstId id : std::exchange(gone.predecessors, {})) {
     nodes_[id.index].successors.erase(other);
     AddEdge(id, leader);
@@ -89,10 +82,10 @@ bool GroupGraph::TryToJoin(InstId leader, InstId other) {
   return true;
 }
 
-std::vector<InstId> GroupGraph::Leaders() const {
+std::vector<InstId> GroupGraph::Leaders() {
   std::vector<InstId> leaders(nodes_.size());
   for (InstId id{0}; id.index < std::ssize(nodes_); ++id.index) {
-    if (nodes_[id.index].parent == id) leaders[nodes_[id.index].position] = id;
+    if (Leader(id) == id) leaders[nodes_[id.index].position] = id;
   }
   std::erase(leaders, InstId());
   return leaders;

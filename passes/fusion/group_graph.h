@@ -9,7 +9,8 @@
 #include <set>
 #include <vector>
 
-#include "ir/module.h"
+#include "ir/hlo/module.h"
+#include "ir/support/disjoint_sets.h"
 
 namespace xjitc {
 
@@ -21,16 +22,15 @@ class GroupGraph {
   // `from` must be listed before `to`. All edges come before the first join.
   void AddEdge(InstId from, InstId to);
   // The node that stands for the group of `id`.
-  InstId Leader(InstId id);
+  InstId Leader(InstId id) { return groups_.Find(id); }
   // Joins the groups of two leaders under `leader`, unless a path leads from one to the other
   // through a third.
   bool TryToJoin(InstId leader, InstId other);
   // Each after all that it depends on.
-  std::vector<InstId> Leaders() const;
+  std::vector<InstId> Leaders();
 
  private:
   struct Node {
-    InstId parent;
     int32_t position = 0;
     std::set<InstId> predecessors;
     std::set<InstId> successors;
@@ -40,6 +40,7 @@ class GroupGraph {
                                              std::set<InstId> Node::* edges) const;
 
   std::vector<Node> nodes_;
+  DisjointSets groups_;
 };
 
 }  // namespace xjitc

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/index_map.h"
+#include "ir/analysis/index_map.h"
+#include "passes/bodies/make_nest.h"
 #include "passes/fusion/group_graph.h"
-#include "passes/nest/make_nest.h"
 
 namespace xjitc {
 namespace {

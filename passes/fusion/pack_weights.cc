@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "ir/interpreter/interpreter.h"
-#include "ir/ops.h"
+#include "ir/reference/interpreter.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/bodies/make_nest.h"
+#include "passes/common/regions.h"
 #include "passes/loops/hoist_invariants.h"
-#include "passes/loops/regions.h"
 #include "passes/loops/remove_dead_state.h"
-#include "passes/lowering/values.h"
-#include "passes/nest/make_nest.h"
 
 namespace xjitc {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "ir/ops.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/bodies/make_nest.h"
+#include "passes/common/traversal.h"
 #include "passes/fusion/split_phases.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
-#include "passes/nest/make_nest.h"
 
 namespace xjitc {
 namespace {

@@ -1,8 +1,8 @@
 #include "passes/fusion/roles.h"
 
-#include "ir/index_map.h"
-#include "passes/lowering/cumulative.h"
-#include "passes/nest/make_nest.h"
+#include "ir/analysis/cumulative.h"
+#include "ir/analysis/index_map.h"
+#include "passes/bodies/make_nest.h"
 
 namespace xjitc {
 namespace {

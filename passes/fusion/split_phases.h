@@ -8,7 +8,7 @@
 
 #include <optional>
 
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "ir/index_map.h"
-#include "ir/ops.h"
+#include "ir/analysis/index_map.h"
+#include "ir/analysis/trip_count.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/regions.h"
 #include "passes/loops/batching_rules.h"
 #include "passes/loops/invariants.h"
-#include "passes/loops/regions.h"
 #include "passes/loops/stacked_output.h"
-#include "passes/loops/trip_count.h"
-#include "passes/lowering/values.h"
 #include "passes/simplify/work.h"
 
 namespace xjitc {

@@ -1,8 +1,8 @@
 #include "passes/loops/batching_rules.h"
 
-#include "ir/limits.h"
-#include "ir/ops.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "ir/support/limits.h"
 
 namespace xjitc {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ir/ops.h"
+#include "ir/analysis/trip_count.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/regions.h"
 #include "passes/loops/invariants.h"
-#include "passes/loops/regions.h"
-#include "passes/loops/trip_count.h"
 #include "passes/simplify/work.h"
 
 namespace xjitc {

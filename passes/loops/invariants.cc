@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "ir/dead_code.h"
-#include "ir/ops.h"
-#include "passes/loops/regions.h"
-#include "passes/lowering/control_flow.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/regions.h"
 
 namespace xjitc {
 

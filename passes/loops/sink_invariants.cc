@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/ops.h"
-#include "passes/loops/regions.h"
-#include "passes/loops/trip_count.h"
-#include "passes/lowering/control_flow.h"
+#include "ir/analysis/trip_count.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/regions.h"
 
 namespace xjitc {
 namespace {

@@ -1,7 +1,7 @@
 #include "passes/loops/skip_output_fill.h"
 
-#include "ir/ops.h"
-#include "passes/loops/regions.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/regions.h"
 #include "passes/loops/stacked_output.h"
 
 namespace xjitc {

@@ -1,6 +1,6 @@
 #include "passes/loops/stacked_output.h"
 
-#include "passes/loops/regions.h"
+#include "passes/common/regions.h"
 
 namespace xjitc {
 namespace {

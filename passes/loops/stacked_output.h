@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "passes/loops/trip_count.h"
+#include "ir/analysis/trip_count.h"
 
 namespace xjitc {
 

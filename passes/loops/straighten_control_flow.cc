@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ir/dead_code.h"
-#include "ir/ops.h"
-#include "passes/loops/regions.h"
-#include "passes/loops/trip_count.h"
+#include "ir/analysis/trip_count.h"
+#include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/regions.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/work.h"
 

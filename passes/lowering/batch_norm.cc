@@ -1,7 +1,7 @@
 #include "passes/lowering/batch_norm.h"
 
-#include "ir/ops.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 
 namespace xjitc {
 namespace {

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "absl/strings/numbers.h"
-#include "ir/ops.h"
-#include "ir/shape_inference.h"
-#include "llvm/ADT/SmallVector.h"
-#include "llvm/ADT/StringRef.h"
-#include "llvm/Support/Regex.h"
+#include "ir/calls/call_options.h"
+#include "ir/hlo/shape_inference.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 #include "passes/lowering/random_bits.h"
-#include "passes/lowering/values.h"
 
 namespace xjitc {
 namespace {
@@ -38,16 +35,12 @@ std::optional<Tensor> TopK(Tensor call) {
 
 // An exact answer is a valid approximation, so this sorts.
 std::optional<Tensor> ApproxTopK(Tensor call) {
-  llvm::SmallVector<llvm::StringRef> groups;
-  int64_t dimension = 0;
+  std::optional<int64_t> found = ReductionDimension(call.instruction());
+  if (!found) return std::nullopt;
+  int64_t dimension = *found;
   std::vector<ComputationId> callees = call.instruction().Callees();
   Tensors inputs = Subrange(call.operands(), 0, std::ssize(call.operands()) / 2);
   std::vector<Shape> shapes = call.shape().Leaves();
-  if (llvm::Regex("reduction_dim\"? *[=:] *([0-9]+)")
-          .match(call.instruction().backend_config, &groups) &&
-      !absl::SimpleAtoi(groups[1].str(), &dimension)) {
-    return std::nullopt;
-  }
   if (inputs.empty() || shapes.empty() || callees.size() != 1 || dimension >= shapes[0].rank()) {
     return std::nullopt;
   }

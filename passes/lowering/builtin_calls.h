@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 

@@ -1,13 +1,13 @@
 #include "passes/lowering/check_core.h"
 
 #include "absl/strings/match.h"
-#include "ir/linalg/routines.h"
-#include "ir/ops.h"
+#include "ir/calls/outside_calls.h"
+#include "ir/calls/routines.h"
+#include "ir/calls/runtime_call.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/scalar_computations.h"
+#include "passes/common/traversal.h"
 #include "passes/lowering/builtin_calls.h"
-#include "passes/lowering/scalar_computations.h"
-#include "passes/lowering/traversal.h"
-#include "passes/placement/callbacks.h"
-#include "passes/placement/runtime_call.h"
 
 namespace xjitc {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/limits.h"
-#include "ir/text/syntax.h"
-#include "passes/lowering/traversal.h"
+#include "ir/hlo/text/syntax.h"
+#include "ir/support/limits.h"
+#include "passes/common/traversal.h"
 
 namespace xjitc {
 namespace {

@@ -2,16 +2,16 @@
 
 #include <cmath>
 
-#include "ir/ops.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/scalar_computations.h"
+#include "passes/common/traversal.h"
 #include "passes/lowering/batch_norm.h"
 #include "passes/lowering/builtin_calls.h"
 #include "passes/lowering/random_bits.h"
 #include "passes/lowering/reinterpret.h"
-#include "passes/lowering/scalar_computations.h"
 #include "passes/lowering/select_and_scatter.h"
 #include "passes/lowering/special_dots.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
 
 namespace xjitc {
 namespace {

@@ -1,7 +1,7 @@
 #include "passes/lowering/expand_definitions.h"
 
 #include "ir/definitions/definitions.h"
-#include "passes/lowering/traversal.h"
+#include "passes/common/traversal.h"
 
 namespace xjitc {
 

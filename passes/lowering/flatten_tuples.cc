@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "ir/aliases.h"
-#include "ir/ops.h"
-#include "passes/lowering/control_flow.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
+#include "ir/hlo/aliases.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/traversal.h"
 
 namespace xjitc {
 namespace {

@@ -11,7 +11,7 @@
 
 #pragma once
 
-#include "passes/pass.h"
+#include "passes/common/pass.h"
 
 namespace xjitc {
 

@@ -1,10 +1,10 @@
 #include "passes/lowering/lower_layouts.h"
 
-#include "ir/layout.h"
-#include "ir/ops.h"
+#include "ir/hlo/layout.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/traversal.h"
 #include "passes/lowering/reinterpret.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
 
 namespace xjitc {
 namespace {

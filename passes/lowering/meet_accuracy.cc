@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/ops.h"
-#include "passes/lowering/traversal.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/traversal.h"
 
 namespace xjitc {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/ops.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/traversal.h"
 
 namespace xjitc {
 namespace {

@@ -5,8 +5,8 @@
 #include <limits>
 #include <numbers>
 
-#include "ir/ops.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 
 namespace xjitc {
 namespace {

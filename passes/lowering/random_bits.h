@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 

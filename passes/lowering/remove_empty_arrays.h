@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "passes/pass.h"
+#include "passes/common/pass.h"
 
 namespace xjitc {
 

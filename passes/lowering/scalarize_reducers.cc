@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "ir/index_map.h"
-#include "ir/ops.h"
-#include "passes/lowering/scalar_computations.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
+#include "ir/analysis/index_map.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/scalar_computations.h"
+#include "passes/common/traversal.h"
 
 namespace xjitc {
 namespace {

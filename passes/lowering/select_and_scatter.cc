@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ir/limits.h"
-#include "ir/ops.h"
-#include "passes/lowering/scalar_computations.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "ir/support/limits.h"
+#include "passes/common/scalar_computations.h"
 
 namespace xjitc {
 namespace {

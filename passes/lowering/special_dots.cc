@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/ops.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 
 namespace xjitc {
 namespace {

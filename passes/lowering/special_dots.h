@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "ir/ops.h"
-#include "passes/lowering/control_flow.h"
+#include "ir/calls/runtime_call.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/control_flow.h"
 #include "passes/lowering/random_bits.h"
-#include "passes/lowering/values.h"
-#include "passes/placement/runtime_call.h"
 
 namespace xjitc {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
-#include "ir/float_format.h"
-#include "ir/ops.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
+#include "ir/hlo/float_format.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/traversal.h"
 
 namespace xjitc {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "passes/kernel.h"
-#include "passes/memory/in_place.h"
+#include "ir/support/disjoint_sets.h"
+#include "passes/bodies/safe_overwrites.h"
 #include "passes/memory/list_steps.h"
 #include "passes/memory/pack_arena.h"
 
@@ -20,30 +20,11 @@ constexpr int64_t kMaxStackBytes = 16 << 10;
 // Below this size, writing over a dying operand saves no cache misses.
 constexpr int64_t kMinBytesToReuse = 4096;
 
-// Sets of buffers, each led by one of them.
-class BufferSets {
- public:
-  BufferId Find(BufferId id) {
-    while (std::ssize(parents_) <= id.index) {
-      parents_.push_back(BufferId{static_cast<int32_t>(parents_.size())});
-    }
-    while (parents_[id.index] != id) id = parents_[id.index] = parents_[parents_[id.index].index];
-    return id;
-  }
-  void Join(BufferId leader, BufferId other) {
-    leader = Find(leader);
-    other = Find(other);
-    parents_[other.index] = leader;
-  }
-
- private:
-  std::vector<BufferId> parents_;
-};
-
 class BufferAssigner {
  public:
-  BufferAssigner(const Module& module, const BufferOptions& options, DraftPlan draft)
-      : module_(module), options_(options), plan_(std::move(draft.plan)) {
+  BufferAssigner(const Module& module, KernelBodies& bodies, const BufferOptions& options,
+                 DraftPlan draft)
+      : module_(module), bodies_(bodies), options_(options), plan_(std::move(draft.plan)) {
     for (const std::vector<LiveRange>& ranges : draft.ranges) {
       lives_.push_back({{ranges.begin(), ranges.end()}});
     }
@@ -87,7 +68,7 @@ class BufferAssigner {
     for (const std::vector<BufferId>* list : {&step.operands, &step.results}) {
       for (BufferId id : *list) lives_[id.index].in_loop |= loop_depth > 0;
     }
-    if (step.kind == Step::Kind::kRun) runs_[step.position] = &step;
+    if (step.runs_instruction()) runs_[step.position] = &step;
     if (step.kind != Step::Kind::kCopy) return;
     for (size_t i = 0; i < step.operands.size(); ++i) {
       moves_.push_back({step.operands[i], step.results[i], &step, loop_depth});
@@ -122,13 +103,14 @@ class BufferAssigner {
     if (dying.end != born.begin + 1 || dying.begin == born.begin || run == runs_.end())
       return false;
     const Step& step = *run->second;
-    if (step.instruction->opcode != kFusion) return false;
+    if (step.kind != Step::Kind::kKernel) return false;
     // The copy that fills a buffer to be updated would destroy any other value there.
     auto source = sources_.find({step.position, born.buffer});
     if (source != sources_.end() && source->second != dying.buffer) return false;
-    ComputationId kernel = kernel_classes_.Representative(*step.instruction);
-    auto [safe, is_new] = safe_overwrites_.try_emplace(kernel);
-    if (is_new) safe->second = SafeOverwrites(module_, module_[kernel]);
+    const auto* nest = std::get_if<Nest>(&bodies_.Of(*step.instruction).work);
+    if (nest == nullptr) return false;
+    auto [safe, is_new] = safe_overwrites_.try_emplace(nest);
+    if (is_new) safe->second = SafeOverwrites(*nest);
     int64_t result = std::ranges::find(step.results, born.buffer) - step.results.begin();
     for (int64_t operand = 0; operand < std::ssize(step.operands); ++operand) {
       if (step.operands[operand] != dying.buffer) continue;
@@ -296,6 +278,7 @@ class BufferAssigner {
   }
 
   const Module& module_;
+  KernelBodies& bodies_;
   const BufferOptions& options_;
   BufferPlan plan_;
   std::vector<Life> lives_;
@@ -304,17 +287,17 @@ class BufferAssigner {
   std::map<std::pair<int64_t, BufferId>, BufferId> sources_;  // By position and destination.
   std::set<std::pair<int64_t, BufferId>> swaps_;              // Likewise.
   std::map<BufferId, BufferId> aliases_;                      // From argument to result.
-  KernelClasses kernel_classes_{module_};
-  std::map<ComputationId, std::set<Overwrite>> safe_overwrites_;
-  BufferSets merged_;
-  BufferSets swapped_;
+  std::map<const Nest*, std::set<Overwrite>> safe_overwrites_;
+  DisjointSets merged_;
+  DisjointSets swapped_;
 };
 
 }  // namespace
 
-absl::StatusOr<BufferPlan> AssignBuffers(const Module& module, const BufferOptions& options) {
+absl::StatusOr<BufferPlan> AssignBuffers(const Module& module, KernelBodies& bodies,
+                                         const BufferOptions& options) {
   ASSIGN_OR_RETURN(DraftPlan draft, ListSteps(module));
-  return BufferAssigner(module, options, std::move(draft)).Assign();
+  return BufferAssigner(module, bodies, options, std::move(draft)).Assign();
 }
 
 }  // namespace xjitc

@@ -10,7 +10,8 @@
 
 #pragma once
 
-#include "passes/memory/buffer_plan.h"
+#include "ir/program/buffer_plan.h"
+#include "passes/bodies/make_body.h"
 
 namespace xjitc {
 
@@ -19,6 +20,7 @@ struct BufferOptions {
   bool may_swap = true;
 };
 
-absl::StatusOr<BufferPlan> AssignBuffers(const Module& module, const BufferOptions& options);
+absl::StatusOr<BufferPlan> AssignBuffers(const Module& module, KernelBodies& bodies,
+                                         const BufferOptions& options);
 
 }  // namespace xjitc

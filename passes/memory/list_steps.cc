@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/ops.h"
-#include "passes/loops/regions.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/regions.h"
 #include "passes/memory/in_place.h"
 
 namespace xjitc {
@@ -137,7 +137,7 @@ class StepLister {
       before[result] = std::exchange(flat[operand], results[result]);
     }
     AddCopy(computation, op, before, results, block);
-    Step run{Step::Kind::kRun, &computation, &op};
+    Step run{op.opcode == kFusion ? Step::Kind::kKernel : Step::Kind::kCall, &computation, &op};
     run.position = position_;
     for (Array array : flat) run.operands.push_back(Use(array, position_ + 1));
     for (Array array : results) run.results.push_back(BufferOf(array));

@@ -8,7 +8,7 @@
 
 #include <vector>
 
-#include "passes/memory/buffer_plan.h"
+#include "ir/program/buffer_plan.h"
 
 namespace xjitc {
 

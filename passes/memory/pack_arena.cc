@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "passes/memory/buffer_plan.h"
+#include "ir/program/buffer_plan.h"
 
 namespace xjitc {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/dead_code.h"
-#include "passes/kernel.h"
+#include "ir/rewrite/dead_code.h"
+#include "passes/common/fusions.h"
 #include "passes/memory/in_place.h"
 
 namespace xjitc {

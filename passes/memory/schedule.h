@@ -7,7 +7,7 @@
 
 #pragma once
 
-#include "passes/pass.h"
+#include "passes/common/pass.h"
 
 namespace xjitc {
 

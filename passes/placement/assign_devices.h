@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "frontend/config.h"
-#include "passes/placement/plan.h"
+#include "ir/program/plan.h"
 
 namespace xjitc {
 

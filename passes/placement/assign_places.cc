@@ -7,16 +7,16 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "ir/dead_code.h"
-#include "ir/linalg/routines.h"
+#include "ir/analysis/trip_count.h"
+#include "ir/calls/routines.h"
+#include "ir/calls/runtime_call.h"
+#include "ir/rewrite/dead_code.h"
+#include "passes/common/regions.h"
 #include "passes/loops/hoist_invariants.h"
-#include "passes/loops/regions.h"
-#include "passes/loops/trip_count.h"
 #include "passes/lowering/linalg/lower_linear_algebra.h"
 #include "passes/placement/assign_devices.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/communication.h"
-#include "passes/placement/runtime_call.h"
 
 namespace xjitc {
 namespace {

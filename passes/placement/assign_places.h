@@ -14,8 +14,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "frontend/config.h"
-#include "ir/module.h"
-#include "passes/placement/plan.h"
+#include "ir/hlo/module.h"
+#include "ir/program/plan.h"
 
 namespace xjitc {
 

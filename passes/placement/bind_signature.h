@@ -6,7 +6,7 @@
 
 #pragma once
 
-#include "ir/signature.h"
+#include "ir/hlo/signature.h"
 #include "passes/placement/place_group.h"
 
 namespace xjitc {

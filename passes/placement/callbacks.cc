@@ -7,20 +7,16 @@
 #include <set>
 
 #include "absl/strings/str_cat.h"
-#include "llvm/ADT/SmallVector.h"
+#include "ir/analysis/trip_count.h"
+#include "ir/calls/call_options.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Regex.h"
-#include "passes/loops/trip_count.h"
-#include "passes/lowering/traversal.h"
+#include "passes/common/traversal.h"
 #include "passes/placement/communication.h"
 #include "passes/placement/python_origins.h"
 
 namespace xjitc {
 namespace {
-
-constexpr char kTarget[] = "xjitc.callback";
-constexpr char kNameAttribute[] = "xjitc.callback_name";
-constexpr char kOriginAttribute[] = "xjitc.callback_origin";
 
 bool IsPythonCallback(const Instruction& instruction) {
   if (instruction.opcode != kCustomCall) return false;
@@ -63,10 +59,10 @@ std::string ChooseName(const Instruction& op, absl::string_view prefix) {
                         op.as<ChannelAttrs>().channel_id.value_or(0));
   }
   if (op.opcode != kCustomCall) return absl::StrCat(prefix, Spelling(op.opcode));
-  // "{index = 3 : ui64}", or in older exports a bare number.
-  llvm::SmallVector<llvm::StringRef> index;
-  bool has_index = llvm::Regex("(^|index\"? *[=:] *)([0-9]+)").match(op.backend_config, &index);
-  return absl::StrCat(prefix, "callback_", has_index ? index[2].str() : op.name);
+  CallOptions options(op);
+  std::optional<int64_t> index =
+      options.Has("index") ? options.Number("index") : options.first_number();
+  return absl::StrCat(prefix, "callback_", index ? absl::StrCat(*index) : op.name);
 }
 
 void NoteOrigins(Module& module) {
@@ -74,7 +70,7 @@ void NoteOrigins(Module& module) {
   PythonOrigins origins(module);
   for (ComputationId id : module.PostOrder()) {
     for (Instruction& op : module[id].instructions) {
-      if (IsHostCompute(op)) SetFrontendAttribute(op, kOriginAttribute, origins.Of(id, op));
+      if (IsHostCompute(op)) SetFrontendAttribute(op, kCallbackOriginAttribute, origins.Of(id, op));
     }
   }
 }
@@ -103,17 +99,18 @@ Tensor MakeCallback(Tensor op, absl::string_view prefix) {
   const Instruction& original = op.instruction();
   auto call = [&](const Tensors& operands, const Shape& shape) {
     bool is_pure = op.opcode() == kCustomCall && !op.attrs<CustomCallAttrs>().has_side_effect;
-    Instruction callback{.opcode = kCustomCall,
-                         .shape = shape,
-                         .attrs = CustomCallAttrs{.target = kTarget, .has_side_effect = !is_pure},
-                         .backend_config = original.backend_config};
+    Instruction callback{
+        .opcode = kCustomCall,
+        .shape = shape,
+        .attrs = CustomCallAttrs{.target = kCallbackTarget, .has_side_effect = !is_pure},
+        .backend_config = original.backend_config};
     if (op.opcode() == kInfeed) callback.backend_config = op.attrs<InfeedAttrs>().infeed_config;
     if (op.opcode() == kOutfeed) callback.backend_config = op.attrs<OutfeedAttrs>().outfeed_config;
     callback.set_annotations(
         {.metadata = original.annotations().metadata,
-         .frontend_attributes = {{kNameAttribute, ChooseName(original, prefix)}}});
+         .frontend_attributes = {{kCallbackNameAttribute, ChooseName(original, prefix)}}});
     if (std::string origin = CallbackOrigin(original); !origin.empty()) {
-      SetFrontendAttribute(callback, kOriginAttribute, origin);
+      SetFrontendAttribute(callback, kCallbackOriginAttribute, origin);
     }
     return op.builder().Copy(callback, operands);
   };
@@ -134,16 +131,6 @@ void MakeCallbacks(ModuleGroup& group) {
     NoteOrigins(module);
     RewriteWhere(module, IsHostCompute, [&](Tensor op) { return MakeCallback(op, prefix); });
   }
-}
-
-bool IsCallback(const Instruction& instruction) { return IsCallOf(instruction, kTarget); }
-
-std::string CallbackName(const Instruction& callback) {
-  return FrontendAttribute(callback, kNameAttribute);
-}
-
-std::string CallbackOrigin(const Instruction& callback) {
-  return FrontendAttribute(callback, kOriginAttribute);
 }
 
 std::vector<PlannedCallback> ListCallbacks(const ModuleGroup& group) {

@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "passes/lowering/traversal.h"
+#include "ir/support/disjoint_sets.h"
+#include "passes/common/traversal.h"
 #include "passes/placement/communication.h"
-#include "passes/placement/disjoint_sets.h"
 
 namespace xjitc {
 namespace {
@@ -175,7 +175,8 @@ absl::StatusOr<std::vector<std::vector<Site>>> FindCompanions(
   std::map<Site, int64_t> numbers;
   for (const auto& [a, b] : pairs) numbers.insert({{a, 0}, {b, 0}});
   DisjointSets sets;
-  for (auto& [site, number] : numbers) number = sets.Add(1);
+  int64_t count = 0;
+  for (auto& [site, number] : numbers) number = count++;
   for (const auto& [a, b] : pairs) sets.Merge(numbers[a], numbers[b]);
 
   std::vector<std::vector<Site>> companions(numbers.size());

@@ -2,46 +2,13 @@
 
 #include "passes/placement/communication.h"
 
-#include "ir/ops.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 
 namespace xjitc {
 
 // Leaves numbers for the channels that placement adds.
 constexpr int64_t kMaxChannelId = int64_t{1} << 62;
-
-std::vector<const Instruction*> FindInstructions(
-    const Module& module, absl::FunctionRef<bool(const Instruction&)> wanted) {
-  std::vector<const Instruction*> found;
-  for (ComputationId id : module.PostOrder()) {
-    for (const Instruction& instruction : module[id].instructions) {
-      if (wanted(instruction)) found.push_back(&instruction);
-    }
-  }
-  return found;
-}
-
-void ForEachInstruction(Module& module, absl::FunctionRef<void(Instruction&)> visit) {
-  for (ComputationId id : module.PostOrder()) {
-    for (Instruction& instruction : module[id].instructions) visit(instruction);
-  }
-}
-
-bool IsCallOf(const Instruction& instruction, absl::string_view target) {
-  return instruction.opcode == kCustomCall && instruction.as<CustomCallAttrs>().target == target;
-}
-
-std::string FrontendAttribute(const Instruction& instruction, const std::string& name) {
-  const FrontendAttributes& attributes = instruction.annotations().frontend_attributes;
-  auto found = attributes.find(name);
-  return found == attributes.end() ? "" : found->second;
-}
-
-void SetFrontendAttribute(Instruction& instruction, const std::string& name, std::string value) {
-  Annotations annotations = instruction.annotations();
-  annotations.frontend_attributes[name] = std::move(value);
-  instruction.set_annotations(std::move(annotations));
-}
 
 bool IsCollective(const Instruction& instruction) {
   return std::holds_alternative<CollectiveAttrs>(instruction.attrs) ||

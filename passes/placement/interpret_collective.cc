@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "ir/interpreter/interpreter.h"
-#include "ir/ops.h"
+#include "ir/reference/interpreter.h"
+#include "ir/rewrite/ops.h"
 #include "passes/placement/collective_groups.h"
 #include "passes/placement/communication.h"
 

@@ -13,14 +13,14 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
-#include "ir/aliases.h"
-#include "ir/interpreter/interpreter.h"
-#include "ir/layout.h"
+#include "ir/calls/runtime_call.h"
+#include "ir/hlo/aliases.h"
+#include "ir/hlo/layout.h"
+#include "ir/reference/interpreter.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/collective_groups.h"
 #include "passes/placement/communication.h"
 #include "passes/placement/interpret_collective.h"
-#include "passes/placement/runtime_call.h"
 
 namespace xjitc {
 namespace {

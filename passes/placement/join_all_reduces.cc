@@ -4,9 +4,9 @@
 
 #include <map>
 
-#include "ir/ops.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/traversal.h"
 #include "passes/placement/channels.h"
 #include "passes/placement/communication.h"
 #include "passes/placement/tiles.h"

@@ -5,13 +5,14 @@
 #include <map>
 
 #include "absl/strings/str_join.h"
-#include "ir/ops.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
+#include "ir/calls/outside_calls.h"
+#include "ir/calls/runtime_call.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/traversal.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/collective_groups.h"
 #include "passes/placement/communication.h"
-#include "passes/placement/runtime_call.h"
 
 namespace xjitc {
 namespace {

@@ -9,13 +9,9 @@
 
 #pragma once
 
-#include "passes/pass.h"
+#include "passes/common/pass.h"
 
 namespace xjitc {
-
-// The frontend attribute that lists which of a C function's arrays, operands first, are complex:
-// "0,2". Lowering gives those a last dimension of 2, which the function must not see.
-inline constexpr char kComplexArraysAttribute[] = "xjitc.complex_arrays";
 
 absl::Status LowerCommunication(Module& module, const PassOptions& options);
 

@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "absl/strings/match.h"
-#include "ir/clone.h"
-#include "ir/ops.h"
+#include "ir/rewrite/clone.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/traversal.h"
 #include "passes/lowering/thread_rng_state.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
 #include "passes/placement/callbacks.h"
 #include "passes/placement/communication.h"
 #include "passes/placement/flatten_module.h"
@@ -33,16 +32,44 @@ bool Leaves(const Instruction& op) {
 }
 bool IsBoundary(const Instruction& op) { return Enters(op) || Leaves(op); }
 
-bool CallsManualBody(const Module& module, const Instruction& op) {
-  if (op.opcode != kCall) return false;
-  const std::string& name = module[op.as<CallAttrs>().to_apply].name;
-  return absl::StrContains(name, "manual_computation_body") ||
-         absl::StrContains(name, "shmap_body");
-}
-
 bool IsShardingHint(const Instruction& op) {
   return (IsCallOf(op, "Sharding") || IsCallOf(op, "xla.sdy.FuncResultSharding")) &&
          op.operands.size() == 1;
+}
+
+// The op that made `id`, but for taking a tuple apart and hinting at shardings.
+const Instruction& MakerOf(const Computation& computation, InstId id) {
+  while (computation[id].opcode == kGetTupleElement || IsShardingHint(computation[id])) {
+    id = computation[id].operands[0];
+  }
+  return computation[id];
+}
+
+// With neither operands nor results, GSPMD's form has no boundary, and only this name is left.
+bool CallsBareBody(const Module& module, const Instruction& call) {
+  absl::string_view name = module[call.as<CallAttrs>().to_apply].name;
+  return call.operands.empty() && call.shape.Arrays().empty() &&
+         name.substr(0, name.find('.')) == "shmap_body";
+}
+
+// The computations that run on each partition's own part: those called between the boundaries.
+std::set<ComputationId> FindManualBodies(const Module& module) {
+  std::set<ComputationId> bodies;
+  auto add = [&](const Instruction& op) {
+    if (op.opcode == kCall) bodies.insert(op.as<CallAttrs>().to_apply);
+  };
+  for (ComputationId id : module.PostOrder()) {
+    for (const Instruction& op : module[id].instructions) {
+      if (op.opcode == kCall && CallsBareBody(module, op)) add(op);
+      if (op.opcode != kCall && !Leaves(op)) continue;
+      for (InstId operand : op.operands) {
+        const Instruction& maker = MakerOf(module[id], operand);
+        if (Leaves(op)) add(maker);
+        if (Enters(maker)) add(op);
+      }
+    }
+  }
+  return bodies;
 }
 
 absl::StatusOr<Meshes> MeshesOf(const Module& module) {
@@ -116,7 +143,8 @@ Tensor OnFirstPartition(Tensor call) {
 
 // Outside the manual computations all partitions hold the same values. So just one of them calls
 // out, or draws random numbers.
-void CallOutOnce(Module& module, const PassOptions& options) {
+void CallOutOnce(Module& module, const std::set<ComputationId>& bodies,
+                 const PassOptions& options) {
   auto calls_out = [&](const Instruction& op) {
     if (op.opcode != kCustomCall) return UsesRngState(op);
     const auto& attrs = op.as<CustomCallAttrs>();
@@ -129,7 +157,7 @@ void CallOutOnce(Module& module, const PassOptions& options) {
   std::set<ComputationId> seen;
   for (size_t next = 0; next < outside.size(); ++next) {
     for (Instruction& op : module[outside[next]].instructions) {
-      if (CallsManualBody(module, op)) {
+      if (op.opcode == kCall && bodies.contains(op.as<CallAttrs>().to_apply)) {
         CloneCallees(module, op, module, inside);
         continue;
       }
@@ -162,10 +190,9 @@ int64_t PartitionsSeenBy(const Instruction& op) {
 }  // namespace
 
 absl::StatusOr<std::optional<int64_t>> MeshSize(const Module& module) {
-  auto is_manual = [&](const Instruction& op) {
-    return IsBoundary(op) || CallsManualBody(module, op);
-  };
-  if (FindInstructions(module, is_manual).empty()) return std::optional<int64_t>();
+  if (FindInstructions(module, IsBoundary).empty() && FindManualBodies(module).empty()) {
+    return std::optional<int64_t>();
+  }
   ASSIGN_OR_RETURN(Meshes meshes, MeshesOf(module));
   int64_t size = 1;
   for (const auto& [name, mesh] : meshes) size = std::max(size, Product(mesh.sizes));
@@ -182,6 +209,7 @@ absl::Status LowerManualComputations(Module& module, const PassOptions& options)
   if (auto found = FindInstructions(module, IsResharding); !found.empty()) {
     return ErrorAt(*found[0], "calls a target that xjitc keeps for itself");
   }
+  std::set<ComputationId> bodies = FindManualBodies(module);
   RewriteWhere(module, IsBoundary, [&](Tensor op) { return ReplaceBoundary(op, meshes); });
   if (auto left = FindInstructions(module, IsBoundary); !left.empty()) {
     return ErrorAt(*left[0], "has shardings that do not fit its shapes, or a mesh of %d devices",
@@ -190,7 +218,7 @@ absl::Status LowerManualComputations(Module& module, const PassOptions& options)
   RewriteWhere(module, IsShardingHint, [](Tensor op) {
     return op.shape() == op.operand(0).shape() ? std::optional(op.operand(0)) : std::nullopt;
   });
-  if (PartitionCount(module) > 1) CallOutOnce(module, options);
+  if (PartitionCount(module) > 1) CallOutOnce(module, bodies, options);
   RETURN_IF_ERROR(FlattenModule(module));
   LowerResharding(module, options.target);
   return absl::OkStatus();

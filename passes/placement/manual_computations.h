@@ -8,7 +8,7 @@
 
 #include <optional>
 
-#include "passes/pass.h"
+#include "passes/common/pass.h"
 
 namespace xjitc {
 

@@ -1,46 +1,28 @@
-// The attributes are regular enough to be taken apart by patterns, one level at a time.
-
 #include "passes/placement/mesh.h"
 
 #include <algorithm>
 #include <set>
 
-#include "ir/limits.h"
-#include "llvm/ADT/SmallVector.h"
-#include "llvm/ADT/StringRef.h"
-#include "llvm/Support/Regex.h"
+#include "absl/strings/strip.h"
+#include "ir/support/limits.h"
+#include "ir/support/mlir_attribute.h"
 
 namespace xjitc {
 namespace {
 
-using Match = llvm::SmallVector<llvm::StringRef>;
-
-// MLIR writes a quote inside a name as \22.
-constexpr char kQuotedName[] = R"re("([^"]*)")re";
-// Anything up to a closing bracket or brace that is not inside a name.
-constexpr char kInside[] = R"re((("[^"]*"|[^]"])*))re";
-constexpr char kInsideBraces[] = R"re((("[^"]*"|[^}"])*))re";
-
-// The whole of each match, and then its groups.
-std::vector<Match> FindAll(const std::string& pattern, llvm::StringRef text) {
-  std::vector<Match> matches;
-  llvm::Regex regex(pattern);
-  for (Match match; regex.match(text, &match); matches.push_back(match)) {
-    text = text.substr(match[0].end() - text.begin());
-  }
-  return matches;
-}
-
-std::optional<Mesh> ParseMesh(llvm::StringRef axes, llvm::StringRef device_ids) {
+std::optional<Mesh> ReadMesh(const MlirAttribute& attribute) {
+  if (attribute.text != "#sdy.mesh" || attribute.elements.empty()) return std::nullopt;
   Mesh mesh;
-  for (const Match& axis : FindAll(kQuotedName + std::string(" *= *([0-9]+)"), axes)) {
-    mesh.axes.push_back(axis[1].str());
-    int64_t& size = mesh.sizes.emplace_back();
-    if (axis[2].getAsInteger(10, size) || size < 1 || size > kMaxInstances) return std::nullopt;
-    if (Product(mesh.sizes) > kMaxInstances) return std::nullopt;
+  for (const MlirAttribute& axis : attribute.elements[0].elements) {
+    mesh.axes.push_back(axis.key);
+    int64_t size = mesh.sizes.emplace_back(axis.AsInteger().value_or(0));
+    if (size < 1 || size > kMaxInstances || Product(mesh.sizes) > kMaxInstances)
+      return std::nullopt;
   }
-  for (const Match& id : FindAll("[0-9]+", device_ids)) {
-    if (id[0].getAsInteger(10, mesh.partitions.emplace_back())) return std::nullopt;
+  if (const MlirAttribute* ids = attribute.Find("device_ids")) {
+    for (const MlirAttribute& id : ids->elements) {
+      mesh.partitions.push_back(id.AsInteger().value_or(-1));
+    }
   }
   // A mesh without axes names one device, and cuts nothing.
   if (mesh.partitions.empty() || mesh.axes.empty()) {
@@ -74,15 +56,45 @@ std::optional<Tiling> TilingOn(const Mesh& mesh, const std::vector<Dims>& axes_b
   return tiling;
 }
 
+// `sharding` is of the form <@mesh, [{"data", ?}, {}]>.
+std::optional<Tiling> ReadTiling(const MlirAttribute& sharding, const std::set<std::string>& manual,
+                                 const Meshes& meshes) {
+  if (sharding.elements.size() < 2) return std::nullopt;
+  auto mesh = meshes.find(std::string(absl::StripPrefix(sharding.elements[0].text, "@")));
+  if (mesh == meshes.end()) return std::nullopt;
+  const std::vector<std::string>& names = mesh->second.axes;
+  std::vector<Dims> axes_by_dimension;
+  for (const MlirAttribute& dimension : sharding.elements[1].elements) {
+    Dims& axes = axes_by_dimension.emplace_back();
+    for (const MlirAttribute& axis : dimension.elements) {
+      // A part of an axis, as in "data":(1)2, has a key. Only whole ones can be manual.
+      if (axis.text == "?" || (!axis.key.empty() && !manual.contains(axis.key))) continue;
+      auto name = std::ranges::find(names, axis.text);
+      if (name == names.end()) return std::nullopt;
+      if (manual.contains(axis.text)) axes.push_back(name - names.begin());
+    }
+  }
+  return TilingOn(mesh->second, axes_by_dimension);
+}
+
+// The elements of the one list in `text`, which has the form #name<[...]>. No text has none.
+std::optional<std::vector<MlirAttribute>> ReadList(const std::string& text) {
+  if (text.empty()) return std::vector<MlirAttribute>();
+  std::optional<MlirAttribute> attribute = ParseMlirAttribute(text);
+  if (!attribute || attribute->elements.size() != 1) return std::nullopt;
+  return attribute->elements[0].elements;
+}
+
 }  // namespace
 
 std::optional<Meshes> ParseMeshes(const std::string& text) {
+  std::optional<MlirAttribute> dictionary = ParseMlirAttribute(text);
+  if (!dictionary) return std::nullopt;
   Meshes meshes;
-  std::string pattern = std::string(R"(([^ {,=]+) *= *#sdy\.mesh<\[)") + kInside + R"(\]([^>]*)>)";
-  for (const Match& match : FindAll(pattern, text)) {
-    std::optional<Mesh> mesh = ParseMesh(match[2], match[4]);
+  for (const MlirAttribute& entry : dictionary->elements) {
+    std::optional<Mesh> mesh = ReadMesh(entry);
     if (!mesh) return std::nullopt;
-    meshes[match[1].str()] = *std::move(mesh);
+    meshes[entry.key] = *std::move(mesh);
   }
   return meshes;
 }
@@ -90,23 +102,14 @@ std::optional<Meshes> ParseMeshes(const std::string& text) {
 std::optional<std::vector<Tiling>> ParseTilings(const std::string& shardings,
                                                 const std::string& manual_axes,
                                                 const Meshes& meshes) {
-  std::set<llvm::StringRef> manual;
-  for (const Match& axis : FindAll(kQuotedName, manual_axes)) manual.insert(axis[1]);
+  std::optional<std::vector<MlirAttribute>> values = ReadList(shardings);
+  std::optional<std::vector<MlirAttribute>> axes = ReadList(manual_axes);
+  if (!values || !axes) return std::nullopt;
+  std::set<std::string> manual;
+  for (const MlirAttribute& axis : *axes) manual.insert(axis.text);
   std::vector<Tiling> tilings;
-  for (const Match& value : FindAll(std::string(R"(<@([^ ,]+), *\[)") + kInside, shardings)) {
-    auto mesh = meshes.find(value[1].str());
-    if (mesh == meshes.end()) return std::nullopt;
-    const std::vector<std::string>& names = mesh->second.axes;
-    std::vector<Dims> axes_by_dimension;
-    for (const Match& dimension : FindAll(std::string("[{]") + kInsideBraces, value[2])) {
-      Dims& axes = axes_by_dimension.emplace_back();
-      for (const Match& axis : FindAll(kQuotedName, dimension[1])) {
-        auto name = std::ranges::find(names, axis[1].str());
-        if (name == names.end()) return std::nullopt;
-        if (manual.contains(axis[1])) axes.push_back(name - names.begin());
-      }
-    }
-    std::optional<Tiling> tiling = TilingOn(mesh->second, axes_by_dimension);
+  for (const MlirAttribute& value : *values) {
+    std::optional<Tiling> tiling = ReadTiling(value, manual, meshes);
     if (!tiling) return std::nullopt;
     tilings.push_back(*std::move(tiling));
   }

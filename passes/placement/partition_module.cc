@@ -6,12 +6,12 @@
 
 #include "absl/container/node_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "ir/dead_code.h"
-#include "ir/ops.h"
-#include "passes/loops/regions.h"
-#include "passes/loops/trip_count.h"
-#include "passes/lowering/control_flow.h"
-#include "passes/lowering/values.h"
+#include "ir/analysis/trip_count.h"
+#include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/regions.h"
 #include "passes/placement/channels.h"
 #include "passes/placement/communication.h"
 

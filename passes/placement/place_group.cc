@@ -6,11 +6,12 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
-#include "ir/limits.h"
-#include "ir/ops.h"
+#include "ir/calls/runtime_call.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "ir/support/limits.h"
+#include "passes/common/traversal.h"
 #include "passes/lowering/thread_rng_state.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
 #include "passes/placement/assign_devices.h"
 #include "passes/placement/assign_places.h"
 #include "passes/placement/bind_signature.h"
@@ -22,7 +23,6 @@
 #include "passes/placement/join_all_reduces.h"
 #include "passes/placement/manual_computations.h"
 #include "passes/placement/partition_module.h"
-#include "passes/placement/runtime_call.h"
 #include "passes/placement/schedule_group.h"
 #include "passes/placement/tiles.h"
 

@@ -8,8 +8,8 @@
 #pragma once
 
 #include "frontend/config.h"
-#include "ir/module.h"
-#include "passes/placement/plan.h"
+#include "ir/hlo/module.h"
+#include "ir/program/plan.h"
 
 namespace xjitc {
 

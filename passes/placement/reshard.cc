@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "ir/dead_code.h"
-#include "ir/ops.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/traversal.h"
 #include "passes/placement/communication.h"
 
 namespace xjitc {

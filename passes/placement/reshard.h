@@ -5,8 +5,8 @@
 
 #pragma once
 
-#include "ir/builder.h"
-#include "ir/target.h"
+#include "ir/rewrite/builder.h"
+#include "ir/target/target.h"
 #include "passes/placement/tiles.h"
 
 namespace xjitc {

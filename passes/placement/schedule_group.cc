@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "passes/placement/disjoint_sets.h"
+#include "ir/support/disjoint_sets.h"
 
 namespace xjitc {
 namespace {
@@ -38,8 +38,8 @@ class Scheduler {
         nodes_[receiver].predecessors.push_back(sender);
       }
     }
-    for (int64_t node = 0; node < steps_.size(); ++node) StepOf(node).members.push_back(node);
-    for (int64_t node = 0; node < steps_.size(); ++node) {
+    for (int64_t node = 0; node < std::ssize(nodes_); ++node) StepOf(node).members.push_back(node);
+    for (int64_t node = 0; node < std::ssize(nodes_); ++node) {
       for (int64_t before : nodes_[node].predecessors) {
         if (&StepOf(before) != &StepOf(node)) StepOf(node).waits_for.push_back(before);
       }
@@ -91,8 +91,8 @@ class Scheduler {
     List& list = entry->second;
     if (!is_new) return list.first + site.id.index;
     const Computation& computation = group_.modules[site.module][site.computation];
-    list.first = list.next = steps_.Add(computation.size());
-    list.end = steps_.size();
+    list.first = list.next = std::ssize(nodes_);
+    list.end = list.first + computation.size();
     for (InstId id : computation.ids()) {
       Node& node = nodes_.emplace_back(Node{{site.module, site.computation, id}, &list});
       for (const auto* ids : {&computation[id].operands, &computation[id].control_predecessors}) {

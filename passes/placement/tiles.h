@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "ir/sharding.h"
+#include "ir/hlo/sharding.h"
 
 namespace xjitc {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/float_format.h"
+#include "ir/hlo/float_format.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/interpreter/interpreter.h"
+#include "ir/reference/interpreter.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/work.h"
 

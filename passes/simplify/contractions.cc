@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "passes/lowering/values.h"
+#include "ir/rewrite/values.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "passes/lowering/values.h"
+#include "ir/rewrite/values.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
 

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 

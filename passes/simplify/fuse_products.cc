@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ir/dead_code.h"
-#include "ir/float_format.h"
-#include "ir/ops.h"
-#include "passes/kernel.h"
+#include "ir/hlo/float_format.h"
+#include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/fusions.h"
 
 namespace xjitc {
 namespace {

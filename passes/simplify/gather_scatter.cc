@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "ir/index_map.h"
-#include "passes/lowering/scalar_computations.h"
-#include "passes/lowering/values.h"
+#include "ir/analysis/index_map.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/scalar_computations.h"
 #include "passes/simplify/constant_folder.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"

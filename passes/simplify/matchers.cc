@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "passes/lowering/values.h"
+#include "ir/rewrite/values.h"
 
 namespace xjitc {
 

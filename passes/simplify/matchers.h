@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "ir/ops.h"
-#include "ir/rewrite.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/rewrite.h"
 
 namespace xjitc {
 

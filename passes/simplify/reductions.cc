@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "passes/lowering/scalar_computations.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/scalar_computations.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
 

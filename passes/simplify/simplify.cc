@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "passes/loops/regions.h"
-#include "passes/loops/trip_count.h"
+#include "ir/analysis/trip_count.h"
+#include "passes/common/regions.h"
 #include "passes/simplify/constant_folder.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"

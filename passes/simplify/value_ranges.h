@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "absl/numeric/int128.h"
-#include "passes/loops/trip_count.h"
+#include "ir/analysis/trip_count.h"
 #include "passes/simplify/facts.h"
 
 namespace xjitc {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/index_map.h"
+#include "ir/analysis/index_map.h"
 
 namespace xjitc {
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc {
 

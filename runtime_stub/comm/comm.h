@@ -1,4 +1,4 @@
-// The channels and collectives that generated code calls. `passes/placement/runtime_call.h` says
+// The channels and collectives that generated code calls. `ir/calls/runtime_call.h` says
 // what each does. They describe their arrays as `calls.h` has it, and give a status of `xjitc.h`.
 
 #pragma once

@@ -11,7 +11,7 @@
 #include "codegen/llvm/describe_cpu.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "ir/interpreter/interpreter.h"
+#include "ir/reference/interpreter.h"
 #include "tests/support/lanewise.h"
 
 namespace xjitc {

@@ -58,7 +58,7 @@ TEST(Lanes, AddsProductsOfBytes) {
   for (const Flavor& flavor : VectorFlavors()) {
     CpuTarget target = TargetOf(flavor).cpu;
     if (!target.has_int8_dot) continue;
-    bool is_x86 = target.architecture == CpuTarget::Architecture::kX86;
+    bool is_x86 = target.architecture == Architecture::kX86;
     Literal as_read = left.Reinterpret(Shape::Array(is_x86 ? kU8 : kS8, {256}));
     Literal got = ApplyLanewise(
         flavor, {Counting(kS32, 64), left.Reinterpret(words), right.Reinterpret(words)}, kS32,

@@ -7,7 +7,7 @@
 #include "absl/strings/substitute.h"
 #include "codegen/emit/float_bits.h"
 #include "gtest/gtest.h"
-#include "ir/interpreter/interpreter.h"
+#include "ir/reference/interpreter.h"
 #include "tests/support/compiled.h"
 #include "tests/support/hlo.h"
 #include "tests/support/lanewise.h"

@@ -2,7 +2,7 @@
 
 #include "absl/strings/substitute.h"
 #include "gtest/gtest.h"
-#include "ir/interpreter/interpreter.h"
+#include "ir/reference/interpreter.h"
 #include "tests/support/compiled.h"
 #include "tests/support/hlo.h"
 

@@ -8,7 +8,7 @@
 #include "frontend/read_group.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "ir/printer.h"
+#include "ir/hlo/printer.h"
 
 namespace xjitc {
 namespace {
@@ -159,7 +159,8 @@ TEST(Input, NamesModulesOfOneNameAfterTheirFiles) {
   std::filesystem::create_directories(folder);
   std::ofstream(folder / "encoder.hlo") << kText;
   std::ofstream(folder / "the head.pb") << ModuleProto();
-  absl::StatusOr<ModuleGroup> group = ReadGroup({folder / "encoder.hlo", folder / "the head.pb"});
+  absl::StatusOr<ModuleGroup> group = ParseGroup(
+      {ReadSource(folder / "encoder.hlo").value(), ReadSource(folder / "the head.pb").value()});
   std::filesystem::remove_all(folder);
   ASSERT_TRUE(group.ok()) << group.status();
   ASSERT_EQ(group->modules.size(), 2);
@@ -168,8 +169,8 @@ TEST(Input, NamesModulesOfOneNameAfterTheirFiles) {
 }
 
 TEST(Input, SaysWhyAFileCannotBeRead) {
-  EXPECT_THAT(ReadGroup({"absent.hlo"}).status().ToString(), HasSubstr("No such file"));
-  EXPECT_THAT(ReadGroup({XJITC_SOURCE_DIR}).status().ToString(), HasSubstr("Is a directory"));
+  EXPECT_THAT(ReadSource("absent.hlo").status().ToString(), HasSubstr("No such file"));
+  EXPECT_THAT(ReadSource(XJITC_SOURCE_DIR).status().ToString(), HasSubstr("Is a directory"));
 }
 
 TEST(DeviceAssignmentProto, ListsTheReplicasOfEachComputation) {

@@ -6,8 +6,8 @@
 #include "frontend/proto_writer.h"
 #include "frontend/read_group.h"
 #include "gtest/gtest.h"
-#include "ir/builder.h"
-#include "ir/printer.h"
+#include "ir/hlo/printer.h"
+#include "ir/rewrite/builder.h"
 #include "tests/support/hlo.h"
 
 namespace xjitc {
@@ -29,7 +29,7 @@ TEST(RoundTrip, KeepsEachPartOfTheSyntax) {
   for (const auto& file :
        std::filesystem::directory_iterator(XJITC_SOURCE_DIR "/tests/frontend/text")) {
     SCOPED_TRACE(file.path());
-    absl::StatusOr<ModuleGroup> group = ReadGroup({file.path()});
+    absl::StatusOr<ModuleGroup> group = ParseGroup({ReadSource(file.path()).value()});
     ASSERT_TRUE(group.ok()) << group.status();
     for (const std::string& written : Formats(*group)) {
       EXPECT_EQ(ToText(Parse(written)), ToText(*group));
@@ -49,7 +49,7 @@ Literal RandomBits(const Shape& shape, std::mt19937_64& random) {
 TEST(RoundTrip, KeepsEveryBitOfAConstantOfEachType) {
   constexpr ElementType kTypes[] = {
 #define XJITC_TYPE(name, ...) k##name,
-#include "ir/element_types.def"
+#include "ir/hlo/element_types.def"
 #undef XJITC_TYPE
   };
   std::mt19937_64 random(1);

@@ -4,9 +4,9 @@
 #include "absl/strings/match.h"
 #include "frontend/parse_input.h"
 #include "frontend/proto_writer.h"
-#include "ir/dot_graph.h"
-#include "ir/printer.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
+#include "ir/hlo/dot_graph.h"
+#include "ir/hlo/printer.h"
 
 namespace xjitc {
 namespace {

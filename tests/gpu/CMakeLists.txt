@@ -1,6 +1,8 @@
 # The GPU back end and runtime, on the stand-in driver.
 
 if(NOT TARGET fake_cuda OR NOT TARGET fake_cublas_lt_13)
+  add_test(NAME gpu COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/no_toolkit.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
   return()
 endif()
 

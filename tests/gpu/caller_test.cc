@@ -7,8 +7,9 @@
 
 #include <thread>
 
-#include "cli/driver.h"
-#include "codegen/artifact/loaded_artifact.h"
+#include "compiler/compile.h"
+#include "compiler/loaded_artifact.h"
+#include "frontend/read_group.h"
 #include "runtime_stub/dispatch.h"
 #include "tests/fake_cuda/machine.h"
 
@@ -25,10 +26,10 @@ constexpr int kStateSize = 300000;
 constexpr uint8_t kBoth[] = {1, 1};
 
 std::shared_ptr<const xjitc_program> Load(const std::string& name) {
-  ProgramFlags flags{.inputs = {XJITC_SOURCE_DIR "/tests/gpu/" + name}, .no_cache = true};
-  flags.config.device = "gpu";
-  Driver driver(flags);
-  return LoadArtifact(driver.Compile(driver.Place().value()).value()).value();
+  Source source = ReadSource(XJITC_SOURCE_DIR "/tests/gpu/" + name).value();
+  return LoadArtifact(
+             Compile({source}, {.config = {.device_kind = DeviceKind::kGpu}}).value().artifact)
+      .value();
 }
 
 const xjitc_program& Program() {

@@ -8,7 +8,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "ir/error.h"
+#include "ir/support/error.h"
 
 namespace xjitc {
 

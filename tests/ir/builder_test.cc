@@ -1,10 +1,10 @@
 // What a new instruction inherits from the scopes around it.
 
-#include "ir/builder.h"
+#include "ir/rewrite/builder.h"
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
 
 namespace xjitc {
 namespace {

@@ -1,11 +1,11 @@
 // Cloning keeps all that an instruction carries, and never leaves a reference dangling.
 
-#include "ir/clone.h"
+#include "ir/rewrite/clone.h"
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "ir/printer.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
+#include "ir/hlo/printer.h"
 #include "tests/support/hlo.h"
 
 namespace xjitc {

@@ -1,6 +1,6 @@
 // The narrow floats against LLVM's, on every code and on both sides of every tie.
 
-#include "ir/float_format.h"
+#include "ir/hlo/float_format.h"
 
 #include <cmath>
 

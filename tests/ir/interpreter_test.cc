@@ -1,7 +1,7 @@
 // The interpreter is what all else is compared with, so its answers here are worked out from the
 // definitions of the ops. Each case computes `got`, and states `want`.
 
-#include "ir/interpreter/interpreter.h"
+#include "ir/reference/interpreter.h"
 
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "passes/lowering/fft/butterfly.h"
+#include "ir/kernel/butterfly.h"
 #include "tests/linalg/trial.h"
 
 namespace xjitc {

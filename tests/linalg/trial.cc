@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "ir/interpreter/interpreter.h"
-#include "ir/printer.h"
+#include "ir/hlo/printer.h"
+#include "ir/reference/interpreter.h"
 #include "passes/pipeline.h"
 #include "tests/support/compiled.h"
 

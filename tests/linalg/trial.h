@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/linalg/matrix_ops.h"
-#include "ir/ops.h"
+#include "ir/calls/matrix_ops.h"
+#include "ir/rewrite/ops.h"
 
 namespace xjitc {
 

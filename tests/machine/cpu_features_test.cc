@@ -82,7 +82,7 @@ void ExpectOnlyCheckedFeatures(const Architecture& architecture) {
     Names used = FeaturesOf(*architecture.Subtarget(target->cpu, target->features));
     auto passes_check = architecture.Subtarget(architecture.baseline);
     for (const std::string& name : architecture.checked) {
-      if (HasFeature(*target, name)) passes_check->ApplyFeatureFlag("+" + name);
+      if (target->Has(name)) passes_check->ApplyFeatureFlag("+" + name);
     }
     Names certain = FeaturesOf(*passes_check);
     for (const std::string& name : used) {

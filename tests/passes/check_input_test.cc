@@ -3,7 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
-#include "ir/limits.h"
+#include "ir/support/limits.h"
 #include "tests/support/hlo.h"
 
 namespace xjitc {

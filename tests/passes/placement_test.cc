@@ -4,17 +4,16 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <fstream>
 #include <random>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "cli/driver.h"
 #include "cli/execution.h"
+#include "compiler/compile.h"
 #include "frontend/text_parser.h"
-#include "ir/printer.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
+#include "ir/hlo/printer.h"
 #include "passes/placement/interpret_group.h"
 
 namespace xjitc {
@@ -184,20 +183,17 @@ TEST(Partitioning, KeepsResultsAndTheOrderOfEffects) {
 }
 
 TEST(Partitioning, KeepsTheResultsOfCompiledCode) {
-  std::string path = testing::TempDir() + StrCat("placed_", getpid(), ".hlo");
   for (int seed = FirstSeed(); seed < FirstSeed() + 8; ++seed) {
     PlacedProgram program(seed);
     SCOPED_TRACE(program.text());
-    std::ofstream(path) << program.text();
-    Driver driver({.inputs = {path}, .no_cache = true, .verify_passes = true});
-    PlacedGroup placed = driver.Place().value();
-    absl::StatusOr<Artifact> artifact = driver.Compile(placed);
-    ASSERT_EQ(artifact.status(), absl::OkStatus());
-    Execution run = Execution::Create(*artifact, placed.plan, Arguments(), Printing::kOff).value();
+    absl::StatusOr<Compilation> compiled =
+        Compile({{"placed.hlo", program.text()}}, {.verify_passes = true});
+    ASSERT_EQ(compiled.status(), absl::OkStatus());
+    Execution run =
+        Execution::Create(compiled->artifact, compiled->plan, Arguments(), Printing::kOff).value();
     ASSERT_EQ(run.Run(), absl::OkStatus());
     ASSERT_EQ(run.Results(), Observe(PlaceText(program.WithoutRequests()), Arguments()).results);
   }
-  std::remove(path.c_str());
 }
 
 // Each value is sent to a random module, which doubles it and adds one of its own. A module lists

@@ -8,9 +8,9 @@
 #include <limits>
 #include <random>
 
-#include "ir/interpreter/interpreter.h"
-#include "ir/ops.h"
-#include "ir/printer.h"
+#include "ir/hlo/printer.h"
+#include "ir/reference/interpreter.h"
+#include "ir/rewrite/ops.h"
 #include "passes/pipeline.h"
 
 namespace xjitc {

@@ -1,4 +1,4 @@
-#include "passes/lowering/sort_keys.h"
+#include "ir/analysis/sort_keys.h"
 
 #include <gtest/gtest.h>
 

@@ -7,8 +7,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "ir/element_type.h"
-#include "ir/opcode.h"
+#include "ir/hlo/element_type.h"
+#include "ir/hlo/opcode.h"
 
 namespace xjitc {
 namespace {
@@ -31,7 +31,7 @@ TEST(SupportedTest, ListsEachOpcodeAsCoreOrAsLowered) {
   std::string lowered = Section("Lowering rewrites", "## Element types");
   for (Opcode opcode : {
 #define XJITC_OP(name, ...) k##name,
-#include "ir/opcodes.def"
+#include "ir/hlo/opcodes.def"
 #undef XJITC_OP
        }) {
     EXPECT_EQ(Names(core, Spelling(opcode)), IsCore(opcode)) << Spelling(opcode);
@@ -43,7 +43,7 @@ TEST(SupportedTest, ListsEachElementType) {
   std::string types = Section("## Element types", "## Custom calls");
   for (ElementType type : {
 #define XJITC_TYPE(name, ...) k##name,
-#include "ir/element_types.def"
+#include "ir/hlo/element_types.def"
 #undef XJITC_TYPE
        }) {
     EXPECT_EQ(Names(types, Spelling(type)), KindOf(type) != TypeKind::kOther) << Spelling(type);

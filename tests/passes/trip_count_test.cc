@@ -1,9 +1,9 @@
-#include "passes/loops/trip_count.h"
+#include "ir/analysis/trip_count.h"
 
 #include <gtest/gtest.h>
 
-#include "ir/interpreter/interpreter.h"
-#include "ir/ops.h"
+#include "ir/reference/interpreter.h"
+#include "ir/rewrite/ops.h"
 #include "tests/support/hlo.h"
 
 namespace xjitc {

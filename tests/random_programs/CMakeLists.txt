@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(random_programs ${sources})
-target_link_libraries(random_programs PRIVATE xjitc_cli CLI11::CLI11)
+target_link_libraries(random_programs PRIVATE xjitc_compiler CLI11::CLI11)
+target_precompile_headers(random_programs REUSE_FROM xjitc_precompiled)
 target_compile_options(random_programs PRIVATE ${XJITC_TEST_WARNINGS})
 
 # Every x86-64 machine can run the baseline's narrow vectors, beside its own.
@@ -24,8 +25,12 @@ file(GLOB regressions CONFIGURE_DEPENDS regressions/*.hlo)
 add_test(NAME regressions COMMAND random_programs --target ${targets} ${regressions})
 add_test(NAME random_programs COMMAND random_programs --target ${targets} --count 150)
 add_test(NAME random_kernels COMMAND random_programs --target ${targets} --kernels --count 200)
+add_test(NAME judge_strength COMMAND random_programs --plant --elements 60 --count 300)
+if(XJITC_SANITIZERS)
+  add_test(NAME random_programs_short COMMAND random_programs --elements 300 --count 40)
+endif()
 add_test(NAME random_programs_long
   COMMAND random_programs --target ${targets} --seed 150 --count 1000)
-set_tests_properties(random_programs_long PROPERTIES LABELS slow)
+set_tests_properties(judge_strength random_programs_long PROPERTIES LABELS slow)
 set_tests_properties(regressions random_programs random_kernels random_programs_long
   PROPERTIES ENVIRONMENT "${environment}")

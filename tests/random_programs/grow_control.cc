@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/dead_code.h"
-#include "passes/kernel.h"
-#include "passes/lowering/values.h"
+#include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/fusions.h"
 #include "tests/random_programs/grower.h"
 
 namespace xjitc::random_programs {
@@ -158,7 +158,7 @@ void Grower::GrowKernel() {
   Instruction fusion = {.opcode = kFusion,
                         .shape = computation.result_shape(),
                         .attrs = FusionAttrs{FusionKind::kLoop, id},
-                        .backend_config = kBlankKernelConfig};
+                        .backend_config = kNoChoices};
   for (Tensor result : Unpack(builder_.Copy(fusion, arguments))) Keep(result);
 }
 

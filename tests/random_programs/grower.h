@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "ir/ops.h"
+#include "ir/rewrite/ops.h"
 #include "tests/random_programs/random.h"
 
 namespace xjitc::random_programs {

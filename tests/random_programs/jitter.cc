@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "absl/container/flat_hash_map.h"
-#include "ir/float_format.h"
-#include "ir/interpreter/element.h"
-#include "ir/interpreter/interpreter.h"
+#include "ir/hlo/float_format.h"
+#include "ir/reference/element.h"
+#include "ir/reference/interpreter.h"
 #include "tests/random_programs/random.h"
 
 namespace xjitc::random_programs {

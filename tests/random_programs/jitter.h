@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc::random_programs {
 

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc::random_programs {
 

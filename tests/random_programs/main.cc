@@ -11,11 +11,12 @@
 #include "frontend/arrays.h"
 #include "frontend/match_arrays.h"
 #include "frontend/read_group.h"
-#include "ir/interpreter/interpreter.h"
-#include "ir/printer.h"
-#include "ir/signature.h"
+#include "ir/hlo/printer.h"
+#include "ir/hlo/signature.h"
+#include "ir/reference/interpreter.h"
 #include "tests/random_programs/generate.h"
 #include "tests/random_programs/judge.h"
+#include "tests/random_programs/plant.h"
 #include "tests/random_programs/random.h"
 #include "tests/random_programs/shrink.h"
 #include "tests/random_programs/trial.h"
@@ -31,6 +32,7 @@ struct Flags {
   std::string shrink_to;
   std::string export_to;
   std::string judge_from;
+  bool plant = false;
   GeneratorOptions generator;
 };
 
@@ -99,7 +101,9 @@ bool CheckGenerated(const Flags& flags, uint64_t seed) {
 }
 
 bool CheckFile(const Flags& flags, const std::string& path) {
-  absl::StatusOr<ModuleGroup> group = ReadGroup({path}, "");
+  absl::StatusOr<Source> source = ReadSource(path);
+  if (!Succeeds(path, source.status())) return false;
+  absl::StatusOr<ModuleGroup> group = ParseGroup({*source});
   if (!Succeeds(path, group.status())) return false;
   Module& module = group->modules[0];
   module.name = std::filesystem::path(path).stem();
@@ -122,6 +126,7 @@ int Main(int argc, char** argv) {
   app.add_flag("!--no-places", flags.generator.places, "Keep all ops on one device");
   app.add_flag("!--no-rare-types", flags.generator.rare_types, "Leave out complex and tiny types");
   app.add_flag("--kernels", flags.generator.kernels, "Write kernels, which may also be refused");
+  app.add_flag("--plant", flags.plant, "Only measure how many planted errors the judge catches");
   app.add_option("--shrink-to", flags.shrink_to, "A folder for failures, each made small")
       ->check(CLI::ExistingDirectory);
   app.add_option("--export-to", flags.export_to, "Only write NAME.hlo and NAME.in.npz to a folder")
@@ -129,6 +134,7 @@ int Main(int argc, char** argv) {
   app.add_option("--judge-from", flags.judge_from, "Only judge each NAME.out.npz in a folder")
       ->check(CLI::ExistingDirectory);
   CLI11_PARSE(app, argc, argv);
+  if (flags.plant) return JudgeIsStrong(flags.seed, flags.count, flags.generator) ? 0 : 1;
 
   uint64_t total = flags.files.empty() ? flags.count : flags.files.size(), passed = 0;
   for (uint64_t i = 0; i < total; ++i) {

@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc::random_programs {
 

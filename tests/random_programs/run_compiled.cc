@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "cli/driver.h"
-#include "codegen/artifact/loaded_artifact.h"
+#include "compiler/compile.h"
+#include "compiler/loaded_artifact.h"
 #include "runtime_stub/dispatch.h"
 
 namespace xjitc::random_programs {
@@ -92,16 +92,11 @@ absl::StatusOr<std::vector<Literal>> RunOnce(const xjitc_program& program, const
 
 }  // namespace
 
-absl::StatusOr<std::vector<Literal>> RunCompiled(const std::string& path, const ConfigFlags& flags,
+absl::StatusOr<std::vector<Literal>> RunCompiled(const std::string& text, const Config& config,
                                                  const std::vector<Literal>& arguments) {
-  Driver driver({.inputs = {path},
-                 .config = flags,
-                 .name = "random",
-                 .no_cache = true,
-                 .verify_passes = true});
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  Plan plan = placed.plan;
-  ASSIGN_OR_RETURN(Artifact artifact, driver.Compile(std::move(placed)));
+  ASSIGN_OR_RETURN(Compilation compiled,
+                   Compile({{"random.hlo", text}}, {.config = config, .verify_passes = true}));
+  const auto& [artifact, plan] = compiled;
   ASSIGN_OR_RETURN(std::shared_ptr<const xjitc_program> program, LoadArtifact(artifact));
   ASSIGN_OR_RETURN(std::vector<Literal> results,
                    RunOnce(*program, plan, arguments, {1, GuardedEnd::kBack, /*in_place=*/false}));

@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "frontend/config.h"
-#include "ir/literal.h"
+#include "ir/hlo/literal.h"
 
 namespace xjitc::random_programs {
 
-// Runs the program in `path` several times, and fails unless each run gives the same bits:
+// Runs the program in `text` several times, and fails unless each run gives the same bits:
 //
 // - with one thread, and with several;
 // - with each buffer and the arena ending at a guard page, and beginning at one;
 // - with arguments that cannot be written, and with declared aliases updated in place.
-absl::StatusOr<std::vector<Literal>> RunCompiled(const std::string& path, const ConfigFlags& flags,
+absl::StatusOr<std::vector<Literal>> RunCompiled(const std::string& text, const Config& config,
                                                  const std::vector<Literal>& arguments);
 
 }  // namespace xjitc::random_programs

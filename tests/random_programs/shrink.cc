@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "ir/dead_code.h"
-#include "ir/ops.h"
-#include "ir/rewrite.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
+#include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/rewrite.h"
 
 namespace xjitc::random_programs {
 namespace {

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "absl/functional/function_ref.h"
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc::random_programs {
 

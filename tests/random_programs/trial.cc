@@ -11,8 +11,8 @@
 #include <iostream>
 
 #include "absl/strings/str_cat.h"
-#include "ir/interpreter/interpreter.h"
-#include "ir/printer.h"
+#include "ir/hlo/printer.h"
+#include "ir/reference/interpreter.h"
 #include "tests/random_programs/judge.h"
 #include "tests/random_programs/random.h"
 #include "tests/random_programs/run_compiled.h"
@@ -66,11 +66,13 @@ void Allow(int seconds) {
   if (!want.ok()) Fail(Kind::kReferenceFails, want.status().message());
 
   Allow<Kind::kHang>(30);
-  MemoryFile text;
-  std::ofstream(text.path()) << ToText(module);
-  ConfigFlags flags;
-  if (target != "native") (target == "gpu" ? flags.device : flags.cpu) = target;
-  absl::StatusOr<std::vector<Literal>> got = RunCompiled(text.path(), flags, arguments);
+  Config config;
+  if (target == "gpu") {
+    config.device_kind = DeviceKind::kGpu;
+  } else {
+    config.cpu = target;
+  }
+  absl::StatusOr<std::vector<Literal>> got = RunCompiled(ToText(module), config, arguments);
   if (!got.ok()) Fail(Kind::kError, got.status().message());
 
   Allow<Kind::kWrong>(600);

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "ir/module.h"
+#include "ir/hlo/module.h"
 
 namespace xjitc::random_programs {
 

@@ -16,7 +16,7 @@ std::vector<Flavor> VectorFlavors() {
   CpuTarget host = *DescribeCpu();
   std::vector<Flavor> flavors = {{"", host.vector_bytes / 4}};
   if (host.is_avx512()) flavors.push_back({"x86-64-v3", 8});
-  if (HasFeature(host, "avx2")) flavors.push_back({"x86-64", 4});
+  if (host.Has("avx2")) flavors.push_back({"x86-64", 4});
   return flavors;
 }
 

@@ -15,8 +15,10 @@ export PATH=$build/bin:$PATH XJITC_CACHE_DIR=$scratch/cache LC_ALL=C
 unset MAKEFLAGS MAKELEVEL
 strict=(-Wall -Wextra -Wpedantic -Werror)
 
+# The rest of the test needs something that is not installed. CI installs it all, and so fails.
 skip() {
   echo "skipped: $*"
+  [[ -z ${XJITC_NO_SKIPS:-} ]] || exit 1
   exit 77
 }
 
@@ -24,9 +26,14 @@ needs() {
   for program in "$@"; do command -v "$program" > /dev/null || skip "$program is not installed"; done
 }
 
-# Whether the stand-in driver is built. If so, later commands use it.
-has_gpu() {
-  [[ -e $build/tests/fake_cuda/libcuda.so.1 ]] && export LD_LIBRARY_PATH=$build/tests/fake_cuda
+needs_gpu() {
+  [[ -e $build/tests/fake_cuda/libcuda.so.1 ]] || skip "the CUDA toolkit is not installed"
+}
+
+# Later commands run on the stand-in driver.
+use_gpu() {
+  needs_gpu
+  export LD_LIBRARY_PATH=$build/tests/fake_cuda
 }
 
 # exits STATUS PATTERN COMMAND...: the command ends so, and prints a line that matches.

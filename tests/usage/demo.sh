@@ -2,10 +2,8 @@
 source "$(dirname "$0")/common.bash"
 
 prints '^sorted +1 1 2 3 3 3 4 5 5 5 6 7 8 9 9 9$' "$source/examples/transformer/demo.sh" "$build/bin/xjitc" demo
-if [[ -e demo/sort_on_gpu && -e $build/tests/fake_cuda/libcuda.so.1 ]]; then
-  cd demo
-  export LD_LIBRARY_PATH=$build/tests/fake_cuda
-  ./sort_on_gpu
-  xjitc run transformer.hlo --bind weights.npz --config config.json --device gpu \
-    --inputs transformer.in.npz --expect transformer.want.npz
-fi
+use_gpu
+cd demo
+./sort_on_gpu
+xjitc run transformer.hlo --bind weights.npz --config config.json --device gpu \
+  --inputs transformer.in.npz --expect transformer.want.npz

@@ -21,7 +21,7 @@ for page in commands c-api build-rules; do (cd $page && bash -eux ../$page.sh); 
 python() { "$interpreter" "$@"; }
 export -f python
 export interpreter=${XJITC_PYTHON:-python3}
-python -c 'import jax.numpy' 2> /dev/null || exit 0
+python -c 'import jax.numpy' 2> /dev/null || skip "$interpreter has no JAX"
 (cd jax && bash -eux ../jax.sh)
 
 # The README's example, with each release of JAX at hand.

@@ -61,7 +61,6 @@ check xjitc run checked.hlo --interpret
 check xjitc bench checked.hlo --seconds 0
 xjitc ir checked.hlo --stage optimized -o optimized.hlo
 check xjitc run optimized.hlo
-if has_gpu; then check xjitc run checked.hlo --device gpu; fi
 
 cat > caller.c <<'END'
 #include <stdio.h>
@@ -102,3 +101,6 @@ ENTRY main { ROOT end = while(tuple(s32[] constant(0))), condition=goes_on, body
 END
 xjitc compile counted.hlo -o out
 prints '"outfeed" \(required\)' cat out/counted.h
+
+use_gpu
+check xjitc run checked.hlo --device gpu

@@ -71,7 +71,7 @@ END
 prints '\{([0-9]+), [0-9]+, \1, ' xjitc run sharded.hlo
 lacks ', ([0-9]+), [0-9]+, \1\}' xjitc run sharded.hlo
 
-has_gpu || exit 0
+use_gpu
 xjitc run kinds.hlo --seed 7 --expect want.npz --device gpu
 build_draws --device gpu
 ./a.out 1 1 | diff - seed1

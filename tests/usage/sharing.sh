@@ -7,7 +7,7 @@ link() { cc sharing.o out/*.o out/libxjitc_rt.a -lm -Wl,--wrap={madvise,mmap,mun
 link
 ./a.out
 
-has_gpu || exit 0
+use_gpu
 xjitc compile pair.hlo --device gpu -o out
 link
 ./a.out gpu

@@ -1,34 +1,9 @@
 #include "codegen/cpu/sorting/bitonic.h"
 
-#include <cmath>
-
 #include "absl/strings/str_cat.h"
 #include "codegen/emit/subroutine.h"
 
 namespace xjitc {
-namespace {
-
-// The vectors of a pass lie a power of two apart, so more would not fit the ways of a cache set.
-constexpr int kMaxBlock = 8;
-
-}  // namespace
-
-BitonicSorter::BitonicSorter(const RecordFormat& format, int64_t length, const CpuTarget& target)
-    : format_(format) {
-  int64_t covered = std::max<int64_t>(CeilPowerOfTwo(length), 2);
-  lanes_ = static_cast<int>(
-      std::min<int64_t>(target.vector_bytes / ByteWidth(format.word_type()), covered / 2));
-  int most = std::max<int>(kMaxBlock / CeilPowerOfTwo(format.word_count()), 2);
-  block_ = static_cast<int>(std::min<int64_t>(most, covered / lanes_));
-  vector_count_ = RoundUp(CeilDiv(length, lanes_), block_);
-}
-
-int64_t BitonicSorter::whole_run() const { return CeilPowerOfTwo(vector_count_); }
-
-double BitonicSorter::cycles() const {
-  double levels = std::log2(whole_run() * lanes_);
-  return static_cast<double>(vector_count_) * levels * (levels + 1) / 2 * format_.word_count();
-}
 
 void BitonicSorter::Call(absl::string_view role, const Run& run, const Values& extras,
                          absl::FunctionRef<void(const Run&, const Values&)> body) const {

@@ -17,8 +17,13 @@ namespace xjitc {
 
 class BitonicSorter {
  public:
-  // For lines of `length` records.
-  BitonicSorter(const RecordFormat& format, int64_t length, const CpuTarget& target);
+  explicit BitonicSorter(const SortingNetwork& network)
+      : format_(network.layout),
+        lanes_(network.lanes),
+        block_(network.block),
+        vector_count_(network.vector_count) {}
+
+  const RecordFormat& format() const { return format_; }
 
   // So many vectors, in whole blocks, hold a line. The caller fills what is spare with
   // `RecordFormat::Last`.
@@ -26,8 +31,8 @@ class BitonicSorter {
   int64_t word_count() const { return vector_count_ * lanes_ * format_.word_count(); }
   int lanes() const { return lanes_; }
   int block() const { return block_; }  // In vectors.
-  int64_t whole_run() const;            // The power of two that covers `vector_count`.
-  double cycles() const;                // To sort a line.
+  int64_t whole_run() const { return CeilPowerOfTwo(vector_count_); }
+
   RecordArray Array(Pointer words) const { return {words, format_.word_count(), lanes_}; }
 
   // A power of two of vectors, of which `present` exist: more than `size` if others follow.

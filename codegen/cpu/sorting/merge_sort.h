@@ -4,10 +4,11 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
+#include "ir/kernel/body.h"
+#include "ir/kernel/cpu/sorts.h"
 
 namespace xjitc {
 
-// The kernel is as `EmitSortKernel` takes it.
-void AddMergeSortSteps(CpuKernel& kernel);
+void EmitMergeSort(CpuKernel& kernel, const SortBody& sort, const MergeSortSchedule& schedule);
 
 }  // namespace xjitc

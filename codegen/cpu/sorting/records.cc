@@ -1,15 +1,12 @@
 #include "codegen/cpu/sorting/records.h"
 
-#include <bit>
-
 #include "codegen/emit/convert.h"
 #include "codegen/emit/float_bits.h"
 
 namespace xjitc {
 namespace {
 
-// Under the bits 001, any 61 make a normal f64, and those order as their bits do.
-constexpr int kBitsInDouble = 61;
+int KeyBits(ElementType type) { return 8 * ByteWidth(type); }
 
 uint64_t Ones(int count) { return ~uint64_t{0} >> (64 - count); }
 
@@ -20,57 +17,37 @@ uint64_t FieldMask(int bits, bool descending) {
 
 }  // namespace
 
-RecordFormat::RecordFormat(const std::vector<int>& field_bits, const CpuTarget& target) {
-  int total_bits = std::reduce(field_bits.begin(), field_bits.end());
-  // Only AVX-512 has a minimum of 64-bit integers.
-  bool as_double = total_bits <= kBitsInDouble && !target.is_avx512();
-  word_type_ = total_bits <= 32 ? kS32 : as_double ? kF64 : kS64;
-  int word = 0;
-  int used = 0;
-  for (int bits : field_bits) {
-    if (used + bits > BitWidth(word_type_)) ++word, used = 0;
-    for (Field& earlier : fields_) earlier.shift += earlier.word == word ? bits : 0;
-    fields_.push_back({.word = word, .bits = bits});
-    used += bits;
-  }
-}
-
 uint64_t RecordFormat::WordBias() const {
-  return uint64_t{1} << (word_type_ == kF64 ? kBitsInDouble : BitWidth(word_type_) - 1);
+  return uint64_t{1} << (word_type() == kF64 ? RecordLayout::kBitsInDouble
+                                             : BitWidth(word_type()) - 1);
 }
 
 Record RecordFormat::Pack(const Values& fields) const {
-  ElementType bits_type = UnsignedType(BitWidth(word_type_));
+  ElementType bits_type = UnsignedType(BitWidth(word_type()));
   Record record(word_count(), fields[0].emitter().Constant(bits_type, 0));
   for (size_t i = 0; i < fields.size(); ++i) {
-    Value& word = record[fields_[i].word];
-    word = word | Cast(fields[i], bits_type) << fields_[i].shift;
+    Value& word = record[layout_.fields[i].word];
+    word = word | Cast(fields[i], bits_type) << layout_.fields[i].shift;
   }
-  for (Value& word : record) word = Bitcast(word ^ WordBias(), word_type_);
+  for (Value& word : record) word = Bitcast(word ^ WordBias(), word_type());
   return record;
 }
 
 Value RecordFormat::Unpack(const Record& record, int field) const {
-  auto [word, shift, bits] = fields_[field];
+  auto [word, shift, bits] = layout_.fields[field];
   return (BitsOf(record[word]) ^ WordBias()) >> shift & Ones(bits);
 }
 
 Value RecordFormat::Positions(Value first, int lanes) const {
-  ElementType type = UnsignedType(BitWidth(word_type_));
+  ElementType type = UnsignedType(BitWidth(word_type()));
   return Cast(first, type) + first.emitter().LaneNumbers(type, lanes);
 }
 
 Record RecordFormat::Last(Emitter& emitter, int lanes) const {
-  Value word = word_type_ == kF64
+  Value word = word_type() == kF64
                    ? emitter.Constant(kF64, kInfinity, lanes)
-                   : emitter.Constant(word_type_, Ones(BitWidth(word_type_) - 1), lanes);
+                   : emitter.Constant(word_type(), Ones(BitWidth(word_type()) - 1), lanes);
   return Record(word_count(), word);
-}
-
-int KeyBits(ElementType type) { return 8 * ByteWidth(type); }
-
-int PositionBits(int64_t length) {
-  return static_cast<int>(std::bit_width(static_cast<uint64_t>(length - 1) | 1));
 }
 
 Value KeyField(Value x, bool descending) {

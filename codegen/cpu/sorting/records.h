@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codegen/emit/emitter.h"
+#include "ir/kernel/cpu/sorts.h"
 
 namespace xjitc {
 
@@ -14,12 +15,12 @@ using Record = Values;  // Most significant word first.
 
 class RecordFormat {
  public:
-  // Each field is an unsigned number of so many bits, and the first counts most.
-  RecordFormat(const std::vector<int>& field_bits, const CpuTarget& target);
+  explicit RecordFormat(RecordLayout layout) : layout_(std::move(layout)) {}
 
-  ElementType word_type() const { return word_type_; }
-  int word_count() const { return fields_.back().word + 1; }
+  ElementType word_type() const { return layout_.word_type; }
+  int word_count() const { return layout_.word_count(); }
 
+  // Each field is an unsigned number.
   Record Pack(const Values& fields) const;
   Value Unpack(const Record& record, int field) const;  // As a u32 or u64.
   // The field that holds the positions from `first` on.
@@ -28,24 +29,14 @@ class RecordFormat {
   Record Last(Emitter& emitter, int lanes) const;
 
  private:
-  struct Field {
-    int word = 0;
-    int shift = 0;
-    int bits = 0;
-  };
-
   uint64_t WordBias() const;
 
-  std::vector<Field> fields_;
-  ElementType word_type_;
+  RecordLayout layout_;
 };
 
 // The field that orders as TOTALORDER orders `x`, or the other way, and its inverse.
 Value KeyField(Value x, bool descending);
 Value FromKeyField(Value field, ElementType type, bool descending);
-int KeyBits(ElementType type);
-// Of a field that holds a position below `length`.
-int PositionBits(int64_t length);
 
 // Records in memory, a vector of each word in turn.
 class RecordArray {

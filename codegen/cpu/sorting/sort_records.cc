@@ -1,6 +1,5 @@
 #include "codegen/cpu/sorting/sort_records.h"
 
-#include "codegen/cpu/lines.h"
 #include "codegen/emit/loops.h"
 
 namespace xjitc {
@@ -8,20 +7,16 @@ namespace {
 
 using Pass = BitonicSorter::Pass;
 
-constexpr double kCyclesToMoveRecord = 3;  // Into the array and out again.
-constexpr int64_t kMaxChunks = 16;         // Each doubling costs two more steps.
-
 // The steps for lines that are cut into chunks, a task for each.
 class SharedLineSort {
  public:
-  SharedLineSort(CpuKernel& kernel, const RecordSort& sort, const BitonicSorter& sorter,
-                 int64_t chunks)
+  SharedLineSort(CpuKernel& kernel, const RecordSort& sort, const BitonicSorter& sorter)
       : kernel_(kernel),
         sort_(sort),
         sorter_(sorter),
-        chunk_(sorter.whole_run() / chunks),
-        temporary_(kernel.AddTemporary(
-            Shape::Array(sort.format.word_type(), {sort.line_count, sorter.word_count()}))) {}
+        chunk_(sorter.whole_run() / sort.schedule.chunks),
+        temporary_(kernel.AddTemporary(Shape::Array(
+            sorter.format().word_type(), {sort.schedule.lines.items, sorter.word_count()}))) {}
 
   void AddSteps() {
     AddChunkStep(sorter_.vector_count(), [&](const Chunk& chunk) { FillAndSort(chunk); });
@@ -49,7 +44,7 @@ class SharedLineSort {
 
   void AddChunkStep(int64_t vector_count, absl::FunctionRef<void(const Chunk&)> body) {
     int64_t chunks = CeilDiv(vector_count, chunk_);
-    kernel_.AddStep(sort_.line_count * chunks, [&](CpuTask& task) {
+    kernel_.AddStep(sort_.schedule.lines.items * chunks, [&](CpuTask& task) {
       Value line = task.number / chunks;
       Value first = task.number % chunks * chunk_;
       Pointer words = task.temporaries[temporary_] + line * sorter_.word_count();
@@ -63,7 +58,7 @@ class SharedLineSort {
   }
 
   void FillAndSort(const Chunk& chunk) const {
-    FillRecords(sort_.format, chunk.records, chunk.first, chunk.end, sort_.length,
+    FillRecords(sorter_.format(), chunk.records, chunk.first, chunk.end, sort_.schedule.length,
                 [&](Value first, int lanes, Value mask) {
                   return sort_.read(chunk.task, chunk.line, first, lanes, mask);
                 });
@@ -86,7 +81,7 @@ class SharedLineSort {
 
   void Write(const Chunk& chunk) const {
     Value begin = chunk.first * sorter_.lanes();
-    Value end = Min(chunk.end * sorter_.lanes(), sort_.length);
+    Value end = Min(chunk.end * sorter_.lanes(), sort_.schedule.length);
     sort_.write(chunk.task, chunk.line, chunk.records, begin, end);
   }
 
@@ -117,24 +112,18 @@ void FillRecords(const RecordFormat& format, const RecordArray& records, Value f
 }
 
 void AddRecordSortSteps(CpuKernel& kernel, const RecordSort& sort) {
-  BitonicSorter sorter(sort.format, sort.length, kernel.target());
-  double cycles = sorter.cycles() + kCyclesToMoveRecord * static_cast<double>(sort.length);
-  int64_t budget = kernel.TaskBudget(cycles * static_cast<double>(sort.line_count));
-  int64_t chunks = std::min(
-      {budget / sort.line_count, kMaxChunks, sorter.whole_run() / sorter.block() / sorter.block()});
-  if (chunks > 1) {
-    chunks = FloorPowerOfTwo(chunks);
-    return SharedLineSort(kernel, sort, sorter, chunks).AddSteps();
-  }
-  AddItemStep(kernel, sort.line_count, cycles, [&](CpuTask& task, Value line) {
+  BitonicSorter sorter(sort.schedule.network);
+  if (sort.schedule.chunks > 1) return SharedLineSort(kernel, sort, sorter).AddSteps();
+  kernel.AddItems(sort.schedule.lines, [&](CpuTask& task, Value line) {
     Emitter& emitter = task.emitter;
-    RecordArray records = sorter.Array(task.scratch(sort.format.word_type(), sorter.word_count()));
-    FillRecords(sort.format, records, emitter.Index(0), emitter.Index(sorter.vector_count()),
-                sort.length, [&](Value first, int lanes, Value mask) {
+    RecordArray records =
+        sorter.Array(task.scratch(sorter.format().word_type(), sorter.word_count()));
+    FillRecords(sorter.format(), records, emitter.Index(0), emitter.Index(sorter.vector_count()),
+                sort.schedule.length, [&](Value first, int lanes, Value mask) {
                   return sort.read(task, line, first, lanes, mask);
                 });
     sorter.SortLine(records);
-    sort.write(task, line, records, emitter.Index(0), emitter.Index(sort.length));
+    sort.write(task, line, records, emitter.Index(0), emitter.Index(sort.schedule.length));
   });
 }
 

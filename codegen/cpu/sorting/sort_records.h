@@ -1,5 +1,4 @@
 // The steps of a kernel that makes records, sorts each line of them, and writes results from them.
-// Tasks take whole lines where there are enough, and otherwise share each line.
 
 #pragma once
 
@@ -16,9 +15,7 @@ void FillRecords(const RecordFormat& format, const RecordArray& records, Value f
                  Value end_vector, ValueOrNumber length, RecordReader read);
 
 struct RecordSort {
-  RecordFormat format;
-  int64_t line_count = 0;
-  int64_t length = 0;
+  const RecordSortSchedule& schedule;
   // A `RecordReader` for any line.
   std::function<Record(CpuTask& task, Value line, Value first, int lanes, Value mask)> read;
   // Takes the sorted positions [begin, end) of a line. `begin` starts a vector.

@@ -3,37 +3,24 @@
 #include <algorithm>
 
 #include "codegen/emit/lines.h"
-#include "passes/lowering/fft/butterfly.h"
+#include "ir/kernel/butterfly.h"
 
 namespace xjitc::gpu {
 namespace {
 
-using Form = FftKernel::Form;
+using Form = FftBody::Form;
 using Point = Parts<Value>;
-
-constexpr int64_t kMaxRadix = 8;
-// A gap after so many points spreads the strided legs of butterflies over the banks.
-constexpr int64_t kPointsPerGap = 16;
-
-int64_t PitchOf(const FftKernel& fft) { return (fft.points() + fft.points() / kPointsPerGap) | 1; }
-
-// Enough for a butterfly in each thread, and where lines are columns, for coalesced accesses.
-int64_t LinesPerBlock(const FftKernel& fft, const Machine& machine) {
-  int64_t fitting = machine.shared_bytes() / (PitchOf(fft) * 2 * ByteWidth(fft.part_type));
-  int64_t wanted =
-      std::max<int64_t>(kBlockThreads * kMaxRadix / fft.points(), fft.inner > 1 ? 16 : 1);
-  return FloorPowerOfTwo(std::min({fitting, wanted, fft.outer * fft.inner}));
-}
 
 class FftBlock {
  public:
-  FftBlock(const FftKernel& fft, int64_t line_count, ThreadBlock& block)
+  FftBlock(const FftBody& fft, const FftGrid& grid, ThreadBlock& block)
       : fft_(fft),
         points_(fft.points()),
-        line_count_(line_count),
-        radices_(ChooseRadices(points_, kMaxRadix)),
+        line_count_(grid.lines_per_block),
+        pitch_(grid.pitch),
+        radices_(grid.radices),
         block_(block),
-        tile_(block.shared.Allocate(fft.part_type, 2 * line_count * PitchOf(fft))) {}
+        tile_(block.shared.Allocate(fft.part_type, 2 * line_count_ * pitch_)) {}
 
   // An inverse swaps the parts on the way in, and back on the way out.
   void Emit() const {
@@ -86,20 +73,20 @@ class FftBlock {
 
   // A real signal is read and written as pairs too: see `Untangle`.
   Point Read(Value line, int64_t length, Value position) const {
-    Value offset = Lines{.length = length, .stride = fft_.inner}.Offset(line, position);
+    Value offset = OffsetIn({.length = length, .stride = fft_.inner}, line, position);
     if (fft_.input != Form::kSplit) return LoadPair(block_.operands[0], offset);
     return {(block_.operands[0] + offset).Load(), (block_.operands[1] + offset).Load()};
   }
   void Write(Value line, int64_t length, Value position, Point z) const {
-    Value offset = Lines{.length = length, .stride = fft_.inner}.Offset(line, position);
+    Value offset = OffsetIn({.length = length, .stride = fft_.inner}, line, position);
     if (fft_.output != Form::kSplit) return StorePair(block_.results[0], offset, z);
     (block_.results[0] + offset).Store(z.re);
     (block_.results[1] + offset).Store(z.im);
   }
 
   Value Slot(Value place, Value position) const {
-    Value padded = position + position / kPointsPerGap;
-    return place * PitchOf(fft_) + padded;
+    Value padded = position + position / FftGrid::kPointsPerGap;
+    return place * pitch_ + padded;
   }
   Point Get(Value place, Value position) const { return LoadPair(tile_, Slot(place, position)); }
   void Put(Value place, Value position, Point z) const {
@@ -157,22 +144,20 @@ class FftBlock {
     return Untangle(low, high, LookUp(points_, twiddle, k)).first;
   }
 
-  const FftKernel& fft_;
+  const FftBody& fft_;
   int64_t points_;
   int64_t line_count_;
-  Dims radices_;
+  int64_t pitch_;
+  const Dims& radices_;
   ThreadBlock& block_;
   Pointer tile_;
 };
 
 }  // namespace
 
-Grid FftGrid(const FftKernel& kernel, const Machine& machine) {
-  int64_t line_count = LinesPerBlock(kernel, machine);
-  return {"fft", CeilDiv(kernel.outer * kernel.inner, line_count), [=](ThreadBlock& block) {
-            FreeFusion fusion(block.emitter);
-            FftBlock(kernel, line_count, block).Emit();
-          }};
+void EmitFft(ThreadBlock& block, const FftBody& fft, const FftGrid& grid) {
+  FreeFusion fusion(block.emitter);
+  FftBlock(fft, grid, block).Emit();
 }
 
 }  // namespace xjitc::gpu

@@ -5,12 +5,12 @@
 
 #pragma once
 
-#include "codegen/gpu/kernel_plan.h"
-#include "passes/lowering/fft/fft_kernel.h"
+#include "codegen/gpu/thread_block.h"
+#include "ir/kernel/body.h"
+#include "ir/kernel/gpu/line_grids.h"
 
 namespace xjitc::gpu {
 
-// For a kernel that `FitsGpu`.
-Grid FftGrid(const FftKernel& kernel, const Machine& machine);
+void EmitFft(ThreadBlock& block, const FftBody& fft, const FftGrid& grid);
 
 }  // namespace xjitc::gpu

@@ -1,15 +1,13 @@
 // Kernels whose points are independent.
-//
-// Threads follow the stores, a vector each. Where a load runs along another axis than the stores,
-// a block takes a square tile through shared memory, so that both are coalesced.
 
 #pragma once
 
-#include "codegen/gpu/kernel_plan.h"
+#include "codegen/gpu/thread_block.h"
+#include "ir/kernel/gpu/nest_grids.h"
 
 namespace xjitc::gpu {
 
-// For a normalized nest without reduced axes, no two of whose points write one element.
-Grid MapGrid(const Nest& nest, const Machine& machine);
+void EmitMap(ThreadBlock& block, const MapGrid& map);
+void EmitTranspose(ThreadBlock& block, const TransposeGrid& turn);
 
 }  // namespace xjitc::gpu

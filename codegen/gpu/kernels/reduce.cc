@@ -2,15 +2,8 @@
 
 #include <algorithm>
 
-#include "codegen/gpu/kernels/sweep.h"
-
 namespace xjitc::gpu {
 namespace {
-
-constexpr int64_t kMaxSerialSteps = 4096;  // Bounds the error of a sum.
-constexpr int64_t kMinStepsToSplit = 16;
-constexpr int kMaxExchangedBytes =
-    kMaxReduceSharedBytes / kBlockThreads;  // By each thread, through shared memory.
 
 // All kReduce nodes of a nest, with their running values in one list.
 class Reducers {
@@ -31,11 +24,6 @@ class Reducers {
 
   const std::vector<NodeId>& nodes() const { return nodes_; }
   const std::vector<ElementType>& types() const { return types_; }
-  int size_bytes() const {
-    int total = 0;
-    for (ElementType type : types_) total += ByteWidth(type);
-    return total;
-  }
   // If not, threads start from their first element, and the initial value joins once, at the end.
   bool may_repeat_initial() const { return may_repeat_initial_; }
 
@@ -78,50 +66,6 @@ class Reducers {
   bool may_repeat_initial_ = true;
 };
 
-// How one launch shares out `steps` vectors for each of `outputs` vectors. Every thread gets at
-// least one.
-struct Schedule {
-  bool by_rows = false;
-  int64_t outputs = 1;
-  int64_t steps = 1;
-  int output_lanes = 1;
-  int step_lanes = 1;
-  int team = 1;
-  int64_t splits = 1;
-
-  int teams_per_block() const { return kBlockThreads / team; }
-  int64_t blocks_per_split() const { return CeilDiv(outputs, teams_per_block()); }
-  // Between the numbers of a team's threads.
-  int spacing() const { return by_rows ? 1 : teams_per_block(); }
-};
-
-void ChooseTeam(Schedule& s, const Reducers& reducers, const Machine& machine) {
-  bool may_span_warps = reducers.size_bytes() * s.output_lanes <= kMaxExchangedBytes;
-  // The teams of a column reduction leave a warp's width of results in a block, if there are such.
-  int64_t width = std::min<int64_t>(CeilPowerOfTwo(s.outputs), kWarpThreads);
-  int64_t limit = s.by_rows ? (may_span_warps ? kBlockThreads : kWarpThreads)
-                            : (may_span_warps ? kBlockThreads / width : 1);
-  for (; s.team < limit && s.steps >= 2 * s.team; s.team *= 2) {
-    int64_t serial_steps = s.steps / s.team;
-    bool has_idle_threads = s.outputs * s.team < machine.threads;
-    // A block that does the work of many should not pay for shuffles in each.
-    bool coalesces = s.by_rows && s.team < (machine.is_one_block() ? 8 : kWarpThreads);
-    bool is_long = serial_steps > (s.by_rows ? 32 : kMaxSerialSteps);
-    if (!coalesces && !is_long && !(has_idle_threads && serial_steps >= 4)) break;
-  }
-}
-
-void ChooseSplits(Schedule& s, const Machine& machine) {
-  for (;; s.splits *= 2) {
-    int64_t serial_steps = s.steps / (s.team * s.splits);
-    bool has_idle_threads = s.blocks_per_split() * s.splits * kBlockThreads < machine.threads;
-    if (serial_steps <= kMaxSerialSteps &&
-        !(has_idle_threads && serial_steps >= kMinStepsToSplit)) {
-      return;
-    }
-  }
-}
-
 // Values that a loop changes together.
 class Accumulators {
  public:
@@ -141,63 +85,13 @@ class Accumulators {
   std::vector<Variable> variables_;
 };
 
-// One launch. The first reads the nest's elements, and a second the first one's parts.
-class ReduceLaunch {
+class ReduceEmitter {
  public:
-  ReduceLaunch(const Nest& nest, std::optional<int> fastest)
-      : nest_(nest),
-        reducers_(nest),
-        parallel_(nest, nest.AxesOfKind(Axis::Kind::kParallel), fastest),
-        reduced_(nest, nest.AxesOfKind(Axis::Kind::kReduced), fastest) {}
-
-  void ScheduleFirst(std::optional<int> fastest, const Machine& machine) {
-    Schedule& s = schedule_;
-    s.by_rows = reduced_.ends_with(fastest) || parallel_.size() == 1;
-    int lanes = PreferredLanes(nest_);
-    int64_t min_threads = std::max<int64_t>(machine.threads / 16, kBlockThreads);
-    int64_t most_threads = parallel_.size() * (s.by_rows ? reduced_.size() : reduced_.size() / 8);
-    while (lanes > 1 &&
-           (most_threads / lanes < min_threads ||
-            lanes * reducers_.size_bytes() > kMaxExchangedBytes * (s.by_rows ? 2 : 1))) {
-      lanes /= 2;
-    }
-    (s.by_rows ? s.step_lanes : s.output_lanes) =
-        (s.by_rows ? reduced_ : parallel_).FitLanes(lanes);
-    s.outputs = parallel_.size() / s.output_lanes;
-    s.steps = reduced_.size() / s.step_lanes;
-    ChooseTeam(s, reducers_, machine);
-    if (!machine.is_one_block()) ChooseSplits(s, machine);
-  }
-
-  void ScheduleSecond(const Machine& machine) {
-    reads_parts_ = true;
-    schedule_.steps = std::exchange(schedule_.splits, 1);
-    schedule_.step_lanes = 1;
-    schedule_.team = 1;
-    ChooseTeam(schedule_, reducers_, machine);
-  }
-
-  KernelPlan Plan(const Machine& machine) {
-    KernelPlan plan;
-    plan.Add(AsGrid());
-    if (schedule_.splits == 1) return plan;
-    for (ElementType type : reducers_.types()) {
-      plan.AddTemporary(type, schedule_.splits * parallel_.size());
-    }
-    ScheduleSecond(machine);
-    plan.Add(AsGrid());
-    return plan;
-  }
-
- private:
-  Grid AsGrid() const {
-    return {schedule_.by_rows ? "row_reduce" : "column_reduce",
-            schedule_.blocks_per_split() * schedule_.splits,
-            [*this](ThreadBlock& block) { Emit(block); }};
-  }
+  explicit ReduceEmitter(const ReduceGrid& grid)
+      : grid_(grid), nest_(grid.nest), reducers_(grid.nest) {}
 
   void Emit(ThreadBlock& block) const {
-    const Schedule& s = schedule_;
+    const ReduceGrid& s = grid_;
     Emitter& b = block.emitter;
     ElementType type = CounterType(std::max(s.outputs * s.output_lanes * s.splits, s.steps));
     Value member = block.thread / s.spacing() % s.team;
@@ -209,7 +103,7 @@ class ReduceLaunch {
     Value output = first_output + Cast(team, type);
     Value exists = s.outputs % s.teams_per_block() == 0 ? b.Constant(kPred, 1) : output < s.outputs;
     NestEvaluator at = block.Evaluator(nest_);
-    parallel_.Bind(at, output, s.output_lanes);
+    BindSweep(s.parallel, at, output, s.output_lanes);
 
     Values initial = reducers_.Initial(at);
     Accumulators sums(initial, s.output_lanes * s.step_lanes);
@@ -226,8 +120,9 @@ class ReduceLaunch {
     });
   }
 
+ private:
   Pointer PartAt(const ThreadBlock& block, size_t value, Value output, Value split) const {
-    const Schedule& s = schedule_;
+    const ReduceGrid& s = grid_;
     Value vector = split * s.outputs + output;
     return VectorAt(block.temporaries[value], Cast(vector, kIndexType) * s.output_lanes,
                     s.output_lanes);
@@ -235,19 +130,19 @@ class ReduceLaunch {
 
   void Accumulate(ThreadBlock& block, NestEvaluator at, Value output, Value first,
                   const Accumulators& sums) const {
-    const Schedule& s = schedule_;
-    if (!reads_parts_) at.Hoist(nest_.Needed(reducers_.nodes()));
+    const ReduceGrid& s = grid_;
+    if (!s.reads_parts) at.Hoist(nest_.Needed(reducers_.nodes()));
     auto add = [&](Value step) {
       Values next;
       Values combined;
-      if (reads_parts_) {
+      if (s.reads_parts) {
         for (size_t i = 0; i < reducers_.types().size(); ++i) {
           next.push_back(PartAt(block, i, output, step).Load(s.output_lanes));
         }
         combined = reducers_.Combine(at, sums.Get(), next);
       } else {
         NestEvaluator inner = at;
-        reduced_.Bind(inner, step, s.step_lanes);
+        BindSweep(s.reduced, inner, step, s.step_lanes);
         next = reducers_.Contributions(inner);
         combined = reducers_.Accumulate(inner, sums.Get());
         inner.StoreAll(/*inner=*/true);
@@ -265,7 +160,7 @@ class ReduceLaunch {
   }
 
   Values CombineLanes(const NestEvaluator& at, Values values) const {
-    for (int half = schedule_.step_lanes / 2; half > 0; half /= 2) {
+    for (int half = grid_.step_lanes / 2; half > 0; half /= 2) {
       Values low = Map(values, [&](Value x) { return ExtractLanes(x, 0, half); });
       Values high = Map(values, [&](Value x) { return ExtractLanes(x, half, half); });
       values = reducers_.Combine(at, low, high);
@@ -276,7 +171,7 @@ class ReduceLaunch {
   // Gives the team's total to its member 0.
   Values CombineTeam(ThreadBlock& block, const NestEvaluator& at, Values values,
                      Value member) const {
-    const Schedule& s = schedule_;
+    const ReduceGrid& s = grid_;
     int span = s.spacing() * s.team;
     for (int distance = s.spacing(); distance < std::min(span, kWarpThreads); distance *= 2) {
       Values others = Map(values, [&](Value x) { return WarpShuffle(x, Partner::kXor, distance); });
@@ -313,21 +208,13 @@ class ReduceLaunch {
     return totals.Get();
   }
 
-  Nest nest_;
+  const ReduceGrid& grid_;
+  const Nest& nest_;
   Reducers reducers_;
-  Sweep parallel_;
-  Sweep reduced_;
-  Schedule schedule_;
-  bool reads_parts_ = false;
 };
 
 }  // namespace
 
-KernelPlan PlanReduce(const Nest& nest, const Machine& machine) {
-  std::optional<int> fastest = ContiguousAxisOfLoads(nest, nest.NodesOfKind(Node::Kind::kReduce));
-  ReduceLaunch launch(nest, fastest);
-  launch.ScheduleFirst(fastest, machine);
-  return launch.Plan(machine);
-}
+void EmitReduce(ThreadBlock& block, const ReduceGrid& grid) { ReduceEmitter(grid).Emit(block); }
 
 }  // namespace xjitc::gpu

@@ -1,9 +1,7 @@
 #include "codegen/gpu/kernels/scatter.h"
 
 #include "codegen/emit/elementwise.h"
-#include "codegen/gpu/kernels/sweep.h"
-#include "ir/ops.h"
-#include "passes/kernel.h"
+#include "ir/rewrite/ops.h"
 
 namespace xjitc::gpu {
 namespace {
@@ -17,24 +15,6 @@ struct Update {
 };
 
 Sweep UpdateSweep(const Nest& nest) { return {nest, nest.LoopAxes()}; }
-
-// Runs `emit` for each update that lands inside the target.
-Grid UpdateGrid(const Nest& nest, std::function<void(const Update&)> emit) {
-  Sweep sweep = UpdateSweep(nest);
-  return ThreadPerNumber("scatter", sweep.size(), [=](ThreadBlock& block, Value number) {
-    NestEvaluator at = block.Evaluator(nest);
-    sweep.Bind(at, number);
-    const Store& store = nest.stores[0];
-    block.emitter.If(store.guard.valid() ? at.Get(store.guard) : block.emitter.Constant(kPred, 1),
-                     [&] { emit({block, at, number + 1, at.Offset(store.address)}); });
-  });
-}
-
-bool Overwrites(const Computation& combiner) {
-  std::vector<InstId> parameters = combiner.Parameters();
-  return ResultsOf(combiner) ==
-         std::vector(parameters.begin() + std::ssize(parameters) / 2, parameters.end());
-}
 
 void CombineAtomically(const Update& update) {
   Emitter& b = update.block.emitter;
@@ -71,7 +51,7 @@ void ApplyList(const Update& update, Pointer links) {
   auto apply_one = [&] {
     Value number = ticket.Get() - 1;
     NestEvaluator at = update.block.Evaluator(nest);
-    UpdateSweep(nest).Bind(at, number);
+    BindSweep(UpdateSweep(nest), at, number);
     Values arguments;
     for (const Variable& value : values) arguments.push_back(value.Get());
     for (const Store& store : nest.stores) arguments.push_back(at.Get(store.value));
@@ -85,38 +65,46 @@ void ApplyList(const Update& update, Pointer links) {
   }
 }
 
+void EmitStage(const ScatterGrid& scatter, const Update& update) {
+  const Pointers& temporaries = update.block.temporaries;
+  Emitter& b = update.block.emitter;
+  auto head = [&] { return temporaries[0] + update.target; };
+  switch (scatter.stage) {
+    case ScatterGrid::Stage::kAtomic:
+      return CombineAtomically(update);
+    case ScatterGrid::Stage::kClear:  // Only the heads that updates reach are ever read.
+      AtomicExchange(head(), b.Constant(update.ticket.type(), 0));
+      return;
+    case ScatterGrid::Stage::kLink:
+      if (scatter.overwrites) {
+        AtomicUpdate(kMaximum, head(), update.ticket);
+      } else {
+        Value next = AtomicExchange(head(), update.ticket);
+        (temporaries[1] + (update.ticket - 1)).Store(next);
+      }
+      return;
+    case ScatterGrid::Stage::kApply:
+      return b.If(Eq(head().Load(), update.ticket), [&] {
+        scatter.overwrites ? update.at.StoreAll(/*inner=*/false)
+                           : ApplyList(update, temporaries[1]);
+      });
+  }
+}
+
 }  // namespace
 
-KernelPlan PlanScatter(const Nest& nest, int64_t target_size) {
-  KernelPlan plan;
-  bool overwrites = Overwrites(*nest.scatter_combiner);
-  if (!overwrites && nest.stores.size() == 1 && ByteWidth(nest[nest.stores[0].value].type) >= 4) {
-    plan.Add(UpdateGrid(nest, CombineAtomically));
-    return plan;
-  }
-  int64_t update_count = nest.PointCount(nest.LoopAxes());
-  int heads = plan.AddTemporary(CounterType(update_count), target_size);
-  int links = overwrites ? 0 : plan.AddTemporary(CounterType(update_count), update_count);
-  auto head = [=](const Update& update) { return update.block.temporaries[heads] + update.target; };
-  // Only the heads that updates reach are ever read.
-  plan.Add(UpdateGrid(nest, [=](const Update& update) {
-    AtomicExchange(head(update), update.block.emitter.Constant(update.ticket.type(), 0));
-  }));
-  plan.Add(UpdateGrid(nest, [=](const Update& update) {
-    if (overwrites) {
-      AtomicUpdate(kMaximum, head(update), update.ticket);
-    } else {
-      Value next = AtomicExchange(head(update), update.ticket);
-      (update.block.temporaries[links] + (update.ticket - 1)).Store(next);
-    }
-  }));
-  plan.Add(UpdateGrid(nest, [=](const Update& update) {
-    update.block.emitter.If(Eq(head(update).Load(), update.ticket), [&] {
-      if (overwrites) return update.at.StoreAll(/*inner=*/false);
-      ApplyList(update, update.block.temporaries[links]);
+void EmitScatter(ThreadBlock& block, const ScatterGrid& scatter) {
+  Sweep sweep = UpdateSweep(scatter.nest);
+  block.ForOwnNumber(sweep.size(), [&](Value number) {
+    NestEvaluator at = block.Evaluator(scatter.nest);
+    BindSweep(sweep, at, number);
+    const Store& store = scatter.nest.stores[0];
+    Value lands_inside =
+        store.guard.valid() ? at.Get(store.guard) : block.emitter.Constant(kPred, 1);
+    block.emitter.If(lands_inside, [&] {
+      EmitStage(scatter, {block, at, number + 1, at.Offset(store.address)});
     });
-  }));
-  return plan;
+  });
 }
 
 }  // namespace xjitc::gpu

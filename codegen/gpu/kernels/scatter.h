@@ -7,11 +7,11 @@
 
 #pragma once
 
-#include "codegen/gpu/kernel_plan.h"
+#include "codegen/gpu/thread_block.h"
+#include "ir/kernel/gpu/nest_grids.h"
 
 namespace xjitc::gpu {
 
-// For a normalized scatter into arrays of `target_size` elements.
-KernelPlan PlanScatter(const Nest& nest, int64_t target_size);
+void EmitScatter(ThreadBlock& block, const ScatterGrid& scatter);
 
 }  // namespace xjitc::gpu

@@ -1,20 +1,20 @@
 // Sort and top-k, as bitonic networks.
 //
-// An item is the operands that the order looks at, and its position in the input. Positions break
-// ties, which makes the sort stable, and at the end they fetch the results. Whatever a comparator
-// does, a network only swaps, so the result is always a permutation.
-//
-// A block sorts a tile in shared memory. Longer lines are merged through temporaries, with a launch
-// for each distance beyond a tile. Every exchange moves the earlier item down, so a line of any
-// length acts as if padded with items that come last. For a top-k, merges drop all but the best.
+// Positions break ties, which makes the sort stable, and at the end they fetch the results.
+// Whatever a comparator does, a network only swaps, so the result is always a permutation. Every
+// exchange moves the earlier item down, so a line of any length acts as if padded with items that
+// come last.
 
 #pragma once
 
-#include "codegen/gpu/kernel_plan.h"
+#include "codegen/gpu/thread_block.h"
+#include "ir/kernel/body.h"
+#include "ir/kernel/gpu/line_grids.h"
 
 namespace xjitc::gpu {
 
-// The root of `kernel` is a `sort` or `topk`. Results must not share memory with operands.
-KernelPlan PlanSort(const Module& module, const Computation& kernel);
+// `body` is a sort or a top-k. Results must not share memory with operands.
+void EmitSort(ThreadBlock& block, const Body& body, const SortGrid& sort);
+void EmitExchanges(ThreadBlock& block, const Body& body, const ExchangeGrid& exchange);
 
 }  // namespace xjitc::gpu

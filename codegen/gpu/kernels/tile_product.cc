@@ -48,7 +48,7 @@ class MultiplyAdds : public TileProduct {
     Value Start(int run) const { return coordinate * lanes + run * kSide * lanes; }
     Values Load(Pointer memory, Value step) const {
       Values runs;
-      Pointer first = VectorAt(memory, panel.Offset(Start(0), step), lanes);
+      Pointer first = VectorAt(memory, OffsetInPanel(panel, Start(0), step), lanes);
       for (int run = 0; run < run_count; ++run) {
         runs.push_back((first + run * kSide * lanes).Aligned(first.alignment()).Load(lanes));
       }
@@ -139,10 +139,10 @@ class TensorCores : public TileProduct {
   Values Load(const Panel& panel, Pointer memory, Value row, Value step, int row_shift,
               int step_shift) const {
     Value line = lane_ % 8;
-    Value offset =
-        panel.lies_along ? panel.Offset(row + line, step) : panel.Offset(row, step + line);
+    Value offset = panel.lies_along ? OffsetInPanel(panel, row + line, step)
+                                    : OffsetInPanel(panel, row, step + line);
     Emitter& b = line.emitter();
-    Value shift = panel.Offset(b.Constant(kU32, row_shift), b.Constant(kU32, step_shift));
+    Value shift = OffsetInPanel(panel, b.Constant(kU32, row_shift), b.Constant(kU32, step_shift));
     return LoadFragments(memory + offset + shift, /*transposed=*/!panel.lies_along);
   }
 

@@ -29,9 +29,6 @@ class TileProduct {
 std::unique_ptr<TileProduct> MultiplyAddProduct(const ThreadBlock& block, const Panel& left,
                                                 const Panel& right);
 
-// The depth of panels for tensor cores.
-inline constexpr int kTensorDepthBytes = 64;
-
 // On tensor cores. Widths are multiples of 32, and panels of bytes lie along the sum.
 std::unique_ptr<TileProduct> TensorCoreProduct(const ThreadBlock& block, const Panel& left,
                                                const Panel& right);

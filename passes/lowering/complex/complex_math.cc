@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "ir/linalg/matrix_ops.h"
-#include "ir/ops.h"
+#include "ir/calls/matrix_ops.h"
+#include "ir/rewrite/ops.h"
 
 namespace xjitc {
 namespace {

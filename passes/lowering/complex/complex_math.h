@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "ir/builder.h"
-#include "passes/lowering/complex/parts.h"
+#include "ir/rewrite/builder.h"
+#include "ir/rewrite/parts.h"
 
 namespace xjitc {
 

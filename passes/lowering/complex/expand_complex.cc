@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ir/ops.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/common/control_flow.h"
+#include "passes/common/traversal.h"
 #include "passes/lowering/complex/complex_math.h"
-#include "passes/lowering/control_flow.h"
-#include "passes/lowering/traversal.h"
-#include "passes/lowering/values.h"
 
 namespace xjitc {
 namespace {

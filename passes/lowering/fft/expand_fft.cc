@@ -6,17 +6,17 @@
 #include <numbers>
 
 #include "absl/container/flat_hash_set.h"
-#include "ir/linalg/matrix_ops.h"
-#include "ir/ops.h"
+#include "ir/calls/matrix_ops.h"
+#include "ir/kernel/butterfly.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/traversal.h"
 #include "passes/lowering/complex/complex_math.h"
-#include "passes/lowering/fft/butterfly.h"
 #include "passes/lowering/fft/fft_kernel.h"
-#include "passes/lowering/traversal.h"
 
 namespace xjitc {
 namespace {
 
-using Form = FftKernel::Form;
+using Form = FftBody::Form;
 
 // A kernel's lanes are different lines. With few lines, one of this many points is better split.
 constexpr int64_t kMinSplitPoints = 128;
@@ -148,13 +148,13 @@ class Expander {
     Complex z = IsComplex(x.type()) ? Split(x) : Complex{x};
     for (int64_t d : order) {
       Dims dims = z.re.dims();
-      FftKernel step = {.type = type,
-                        .part_type = z.re.type(),
-                        .outer = Product(Pick(dims, Sequence(0, d))),
-                        .length = lengths[d - op.rank() + std::ssize(lengths)],
-                        .inner = Product(Pick(dims, Sequence(d + 1, op.rank()))),
-                        .input = d == order.front() ? input : Form::kSplit,
-                        .output = d == order.back() && !is_promoted ? output : Form::kSplit};
+      FftBody step = {.type = type,
+                      .part_type = z.re.type(),
+                      .outer = Product(Pick(dims, Sequence(0, d))),
+                      .length = lengths[d - op.rank() + std::ssize(lengths)],
+                      .inner = Product(Pick(dims, Sequence(d + 1, op.rank()))),
+                      .input = d == order.front() ? input : Form::kSplit,
+                      .output = d == order.back() && !is_promoted ? output : Form::kSplit};
       if (d != last) step.type = step.is_inverse() ? FftType::kIfft : FftType::kFft;
       if (step.type == FftType::kRfft) step.input = Form::kReal;
       if (step.type == FftType::kIrfft) step.output = Form::kReal;
@@ -172,7 +172,7 @@ class Expander {
     return z.im.valid() ? Reshape(z, dims) : Complex{Reshape(z.re, dims)};
   }
 
-  bool SuitsKernel(const FftKernel& step) const {
+  bool SuitsKernel(const FftBody& step) const {
     if (target_.is_gpu()) return step.FitsGpu();
     if (!step.IsSupported()) return false;
     int64_t lanes = target_.cpu.vector_bytes / ByteWidth(step.part_type);
@@ -180,7 +180,7 @@ class Expander {
     return 2 * lines >= lanes || step.points() < kMinSplitPoints;
   }
 
-  Complex Transform(const FftKernel& step, Complex z) const {
+  Complex Transform(const FftBody& step, Complex z) const {
     if (SuitsKernel(step)) return CallKernel(step, z);
     double scale = 1 / static_cast<double>(step.length);
     if (step.type == FftType::kRfft) return FromReal(z.re);
@@ -188,7 +188,7 @@ class Expander {
     return step.is_inverse() ? Backward(z) * scale : Forward(z);
   }
 
-  static Complex CallKernel(const FftKernel& step, Complex z) {
+  static Complex CallKernel(const FftBody& step, Complex z) {
     Tensors operands = {step.input == Form::kInterleaved ? Interleave(z) : z.re};
     if (step.input == Form::kSplit) operands.push_back(z.im);
     Tensors results = CallFftKernel(step, operands);
@@ -202,7 +202,7 @@ class Expander {
   Complex Forward(Complex z) const {
     int64_t n = z.re.dim(1);
     if (n == 1) return z;
-    FftKernel whole = {FftType::kFft, z.re.type(), z.re.dim(0), n, z.re.dim(2)};
+    FftBody whole = {FftType::kFft, z.re.type(), z.re.dim(0), n, z.re.dim(2)};
     if (SuitsKernel(whole)) return CallKernel(whole, z);
     if (PrimeFactors(n).back() > kMaxPrimeRadix) return Bluestein(z);
     return InTwoSteps(z, MiddleDivisor(n));

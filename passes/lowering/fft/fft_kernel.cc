@@ -1,25 +1,19 @@
 #include "passes/lowering/fft/fft_kernel.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "ir/equivalence.h"
-#include "ir/ops.h"
-#include "passes/kernel.h"
+#include "ir/kernel/choices.h"
+#include "ir/rewrite/equivalence.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 #include "passes/lowering/complex/complex_math.h"
-#include "passes/lowering/fft/butterfly.h"
-#include "passes/lowering/values.h"
 
 namespace xjitc {
 namespace {
 
-using Form = FftKernel::Form;
+using Form = FftBody::Form;
 
-// A vector of lines this long takes 512 KB, and so stays in a core's own cache.
-constexpr int64_t kMaxPoints = 4096;
-constexpr int64_t kMaxGpuLineBytes = 20 << 10;
-
-Computation Describe(Module& module, const FftKernel& kernel) {
+Computation Describe(Module& module, const FftBody& kernel) {
   Builder builder(module, "fft");
   int64_t given = kernel.type == FftType::kIrfft ? kernel.points() + 1 : kernel.length;
   Dims dims = {kernel.outer, given, kernel.inner};
@@ -38,37 +32,23 @@ Computation Describe(Module& module, const FftKernel& kernel) {
 
 }  // namespace
 
-bool FftKernel::IsSupported() const {
-  if (is_real() && (length % 2 != 0 || inner != 1)) return false;
-  return outer > 0 && inner > 0 && points() > 1 && points() <= kMaxPoints &&
-         PrimeFactors(points()).back() <= kMaxPrimeRadix;
-}
-
-bool FftKernel::FitsGpu() const {
-  return IsSupported() && points() * 2 * ByteWidth(part_type) <= kMaxGpuLineBytes;
-}
-
-double FftKernel::Flops() const {
-  return 5 * static_cast<double>(outer * points() * inner) * std::log2(static_cast<double>(length));
-}
-
-Tensors CallFftKernel(const FftKernel& kernel, const Tensors& operands) {
+Tensors CallFftKernel(const FftBody& kernel, const Tensors& operands) {
   Builder& builder = operands[0].builder();
   Module& module = builder.module();
   ComputationId body = module.Add(Describe(module, kernel));
   Instruction fusion = {.opcode = kFusion,
                         .shape = module[body].result_shape(),
                         .attrs = FusionAttrs{FusionKind::kCustom, body},
-                        .backend_config = kBlankKernelConfig};
+                        .backend_config = kNoChoices};
   return Unpack(builder.Copy(fusion, operands));
 }
 
-std::optional<FftKernel> MatchFftKernel(const Computation& computation) {
+std::optional<FftBody> MatchFftKernel(const Computation& computation) {
   auto fft = std::ranges::find(computation.instructions, kFft, &Instruction::opcode);
   if (fft == computation.instructions.end() || fft->shape.rank() != 3) return std::nullopt;
   const auto& [type, lengths] = fft->as<FftAttrs>();
-  FftKernel kernel = {type, RealType(fft->shape.type), fft->shape.dims[0], lengths.back(),
-                      fft->shape.dims[1]};
+  FftBody kernel = {type, RealType(fft->shape.type), fft->shape.dims[0], lengths.back(),
+                    fft->shape.dims[1]};
   kernel.input = type == FftType::kRfft                 ? Form::kReal
                  : computation.Parameters().size() == 2 ? Form::kSplit
                                                         : Form::kInterleaved;

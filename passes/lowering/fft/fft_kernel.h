@@ -1,46 +1,19 @@
-// The kernel that transforms arrays of shape [outer, length, inner] along their middle dimension.
-// Its computation is ordinary HLO around one `fft`, so that it can be printed and interpreted.
+// Writes an `FftBody` as a fusion, and reads it back. Its computation is ordinary HLO around one
+// `fft`, so that it can be printed and interpreted.
 
 #pragma once
 
 #include <optional>
 
-#include "ir/builder.h"
+#include "ir/kernel/fft_body.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 
-struct FftKernel {
-  // How one side of the kernel holds its numbers.
-  enum class Form : uint8_t {
-    kReal,
-    kSplit,        // Two arrays: the real parts and the imaginary ones.
-    kInterleaved,  // One array, with a last dimension of 2.
-  };
-
-  FftType type = FftType::kFft;
-  ElementType part_type = kF32;
-  int64_t outer = 1;
-  int64_t length = 1;
-  int64_t inner = 1;
-  Form input = Form::kSplit;
-  Form output = Form::kSplit;
-
-  bool is_real() const { return type == FftType::kRfft || type == FftType::kIrfft; }
-  bool is_inverse() const { return type == FftType::kIfft || type == FftType::kIrfft; }
-  // The size of the complex transform that does the work.
-  int64_t points() const { return is_real() ? length / 2 : length; }
-  // Whether the back ends can emit it. A real transform must be even and along the last dimension.
-  bool IsSupported() const;
-  // Whether a line also fits in the shared memory of a block.
-  bool FitsGpu() const;
-  // By the usual count, 5 n log2(n) for each complex line.
-  double Flops() const;
-};
-
 // Builds the fusion, and gives its one or two results.
-Tensors CallFftKernel(const FftKernel& kernel, const Tensors& operands);
+Tensors CallFftKernel(const FftBody& kernel, const Tensors& operands);
 
 // What `CallFftKernel` made `computation` from, if it did.
-std::optional<FftKernel> MatchFftKernel(const Computation& computation);
+std::optional<FftBody> MatchFftKernel(const Computation& computation);
 
 }  // namespace xjitc

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/linalg/matrix_ops.h"
-#include "ir/ops.h"
+#include "ir/calls/matrix_ops.h"
+#include "ir/rewrite/ops.h"
 #include "passes/lowering/linalg/unrolled.h"
 
 namespace xjitc {

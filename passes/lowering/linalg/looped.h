@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "ir/linalg/routines.h"
+#include "ir/calls/routines.h"
 
 namespace xjitc {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "ir/linalg/expand.h"
-#include "ir/linalg/matrix_ops.h"
-#include "ir/ops.h"
+#include "ir/calls/matrix_ops.h"
+#include "ir/definitions/linalg/expand.h"
+#include "ir/rewrite/ops.h"
+#include "passes/common/traversal.h"
 #include "passes/lowering/linalg/looped.h"
 #include "passes/lowering/linalg/unrolled.h"
-#include "passes/lowering/traversal.h"
 
 namespace xjitc {
 namespace {
@@ -23,9 +23,9 @@ constexpr int64_t kManyRightHandSides = 8;
 
 // The option that picks the runtime's inner loops for `cpu`.
 absl::string_view InstructionSetOption(const CpuTarget& cpu) {
-  if (cpu.architecture != CpuTarget::Architecture::kX86 || !cpu.has_fma) return "";
+  if (cpu.architecture != Architecture::kX86 || !cpu.has_fma) return "";
   if (cpu.is_avx512()) return " avx512";
-  return absl::StrContains(cpu.features, "+avx2") ? " avx2" : "";
+  return cpu.Has("avx2") ? " avx2" : "";
 }
 
 Tensors CallOnCpu(RoutineCall call, const CpuTarget& cpu) {

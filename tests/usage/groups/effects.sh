@@ -6,5 +6,5 @@ run=(xjitc run effects.hlo --custom-call note --plugin effects.so --outputs out.
 prints '^(in host out ){20}$' "${run[@]}"
 prints '^(in host out ){20}$' "${run[@]}" --interpret
 
-[[ -e $build/tests/fake_cuda/libcuda.so.1 ]] || exit 0
+needs_gpu
 LD_LIBRARY_PATH=$build/tests/fake_cuda prints '^(in host out ){20}$' "${run[@]}" --device gpu

@@ -1,6 +1,6 @@
 # Channels, collectives and failures between GPUs, with and without peer access, and on shared GPUs.
 source "$(dirname "$0")/groups.bash"
-[[ -e $build/tests/fake_cuda/libcuda.so.1 ]] || skip "the stand-in driver is not built"
+needs_gpu
 export LD_LIBRARY_PATH=$build/tests/fake_cuda
 
 for program in "${programs[@]}"; do

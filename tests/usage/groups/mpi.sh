@@ -23,7 +23,7 @@ link stress.c
 digest=$(./alone 0 0)
 for ranks in 1 2 3; do all_print "$digest" $ranks on_ranks $ranks ./spread 6 0; done
 
-[[ -e $build/tests/fake_cuda/libcuda.so.1 ]] || exit 0
+needs_gpu
 xjitc compile stress.hlo --device gpu -o out
 link stress.c
 export LD_LIBRARY_PATH=$build/tests/fake_cuda FAKE_CUDA_DEVICES=1

@@ -3,7 +3,9 @@
 source "$(dirname "$0")/groups.bash"
 needs clang++-22
 echo 'int main() {}' > empty.cc
-clang++-22 -fsanitize=thread empty.cc -o empty && ./empty || skip "ThreadSanitizer cannot run here"
+clang++-22 -fsanitize=thread empty.cc -o empty || skip "libclang-rt-22-dev is not installed"
+# Some kernels lay out memory in a way that it cannot handle, which no package mends.
+./empty || XJITC_NO_SKIPS= skip "ThreadSanitizer cannot run here"
 
 xjitc compile stress.hlo --emit runtime-source -o out
 flags=(-fsanitize=thread -O1 -g -Iout)

@@ -4,7 +4,7 @@ source "$(dirname "$0")/../common.bash"
 
 python=${XJITC_PYTHON:-python3}
 "$python" -c 'import numpy' 2> /dev/null || skip "$python has no NumPy"
-[[ -e $build/tests/fake_cuda/libcuda.so.1 ]] || skip "the CUDA toolkit is not installed"
+needs_gpu
 export LD_LIBRARY_PATH=$build/tests/fake_cuda
 
 prints 'bundle holds' "$python" "$source/tools/gpu_bundle/make_bundle.py" "$build/bin/xjitc" bundle \

@@ -1,0 +1,41 @@
+// The compiler as a library: from the bytes of a module group to its artifact, in memory.
+//
+// It prints nothing, and any number of threads may call it at once. It touches no file, except
+// those of the cache if it is given one, and the temporary ones that `ptxas` needs for a GPU.
+
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codegen/artifact/artifact.h"
+#include "frontend/arrays.h"
+#include "frontend/config.h"
+#include "ir/program/plan.h"
+
+namespace xjitc {
+
+class CacheStore;
+
+struct CompileOptions {
+  Config config;
+  std::string name;                // A C identifier. Empty for the stem of the first source's name.
+  std::string input_format;        // One of `InputFormats`, or empty to tell from the contents.
+  std::optional<ArrayFile> bound;  // Arrays that replace the arguments of their names.
+  bool profile = false;            // The program times each of its steps.
+  bool verify_passes = false;
+  const CacheStore* cache = nullptr;
+  // Is told the name of each stage and pass as it ends.
+  std::function<void(absl::string_view stage)> finished = [](absl::string_view) {};
+};
+
+struct Compilation {
+  Artifact artifact;
+  Plan plan;  // The program's arrays and devices, and any warnings.
+};
+
+absl::StatusOr<Compilation> Compile(std::vector<Source> sources, CompileOptions options = {});
+
+}  // namespace xjitc

@@ -1,0 +1,33 @@
+// A nest seen as a matrix product.
+
+#pragma once
+
+#include <optional>
+
+#include "ir/kernel/nest.h"
+
+namespace xjitc {
+
+// reduced[batch, row, column] = sum over the reduced axes of left[batch, row, ..] * right[batch,
+// .., column]. The rest of the nest is the epilogue.
+struct Contraction {
+  NodeId reduced;  // The kReduced node that holds the sum.
+  NodeId left;
+  NodeId right;
+  AxisSet batch = 0;
+  AxisSet rows = 0;
+  AxisSet columns = 0;  // Of the two sides, the one along which the stores lie closest together.
+  // If the two sides are words that hold several factors each, the type of those: see
+  // `passes/bodies/group_terms.h`.
+  std::optional<ElementType> left_factors;
+  std::optional<ElementType> right_factors;
+};
+
+// A `select` through one side of which lies the only way from the sums to the stores, as the mask
+// of attention is. Where `condition` is not `passes`, the sum is not needed.
+struct Gate {
+  NodeId condition;
+  bool passes = true;
+};
+
+}  // namespace xjitc

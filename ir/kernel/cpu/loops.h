@@ -1,0 +1,92 @@
+// How a CPU runs a nest as loops, which keep the order of its axes.
+
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "ir/kernel/nest.h"
+
+namespace xjitc {
+
+// An array to start fetching, at `address`, from the innermost loop that moves along it.
+struct Prefetch {
+  bool of_result = false;
+  int64_t array = 0;
+  IndexExpr address;
+};
+
+// Sums down the columns of a large array read this many rows at a time: few enough for the CPU's
+// own prefetcher to follow them all.
+inline constexpr int64_t kSweptRows = 8;
+
+struct LoopSchedule {
+  int vector_axis = -1;  // None, if negative.
+  int lanes = 1;         // A power of two. It may fill several registers.
+  // Loads that are strided along the vector axis but contiguous along `tile_axis`. They are read
+  // `tile` elements of that axis at a time, and transposed.
+  std::vector<NodeId> transposed;
+  int tile_axis = -1;
+  int tile = 1;
+  bool unrolls_tile = false;  // There is so little else to do that the tile stays in registers.
+  // Whether one masked loop takes the place of a plain one and a copy of its body for the
+  // leftovers.
+  bool masks_always = false;
+  bool sweeps = false;  // See `kSweptRows`.
+  std::vector<Prefetch> prefetches;
+  // Rows of large arrays that data picks, anew at each point of `lookup_axis`. They are fetched a
+  // few points ahead.
+  std::vector<Prefetch> lookups;
+  int lookup_axis = -1;
+  double cycles = 0;  // A rough estimate, on one core.
+
+  // How many points of `axis` one trip of its loop covers.
+  int64_t Step(int axis) const {
+    return axis == vector_axis ? lanes : axis == tile_axis ? tile : 1;
+  }
+};
+
+// The box of some axes, cut into cells: the leading axes into single steps, then one into runs.
+struct Cells {
+  struct Cut {
+    int axis = 0;
+    int64_t extent = 1;
+    int64_t step = 1;   // Of the axis's loop. Runs begin on one.
+    int64_t count = 1;  // Of runs.
+
+    int64_t step_count() const { return std::max<int64_t>(extent / step, 1); }
+  };
+
+  int64_t count() const;
+  // The most points of `axis` that a cell has.
+  int64_t Length(int axis, int64_t extent) const;
+
+  std::vector<Cut> cuts;
+};
+
+// A map, a reduction, an update or a scatter.
+struct Loops {
+  // A reduction in parts leaves partial results, which a second step combines in a fixed order.
+  struct InParts {
+    int64_t count = 1;
+    Cells terms;   // Each part sums a run of these blocks.
+    Cells totals;  // The tasks of the second step.
+  };
+  // In a scatter of whole rows, each task owns a run of the result's rows.
+  struct ByRows {
+    IndexExpr row;  // That an update goes to.
+    int64_t rows_per_task = 1;
+    int64_t tasks = 1;
+  };
+
+  Nest nest;  // One piece of the body's. It may have no stores.
+  LoopSchedule order;
+  // Short loops are written out and their leftovers take no masks, so that LLVM can keep the arrays
+  // in registers.
+  bool in_registers = false;
+  Cells cells;  // Of the parallel axes: a task for each, or for each part of each.
+  std::optional<InParts> parts;
+  std::optional<ByRows> rows;
+};
+
+}  // namespace xjitc

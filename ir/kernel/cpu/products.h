@@ -1,0 +1,77 @@
+// How a CPU runs a matrix product or a convolution.
+
+#pragma once
+
+#include "ir/kernel/contraction.h"
+#include "ir/kernel/cpu/loops.h"
+#include "ir/kernel/cpu/spread.h"
+
+namespace xjitc {
+
+// The product is made in tiles of `tile_rows` rows by one panel of columns, whose sums stay in
+// registers. A block of the right operand, `block_panels` panels by `block_depth` terms, is packed
+// to stay in the second-level cache while the rows of the left one pass by it, mostly unpacked.
+struct ContractionSchedule {
+  int column_axis = 0;  // The one along the lanes. Other column axes multiply the panels.
+  int lanes = 1;        // Of one register.
+  int tile_rows = 1;
+  int tile_vectors = 1;
+  bool packs_left = false;
+  bool packs_right = false;
+  LoopSchedule left_loops;  // That pack each side.
+  LoopSchedule right_loops;
+  bool streams_right = false;  // It comes from memory, unpacked, a few whole rows at a time.
+  int64_t block_panels = 1;
+  int64_t block_depth = 1;
+  int64_t block_tiles = 1;  // How many tiles of rows share one packing of a block.
+  double cycles = 0;        // A rough estimate, on one core.
+
+  int panel_width() const { return lanes * tile_vectors; }
+};
+
+struct TiledProduct {
+  Nest nest;
+  Contraction contraction;
+  ContractionSchedule tiling;
+  Cells terms;  // The blocks of the sum.
+  LoopSchedule epilogue_loops;
+  std::optional<Gate> gate;  // Tiles that it shuts are not summed.
+  // The left side holds bytes of the other sign than the CPU's dot instruction takes.
+  bool is_biased = false;
+  NodeId streamed_load;                  // Of the right side, if that streams.
+  std::vector<NodeId> prefetched_loads;  // Their next block is fetched while this one is used.
+  // Blocks of rows by blocks of columns. Neighbours go to one thread, and have the same rows or
+  // else the same columns.
+  Spread blocks;
+  bool neighbours_share_rows = false;
+};
+
+// A 3x3 convolution of f32 with unit strides, whose features lie last in all three arrays.
+struct WinogradSchedule {
+  int inputs() const { return outputs + 2; }
+  int64_t points() const { return int64_t{inputs()} * inputs(); }
+
+  int outputs = 2;  // Along each side of a patch: 2 or 4.
+  AxisSet image_axes = 0;
+  int height_axis = 0;
+  int width_axis = 0;
+  // Of the result. The two axes after it are the window's rows, and their contents.
+  int feature_axis = 0;
+  int64_t input_features = 0;
+  int lanes = 1;
+  int tile_rows = 1;  // Of the register tile: patches, by vectors of features.
+  int tile_vectors = 1;
+  int64_t block_tiles = 1;  // The tiles of patches that are transformed together.
+  int64_t patch_count = 0;
+  double cycles = 0;
+};
+
+struct WinogradProduct {
+  Nest nest;
+  Contraction contraction;
+  WinogradSchedule tiling;
+  Spread filters;  // The first step transforms each panel of the filter, feature by feature.
+  Spread blocks;   // Of patches.
+};
+
+}  // namespace xjitc

@@ -1,0 +1,61 @@
+// All that is decided about a kernel that runs on a CPU.
+
+#pragma once
+
+#include <variant>
+
+#include "ir/kernel/cpu/products.h"
+#include "ir/kernel/cpu/sorts.h"
+#include "ir/kernel/fft_body.h"
+
+namespace xjitc {
+
+// Loops have an entry for each piece of the nest.
+using NestSchedule = std::variant<std::vector<Loops>, TiledProduct, WinogradProduct>;
+
+// Each task runs all the links on one tile after another. An inner array exists as one tile, in a
+// slot of the thread's scratch memory.
+struct ChainSchedule {
+  struct Link {
+    NestSchedule nest;  // Of one tile.
+    Dims prefetched;    // Arrays that its loops take as further operands, to fetch the next tile.
+  };
+
+  Spread tiles;
+  std::vector<Link> links;
+  Dims slots;       // By array, for the inner ones. They are numbered in the order of first use.
+  Dims slot_bytes;  // By slot.
+};
+
+struct ScanSchedule {
+  enum class Method : uint8_t {
+    kRows,      // An item is a line.
+    kSegments,  // One step totals each segment of a line, so that the next knows where each starts.
+    kColumns,   // An item is neighbouring lines, which go along the lanes.
+  };
+
+  Method method = Method::kRows;
+  int lanes = 1;
+  int64_t size = 0;  // The length of a segment, or the lines of an item.
+  // If set, a float sum restarts from zero after so many elements, to keep its error small.
+  int64_t block = 0;
+  Spread items;
+};
+
+// Each lane of a vector belongs to another line.
+struct FftSchedule {
+  Dims radices;  // Of the passes.
+  int lanes = 1;
+  bool prefetches = false;
+  Spread groups;  // Of `lanes` lines.
+};
+
+struct CpuSchedule {
+  // Its code goes into the entry function, where its arrays may stay in registers.
+  bool is_inlined = false;
+  std::variant<NestSchedule, ChainSchedule, KeyedSortSchedule, MergeSortSchedule, TopKSchedule,
+               ScanSchedule, FftSchedule>
+      work;
+};
+
+}  // namespace xjitc

@@ -1,0 +1,17 @@
+// What every thread block has in common, so that any kernel can also run as a part of another.
+
+#pragma once
+
+#include "ir/hlo/element_type.h"
+#include "runtime_stub/cuda/abi.h"
+
+namespace xjitc::gpu {
+
+inline constexpr int kBlockThreads = XJITC_GPU_BLOCK_THREADS;
+inline constexpr int kWarpThreads = 32;
+inline constexpr int kVectorBytes = XJITC_GPU_ALIGNMENT;  // The widest access.
+
+// An unsigned type for numbers up to `count`, with room to overshoot.
+inline ElementType CounterType(int64_t count) { return count < (int64_t{1} << 31) ? kU32 : kU64; }
+
+}  // namespace xjitc::gpu

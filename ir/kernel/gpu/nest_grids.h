@@ -1,0 +1,115 @@
+// The grids of thread blocks that run a nest.
+
+#pragma once
+
+#include "ir/kernel/gpu/limits.h"
+#include "ir/kernel/gpu/sweep.h"
+
+namespace xjitc::gpu {
+
+// A thread for each of the vectors `first` to `first` + `count` - 1 of the sweep.
+struct MapGrid {
+  Nest nest;
+  Sweep sweep;
+  int lanes = 1;
+  int64_t first = 0;
+  int64_t count = 0;
+};
+
+// For loads that run along `load_axis` while the stores run along `store_axis`. A block takes a
+// square tile through shared memory, so that both are coalesced.
+struct TransposeGrid {
+  static constexpr int kTile = kWarpThreads;
+
+  int64_t TileCount(int axis) const { return CeilDiv(nest.axes[axis].extent, kTile); }
+  AxisSet OtherAxes() const { return nest.LoopAxes() & ~AxisBit(store_axis) & ~AxisBit(load_axis); }
+
+  Nest nest;
+  int store_axis = 0;
+  int load_axis = 0;
+  std::vector<NodeId> loads;
+};
+
+// Shares out `steps` vectors for each of `outputs` vectors. Every thread gets at least one.
+struct ReduceGrid {
+  int teams_per_block() const { return kBlockThreads / team; }
+  int64_t blocks_per_split() const { return CeilDiv(outputs, teams_per_block()); }
+  // Between the numbers of a team's threads.
+  int spacing() const { return by_rows ? 1 : teams_per_block(); }
+
+  Nest nest;
+  Sweep parallel;
+  Sweep reduced;
+  bool by_rows =
+      false;  // A team is neighbouring threads. Else neighbours have neighbouring results.
+  int64_t outputs = 1;
+  int64_t steps = 1;
+  int output_lanes = 1;
+  int step_lanes = 1;
+  int team = 1;  // The threads that work on one result.
+  // With several, it leaves their parts in the temporaries, one for each running value.
+  int64_t splits = 1;
+  bool reads_parts = false;  // In place of the nest's elements.
+};
+
+// One factor of a tiled product in shared memory: `width` rows of the left one or columns of the
+// right one, by `depth` steps of the sum.
+struct Panel {
+  // The padding spreads the reads of a warp over all banks.
+  int pitch() const { return (lies_along ? depth : width) + kVectorBytes / ByteWidth(type); }
+  int size() const { return pitch() * (lies_along ? width : depth); }
+  int64_t tile_count() const { return CeilDiv(across.size(), width); }
+
+  NodeId node;
+  Sweep across;  // Its rows or columns.
+  Sweep along;   // The sum.
+  int width = 0;
+  int depth = 0;
+  ElementType type = kF32;  // That of the node, or a narrow one that the node widens.
+  // Whether neighbouring threads, and the lanes of their vectors, go along the sum.
+  bool fetches_along = true;
+  int lanes = 1;
+  // Whether neighbours in shared memory go along the sum.
+  bool lies_along = false;
+};
+
+// The depth of panels for tensor cores.
+inline constexpr int kTensorDepthBytes = 64;
+
+// A block for each tile of the result, and each split of its sum. Several splits leave their parts
+// in temporary 0, as [split][batch][row][column].
+struct ProductGrid {
+  ElementType type() const { return nest[reduced].type; }
+  int64_t TileCount() const { return batch.size() * left.tile_count() * right.tile_count(); }
+  int64_t PanelCount() const { return CeilDiv(left.along.size(), left.depth); }
+  int64_t SplitCount() const { return CeilDiv(PanelCount(), panels_per_split); }
+  int64_t SumCount() const { return batch.size() * left.across.size() * right.across.size(); }
+
+  Nest nest;
+  NodeId reduced;
+  Sweep batch;
+  Panel left;
+  Panel right;
+  bool uses_tensor_cores = false;
+  int64_t panels_per_split = 1;
+  int epilogue_lanes = 1;
+};
+
+// Adds up the parts in temporary 0, and does the rest of the product's nest.
+struct EpilogueGrid {
+  ProductGrid product;
+  int64_t splits = 1;
+};
+
+// A thread for each element of updates that may meet.
+struct ScatterGrid {
+  // Either the first alone, or the other three in turn. Temporary 0 then holds the head of each
+  // target's list of updates, and temporary 1 the links.
+  enum class Stage : uint8_t { kAtomic, kClear, kLink, kApply };
+
+  Nest nest;
+  Stage stage = Stage::kAtomic;
+  bool overwrites = false;  // The last update wins, so a list needs only its head.
+};
+
+}  // namespace xjitc::gpu

@@ -1,0 +1,67 @@
+#include "ir/kernel/nest.h"
+
+namespace xjitc {
+
+AxisSet Nest::AxesOfKind(Axis::Kind kind) const {
+  AxisSet set = 0;
+  for (int axis = 0; axis < axis_count(); ++axis) {
+    if (axes[axis].kind == kind) set |= AxisBit(axis);
+  }
+  return set;
+}
+
+std::vector<int> Nest::List(AxisSet set) const {
+  std::vector<int> list;
+  for (int axis = 0; axis < axis_count(); ++axis) {
+    if (set & AxisBit(axis)) list.push_back(axis);
+  }
+  return list;
+}
+
+int64_t Nest::PointCount(AxisSet set) const {
+  int64_t count = 1;
+  for (int axis : List(set)) count *= axes[axis].extent;
+  return count;
+}
+
+AxisSet Nest::LoopAxes() const {
+  return (AxisBit(axis_count()) - 1) & ~AxesOfKind(Axis::Kind::kGiven);
+}
+
+AxisSet Nest::AxesOf(const IndexExpr& index) const {
+  AxisSet set = 0;
+  index.ForEachVariable(
+      [&](int32_t id) { set |= id >= 0 ? AxisBit(id) : (*this)[NodeOf(id)].axes; });
+  return set;
+}
+
+std::optional<int64_t> Nest::Stride(const IndexExpr& index, int axis) const {
+  bool depends_on_data = false;
+  index.ForEachVariable([&](int32_t id) {
+    if (id < 0 && ((*this)[NodeOf(id)].axes & AxisBit(axis))) depends_on_data = true;
+  });
+  return depends_on_data ? std::nullopt : index.Stride(axis);
+}
+
+std::vector<NodeId> Nest::NodesOfKind(Node::Kind kind) const {
+  std::vector<NodeId> found = order;
+  std::erase_if(found, [&](NodeId id) { return (*this)[id].kind != kind; });
+  return found;
+}
+
+std::vector<NodeId> Nest::Needed(const std::vector<NodeId>& roots) const {
+  std::vector<bool> needed(nodes.size());
+  for (NodeId root : roots) needed[root.index] = true;
+  std::vector<NodeId> list;
+  for (auto i = static_cast<int32_t>(nodes.size()) - 1; i >= 0; --i) {
+    if (!needed[i]) continue;
+    list.push_back(NodeId{i});
+    for (NodeId input : nodes[i].inputs) needed[input.index] = true;
+    nodes[i].index.ForEachVariable([&](int32_t id) {
+      if (id < 0) needed[NodeOf(id).index] = true;
+    });
+  }
+  return {list.rbegin(), list.rend()};
+}
+
+}  // namespace xjitc

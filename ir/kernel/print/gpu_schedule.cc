@@ -1,0 +1,123 @@
+#include "ir/kernel/print/schedules.h"
+
+#include "absl/strings/str_join.h"
+
+namespace xjitc {
+namespace {
+
+using namespace gpu;
+
+void PrintGrid(const Grid& grid, Outline& out);
+void PrintLaunches(const Schedule& schedule, Outline& out);
+
+// Each of these goes on with the grid's line.
+
+void Print(const SideBySide& all, Outline& out) {
+  out.More(" side by side");
+  for (const Grid& grid : all.grids) PrintGrid(grid, out);
+}
+
+void Print(const MapGrid& map, Outline& out) {
+  out.More(" sweep=%s lanes=%d vectors=%d:%d", AxesText(map.sweep.axes), map.lanes, map.first,
+           map.first + map.count);
+  PrintNestIfNew(map.nest, out);
+}
+
+void Print(const TransposeGrid& turn, Outline& out) {
+  out.More(" stores_along=i%d loads_along=i%d transposes=[%s]", turn.store_axis, turn.load_axis,
+           NodesText(turn.nest, turn.loads));
+  PrintNestIfNew(turn.nest, out);
+}
+
+void Print(const ReduceGrid& reduce, Outline& out) {
+  out.More(" outputs=%dx%d steps=%dx%d team=%d splits=%d", reduce.outputs, reduce.output_lanes,
+           reduce.steps, reduce.step_lanes, reduce.team, reduce.splits);
+  if (reduce.reads_parts) return out.More(" reads_parts");
+  out.More(" parallel=%s reduced=%s", AxesText(reduce.parallel.axes),
+           AxesText(reduce.reduced.axes));
+  PrintNestIfNew(reduce.nest, out);
+}
+
+void Print(const ProductGrid& product, Outline& out) {
+  out.More(" splits=%d sum=%s epilogue_lanes=%d", product.SplitCount(),
+           AxesText(product.left.along.axes), product.epilogue_lanes);
+  for (const Panel* panel : {&product.left, &product.right}) {
+    out.Line("panel %s %s[%d,%d] across=%s lanes=%d%s%s", NodeText(product.nest, panel->node),
+             Spelling(panel->type), panel->width, panel->depth, AxesText(panel->across.axes),
+             panel->lanes, panel->fetches_along ? " fetches_along" : "",
+             panel->lies_along ? " lies_along" : "");
+  }
+  PrintNestIfNew(product.nest, out);
+}
+
+void Print(const EpilogueGrid& epilogue, Outline& out) { out.More(" splits=%d", epilogue.splits); }
+
+void Print(const ScatterGrid& scatter, Outline& out) {
+  constexpr const char* kStages[] = {"atomic", "clear", "link", "apply"};
+  out.More(" %s%s", kStages[static_cast<int>(scatter.stage)],
+           scatter.overwrites ? " overwrites" : "");
+  PrintNestIfNew(scatter.nest, out);
+}
+
+void Print(const ChainGrid& chain, Outline& out) {
+  for (size_t array = 0; array < chain.homes.size(); ++array) {
+    if (chain.homes[array] != ChainGrid::kShared)
+      out.Line("array%d in temporary%d", array, chain.homes[array]);
+  }
+  for (const Schedule& link : chain.links) PrintLaunches(link, out);
+}
+
+void Print(const ScanGrid& scan, Outline& out) {
+  out.More(" %s team=%d segment=%d", LinesText(scan.lines), scan.team, scan.segment_length);
+  if (scan.first_temporary) out.More(" of=temporary%d", *scan.first_temporary);
+  if (scan.segment_count() > 1) out.More(" totals=temporary%d", scan.totals);
+  if (scan.only_totals) out.More(" only_totals");
+}
+
+void Print(const SortGrid& sort, Outline& out) {
+  out.More(" keys=[%s] tile=%d kept=%d", absl::StrJoin(sort.items.keys, ", "), sort.tile,
+           sort.kept);
+  if (sort.source) out.More(" from=temporary%d", sort.source->first_temporary);
+  if (sort.destination) out.More(" to=temporary%d", sort.destination->first_temporary);
+  if (sort.is_bitonic) out.More(" bitonic");
+}
+
+void Print(const ExchangeGrid& exchange, Outline& out) {
+  out.More(" exchanges=temporary%d", exchange.buffer.first_temporary);
+}
+
+void Print(const FftGrid& fft, Outline& out) {
+  out.More(" radices=[%s] lines_per_block=%d pitch=%d", absl::StrJoin(fft.radices, ", "),
+           fft.lines_per_block, fft.pitch);
+}
+
+void PrintGrid(const Grid& grid, Outline& out) {
+  out.Line("%s blocks=%d", grid.name, grid.block_count);
+  out.Indented([&] { std::visit([&](const auto& work) { Print(work, out); }, grid.work); });
+}
+
+void PrintLaunches(const Schedule& schedule, Outline& out) {
+  for (size_t i = 0; i < schedule.temporaries.size(); ++i) {
+    out.Line("temporary%d %s", i, schedule.temporaries[i].ToString());
+  }
+  for (const Grid& grid : schedule.grids) PrintGrid(grid, out);
+  if (schedule.launches.size() > schedule.grids.size()) {
+    out.Line("launches");
+    for (auto [grid, argument] : schedule.launches) {
+      out.More(" %d", grid);
+      if (schedule.grids[grid].takes_argument()) out.More("(%d)", argument);
+    }
+  }
+  if (!schedule.library_call) return;
+  out.Line("or cuBLASLt, where it is installed");
+  if (schedule.library_call->epilogue) PrintGrid(*schedule.library_call->epilogue, out);
+}
+
+}  // namespace
+
+void PrintSchedule(const gpu::Schedule& schedule, Outline& out) {
+  out.Line("on a GPU:");
+  out.Indented([&] { PrintLaunches(schedule, out); });
+}
+
+}  // namespace xjitc

@@ -1,0 +1,79 @@
+// A program: all that the compiler has decided, and all that `codegen/` receives.
+
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include "ir/kernel/kernel.h"
+#include "ir/program/buffer_plan.h"
+#include "ir/program/plan.h"
+
+namespace xjitc {
+
+// A call out of generated code, which describes its arrays in an `xjitc_call`.
+struct Call {
+  enum class Kind : uint8_t {
+    kFunction,  // The C function `name`, which the caller links.
+    kRoutine,   // The runtime's linear algebra routine `function`.
+    kCallback,  // The function that the caller has registered as `name`.
+    kQuery,     // The runtime's `function`, as are the next two.
+    kTransfer,
+    kCollective,
+  };
+
+  Kind kind = Kind::kFunction;
+  std::string name;
+  std::string function;
+  std::vector<Shape> arrays;  // The operands and then the results, as the function sees them.
+  std::string config;         // Bytes that only the function reads.
+  int64_t channel = 0;        // Of a transfer.
+  Dims groups;                // Of a collective, in the form that `runtime_stub/comm/comm.h` gives.
+};
+
+// Small steps, whole loops and branches among them, that a GPU runs in one thread block.
+struct OneLaunch {
+  std::vector<BufferId> callers_buffers;  // The module's arguments and results among them.
+  // The values that no other step sees stay in shared memory, as far as that goes.
+  std::map<BufferId, int64_t> shared_offsets;
+  int64_t shared_bytes = 0;
+  // Unless this is 0, it can pause after so many steps, for the sake of a display's watchdog.
+  int64_t steps_per_launch = 0;
+};
+
+// One module, for the place that it runs on.
+struct PlacedModule {
+  // What it was made from. Steps have their names there, and kernels their scalar computations.
+  std::unique_ptr<const Module> source;
+  Target target;
+  BufferPlan plan;
+  std::vector<Kernel> kernels;  // Each distinct one once.
+  std::vector<Call> calls;
+  std::vector<OneLaunch> launches;
+};
+
+// Each kernel, under the names of the steps that run it.
+std::string KernelsToText(const PlacedModule& module);
+
+// An entry's modules for one kind of CPU, in the order of the plan's.
+struct Version {
+  CpuTarget cpu = CpuTarget();
+  std::vector<PlacedModule> modules;
+};
+
+// What a caller can create an instance of.
+struct Entry {
+  std::string name;  // A C identifier.
+  Plan plan;
+  std::vector<Version> versions;  // The most capable first.
+};
+
+struct Program {
+  std::vector<Entry> entries;
+  std::vector<Literal> data;           // Read-only bytes, each distinct run once.
+  std::set<std::string> custom_calls;  // Those that the caller declared.
+  bool is_profiled = false;            // Whether it times each step.
+};
+
+}  // namespace xjitc

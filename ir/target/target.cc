@@ -1,0 +1,40 @@
+#include "ir/target/target.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+
+namespace xjitc {
+
+CpuTarget::CpuTarget(Architecture architecture, std::string features)
+    : features(std::move(features)) {
+  auto suits = [&](const Machine& row) {
+    std::vector<absl::string_view> needed =
+        absl::StrSplit(row.needed_features, ',', absl::SkipEmpty());
+    return row.architecture == architecture &&
+           std::ranges::all_of(needed, [&](absl::string_view name) { return Has(name); });
+  };
+  Machine::operator=(*std::ranges::find_if(Machines(), suits));
+
+  bool is_x86 = architecture == Architecture::kX86;
+  has_fma = !is_x86 || Has("fma");
+  has_masked_memory = is_x86 && Has("avx");
+  has_f16_convert = !is_x86 || Has("f16c");
+  has_bf16_dot = is_avx512() && Has("avx512bf16");
+  has_int8_dot = is_x86 || Has("dotprod");
+}
+
+bool CpuTarget::Has(absl::string_view name) const {
+  return absl::StrContains(features + ",", absl::StrCat("+", name, ","));
+}
+
+GpuTarget::GpuTarget(std::vector<int> architectures) : architectures(std::move(architectures)) {
+  auto suits = [&](const Machine& row) {
+    return row.architecture == Architecture::kNvidia && row.first_sm <= this->architectures.front();
+  };
+  Machine::operator=(*std::ranges::find_if(Machines(), suits));
+}
+
+}  // namespace xjitc

@@ -1,0 +1,23 @@
+// Sees a nest as a matrix product, whether it came from a `dot` or from a `convolution`.
+
+#pragma once
+
+#include <optional>
+
+#include "ir/kernel/contraction.h"
+#include "ir/target/target.h"
+
+namespace xjitc {
+
+// For a normalized nest with one sum of products, whose factors each have an axis of their own.
+std::optional<Contraction> MatchContraction(const Nest& nest);
+
+// Finds a gate whose condition varies with both the row and the column.
+std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction);
+
+// Whether the left side holds bytes of the other sign than the CPU's dot instruction takes.
+inline bool NeedsBias(const Contraction& contraction, const CpuTarget& target) {
+  return contraction.left_factors == (target.architecture == Architecture::kX86 ? kS8 : kU8);
+}
+
+}  // namespace xjitc

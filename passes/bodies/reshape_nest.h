@@ -1,0 +1,33 @@
+// Changes the axes of a nest without changing what it computes.
+
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/kernel/nest.h"
+
+namespace xjitc {
+
+// A nest over `axes`, each of whose points does the work of the points `copies` of the old one.
+Nest Reindex(const Nest& nest, std::vector<Axis> axes, const std::vector<Index>& copies);
+
+// Splits axes until no division can be avoided that way, and merges those that move together.
+Nest Normalize(Nest nest);
+
+// Writes the parallel `axis` out in full. What does not depend on it is still computed once.
+Nest Unroll(const Nest& nest, int axis);
+
+// Cuts the parallel axes, taken in row-major order, into `count` equal runs, if whole boxes can
+// make them. The result does one run, whose number is its axis 0, of kind kGiven.
+std::optional<Nest> Tile(const Nest& nest, int64_t count);
+
+// Nests that together do the work of `nest`, made ready for a back end: normalized, with the parts
+// of a concatenation and the borders of a padded array cut apart so that their conditions fold
+// away, and with very short axes unrolled where that shares work.
+std::vector<Nest> SplitIntoPieces(const Nest& nest);
+
+// The longest axis that `SplitIntoPieces` unrolls for the sake of work that does not depend on it.
+inline constexpr int64_t kMaxSharingAxis = 4;
+
+}  // namespace xjitc

@@ -1,0 +1,181 @@
+#include "passes/program/build_program.h"
+
+#include <algorithm>
+
+#include "ir/analysis/trip_count.h"
+#include "ir/rewrite/dead_code.h"
+#include "passes/memory/assign_buffers.h"
+#include "passes/program/make_call.h"
+#include "passes/program/sections.h"
+#include "passes/program/small_steps.h"
+#include "passes/program/summarize.h"
+#include "passes/scheduling/cpu/tasks.h"
+
+namespace xjitc {
+namespace {
+
+using Kind = Step::Kind;
+
+constexpr double kMaxInlinedCost = 2500;
+constexpr int kMaxTrivialOps = 12;
+constexpr int64_t kMaxBytesInRegisters = 64;
+constexpr double kCopiedBytesPerCycle = 8;
+
+// Fills in what each step is, apart from its kernel.
+absl::Status DescribeSteps(PlacedModule& placed) {
+  const Module& module = *placed.source;
+  const BufferPlan& plan = placed.plan;
+  absl::Status status;
+  ForEachStep(placed.plan.steps, [&](Step& step, int) {
+    step.summary = Summarize(module, plan, step);
+    if (step.kind == Kind::kCall) {
+      absl::StatusOr<Call> call = MakeCall(module, *step.computation, *step.instruction);
+      if (!call.ok()) return status.Update(call.status());
+      step.number = std::ssize(placed.calls);
+      placed.calls.push_back(*std::move(call));
+    } else if (step.kind == Kind::kLoop) {
+      std::optional<Induction> counter =
+          MatchInduction(module, *step.computation, *step.instruction);
+      if (counter && !HasEffect(module, module[step.instruction->as<WhileAttrs>().condition])) {
+        step.trip_count = counter->trip_count;
+      }
+    } else if (step.kind == Kind::kCopy) {
+      const Buffer& to = plan[step.results[0]];
+      step.may_be_one_buffer = !module.aliases.empty() && to.kind == Buffer::Kind::kResult &&
+                               plan[step.operands[0]].kind == Buffer::Kind::kArgument;
+      if (placed.target.is_gpu() || to.size_bytes < 2 * kCopyChunkBytes) return;
+      step.chunks = CpuSite{placed.target.cpu}.SpreadOut(
+          CeilDiv(to.size_bytes, kCopyChunkBytes),
+          static_cast<double>(to.size_bytes) / kCopiedBytesPerCycle);
+    }
+  });
+  return status;
+}
+
+// Copies the steps into sections and single launches, and gives each its kernel.
+class StepArranger {
+ public:
+  StepArranger(PlacedModule& placed, KernelTable& kernels, bool is_profiled)
+      : placed_(placed), kernels_(kernels), is_profiled_(is_profiled) {
+    if (placed.target.is_gpu()) small_steps_.emplace(placed.plan, kernels, placed.target.gpu);
+  }
+
+  absl::StatusOr<Block> Arrange() {
+    Block block = ArrangeBlock(placed_.plan.steps, {.may_cut = IsLong(placed_.plan.steps)});
+    RETURN_IF_ERROR(first_error_);
+    return block;
+  }
+
+ private:
+  struct Context {
+    bool may_cut = false;  // Into sections.
+    bool is_in_loop = false;
+    bool is_in_one_launch = false;
+  };
+
+  Block ArrangeBlock(Steps steps, Context context) {
+    Block block;
+    if (!context.may_cut) {
+      AddSteps(steps, context, block);
+      return block;
+    }
+    for (Steps section : CutIntoSections(steps)) {
+      if (IsLong(section)) {
+        AddSteps(section, context, block);
+      } else {
+        block.push_back({.kind = Kind::kSection});
+        block.back().blocks.push_back(ArrangeBlock(section, {.is_in_loop = context.is_in_loop}));
+      }
+    }
+    return block;
+  }
+
+  void AddSteps(Steps steps, Context context, Block& block) {
+    while (!steps.empty()) {
+      size_t count = 0;
+      if (small_steps_ && !context.is_in_one_launch) {
+        // A profile times each step by itself.
+        count = small_steps_->CountSmall(is_profiled_ ? steps.first(1) : steps);
+      }
+      bool joins = count > 1 || (count == 1 && !steps[0].blocks.empty());
+      block.push_back(joins ? InOneLaunch(steps.first(count), context)
+                            : ArrangeStep(steps[0], context));
+      steps = steps.subspan(std::max<size_t>(count, 1));
+    }
+  }
+
+  Step InOneLaunch(Steps steps, Context context) {
+    Step launch{.kind = Kind::kOneLaunch, .number = std::ssize(placed_.launches)};
+    placed_.launches.push_back(small_steps_->Join(steps, context.is_in_loop));
+    launch.blocks.push_back(ArrangeBlock(steps, {.is_in_one_launch = true}));
+    return launch;
+  }
+
+  Step ArrangeStep(const Step& original, Context context) {
+    Step step = original;
+    if (step.kind == Kind::kKernel) {
+      bool is_inline =
+          placed_.target.is_gpu() ? context.is_in_one_launch : ShouldInline(step, context);
+      absl::StatusOr<int64_t> number =
+          kernels_.Use(*step.instruction, is_inline ? Embedding::kInline : Embedding::kAlone);
+      first_error_.Update(number.status());
+      step.number = number.value_or(0);
+    }
+    context.is_in_loop |= step.kind == Kind::kLoop;
+    for (size_t i = 0; i < step.blocks.size(); ++i)
+      step.blocks[i] = ArrangeBlock(original.blocks[i], context);
+    return step;
+  }
+
+  // Outside loops it only saves a call, which is worth it for the least of kernels.
+  bool ShouldInline(const Step& step, Context context) const {
+    const Instruction& fusion = *step.instruction;
+    auto is_small = [&](BufferId id) {
+      return placed_.plan[id].size_bytes <= kMaxBytesInRegisters;
+    };
+    bool is_trivial = (*placed_.source)[fusion.as<FusionAttrs>().calls].size() <= kMaxTrivialOps &&
+                      std::ranges::all_of(step.results, is_small);
+    return (context.is_in_loop || is_trivial) &&
+           std::holds_alternative<Nest>(kernels_.BodyOf(fusion).work) &&
+           kernels_.CostOf(fusion) <= kMaxInlinedCost;
+  }
+
+  PlacedModule& placed_;
+  KernelTable& kernels_;
+  bool is_profiled_;
+  std::optional<SmallStepFinder> small_steps_;
+  absl::Status first_error_;
+};
+
+}  // namespace
+
+absl::StatusOr<PlacedModule> ProgramBuilder::Build(Module module, const Target& target) {
+  PlacedModule placed{std::make_unique<const Module>(std::move(module)), target};
+  KernelBodies bodies(*placed.source);
+  bool is_cpu = !target.is_gpu();
+  ASSIGN_OR_RETURN(placed.plan, AssignBuffers(*placed.source, bodies,
+                                              {.has_stack = is_cpu, .may_swap = is_cpu}));
+  for (Buffer& buffer : placed.plan.buffers) {
+    buffer.is_in_registers =
+        buffer.kind == Buffer::Kind::kStack && buffer.size_bytes <= kMaxBytesInRegisters;
+    if (buffer.kind == Buffer::Kind::kConstant)
+      buffer.number = AddData(buffer.origin->as<ConstantAttrs>().literal);
+  }
+  RETURN_IF_ERROR(DescribeSteps(placed));
+
+  KernelTable kernels(bodies, placed.target);
+  ASSIGN_OR_RETURN(placed.plan.steps,
+                   StepArranger(placed, kernels, program_.is_profiled).Arrange());
+  placed.kernels = std::move(kernels).Release();
+  return placed;
+}
+
+int64_t ProgramBuilder::AddData(const Literal& literal) {
+  std::span<const std::byte> bytes = literal.bytes();
+  absl::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  auto [entry, is_new] = data_numbers_.try_emplace(text, program_.data.size());
+  if (is_new) program_.data.push_back(literal);
+  return entry->second;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,11 @@
+// Describes a step for the manifest and the profile.
+
+#pragma once
+
+#include "ir/program/buffer_plan.h"
+
+namespace xjitc {
+
+StepSummary Summarize(const Module& module, const BufferPlan& plan, const Step& step);
+
+}  // namespace xjitc

@@ -1,0 +1,227 @@
+#include "passes/scheduling/cpu/contraction_schedule.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "passes/common/cost_model.h"
+
+namespace xjitc {
+namespace {
+
+// Rows that are not evenly spaced each take a register for their address.
+constexpr int kMaxScatteredRows = 8;
+constexpr int kMaxTileRows = 12;
+constexpr int64_t kMaxAliasedRows = 6;
+constexpr int64_t kMaxDepth = 512;
+// An unpacked right operand is read this many rows at a time, while the next as many are fetched.
+constexpr int64_t kStreamedDepth = 48;
+constexpr int64_t kPackedLeftDepth = 256;
+// About how many rows use one packing of the right side.
+constexpr int64_t kRowsPerPacking = 512;
+// Smaller blocks cost more, which takes this many tasks' worth of work to repay.
+constexpr double kMinTasksToFork = 2.5;
+
+double Real(int64_t value) { return static_cast<double>(value); }
+
+class ContractionScheduler {
+ public:
+  ContractionScheduler(const Nest& nest, const Contraction& contraction, int column_axis,
+                       const CpuTarget& target)
+      : nest_(nest),
+        contraction_(contraction),
+        target_(target),
+        width_(ByteWidth(nest[contraction.reduced].type)),
+        rows_(nest.PointCount(contraction.rows)),
+        depth_(nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced))) {
+    best_.column_axis = column_axis;
+    best_.lanes = target.vector_bytes / width_;
+    columns_ = nest.axes[best_.column_axis].extent;
+    groups_ = nest.PointCount(contraction.batch | contraction.columns) / columns_;
+    int last = nest.axis_count() - 1;
+    auto term_lanes = std::min<int64_t>(best_.lanes, CeilPowerOfTwo(nest.axes[last].extent));
+    AxisSet lone_row_axis = std::has_single_bit(contraction.rows) ? contraction.rows : 0;
+    best_.left_loops = ScheduleAlong(nest, nest.Needed({contraction.left}), last,
+                                     static_cast<int>(term_lanes), lone_row_axis);
+    best_.right_loops = ScheduleAlong(nest, nest.Needed({contraction.right}), column_axis,
+                                      best_.lanes, nest.AxesOfKind(Axis::Kind::kReduced));
+    // Terms that lie whole pages apart would all fall into one set of the cache.
+    bool is_far_apart =
+        best_.left_loops.tile_axis >= 0 &&
+        *nest.Stride(nest[best_.left_loops.transposed[0]].index, last) * width_ % kPageBytes == 0 &&
+        columns_ >= 8 * best_.lanes;
+    best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left] ||
+                       NeedsBias(contraction, target) || is_far_apart;
+  }
+
+  ContractionSchedule Schedule(bool may_fork, TileChoice choice) {
+    ChooseTile(choice);
+    ChoosePacking();
+    best_.cycles += EpilogueCycles();
+    if (best_.packs_left) {
+      best_.cycles += PackingCycles(contraction_.left, best_.left_loops) *
+                      Real(groups_ * rows_ * depth_) / best_.left_loops.lanes;
+    }
+    ChooseBlocks(may_fork && best_.cycles >= kMinTasksToFork * target_.launch_cycles);
+    return best_;
+  }
+
+ private:
+  int64_t PanelCount() const { return CeilDiv(columns_, best_.panel_width()); }
+  int64_t TileCount() const { return CeilDiv(rows_, best_.tile_rows); }
+
+  // Of reading or writing one vector along `axis`.
+  double AccessCycles(const IndexExpr& address, int axis) const {
+    int64_t stride = std::abs(nest_.Stride(address, axis).value_or(INT64_MAX));
+    return stride <= kMaxInterleave ? Real(stride) : 3 * best_.lanes;
+  }
+
+  double PackingCycles(NodeId side, const LoopSchedule& loops) const {
+    double cycles = 1;
+    for (NodeId id : nest_.Needed({side})) {
+      bool is_transposed = std::ranges::count(loops.transposed, id) > 0;
+      if (nest_[id].kind == Node::Kind::kLoad)
+        cycles += is_transposed ? 8 : AccessCycles(nest_[id].index, loops.vector_axis);
+    }
+    return cycles;
+  }
+
+  // Only what depends on the choice of the column axis.
+  double EpilogueCycles() const {
+    double cycles = 0;
+    for (const Store& store : nest_.stores) {
+      cycles += nest_.Stride(store.address, best_.column_axis) == 1 ? 0 : 4 * best_.lanes;
+    }
+    for (NodeId id : nest_.NodesOfKind(Node::Kind::kLoad)) {
+      if (nest_[id].axes & nest_.AxesOfKind(Axis::Kind::kReduced)) continue;
+      cycles += AccessCycles(nest_[id].index, best_.column_axis);
+    }
+    return cycles * Real(groups_ * rows_ * CeilDiv(columns_, best_.lanes));
+  }
+
+  // The tile that wastes the least on the edges, and loads the least for each product.
+  void ChooseTile(TileChoice choice) {
+    bool is_even = best_.packs_left || nest_.List(contraction_.rows).size() == 1;
+    int64_t most_rows = std::min<int64_t>(rows_, is_even ? kMaxTileRows : kMaxScatteredRows);
+    // Rows that lie whole pages apart share a set of the cache, and must leave ways for the rest.
+    const Node* left = best_.packs_left ? nullptr : PlainLoad(nest_, contraction_.left);
+    int64_t row_stride =
+        left ? nest_.Stride(left->index, nest_.List(contraction_.rows).back()).value_or(1) : 1;
+    if (row_stride * width_ % kPageBytes == 0) most_rows = std::min(most_rows, kMaxAliasedRows);
+    int spare = target_.has_fma ? 1 : 2;
+    best_.cycles = std::numeric_limits<double>::infinity();
+    for (int vectors = 1; vectors <= 8; ++vectors) {
+      for (int rows = 1; rows <= most_rows; ++rows) {
+        if ((rows + 1) * vectors + spare > target_.vector_registers) break;
+        double step =
+            std::max({rows * vectors, rows + vectors, 8}) + 0.2 * (rows + 2 * vectors) + 1;
+        double tiles = Real(CeilDiv(rows_, rows) * CeilDiv(columns_, vectors * best_.lanes));
+        double cycles = Real(groups_) * tiles * (step * Real(depth_) + 3 * rows * vectors + 20);
+        if (cycles >= best_.cycles) continue;
+        best_.cycles = cycles;
+        best_.tile_rows = rows;
+        best_.tile_vectors = vectors;
+      }
+    }
+    if (choice.rows > 0) best_.tile_rows = static_cast<int>(std::min<int64_t>(choice.rows, rows_));
+    if (choice.vectors > 0) {
+      best_.tile_vectors =
+          static_cast<int>(std::min<int64_t>(choice.vectors, CeilDiv(columns_, best_.lanes)));
+    }
+  }
+
+  // Packing does not pay for an operand that is read once or twice, or is already compact.
+  void ChoosePacking() {
+    const Node* load = PlainLoad(nest_, contraction_.right);
+    best_.packs_right = true;
+    if (load == nullptr || nest_.Stride(load->index, best_.column_axis) != 1) {
+      double vectors =
+          Real(groups_ * depth_ * CeilDiv(columns_, best_.lanes) * CeilDiv(rows_, kRowsPerPacking));
+      best_.cycles += PackingCycles(contraction_.right, best_.right_loops) * vectors;
+      return;
+    }
+    int last = nest_.axis_count() - 1;
+    int64_t row_bytes = nest_.Stride(load->index, last).value_or(1 << 20) * width_;
+    bool is_compact =
+        load == &nest_[contraction_.right] &&
+        (std::abs(row_bytes) * depth_ <= target_.l1_bytes / 2 ||
+         (row_bytes == columns_ * width_ && columns_ <= 4 * best_.lanes && TileCount() <= 64));
+    best_.packs_right = (TileCount() > 2 && !is_compact) || NeedsBias(contraction_, target_);
+    best_.streams_right =
+        !best_.packs_right && !is_compact && depth_ * columns_ * width_ > target_.l2_bytes / 2;
+  }
+
+  void ChooseBlocks(bool forks) {
+    int64_t panel_row_bytes = int64_t{best_.panel_width()} * width_;
+    // For each of: the packed block, the one being fetched, the left rows and the sums.
+    int64_t budget = target_.l2_bytes * 3 / 16;
+    int64_t most_depth = best_.streams_right
+                             ? kStreamedDepth
+                             : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, kMaxDepth);
+    // The left side is packed anew for each block of columns, so those should be wide.
+    if (best_.packs_left && PanelCount() > 1) most_depth = std::min(most_depth, kPackedLeftDepth);
+    best_.block_depth = std::min(depth_, most_depth);
+    int64_t most_panels = best_.streams_right ? target_.l1_bytes / (rows_ * panel_row_bytes)
+                                              : budget / (best_.block_depth * panel_row_bytes);
+    double least = std::numeric_limits<double>::infinity();
+    for (int64_t panels = std::clamp<int64_t>(most_panels, 1, PanelCount()); panels > 0; --panels) {
+      for (int64_t parts = 1; parts < 2 * TileCount(); parts *= 2) {
+        int64_t tiles = CeilDiv(TileCount(), parts);
+        // Sums wait in scratch memory from one block of terms to the next.
+        int64_t sums_bytes = tiles * best_.tile_rows * panels * panel_row_bytes;
+        int64_t left_bytes =
+            best_.packs_left ? tiles * best_.tile_rows * best_.block_depth * width_ : 0;
+        if (std::max(best_.block_depth < depth_ ? sums_bytes : 0, left_bytes) > budget && tiles > 1)
+          continue;
+        if (double cost = BlockingCost(panels, tiles, forks); cost < least) {
+          least = cost;
+          best_.block_panels = panels;
+          best_.block_tiles = tiles;
+        }
+      }
+    }
+  }
+
+  double BlockingCost(int64_t panels, int64_t tiles, bool forks) const {
+    double vectors = Real(best_.tile_vectors * panels);
+    double rows = Real(best_.tile_rows * tiles);
+    double fetch_left = (best_.packs_left ? 6 : 2) * rows / best_.lanes;
+    double fetch_right = (best_.packs_right ? 4 : 1) * vectors + (best_.streams_right ? 8 : 0);
+    double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
+    int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);
+    if (!forks) return block * Real(count);
+    // The time on a few numbers of threads, of which the small ones are the likelier.
+    double cost = 0;
+    for (auto [threads, weight] : {std::pair(2, 1.0), {4, 0.1}, {16, 0.01}}) {
+      cost += weight * block * Real(RoundUp(count, threads));
+    }
+    // Threads do not run at one speed, so the last block is half spent waiting.
+    return cost + 0.1 * block;
+  }
+
+  const Nest& nest_;
+  const Contraction& contraction_;
+  const CpuTarget& target_;
+  int width_;
+  int64_t rows_;
+  int64_t depth_;
+  int64_t columns_ = 0;
+  int64_t groups_ = 0;  // Independent products, counting the other column axes.
+  ContractionSchedule best_;
+};
+
+}  // namespace
+
+ContractionSchedule ScheduleContraction(const Nest& nest, const Contraction& contraction,
+                                        int column_axis, const CpuTarget& target, bool may_fork,
+                                        TileChoice choice) {
+  return ContractionScheduler(nest, contraction, column_axis, target).Schedule(may_fork, choice);
+}
+
+const Node* PlainLoad(const Nest& nest, NodeId id) {
+  const Node* node = &nest[id];
+  while (node->kind == Node::Kind::kOp && node->opcode == kConvert) node = &nest[node->inputs[0]];
+  return node->kind == Node::Kind::kLoad && node->inputs.empty() ? node : nullptr;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,268 @@
+#include "passes/scheduling/cpu/loop_schedule.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "passes/common/cost_model.h"
+
+namespace xjitc {
+namespace {
+
+// A reducer that is not known to commute keeps its order over fewer elements than this.
+constexpr int64_t kMinToReorder = 64;
+constexpr int kMinTile = 4;
+
+// The largest power of two that `count` fills.
+int LanesWithin(int64_t count) { return FloorPowerOfTwo(std::min<int64_t>(count, 1 << 20)); }
+
+class LoopCoster {
+ public:
+  LoopCoster(const Nest& nest, const CpuTarget& target, int axis)
+      : nest_(nest), target_(target), axis_(axis), reduced_(nest.AxesOfKind(Axis::Kind::kReduced)) {
+    if (axis < 0) return;
+    int widest = 1;
+    for (NodeId id : nest.order) {
+      const Node& node = nest[id];
+      // Positions and conditions on them are mostly computed in 32 bits.
+      bool is_position = node.kind == Node::Kind::kInRange || node.kind == Node::Kind::kClamp;
+      if (Varies(node.axes)) widest = std::max(widest, is_position ? 4 : ByteWidth(node.type));
+    }
+    for (const Store& store : nest.stores)
+      widest = std::max(widest, ByteWidth(nest[store.value].type));
+    int lanes = std::min(target.vector_bytes / widest, LanesWithin(2 * extent() - 1));
+    // A tile's loop goes innermost, which a parallel axis of a reduction cannot.
+    AxisSet tile_axes = reduced_ == 0      ? nest.AxesOfKind(Axis::Kind::kParallel)
+                        : Varies(reduced_) ? 0
+                                           : reduced_;
+    schedule_ = ScheduleAlong(nest, nest.order, axis, lanes, nest.scatter_combiner ? 0 : tile_axes);
+  }
+
+  LoopSchedule Estimate() {
+    double total = Trips(nest_.LoopAxes());
+    for (NodeId id : nest_.order) {
+      const Node& node = nest_[id];
+      bool is_reduce = node.kind == Node::Kind::kReduce;
+      double cost = node.kind == Node::Kind::kLoad ? LoadCost(id) : NodeCost(nest_, node);
+      double trips = Trips(is_reduce ? nest_.LoopAxes() : node.axes);
+      total += cost * trips;
+      if (trips == Trips(nest_.LoopAxes())) body_cost_ += cost;
+      if (!is_reduce) continue;
+      accumulators_ += static_cast<int>(node.inputs.size() / 2);
+      // A lone accumulator waits for itself, and one along the lanes must be folded in the end.
+      if (axis_ < 0) total += 2 * trips;
+      if (Varies(reduced_)) {
+        total += (cost + 2) * std::countr_zero(static_cast<unsigned>(schedule_.lanes)) *
+                 Trips(nest_.LoopAxes() & ~reduced_);
+      }
+    }
+    for (const Store& store : nest_.stores) {
+      total += StoreCost(store) * Trips(nest_.LoopAxes() & ~(store.inner ? 0 : reduced_));
+    }
+    schedule_.cycles = Cycles(target_, total);
+    return schedule_;
+  }
+
+  // Several registers at once hide the latency of a sum, and the overhead of a short body.
+  void Widen(LoopSchedule& schedule, int most_lanes) const {
+    if (axis_ < 0) return;
+    int factor =
+        body_cost_ <= 6 || (body_cost_ >= 24 && body_cost_ <= 300 && Trips(nest_.LoopAxes()) >= 8)
+            ? 2
+            : 1;
+    if (accumulators_ > 0) {
+      factor = body_cost_ <= 4 && !Varies(reduced_) ? 8
+               : body_cost_ <= 16                   ? 4
+               : body_cost_ <= 64                   ? 2
+                                                    : 1;
+      factor = std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
+    }
+    if (gathers_ || schedule.tile_axis >= 0) factor = 1;
+    int lanes = most_lanes > 0 ? most_lanes : schedule.lanes * LanesWithin(factor);
+    // Along the lanes of a sum, every register that is opened must also be folded.
+    int64_t fillable =
+        Varies(reduced_) ? std::max<int64_t>(schedule.lanes, extent() / 2) : 2 * extent() - 1;
+    if (most_lanes > 0) fillable = 2 * extent() - 1;
+    schedule.lanes = std::min(lanes, LanesWithin(fillable));
+    schedule.masks_always = target_.is_avx512() && body_cost_ > 24 && schedule.tile_axis < 0 &&
+                            extent() > schedule.lanes && extent() % schedule.lanes != 0;
+  }
+
+ private:
+  int64_t extent() const { return nest_.axes[axis_].extent; }
+  bool Varies(AxisSet axes) const { return axis_ >= 0 && (axes & AxisBit(axis_)); }
+  double ActiveLanes() const {
+    return static_cast<double>(std::min<int64_t>(schedule_.lanes, extent()));
+  }
+
+  // How often something that depends on `axes` runs, once it is hoisted out of the inner loops.
+  double Trips(AxisSet axes) const {
+    double trips = 1;
+    for (int axis : nest_.List(nest_.LoopAxes())) {
+      if (axes >> axis == 0) break;
+      trips *= static_cast<double>(
+          CeilDiv(nest_.axes[axis].extent, axis == axis_ ? schedule_.lanes : 1));
+    }
+    return trips;
+  }
+
+  double LoadCost(NodeId id) {
+    const Node& load = nest_[id];
+    if (!Varies(nest_.AxesOf(load.index))) return 1;
+    std::optional<int64_t> stride = nest_.Stride(load.index, axis_);
+    if (stride == 1) return 1;
+    if (stride == -1) return 2;
+    if (stride > 0 && stride <= kMaxInterleave && load.inputs.empty())
+      return static_cast<double>(*stride);
+    if (std::ranges::count(schedule_.transposed, id) > 0) return 7;
+    if (stride && IsTransposedStride(*stride) && load.inputs.empty()) return 5;
+    gathers_ = true;
+    return 3 * ActiveLanes();
+  }
+
+  double StoreCost(const Store& store) const {
+    if (!Varies(nest_.AxesOf(store.address))) return 1.5;
+    std::optional<int64_t> stride = nest_.Stride(store.address, axis_);
+    if (stride == 1) return 1.5;
+    bool interleaves =
+        stride > 1 && stride <= std::ranges::count(nest_.stores, store.result, &Store::result);
+    return interleaves ? static_cast<double>(*stride) : 4 * ActiveLanes();
+  }
+
+  const Nest& nest_;
+  const CpuTarget& target_;
+  int axis_;
+  AxisSet reduced_;
+  LoopSchedule schedule_;
+  double body_cost_ = 0;
+  int accumulators_ = 0;
+  bool gathers_ = false;
+};
+
+bool CanGoAlongLanes(const Nest& nest, int axis) {
+  if (nest.axes[axis].kind == Axis::Kind::kUpdates) return false;
+  if (nest.axes[axis].kind != Axis::Kind::kReduced) return true;
+  return nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced)) >= kMinToReorder ||
+         std::ranges::none_of(nest.order, [&](NodeId id) { return nest[id].combiner; });
+}
+
+double BytesMoved(const Nest& nest) {
+  Dims bytes(nest.operand_sizes.size());
+  double total = 0;
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+    int64_t count = nest.PointCount(nest[id].axes & nest.LoopAxes());
+    bytes[nest[id].number] = std::max(bytes[nest[id].number], count * ByteWidth(nest[id].type));
+  }
+  for (int64_t size : bytes) total += static_cast<double>(size);
+  for (const Store& store : nest.stores) {
+    int64_t count = nest.PointCount(nest.AxesOf(store.address) & nest.LoopAxes());
+    total += static_cast<double>(count * ByteWidth(nest[store.value].type));
+  }
+  return total;
+}
+
+// Arrays that are too large for the cache are asked for ahead of time. The CPU would otherwise
+// start afresh on every page, and wait for each row of a sweep.
+void PlanPrefetches(const Nest& nest, const CpuTarget& target, LoopSchedule& schedule) {
+  int axis = schedule.vector_axis;
+  if (axis < 0 || schedule.tile_axis >= 0 || nest.scatter_combiner) return;
+  AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
+  bool down_columns = reduced != 0 && !(reduced & AxisBit(axis));
+  std::map<std::pair<bool, int64_t>, IndexExpr> ahead;  // One for each array.
+  auto consider = [&](bool of_result, int64_t array, const IndexExpr& address, ElementType type) {
+    AxisSet axes = nest.AxesOf(address);
+    int64_t size_bytes = nest.PointCount(axes) * ByteWidth(type);
+    bool is_regular = std::ranges::all_of(
+        nest.List(axes), [&](int a) { return nest.Stride(address, a).has_value(); });
+    if (!is_regular || nest.Stride(address, axis) != 1 || size_bytes <= target.l2_bytes / 2) return;
+    int64_t distance = kPageBytes / ByteWidth(type);
+    if (down_columns && (axes & reduced)) {
+      if (nest.axes[axis].extent <= schedule.lanes || nest.PointCount(reduced) < 8 * kSweptRows)
+        return;
+      schedule.sweeps = true;
+      distance = kSweptRows * *nest.Stride(address, nest.axis_count() - 1);
+    }
+    if (size_bytes > 2 * target.l2_bytes) ahead[{of_result, array}] = address + distance;
+  };
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+    consider(false, nest[id].number, nest[id].index, nest[id].type);
+  }
+  for (const Store& store : nest.stores) {
+    if (store.inner || reduced == 0)
+      consider(true, store.result, store.address, nest[store.value].type);
+  }
+  for (auto& [array, address] : ahead) {
+    schedule.prefetches.push_back({array.first, array.second, std::move(address)});
+  }
+}
+
+void PlanLookups(const Nest& nest, const CpuTarget& target, LoopSchedule& schedule) {
+  auto consider = [&](bool of_result, int64_t array, const IndexExpr& address, ElementType type) {
+    AxisSet picks = 0;
+    address.ForEachVariable([&](int32_t id) { picks |= id < 0 ? nest[NodeOf(id)].axes : 0; });
+    int axis = std::bit_width(picks & nest.LoopAxes()) - 1;
+    if (axis < 0 || schedule.vector_axis <= axis || schedule.tile_axis >= 0 ||
+        (schedule.lookup_axis >= 0 && axis != schedule.lookup_axis) ||
+        nest.Stride(address, schedule.vector_axis) != 1 ||
+        address.Range().max * ByteWidth(type) <= target.l2_bytes) {
+      return;
+    }
+    schedule.lookup_axis = axis;
+    schedule.lookups.push_back({of_result, array, address});
+  };
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+    consider(false, nest[id].number, nest[id].index, nest[id].type);
+  }
+  for (const Store& store : nest.stores)
+    consider(true, store.result, store.address, nest[store.value].type);
+}
+
+}  // namespace
+
+LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes) {
+  // An axis that can hold the lanes asked for comes first, so that stored choices outlive
+  // estimates.
+  auto rank = [&](int axis) {
+    bool is_too_short = lanes > (axis < 0 ? 1 : LanesWithin(2 * nest.axes[axis].extent - 1));
+    return std::pair(is_too_short, LoopCoster(nest, target, axis).Estimate().cycles);
+  };
+  int best_axis = -1;
+  std::pair best_rank = rank(-1);
+  for (int axis : nest.List(lanes == 1 ? 0 : nest.LoopAxes())) {
+    if (!CanGoAlongLanes(nest, axis)) continue;
+    if (std::pair own = rank(axis); own <= best_rank) {
+      best_axis = axis;
+      best_rank = own;
+    }
+  }
+  LoopCoster coster(nest, target, best_axis);
+  LoopSchedule schedule = coster.Estimate();
+  coster.Widen(schedule, lanes);
+  PlanPrefetches(nest, target, schedule);
+  PlanLookups(nest, target, schedule);
+  schedule.cycles = std::max(schedule.cycles, Cycles(target, 0, BytesMoved(nest)));
+  return schedule;
+}
+
+LoopSchedule ScheduleAlong(const Nest& nest, const std::vector<NodeId>& nodes, int vector_axis,
+                           int lanes, AxisSet tile_axes) {
+  LoopSchedule schedule{vector_axis, lanes};
+  if (lanes < kMinTile) return schedule;
+  for (int axis : nest.List(tile_axes & ~AxisBit(vector_axis))) {
+    std::vector<NodeId> loads = nodes;
+    std::erase_if(loads, [&](NodeId id) {
+      const Node& node = nest[id];
+      return node.kind != Node::Kind::kLoad || !node.inputs.empty() ||
+             nest.Stride(node.index, axis) != 1 ||
+             nest.Stride(node.index, vector_axis).value_or(0) <= kMaxInterleave;
+    });
+    if (nest.axes[axis].extent < kMinTile || loads.size() <= schedule.transposed.size()) continue;
+    schedule.transposed = std::move(loads);
+    schedule.tile_axis = axis;
+    schedule.unrolls_tile = nodes.size() <= 2;
+    schedule.tile = std::min({lanes, 16, LanesWithin(nest.axes[axis].extent)});
+  }
+  return schedule;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,111 @@
+#include "passes/scheduling/cpu/schedule_chain.h"
+
+#include <algorithm>
+
+#include "passes/bodies/reshape_nest.h"
+#include "passes/bodies/safe_overwrites.h"
+#include "passes/bodies/tiling.h"
+#include "passes/common/cost_model.h"
+#include "passes/scheduling/cpu/schedule_nest.h"
+
+namespace xjitc {
+namespace {
+
+using Kind = ChainBody::Array::Kind;
+
+// While the slowest link computes, memory can deliver the next tile of each of the chain's operands
+// and results that is as large as an array that this link runs along. Gives those arrays.
+Dims PrefetchNextTile(const ChainBody& chain, const ChainBody::Link& link, int64_t tiles,
+                      const CpuTarget& target, NestPlan& plan) {
+  const Nest& nest = plan.pieces[0];
+  LoopSchedule& loops = plan.loops[0];
+  int64_t points = nest.PointCount(nest.LoopAxes());
+  auto is_dense = [&](NodeId id) {
+    return nest[id].kind == Node::Kind::kLoad && nest.Stride(nest[id].index, 0) == points &&
+           loops.vector_axis >= 0 && nest.Stride(nest[id].index, loops.vector_axis) == 1;
+  };
+  auto load = std::ranges::find_if(nest.order, is_dense);
+  if (load == nest.order.end() || loops.tile_axis >= 0) return {};
+  Dims arrays = Sequence(0, std::ssize(chain.arrays));
+  std::erase_if(arrays, [&](int64_t i) {
+    const ChainBody::Array& array = chain.arrays[i];
+    return array.kind == Kind::kInner || array.shape.element_count() != points * tiles ||
+           array.shape.size_bytes() <= 2 * target.l2_bytes;
+  });
+  std::ranges::sort(arrays, {}, [&](int64_t i) {
+    return std::pair(chain.arrays[i].kind, chain.arrays[i].number);
+  });
+  for (int64_t i = 0; i < std::ssize(arrays); ++i) {
+    loops.prefetches.push_back({false, std::ssize(link.operands) + i, nest[*load].index + points});
+  }
+  return arrays;
+}
+
+// Whether the link's `result` can be written over `array` while it reads that.
+bool CanOverwrite(const ChainBody::Link& link, int64_t result, int64_t array) {
+  std::set<Overwrite> safe = SafeOverwrites(link.nest);
+  for (int64_t i = 0; i < std::ssize(link.operands); ++i) {
+    if (link.operands[i] == array && !safe.contains({result, i})) return false;
+  }
+  return true;
+}
+
+void AssignSlots(const ChainBody& chain, ChainSchedule& schedule) {
+  Dims last_readers(chain.arrays.size());
+  for (int64_t i = 0; i < std::ssize(chain.links); ++i) {
+    for (int64_t array : chain.links[i].operands) last_readers[array] = i;
+  }
+  schedule.slots.assign(chain.arrays.size(), -1);
+  Dims tenants;  // By slot.
+  for (int64_t i = 0; i < std::ssize(chain.links); ++i) {
+    const ChainBody::Link& link = chain.links[i];
+    for (int64_t result = 0; result < std::ssize(link.results); ++result) {
+      int64_t array = link.results[result];
+      if (chain.arrays[array].kind != Kind::kInner) continue;
+      int64_t size_bytes = chain.arrays[array].shape.size_bytes() / schedule.tiles.items;
+      auto suits = [&](int64_t slot) {
+        int64_t last_reader = last_readers[tenants[slot]];
+        return schedule.slot_bytes[slot] == size_bytes &&
+               (last_reader < i || (last_reader == i && CanOverwrite(link, result, tenants[slot])));
+      };
+      int64_t slot = 0;
+      while (slot < std::ssize(tenants) && !suits(slot)) ++slot;
+      if (slot == std::ssize(tenants)) {
+        tenants.emplace_back();
+        schedule.slot_bytes.push_back(size_bytes);
+      }
+      tenants[slot] = array;
+      schedule.slots[array] = slot;
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, int64_t tiles,
+                                            const CpuSite& site) {
+  CpuSite inside{site.target, /*may_fork=*/false};
+  std::vector<NestPlan> plans;
+  double cycles = 0;
+  for (const ChainBody::Link& link : chain.links) {
+    ASSIGN_OR_RETURN(plans.emplace_back(),
+                     PlanAsChosen(*Tile(ChainedNest(link.nest), tiles), *link.fusion, inside));
+    cycles += plans.back().cycles * static_cast<double>(tiles);
+  }
+  auto cost = [](const NestPlan& plan) { return TotalCost(plan.pieces[0]); };
+  size_t slowest = std::ranges::max_element(plans, {}, cost) - plans.begin();
+
+  ChainSchedule schedule{.tiles = site.SpreadOut(tiles, cycles)};
+  for (size_t i = 0; i < plans.size(); ++i) {
+    for (LoopSchedule& loops : plans[i].loops) loops.prefetches.clear();
+    Dims prefetched;
+    if (i == slowest && !plans[i].contraction) {
+      prefetched = PrefetchNextTile(chain, chain.links[i], tiles, site.target, plans[i]);
+    }
+    schedule.links.push_back({CompletePlan(std::move(plans[i]), inside), std::move(prefetched)});
+  }
+  AssignSlots(chain, schedule);
+  return schedule;
+}
+
+}  // namespace xjitc

@@ -1,0 +1,125 @@
+#include "passes/scheduling/cpu/schedule_nest.h"
+
+#include <bit>
+
+#include "ir/support/overloaded.h"
+#include "passes/scheduling/cpu/share_loops.h"
+
+namespace xjitc {
+namespace {
+
+// An epilogue of fewer nodes takes a whole panel at once.
+constexpr size_t kMaxLightEpilogue = 40;
+constexpr int64_t kCyclesToTransformFilter = 150;  // For one vector of features.
+
+NodeId IdOf(const Nest& nest, const Node* node) {
+  return {static_cast<int32_t>(node - nest.nodes.data())};
+}
+
+// Packing would wait for memory, if the right side is too large to have stayed in the cache.
+void PlanPrefetches(TiledProduct& product, const CpuTarget& target) {
+  const Nest& nest = product.nest;
+  NodeId right = product.contraction.right;
+  if (product.tiling.streams_right) {
+    product.streamed_load = IdOf(nest, PlainLoad(nest, right));
+    return;
+  }
+  for (NodeId part :
+       nest[right].kind == Node::Kind::kPack ? nest[right].inputs : std::vector{right}) {
+    const Node* load = PlainLoad(nest, part);
+    if (load != nullptr && nest.Stride(load->index, product.tiling.column_axis) == 1 &&
+        nest.operand_sizes[load->number] * ByteWidth(load->type) > target.l2_bytes / 2) {
+      product.prefetched_loads.push_back(IdOf(nest, load));
+    }
+  }
+}
+
+TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
+  TiledProduct product{std::move(plan.pieces[0]), *plan.contraction, std::move(plan.tiling)};
+  const Nest& nest = product.nest;
+  const Contraction& contraction = product.contraction;
+  ContractionSchedule& tiling = product.tiling;
+
+  // Blocks of terms begin on a step of the loop that packs the left side.
+  AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
+  LoopSchedule steps;
+  if (tiling.packs_left) steps = {nest.List(reduced).back(), tiling.left_loops.lanes};
+  product.terms =
+      CutIntoCells(nest, reduced, steps, CeilDiv(nest.PointCount(reduced), tiling.block_depth));
+
+  int width = tiling.panel_width();
+  bool is_one_vector = std::has_single_bit<unsigned>(width);
+  if (is_one_vector && tiling.right_loops.tile_axis < 0) tiling.right_loops.lanes = width;
+  bool is_light = is_one_vector && nest.order.size() < kMaxLightEpilogue;
+  product.epilogue_loops = {tiling.column_axis, is_light ? width : tiling.lanes};
+  product.gate = FindGate(nest, contraction);
+  product.is_biased = NeedsBias(contraction, site.target);
+  PlanPrefetches(product, site.target);
+
+  int64_t rows = nest.PointCount(contraction.rows);
+  int64_t columns = nest.axes[tiling.column_axis].extent;
+  int64_t groups = nest.PointCount(contraction.batch | contraction.columns) / columns;
+  product.blocks = site.SpreadOut(groups * CeilDiv(rows, tiling.tile_rows * tiling.block_tiles) *
+                                      CeilDiv(columns, width * tiling.block_panels),
+                                  tiling.cycles);
+  product.neighbours_share_rows = rows > columns;  // They should share the larger operand.
+  return product;
+}
+
+WinogradProduct CompleteWinograd(NestPlan plan, const CpuSite& site) {
+  const WinogradSchedule& tiling = *plan.winograd;
+  int64_t panels =
+      plan.pieces[0].axes[tiling.feature_axis].extent / (tiling.tile_vectors * tiling.lanes);
+  return {std::move(plan.pieces[0]), *plan.contraction, tiling,
+          site.SpreadEach(panels * tiling.input_features,
+                          static_cast<double>(tiling.tile_vectors * kCyclesToTransformFilter)),
+          site.SpreadOut(CeilDiv(tiling.patch_count, tiling.block_tiles * tiling.tile_rows),
+                         tiling.cycles)};
+}
+
+}  // namespace
+
+absl::StatusOr<NestPlan> PlanAsChosen(const Nest& nest, const Instruction& fusion,
+                                      const CpuSite& site) {
+  ASSIGN_OR_RETURN(KernelChoices asked, ReadChoices(fusion));
+  NestPlan plan = PlanNest(nest, site.target, site.may_fork, asked);
+  KernelChoices made = plan.Choices();
+  auto differ = [](auto wish, auto outcome) { return wish != decltype(wish)() && wish != outcome; };
+  if (differ(asked.lanes, made.lanes) || differ(asked.tile_rows, made.tile_rows) ||
+      differ(asked.tile_vectors, made.tile_vectors) || differ(asked.winograd, made.winograd) ||
+      asked.tiles > 0) {
+    return ErrorAt(fusion, "cannot be compiled with the choices %s", asked.ToString())
+        .Hint("the nearest that its loops allow is %s", made.ToString());
+  }
+  // A fixed tile can change which side goes along the lanes. The plan must be the one that its own
+  // choices give, when they are written down and read back.
+  if (made.tile_rows > 0 && made != asked) return PlanNest(nest, site.target, site.may_fork, made);
+  return plan;
+}
+
+NestSchedule CompletePlan(NestPlan plan, const CpuSite& site) {
+  if (plan.winograd) return CompleteWinograd(std::move(plan), site);
+  if (plan.contraction) return CompleteProduct(std::move(plan), site);
+  std::vector<Loops> pieces;
+  for (size_t i = 0; i < plan.pieces.size(); ++i) {
+    pieces.push_back(ShareLoops(std::move(plan.pieces[i]), std::move(plan.loops[i]), site));
+  }
+  return pieces;
+}
+
+KernelChoices ChoicesOf(const NestSchedule& schedule) {
+  return Switch(
+      schedule,
+      [](const std::vector<Loops>& pieces) {
+        KernelChoices choices;
+        for (const Loops& loops : pieces) choices.lanes.push_back(loops.order.lanes);
+        return choices;
+      },
+      [](const TiledProduct& product) {
+        return KernelChoices{.tile_rows = product.tiling.tile_rows,
+                             .tile_vectors = product.tiling.tile_vectors};
+      },
+      [](const WinogradProduct&) { return KernelChoices{.winograd = true}; });
+}
+
+}  // namespace xjitc

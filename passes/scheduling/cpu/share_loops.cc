@@ -1,0 +1,101 @@
+#include "passes/scheduling/cpu/share_loops.h"
+
+#include <algorithm>
+
+namespace xjitc {
+namespace {
+
+// No running float sum takes more terms than this.
+constexpr int64_t kMaxRunningSum = 256;
+// A kernel in a loop is written out in full up to this many nodes.
+constexpr int64_t kMaxUnrolledNodes = 600;
+// Every task of a scatter reads every index, so it needs this many bytes of each row to be worth
+// having.
+constexpr int64_t kRowBytesPerTask = 64;
+constexpr int64_t kMaxScatterTasks = 16;
+
+int64_t Trips(const Loops& loops, AxisSet axes) {
+  int64_t trips = 1;
+  for (int axis : loops.nest.List(axes)) {
+    int lanes = axis == loops.order.vector_axis ? loops.order.lanes : 1;
+    trips *= CeilDiv(loops.nest.axes[axis].extent, lanes);
+  }
+  return trips;
+}
+
+// Nothing, unless it is a scatter of whole rows that is large enough to be split.
+std::optional<Loops::ByRows> ShareRows(const Nest& nest, int64_t budget) {
+  AxisSet updates = nest.AxesOfKind(Axis::Kind::kUpdates);
+  AxisSet row_axes = nest.LoopAxes() & ~updates;
+  // The axes of the updates come first, and the rest stay within one row.
+  if (!nest.scatter_combiner || updates == 0 || (updates & (updates + 1)) != 0) return std::nullopt;
+  const Store& store = nest.stores[0];
+  auto pick = std::ranges::find_if(store.address.terms(), [](const IndexExpr::Term& term) {
+    return term.atom->is_variable() && term.atom->variable < 0;
+  });
+  if (pick == store.address.terms().end()) return std::nullopt;
+  int64_t rows = pick->atom->range.max + 1;
+  IndexExpr row = IndexExpr::Variable(pick->atom->variable, rows);
+  if (!(store.address - row * pick->coefficient).Range().Within(0, pick->coefficient - 1) ||
+      (nest.AxesOf(row) & row_axes)) {
+    return std::nullopt;
+  }
+  int64_t row_bytes = nest.PointCount(row_axes) * ByteWidth(nest[store.value].type);
+  int64_t tasks = std::min({budget, row_bytes / kRowBytesPerTask, rows, kMaxScatterTasks}) / 2 * 2;
+  if (tasks == 0) return std::nullopt;
+  return Loops::ByRows{row, CeilDiv(rows, tasks), tasks};
+}
+
+// How many blocks the terms of each result must be cut into.
+int64_t BlockCount(const Loops& loops) {
+  const Nest& nest = loops.nest;
+  int64_t trips = Trips(loops, nest.AxesOfKind(Axis::Kind::kReduced));
+  if (loops.order.sweeps) return trips / kSweptRows;
+  bool sums_floats = std::ranges::any_of(nest.NodesOfKind(Node::Kind::kReduce), [&](NodeId id) {
+    return nest[id].opcode != kMaximum && nest[id].opcode != kMinimum &&
+           IsFloat(nest[nest[id].inputs[0]].type);
+  });
+  return sums_floats ? CeilDiv(trips, kMaxRunningSum) : 1;
+}
+
+void ShareTerms(Loops& loops, int64_t budget, const CpuSite& site) {
+  const Nest& nest = loops.nest;
+  const LoopSchedule& order = loops.order;
+  AxisSet parallel = nest.AxesOfKind(Axis::Kind::kParallel);
+  int64_t blocks = BlockCount(loops);
+  int64_t missing = budget / loops.cells.count();
+  if (blocks == 1 && missing < 2) return;
+  if (order.sweeps) {  // Rows are cut before columns.
+    AxisSet leading = parallel & (AxisBit(order.vector_axis) - 1);
+    missing = std::min(CeilDiv(budget, nest.PointCount(leading)), CeilDiv(blocks, 8));
+    missing = missing > 1 ? missing / 2 * 2 : 1;
+    loops.cells = CutIntoCells(nest, parallel, order, budget / missing / 2);
+  }
+  // Blocks are summed in turn as well, so there must not be too many for each part.
+  int64_t parts = std::max({missing, CeilDiv(blocks, kMaxRunningSum), int64_t{1}});
+  Cells terms =
+      CutIntoCells(nest, nest.AxesOfKind(Axis::Kind::kReduced), order, std::max(blocks, parts));
+  if (terms.count() == 1) return;
+  parts = std::min(parts, terms.count());
+  double cycles = 4.0 * static_cast<double>(parts * Trips(loops, parallel));
+  loops.parts = {parts, terms, CutIntoCells(nest, parallel, order, site.TaskBudget(cycles))};
+}
+
+}  // namespace
+
+Loops ShareLoops(Nest piece, LoopSchedule order, const CpuSite& site) {
+  Loops loops{std::move(piece), std::move(order)};
+  const Nest& nest = loops.nest;
+  if (nest.stores.empty()) return loops;
+  int64_t budget = site.TaskBudget(loops.order.cycles);
+  loops.rows = ShareRows(nest, budget);
+  if (loops.rows) return loops;
+  loops.cells = CutIntoCells(nest, nest.AxesOfKind(Axis::Kind::kParallel), loops.order, budget);
+  if (!nest.NodesOfKind(Node::Kind::kReduce).empty()) ShareTerms(loops, budget, site);
+  int64_t most_trips = kMaxUnrolledNodes / std::max<int64_t>(std::ssize(nest.order), 1);
+  loops.in_registers =
+      site.is_inlined && !loops.parts && Trips(loops, nest.LoopAxes()) <= most_trips;
+  return loops;
+}
+
+}  // namespace xjitc

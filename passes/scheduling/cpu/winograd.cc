@@ -1,0 +1,83 @@
+#include "passes/scheduling/cpu/winograd.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace xjitc {
+namespace {
+
+// With fewer, the transforms cost more than the products that they save.
+constexpr int64_t kMinFeatures = 32;
+constexpr int64_t kMinPatches = 32;
+constexpr int64_t kMaxFilterBytes = 4 << 20;
+
+bool IsLoad(const Node& node) {
+  return node.kind == Node::Kind::kLoad && node.inputs.empty() && node.type == kF32;
+}
+
+bool AllowsIt(const Node& reduce) {
+  return reduce.instruction != nullptr &&
+         std::ranges::all_of(reduce.instruction->as<ConvolutionAttrs>().operand_precision,
+                             [](Precision precision) { return precision == Precision::kDefault; });
+}
+
+}  // namespace
+
+std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contraction& contraction,
+                                                 const CpuTarget& target) {
+  const Node& input = nest[contraction.left];
+  const Node& filter = nest[contraction.right];
+  int last = nest.axis_count() - 1;
+  if (last < 4 || nest.axes[0].kind == Axis::Kind::kGiven || !IsLoad(input) || !IsLoad(filter) ||
+      !AllowsIt(nest[nest[contraction.reduced].inputs[0]])) {
+    return std::nullopt;
+  }
+  WinogradSchedule found{.outputs = target.fast_convolutions ? 4 : 2,
+                         .image_axes = AxisBit(last - 4) - 1,
+                         .height_axis = last - 4,
+                         .width_axis = last - 3,
+                         .feature_axis = last - 2};
+  found.input_features = nest.Stride(input.index, found.width_axis).value_or(0);
+  found.lanes = target.vector_bytes / ByteWidth(kF32);
+  int64_t features = nest.axes[found.feature_axis].extent;
+  // One row of the window is three pixels side by side.
+  bool has_form =
+      contraction.batch == 0 && contraction.columns == AxisBit(found.feature_axis) &&
+      contraction.rows == AxisBit(found.feature_axis) - 1 && nest.axes[last - 1].extent == 3 &&
+      nest.axes[last].extent == 3 * found.input_features && nest.Stride(input.index, last) == 1 &&
+      nest.Stride(input.index, last - 1).has_value() &&
+      nest.Stride(input.index, last - 1) == nest.Stride(input.index, found.height_axis) &&
+      nest.Stride(filter.index, found.feature_axis) == 1;
+  auto patches_along = [&](int axis) { return CeilDiv(nest.axes[axis].extent, found.outputs); };
+  found.patch_count = nest.PointCount(found.image_axes) * patches_along(found.height_axis) *
+                      patches_along(found.width_axis);
+  if (!has_form || std::min(features, found.input_features) < kMinFeatures ||
+      features % (2 * found.lanes) != 0 || found.input_features % found.lanes != 0 ||
+      found.patch_count < kMinPatches ||
+      found.points() * features * found.input_features * ByteWidth(kF32) > kMaxFilterBytes) {
+    return std::nullopt;
+  }
+  bool is_wide = target.vector_registers >= 32 && features % (4 * found.lanes) == 0;
+  found.tile_vectors = is_wide ? 4 : 2;
+  // A block's transformed input and products share the cache with the filter that passes by.
+  int64_t patch_bytes = found.points() *
+                        (found.input_features + int64_t{found.tile_vectors} * found.lanes) *
+                        ByteWidth(kF32);
+  int64_t most_patches = std::max<int64_t>(target.l2_bytes * 3 / 4 / patch_bytes, 12);
+  int64_t least_work = INT64_MAX;
+  for (int rows : {6, 5}) {
+    for (int64_t tiles = most_patches / rows; tiles > 0; --tiles) {
+      int64_t work = RoundUp(CeilDiv(found.patch_count, rows * tiles), 2) * (rows * tiles + 2);
+      if (work >= least_work) continue;
+      least_work = work;
+      found.tile_rows = rows;
+      found.block_tiles = tiles;
+    }
+  }
+  int64_t per_patch =
+      found.points() * (found.input_features * features + 11 * (found.input_features + features));
+  found.cycles = static_cast<double>(least_work) * static_cast<double>(per_patch) / found.lanes;
+  return found;
+}
+
+}  // namespace xjitc

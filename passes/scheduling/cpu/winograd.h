@@ -1,0 +1,18 @@
+// Recognizes the convolutions that Winograd's minimal filtering suits: see
+// `codegen/cpu/winograd.h`.
+
+#pragma once
+
+#include <optional>
+
+#include "ir/kernel/cpu/products.h"
+#include "ir/target/target.h"
+#include "passes/bodies/match_contraction.h"
+
+namespace xjitc {
+
+// Gives nothing for a convolution that asks for more than the default precision.
+std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contraction& contraction,
+                                                 const CpuTarget& target);
+
+}  // namespace xjitc

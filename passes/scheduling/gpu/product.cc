@@ -1,0 +1,112 @@
+#include "passes/scheduling/gpu/product.h"
+
+#include <algorithm>
+
+#include "passes/scheduling/gpu/accesses.h"
+#include "passes/scheduling/gpu/library_call.h"
+
+namespace xjitc::gpu {
+namespace {
+
+constexpr int64_t kMaxSerialSteps = 16384;  // Bounds the error of a sum.
+constexpr int64_t kMinStepsPerSplit = 256;
+constexpr int64_t kThreadsPerWantedBlock = 1024;
+
+std::optional<int> LoadAxis(const Nest& nest, NodeId factor) {
+  return ContiguousAxisOfLoads(nest, {factor});
+}
+
+// Both panels must number the steps of the sum alike.
+Sweep SweepOfSum(const Nest& nest, const Contraction& match) {
+  AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
+  std::optional<int> axis = LoadAxis(nest, match.left);
+  if (!axis || !(reduced & AxisBit(*axis))) axis = LoadAxis(nest, match.right);
+  return {nest, reduced, axis};
+}
+
+// The largest tile that wastes little, and leaves enough blocks.
+void ChooseWidths(ProductGrid& product, int64_t wanted_blocks) {
+  int narrowest = product.uses_tensor_cores ? 32 : 16;
+  for (Panel* panel : {&product.left, &product.right}) {
+    int64_t size = panel->across.size();
+    panel->width = ByteWidth(product.type()) == 8 ? 64 : 128;
+    while (panel->width > narrowest &&
+           3 * RoundUp(size, panel->width) > 4 * RoundUp(size, panel->width / 2)) {
+      panel->width /= 2;
+    }
+  }
+  // Below 64, a tile reads so much for its arithmetic that splitting the sum is the better way.
+  int64_t most_splits = std::max<int64_t>(product.left.along.size() / kMinStepsPerSplit, 1);
+  while (product.TileCount() < wanted_blocks) {
+    Panel& wider = product.left.width >= product.right.width ? product.left : product.right;
+    if (wider.width <= 32 ||
+        (wider.width == 64 && product.TileCount() * most_splits >= wanted_blocks)) {
+      break;
+    }
+    wider.width /= 2;
+  }
+}
+
+// For loads that are contiguous in `axis`.
+void FollowLoads(Panel& panel, std::optional<int> axis) {
+  panel.fetches_along = !panel.across.ends_with(axis);
+  int limit =
+      std::min(kVectorBytes / ByteWidth(panel.type), panel.width * panel.depth / kBlockThreads);
+  const Sweep& fastest = panel.fetches_along ? panel.along : panel.across;
+  panel.lanes = fastest.ends_with(axis) ? fastest.FitLanes(limit) : 1;
+}
+
+ProductGrid TileProduct(const Nest& nest, const Contraction& match, const Site& site) {
+  Sweep sum = SweepOfSum(nest, match);
+  ProductGrid product{
+      .nest = nest,
+      .reduced = match.reduced,
+      .batch = {nest, match.batch},
+      .left = {match.left, {nest, match.rows, LoadAxis(nest, match.left)}, sum},
+      .right = {
+          match.right, {nest, match.columns, ContiguousAxis(nest, nest.stores[0].address)}, sum}};
+  std::optional<ElementType> narrow = NarrowTypeOf(nest, match.left);
+  product.uses_tensor_cores = narrow && narrow == NarrowTypeOf(nest, match.right) &&
+                              (narrow == kF16 || site.gpu.multiplies_bf16_and_s8);
+  int64_t wanted_blocks = site.threads() / kThreadsPerWantedBlock;
+  ChooseWidths(product, wanted_blocks);
+  for (Panel* panel : {&product.left, &product.right}) {
+    panel->type = product.uses_tensor_cores ? *narrow : product.type();
+    panel->depth = product.uses_tensor_cores ? kTensorDepthBytes / ByteWidth(*narrow) : 16;
+    FollowLoads(*panel, LoadAxis(nest, panel->node));
+    // `ldmatrix` can transpose pairs of bytes only.
+    panel->lies_along = product.uses_tensor_cores && (panel->fetches_along || *narrow == kS8);
+  }
+  int64_t splits =
+      std::min(CeilDiv(wanted_blocks, product.TileCount()), sum.size() / kMinStepsPerSplit);
+  splits = std::max(splits, CeilDiv(sum.size(), kMaxSerialSteps));
+  product.panels_per_split = CeilDiv(product.PanelCount(), splits);
+  product.epilogue_lanes =
+      product.right.across.FitLanes(kVectorBytes / std::max(ByteWidth(product.type()), 4));
+  return product;
+}
+
+Grid Epilogue(const ProductGrid& product, int64_t splits) {
+  return {"epilogue", BlocksFor(product.SumCount() / product.epilogue_lanes),
+          EpilogueGrid{product, splits}};
+}
+
+}  // namespace
+
+Schedule ScheduleProduct(const Nest& nest, const Contraction& match, const Site& site) {
+  ProductGrid product = TileProduct(nest, match, site);
+  int64_t splits = product.SplitCount();
+  Schedule schedule;
+  schedule.Add(
+      {product.uses_tensor_cores ? "mma" : "matmul", product.TileCount() * splits, product});
+  schedule.library_call = MatchLibraryCall(nest, match);
+  bool library_needs_epilogue = schedule.library_call && schedule.library_call->epilogue;
+  if (splits > 1 || library_needs_epilogue) {
+    schedule.AddTemporary(product.type(), splits * product.SumCount());
+  }
+  if (splits > 1) schedule.Add(Epilogue(product, splits));
+  if (library_needs_epilogue) schedule.library_call->epilogue = Epilogue(product, 1);
+  return schedule;
+}
+
+}  // namespace xjitc::gpu

@@ -1,0 +1,87 @@
+#include "passes/scheduling/make_kernel.h"
+
+#include "ir/support/overloaded.h"
+#include "passes/bodies/tiling.h"
+#include "passes/scheduling/cpu/schedule_chain.h"
+#include "passes/scheduling/cpu/schedule_lines.h"
+#include "passes/scheduling/cpu/schedule_nest.h"
+#include "passes/scheduling/cpu/schedule_sort.h"
+#include "passes/scheduling/gpu/schedule_body.h"
+
+namespace xjitc {
+namespace {
+
+absl::Status CheckHasNoChoices(const Instruction& fusion) {
+  if (IsKernelWithoutChoices(fusion)) return absl::OkStatus();
+  return ErrorAt(fusion, "is a kernel that has no choices on this device");
+}
+
+absl::StatusOr<int64_t> ChosenTiles(const ChainBody& chain, const Instruction& fusion) {
+  ASSIGN_OR_RETURN(KernelChoices choices, ReadChoices(fusion));
+  if (choices.tiles == 0 || choices != KernelChoices{.tiles = choices.tiles}) {
+    return ErrorAt(fusion, "is a chain of kernels, whose one choice is `tiles`");
+  }
+  Cuts cuts = CutsOfChain(chain);
+  if (cuts.Allow(choices.tiles)) return choices.tiles;
+  return ErrorAt(fusion, "cannot be cut into %d tiles", choices.tiles)
+      .Hint("the number must divide its %d rows, along whole dimensions", cuts.rows);
+}
+
+absl::StatusOr<CpuSchedule> ScheduleForCpu(const Body& body, const Instruction& fusion,
+                                           const CpuSite& site) {
+  using Work = absl::StatusOr<decltype(CpuSchedule::work)>;
+  auto without_choices = [&](decltype(CpuSchedule::work) work) -> Work {
+    RETURN_IF_ERROR(CheckHasNoChoices(fusion));
+    return work;
+  };
+  Work work = Switch(
+      body.work,
+      [&](const Nest& nest) -> Work {
+        ASSIGN_OR_RETURN(NestPlan plan, PlanAsChosen(nest, fusion, site));
+        return CompletePlan(std::move(plan), site);
+      },
+      [&](const ChainBody& chain) -> Work {
+        ASSIGN_OR_RETURN(int64_t tiles, ChosenTiles(chain, fusion));
+        return ScheduleChain(chain, tiles, site);
+      },
+      [&](const SortBody& sort) {
+        if (auto keyed = ScheduleKeyedSort(sort, site)) return without_choices(*std::move(keyed));
+        return without_choices(ScheduleMergeSort(sort, site));
+      },
+      [&](const TopKBody& top_k) { return without_choices(ScheduleTopK(top_k, site)); },
+      [&](const ScanBody& scan) { return without_choices(ScheduleScan(scan, site)); },
+      [&](const FftBody& fft) { return without_choices(ScheduleFft(fft, site)); });
+  RETURN_IF_ERROR(work.status());
+  return CpuSchedule{site.is_inlined, *std::move(work)};
+}
+
+absl::StatusOr<gpu::Schedule> ScheduleForGpu(const Body& body, const Instruction& fusion,
+                                             const gpu::Site& site) {
+  int64_t tiles = 0;
+  if (const auto* chain = std::get_if<ChainBody>(&body.work)) {
+    ASSIGN_OR_RETURN(tiles, ChosenTiles(*chain, fusion));
+    for (const ChainBody::Link& link : chain->links)
+      RETURN_IF_ERROR(CheckHasNoChoices(*link.fusion));
+  } else {
+    RETURN_IF_ERROR(CheckHasNoChoices(fusion));
+  }
+  return gpu::ScheduleBody(body, tiles, site);
+}
+
+}  // namespace
+
+absl::StatusOr<Kernel> MakeKernel(const Body& body, const Instruction& fusion, const Target& target,
+                                  Embedding embedding) {
+  bool is_inline = embedding == Embedding::kInline;
+  Kernel kernel{body};
+  if (target.is_gpu()) {
+    ASSIGN_OR_RETURN(kernel.schedule, ScheduleForGpu(body, fusion, {target.gpu, is_inline}));
+  } else {
+    ASSIGN_OR_RETURN(
+        kernel.schedule,
+        ScheduleForCpu(body, fusion, {target.cpu, /*may_fork=*/!is_inline, is_inline}));
+  }
+  return kernel;
+}
+
+}  // namespace xjitc

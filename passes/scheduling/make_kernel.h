@@ -1,0 +1,19 @@
+// Gives a body its schedule.
+
+#pragma once
+
+#include "ir/kernel/kernel.h"
+#include "ir/target/target.h"
+
+namespace xjitc {
+
+enum class Embedding : uint8_t {
+  kAlone,   // A function of its own, or launches of its own.
+  kInline,  // A part of a CPU's entry function, or of what one thread block runs.
+};
+
+// Follows the choices that `fusion` holds, or else refuses them with the reason.
+absl::StatusOr<Kernel> MakeKernel(const Body& body, const Instruction& fusion, const Target& target,
+                                  Embedding embedding = Embedding::kAlone);
+
+}  // namespace xjitc

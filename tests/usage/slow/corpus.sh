@@ -1,0 +1,14 @@
+# The corpus of programs with known answers, which lies beside the repository.
+source "$(dirname "$0")/../common.bash"
+
+conform=$source/../shared/tools/conform
+[[ -x $conform ]] || skip "the corpus is not beside the repository"
+check() { "$conform" --xjitc "$build/bin/xjitc" "$@"; }
+
+check primitives opcodes programs xla field syntax invalid groups reports \
+  'newest/*_hlo' 'newest/*_pb'
+check --proto groups
+needs qemu-aarch64
+XJITC=$build/bin/xjitc check --xjitc "$source/tests/cross/run_on_aarch64.py" --with=--no-cache --sample 20
+use_gpu
+check --with='--device gpu' --sample 20
