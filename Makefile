@@ -6,15 +6,17 @@
 #   make lint        checks format, static analysis and Python's types
 #   make gpu-bundle  writes build/gpu-bundle, which checks and times programs on a real GPU
 #   make package     writes a .deb and a tarball into build/
+#   make wheel       writes the Python package into build/
 #   make install     installs under PREFIX
 
 BUILD ?= build
 PREFIX ?= /usr/local
+PYTHON ?= python3
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 WORKLOADS ?= $(wildcard bench/workloads/*.hlo)
 
-.PHONY: all demo test lint gpu-bundle package install clean
+.PHONY: all demo test lint gpu-bundle package wheel install clean
 .NOTPARALLEL:
 
 # $(call configure,GROUPS): installs those groups of packages, and lets CMake find them.
@@ -49,6 +51,12 @@ package:
 	$(call configure,test cross package)
 	cmake --build $(BUILD) --parallel $(JOBS) --target xjitc
 	cd $(BUILD) && cpack
+
+wheel:
+	$(call configure,test cross package)
+	cmake --build $(BUILD) --parallel $(JOBS) --target xjitc
+	$(PYTHON) -m pip wheel . --no-deps --wheel-dir $(BUILD) \
+	  --config-settings=cmake.define.XJITC_PREBUILT=$(abspath $(BUILD))/bin/xjitc
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

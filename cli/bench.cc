@@ -178,7 +178,7 @@ std::string ToJson(const Measurement& measured) {
 }  // namespace
 
 absl::Status BenchCommand::Run() const {
-  Driver driver(program);
+  Driver driver(program, inputs);
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
   RETURN_IF_ERROR(LoadPlugins(plugins));
   ASSIGN_OR_RETURN(std::vector<Literal> arguments, inputs.empty()

@@ -12,8 +12,10 @@
 #include "cli/console.h"
 #include "codegen/host/api_types.h"
 #include "compiler/loaded_artifact.h"
+#include "ir/calls/ffi_table.h"
 #include "passes/placement/callbacks.h"
-#include "runtime_stub/xla_ffi.h"
+#include "runtime_stub/ffi/call.h"
+#include "runtime_stub/ffi/detect.h"
 
 namespace xjitc {
 namespace {
@@ -77,7 +79,9 @@ xjitc_buffer BufferOf(const Literal& array, const std::byte* data) {
 }
 
 absl::StatusOr<std::vector<Literal>> Serve(const OutsideCall& outside, Printing printing) {
-  auto [op, callback, operands, results, replica, partition] = outside;
+  const Instruction& op = outside.op;
+  const PlannedCallback& callback = outside.function;
+  std::vector<Literal> results = outside.initial_results;
   if (!IsCallback(op) && !FindInPlugins(callback.name)) {
     return ErrorAt(op, "calls `%s`, which the interpreter cannot run", callback.name);
   }
@@ -85,7 +89,8 @@ absl::StatusOr<std::vector<Literal>> Serve(const OutsideCall& outside, Printing 
   if (!function) return Unserved(callback);
   std::vector<xjitc_buffer> inputs;
   std::vector<xjitc_buffer> outputs;
-  for (const Literal& array : operands) inputs.push_back(BufferOf(array, array.bytes().data()));
+  for (const Literal& array : outside.operands)
+    inputs.push_back(BufferOf(array, array.bytes().data()));
   for (Literal& array : results) outputs.push_back(BufferOf(array, array.mutable_bytes().data()));
   char error[256] = {};
   xjitc_call call = {.size = sizeof(call),
@@ -96,12 +101,16 @@ absl::StatusOr<std::vector<Literal>> Serve(const OutsideCall& outside, Printing 
                      .output_count = outputs.size(),
                      .backend_config = op.backend_config.c_str(),
                      .backend_config_size = op.backend_config.size(),
-                     .replica = replica,
-                     .partition = partition,
+                     .replica = outside.replica,
+                     .partition = outside.partition,
                      .error = error,
                      .error_capacity = sizeof(error) - 1};
   std::optional<int> status = IsCallback(op) ? function(&call) : Invoke(function, call);
-  if (!status) return Error("%s %s", callback.name, xjitc_v2::kIsXlaHandler);
+  if (!status) {
+    status = xjitc_v2::ffi::Call(function, call, FfiTable(op, outside.operand_shapes).data(),
+                                 {nullptr, 0, outside.replica, outside.partition,
+                                  outside.replica_count, outside.partition_count});
+  }
   if (*status != XJITC_OK) return Error("`%s` failed: %s", callback.name, error);
   return results;
 }

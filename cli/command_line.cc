@@ -25,7 +25,7 @@ CLI::Option* AddRepeated(CLI::App& app, const std::string& name, std::vector<std
 }
 
 void AddProgramFlags(CLI::App& app, ProgramFlags& flags) {
-  app.add_option("input", flags.inputs, "HLO as text or protos; - is standard input")
+  app.add_option("input", flags.inputs, "HLO, StableHLO or a jax.export file; - is standard input")
       ->required()
       ->type_name("FILE");
   auto add = [&](const char* name, auto& value, const char* type, const char* help) {
@@ -47,6 +47,13 @@ void AddProgramFlags(CLI::App& app, ProgramFlags& flags) {
   add("--input-format", flags.input_format, "FORMAT", "Settles a file that reads as several");
   app.get_option("--input-format")->check(CLI::IsMember(InputFormats()));
   add("--bind", flags.bind, "FILE", "Arrays that replace the arguments of their names");
+  AddRepeated(app, "--dim", flags.sizes, "The value of a symbolic size")
+      ->type_name("NAME=N")
+      ->group("Shared options");
+  AddRepeated(app, "--device-call", config.device_calls,
+              "A handler for XLA's FFI that works on the GPU")
+      ->type_name("NAME")
+      ->group("Shared options");
   AddRepeated(app, "--custom-call", config.custom_calls, "A C function that the caller supplies")
       ->type_name("NAME")
       ->group("Shared options");

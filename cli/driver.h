@@ -17,7 +17,8 @@ struct ProgramFlags {
   std::string input_format;
   ConfigFlags config;
   std::string bind;
-  std::string name;  // Empty for the first input's stem.
+  std::vector<std::string> sizes;  // NAME=N
+  std::string name;                // Empty for the first input's stem.
   bool no_cache = false;
   bool time_passes = false;
   bool verify_passes = false;
@@ -28,7 +29,8 @@ struct ProgramFlags {
 
 class Driver {
  public:
-  explicit Driver(ProgramFlags flags);
+  // The arrays in the files `arguments` settle the symbolic sizes that the flags leave open.
+  explicit Driver(ProgramFlags flags, std::vector<std::string> arguments = {});
 
   // Reads the config and the inputs, which may be any valid HLO.
   absl::StatusOr<ModuleGroup> Parse();
@@ -45,6 +47,7 @@ class Driver {
   absl::StatusOr<std::vector<Source>> ReadFiles();
 
   ProgramFlags flags_;
+  std::vector<std::string> arguments_;
   Timeline timeline_;
   CacheStore cache_;
   CompileOptions options_;

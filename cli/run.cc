@@ -31,7 +31,7 @@ absl::StatusOr<Arrays> Evaluate(const RunCommand& command, Driver& driver, Place
 }
 
 absl::Status RunUnchecked(const RunCommand& command) {
-  Driver driver(command.program);
+  Driver driver(command.program, command.inputs);
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
   const Plan plan = placed.plan;
   RETURN_IF_ERROR(LoadPlugins(command.plugins));
@@ -46,7 +46,7 @@ absl::Status RunUnchecked(const RunCommand& command) {
 }
 
 absl::StatusOr<Verdict> RunChecked(const RunCommand& command) {
-  Driver driver(command.program);
+  Driver driver(command.program, command.inputs);
   ASSIGN_OR_RETURN(ModuleGroup group, driver.Read());
   ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place(group));
   RETURN_IF_ERROR(LoadPlugins(command.plugins));

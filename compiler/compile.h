@@ -13,6 +13,7 @@
 #include "codegen/artifact/artifact.h"
 #include "frontend/arrays.h"
 #include "frontend/config.h"
+#include "frontend/stablehlo/import_options.h"
 #include "ir/program/plan.h"
 
 namespace xjitc {
@@ -21,10 +22,12 @@ class CacheStore;
 
 struct CompileOptions {
   Config config;
-  std::string name;                // A C identifier. Empty for the stem of the first source's name.
-  std::string input_format;        // One of `InputFormats`, or empty to tell from the contents.
-  std::optional<ArrayFile> bound;  // Arrays that replace the arguments of their names.
-  bool profile = false;            // The program times each of its steps.
+  std::string name;          // A C identifier. Empty for the stem of the first source's name.
+  std::string input_format;  // One of `InputFormats`, or empty to tell from the contents.
+  std::map<std::string, int64_t> sizes;        // Of a polymorphic module, by their symbols.
+  decltype(ImportOptions::examples) examples;  // Can give those that `sizes` does not.
+  std::optional<ArrayFile> bound;              // Arrays that replace the arguments of their names.
+  bool profile = false;                        // The program times each of its steps.
   bool verify_passes = false;
   const CacheStore* cache = nullptr;
   // Is told the name of each stage and pass as it ends.

@@ -1,10 +1,12 @@
 #include "compiler/libraries.h"
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/artifact/names.h"
 #include "compiler/runtime_files.h"
 #include "llvm/Object/Archive.h"
 #include "llvm/Object/ArchiveWriter.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
@@ -19,8 +21,13 @@ std::vector<std::string> LibraryFolders(const std::string& triple) {
           "/usr/lib"};
 }
 
+// The one that `XJITC_LINKER` names, or else lld, or else the system's own.
 absl::Status RunLinker(std::vector<std::string> arguments) {
-  std::string name = llvm::sys::Process::GetEnv("XJITC_LINKER").value_or(XJITC_DEFAULT_LINKER);
+  bool has_lld =
+      llvm::sys::fs::can_execute(XJITC_DEFAULT_LINKER) || !llvm::sys::findProgramByName("ld");
+  std::string name =
+      llvm::sys::Process::GetEnv("XJITC_LINKER").value_or(has_lld ? XJITC_DEFAULT_LINKER : "ld");
+  if (absl::StrContains(name, "lld")) arguments.emplace_back("--threads=1");
   arguments.insert(arguments.begin(), name);
   llvm::ErrorOr<std::string> linker = llvm::sys::findProgramByName(name);
   std::string problem;
@@ -72,7 +79,6 @@ absl::Status AddSharedLibrary(const Artifact& artifact, const std::string& path,
                                         "--soname=" + llvm::sys::path::filename(path).str(),
                                         "--gc-sections",
                                         "--eh-frame-hdr",
-                                        "--threads=1",
                                         "-znow",
                                         "--undefined=xjitc_create",
                                         "--undefined=" + ProgramSymbol(artifact.name),

@@ -66,9 +66,15 @@ std::string NameAfterFile(const std::string& path) {
   return ProgramName(std::filesystem::path(path).stem().string());
 }
 
+absl::StatusOr<ModuleGroup> ParseModules(std::vector<Source> sources,
+                                         const CompileOptions& options) {
+  return ParseGroup(std::move(sources), options.input_format,
+                    {options.config.device_kind, options.sizes, options.examples});
+}
+
 absl::StatusOr<ModuleGroup> ReadModules(std::vector<Source> sources,
                                         const CompileOptions& options) {
-  ASSIGN_OR_RETURN(ModuleGroup group, ParseGroup(std::move(sources), options.input_format));
+  ASSIGN_OR_RETURN(ModuleGroup group, ParseModules(std::move(sources), options));
   RETURN_IF_ERROR(VerifySizesAreKnown(group));
   if (options.bound) RETURN_IF_ERROR(BindArguments(group, *options.bound));
   options.finished("read");

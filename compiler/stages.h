@@ -11,7 +11,9 @@ namespace xjitc {
 // The default name of a program.
 std::string NameAfterFile(const std::string& path);
 
-// Parses, verifies and binds.
+// Parses and verifies. The second also binds, and so needs a group that can be compiled.
+absl::StatusOr<ModuleGroup> ParseModules(std::vector<Source> sources,
+                                         const CompileOptions& options);
 absl::StatusOr<ModuleGroup> ReadModules(std::vector<Source> sources, const CompileOptions& options);
 absl::StatusOr<PlacedGroup> PlaceModules(ModuleGroup group, const CompileOptions& options);
 // Optimizes each module for each CPU of the config. The program has one entry, and is verified.

@@ -13,5 +13,8 @@ add_library(xjitc_schema STATIC ${CMAKE_CURRENT_BINARY_DIR}/proto/hlo.pb.cc)
 target_include_directories(xjitc_schema PRIVATE ${PROJECT_BINARY_DIR})
 target_link_libraries(xjitc_schema PUBLIC protobuf::libprotobuf)
 
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+
 xjitc_folder_library(xjitc_frontend xjitc_ir xjitc_schema)
+target_include_directories(xjitc_frontend SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(xjitc_frontend PRIVATE zip)

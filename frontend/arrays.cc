@@ -83,7 +83,11 @@ absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path) {
   return InOrder(*arrays);
 }
 
-std::optional<Literal> ValueAs(const StoredArray& array, const Shape& shape) {
+std::optional<Literal> ValueAs(const StoredArray& array, Shape shape) {
+  const Dims& sizes = array.value.shape().dims;
+  for (size_t i = 0; i < std::min(sizes.size(), shape.dims.size()); ++i) {
+    if (shape.dims[i] == Shape::kUnbounded) shape.dims[i] = sizes[i];
+  }
   if (!Fits(array, shape)) return std::nullopt;
   Literal value = array.value.Reinterpret(shape);
   value.ClearSpareBits();  // A file may fill them with anything, such as the sign of an s4.

@@ -33,8 +33,8 @@ struct ArrayFile {
 // `arr_0`, `arr_1`, ... come in the order of their numbers, and other names in that of the file.
 absl::StatusOr<std::vector<StoredArray>> ReadArrays(const std::string& path);
 
-// `array` as a value of `shape`, if its type and sizes fit.
-std::optional<Literal> ValueAs(const StoredArray& array, const Shape& shape);
+// `array` as a value of `shape`, if its type and sizes fit. Any size fits `Shape::kUnbounded`.
+std::optional<Literal> ValueAs(const StoredArray& array, Shape shape);
 
 // The format follows from the extension. A failure leaves an earlier file whole.
 absl::Status WriteArrays(const std::string& path, const std::vector<Literal>& arrays);

@@ -189,17 +189,18 @@ absl::Status ReadTopKey(const Field& field, Config& config, VisibleList& visible
   }
   if (field.key == "allow_soft_placement") return Read(field, config.allow_soft_placement);
   if (field.key == "fast_convolutions") return Read(field, config.fast_convolutions);
-  if (field.key == "custom_calls") {
+  if (field.key == "custom_calls" || field.key == "device_calls") {
     return ForEachElement(field, [&](const Field& element) {
       std::string name;
       RETURN_IF_ERROR(Read(element, name));
       config.custom_calls.insert(name);
+      if (field.key == "device_calls") config.device_calls.insert(name);
       return absl::OkStatus();
     });
   }
   return UnknownKey(field,
                     "host, devices, visible_device_list, allow_soft_placement, modules, "
-                    "fast_convolutions and custom_calls");
+                    "fast_convolutions, custom_calls and device_calls");
 }
 
 absl::StatusOr<Json> ParseJson(const std::shared_ptr<const Source>& source) {
@@ -231,6 +232,8 @@ absl::Status ApplyFlags(const ConfigFlags& flags, Config& config) {
   config.replicas = flags.replicas;
   config.partitions = flags.partitions;
   config.custom_calls.insert(flags.custom_calls.begin(), flags.custom_calls.end());
+  config.custom_calls.insert(flags.device_calls.begin(), flags.device_calls.end());
+  config.device_calls.insert(flags.device_calls.begin(), flags.device_calls.end());
   if (flags.device) RETURN_IF_ERROR(SetDeviceKind(*flags.device, {}, config));
   if (!flags.gpu_arch) return absl::OkStatus();
   config.gpu_architectures.clear();

@@ -38,6 +38,7 @@ struct Config {
   bool allow_soft_placement = true;
   std::map<std::string, ModuleConfig> modules;
   std::set<std::string> custom_calls;  // The C functions that the caller supplies.
+  std::set<std::string> device_calls;  // Those of them that take a GPU's memory and stream.
   std::optional<int64_t> replicas;     // For modules that do not state theirs.
   std::optional<int64_t> partitions;
 };
@@ -54,7 +55,9 @@ struct ConfigFlags {
   std::optional<int64_t> replicas;
   std::optional<int64_t> partitions;
   std::optional<bool> fast_convolutions;
-  std::vector<std::string> custom_calls;  // These add to the file's.
+  // These add to the file's.
+  std::vector<std::string> custom_calls;
+  std::vector<std::string> device_calls;
 };
 
 absl::StatusOr<Config> ReadConfig(const ConfigFlags& flags);

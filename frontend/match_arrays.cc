@@ -205,6 +205,25 @@ absl::StatusOr<std::vector<Literal>> ReadResults(const std::string& path,
   return matcher.All(/*trusts_order=*/true);
 }
 
+absl::StatusOr<std::vector<std::optional<Dims>>> SizesInFiles(
+    const std::optional<ArrayFile>& bound, const std::vector<std::string>& paths,
+    const std::vector<NamedArray>& arguments) {
+  ASSIGN_OR_RETURN(Values values, MatchSomeArguments(bound.value_or(ArrayFile()), arguments));
+  std::vector<NamedArray> others;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!values[i]) others.push_back(arguments[i]);
+  }
+  ASSIGN_OR_RETURN(std::vector<Literal> given,
+                   paths.empty() ? std::vector<Literal>() : ReadArguments(paths, others));
+  std::vector<std::optional<Dims>> sizes;
+  auto next = given.begin();
+  for (std::optional<Literal>& value : values) {
+    if (!value && next != given.end()) value = *next++;
+    sizes.push_back(value ? std::optional(value->shape().dims) : std::nullopt);
+  }
+  return sizes;
+}
+
 std::string ListArrays(const std::vector<NamedArray>& arrays) {
   if (arrays.empty()) return "none";
   return absl::StrJoin(arrays, ", ", [](std::string* out, const NamedArray& array) {

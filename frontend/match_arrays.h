@@ -32,6 +32,12 @@ absl::StatusOr<std::vector<Literal>> ReadArguments(const std::vector<std::string
 absl::StatusOr<std::vector<Literal>> ReadResults(const std::string& path,
                                                  const std::vector<NamedArray>& results);
 
+// The sizes of those of `arguments` that `bound` or the files at `paths` hold. A size that is
+// `Shape::kUnbounded` fits any.
+absl::StatusOr<std::vector<std::optional<Dims>>> SizesInFiles(
+    const std::optional<ArrayFile>& bound, const std::vector<std::string>& paths,
+    const std::vector<NamedArray>& arguments);
+
 // "x f32[3], weights f32[3,2]".
 std::string ListArrays(const std::vector<NamedArray>& arrays);
 

@@ -4,7 +4,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "frontend/diagnostics.h"
+#include "frontend/mlir/read_bytecode.h"
 #include "frontend/proto_reader.h"
+#include "frontend/stablehlo/read_stablehlo.h"
 #include "frontend/text_parser.h"
 #include "ir/hlo/text/syntax.h"
 
@@ -13,7 +15,6 @@ namespace {
 
 constexpr absl::string_view kTextFormat = "text";
 constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr absl::string_view kMlirBytecode = "ML\xEFR";
 // A binary proto has a tag or a length that is a control character well within so many bytes.
 constexpr size_t kSniffedBytes = 4096;
 
@@ -63,28 +64,32 @@ bool IsTextProto(absl::string_view text) {
   return false;
 }
 
-// `module @name`, `module attributes`, `module { func.func`, `func.func` or `"builtin.module"`
+// `#alias = ...`, `!alias = ...`, `module @name`, `module attributes`, `module { func.func`,
+// `func.func` or `"builtin.module"`
 bool IsMlirText(absl::string_view text) {
   absl::string_view word = TakeWord(text);
-  if (word != "module") return word == "func.func" || absl::StartsWith(text, "\"builtin.module");
-  absl::ConsumePrefix(&text, "{");
-  absl::string_view next = TakeWord(text);
-  return absl::StartsWith(text, "@") || next == "attributes" || next == "func.func";
-}
-
-Diagnostic RefuseMlir(const Location& location) {
-  return ErrorAt(location, "this is StableHLO or other MLIR, not HLO")
-      .Hint("in JAX, export with `%s`", kJaxExportCall);
+  if (word == "module" && absl::ConsumePrefix(&text, "{")) word = TakeWord(text);
+  if (word == "module") return absl::StartsWith(text, "@") || TakeWord(text) == "attributes";
+  return word == "func.func" || word == "sdy.mesh" ||
+         (word.empty() &&
+          (absl::StartsWith(text, "!") || absl::StartsWith(text, "\"builtin.module") ||
+           absl::StartsWith(text, "\"func.func")));
 }
 
 absl::StatusOr<ModuleGroup> ParseBinary(Source source, size_t control_byte,
-                                        absl::string_view format) {
+                                        absl::string_view format, const ImportOptions& options) {
+  if (format.empty()) {
+    absl::StatusOr<ModuleGroup> group = ReadStablehloBytes(source, options);
+    if (!absl::IsNotFound(group.status())) return group;
+  }
   absl::string_view bytes = source.text;
   Location file = WholeFile(source.name);
   Diagnostic refusal =
-      absl::StrContains(bytes, kMlirBytecode)  // `jax.export` wraps it in a format of its own.
-          ? RefuseMlir(file)
-          : ErrorAt(file, "this is neither HLO text nor a whole proto that holds a module")
+      absl::StrContains(bytes, mlir::kBytecodeMagic)
+          ? ErrorAt(file, "this holds MLIR bytecode, but is no whole file of `jax.export`")
+          : ErrorAt(
+                file,
+                "this is neither text, nor MLIR bytecode, nor a whole proto that holds a module")
                 .Hint("line %d has the control character 0x%02x, which text cannot have",
                       std::ranges::count(bytes.substr(0, control_byte), '\n') + 1,
                       bytes[control_byte]);
@@ -101,7 +106,8 @@ std::vector<std::string> InputFormats() {
   return formats;
 }
 
-absl::StatusOr<ModuleGroup> ParseInput(Source source, absl::string_view format) {
+absl::StatusOr<ModuleGroup> ParseInput(Source source, absl::string_view format,
+                                       const ImportOptions& options) {
   if (!format.empty() && std::ranges::count(InputFormats(), format) == 0) {
     return Error("`%s` is not an input format", format)
         .Hint("the formats are %s", absl::StrJoin(InputFormats(), ", "));
@@ -113,13 +119,10 @@ absl::StatusOr<ModuleGroup> ParseInput(Source source, absl::string_view format) 
   if (absl::StartsWith(text, kByteOrderMark)) text.erase(0, kByteOrderMark.size());
 
   if (std::optional<size_t> control = FindControlByte(text); control && format != kTextFormat) {
-    return ParseBinary(std::move(source), *control, format);
+    return ParseBinary(std::move(source), *control, format, options);
   }
   UnifyLineEnds(text);
-  if (IsMlirText(text)) {
-    size_t offset = text.size() - SkipBlanks(text).size();
-    return RefuseMlir({std::make_shared<const Source>(std::move(source)), offset});
-  }
+  if (format.empty() && IsMlirText(text)) return ParseStablehloText(std::move(source), options);
   if (format.empty() ? IsTextProto(text) : format != kTextFormat) {
     return ParseProto(std::move(source), ProtoEncoding::kText, format);
   }

@@ -1,11 +1,11 @@
-// Tells from its contents which format an input is in, and hands it to that format's reader. What
-// people often give in place of HLO gets an error that says how to convert it.
+// Tells from its contents which format an input is in, and hands it to that format's reader.
 
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "frontend/stablehlo/import_options.h"
 #include "ir/hlo/module.h"
 
 namespace xjitc {
@@ -14,6 +14,7 @@ namespace xjitc {
 std::vector<std::string> InputFormats();
 
 // `format` is one of `InputFormats`, or empty. The result is verified.
-absl::StatusOr<ModuleGroup> ParseInput(Source source, absl::string_view format = "");
+absl::StatusOr<ModuleGroup> ParseInput(Source source, absl::string_view format = "",
+                                       const ImportOptions& options = {});
 
 }  // namespace xjitc

@@ -1,4 +1,4 @@
-// Reads the input files of a command, in any of HLO's formats, into one group.
+// Reads the input files of a command, in any format of HLO or StableHLO, into one group.
 
 #pragma once
 
@@ -14,6 +14,7 @@ namespace xjitc {
 absl::StatusOr<Source> ReadSource(const std::string& path);
 
 // `format` is one of `InputFormats`, or empty to tell from the contents. The result is verified.
-absl::StatusOr<ModuleGroup> ParseGroup(std::vector<Source> sources, const std::string& format = "");
+absl::StatusOr<ModuleGroup> ParseGroup(std::vector<Source> sources, const std::string& format = "",
+                                       ImportOptions options = {});
 
 }  // namespace xjitc

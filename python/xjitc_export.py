@@ -1,4 +1,4 @@
-"""Writes a JAX function's HLO, its inputs and its golden outputs, for xjitc.
+"""Writes a JAX function's program, its inputs and its golden outputs, for xjitc.
 
     xjitc_export.export("model.hlo", predict, params, x)
 
@@ -30,27 +30,37 @@ def export(
 
     Beside it go STEM.in.npz, with the arguments, and STEM.want.npz, with what JAX computes from
     them. Each array of a pytree is an argument of its own, used or not; arrays that the function
-    closes over become constants. A path that ends in .pb gets XLA's binary proto, which suits
-    large constants better than text does.
+    closes over become constants. A path that ends in .mlir gets StableHLO, and one in .pb XLA's
+    binary proto, which suits large constants better than text does. Any other gets HLO text.
 
     A donated argument may share its buffer with a result. `donate_argnums` defaults to what
     `function` donates, if `jax.jit` made it. The arrays passed here stay valid.
     """
     path = Path(path)
-    with _embedding_constants():
-        donated = _donated_by(function, arguments) if donate_argnums is None else donate_argnums
-        lowered = jax.jit(function, keep_unused=True, donate_argnums=donated).lower(*arguments)
+    lowered = lower(function, *arguments, donate_argnums=donate_argnums)
     results = jax.jit(function, keep_unused=True)(*arguments)
     _name_results(lowered.compiler_ir("stablehlo"), results)
     if path.suffix == ".pb":
         program = lowered.compiler_ir("hlo").as_serialized_hlo_module_proto()
     else:
         # The debug info has the arguments' whole names, and each op's line of Python.
-        program = lowered.as_text("hlo", debug_info=True).encode()
+        dialect = "stablehlo" if path.suffix == ".mlir" else "hlo"
+        program = lowered.as_text(dialect, debug_info=True).encode()
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(program)
     save_arrays(path.with_suffix(".in.npz"), arguments)
     save_arrays(path.with_suffix(".want.npz"), results)
+
+
+def lower(
+    function: Callable[..., Any],
+    *arguments: Any,
+    donate_argnums: int | Iterable[int] | None = None,
+) -> Any:
+    """What `jax.jit` lowers, but with exactly these arguments: none dropped, and none added."""
+    with _embedding_constants():
+        donated = _donated_by(function, arguments) if donate_argnums is None else donate_argnums
+        return jax.jit(function, keep_unused=True, donate_argnums=donated).lower(*arguments)
 
 
 def save_arrays(path: str | os.PathLike[str], tree: Any) -> None:

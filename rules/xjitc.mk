@@ -1,4 +1,4 @@
-# Make's rules for xjitc. For a file NAME.hlo:
+# Make's rules for xjitc. For a file NAME.hlo, or one that ends in .pb, .mlir, .mlirbc or .jax:
 #
 #   $(XJITC_OUT)/libNAME.a   the library, beside its header NAME.h
 #   NAME.golden              checks the results for NAME.in.npz against NAME.want.npz
@@ -12,11 +12,14 @@ XJITC_LDLIBS ?= -lm -lpthread -ldl
 
 xjitc_default_goal := $(.DEFAULT_GOAL)
 
-$(XJITC_OUT)/lib%.a $(XJITC_OUT)/%.h: %.hlo $(shell command -v $(XJITC))
-	$(XJITC) compile $< $(XJITC_FLAGS) $($*_XJITC_FLAGS) --name $* --emit static -o $(XJITC_OUT) --depfile $(XJITC_OUT)/$*.xjitc.d
+define xjitc_rules
+$$(XJITC_OUT)/lib%.a $$(XJITC_OUT)/%.h: %.$(1) $$(shell command -v $$(XJITC))
+	$$(XJITC) compile $$< $$(XJITC_FLAGS) $$($$*_XJITC_FLAGS) --name $$* --emit static -o $$(XJITC_OUT) --depfile $$(XJITC_OUT)/$$*.xjitc.d
 
-%.golden: %.hlo %.in.npz %.want.npz
-	$(XJITC) run $< $(XJITC_FLAGS) $($*_XJITC_FLAGS) --inputs $*.in.npz --expect $*.want.npz
+%.golden: %.$(1) %.in.npz %.want.npz
+	$$(XJITC) run $$< $$(XJITC_FLAGS) $$($$*_XJITC_FLAGS) --inputs $$*.in.npz --expect $$*.want.npz
+endef
+$(foreach suffix,hlo pb mlir mlirbc jax,$(eval $(call xjitc_rules,$(suffix))))
 
 .PRECIOUS: $(XJITC_OUT)/lib%.a $(XJITC_OUT)/%.h
 

@@ -8,38 +8,12 @@
 #include "runtime_stub/device_transport.h"
 #include "runtime_stub/instance.h"
 #include "runtime_stub/rng_state.h"
-#include "runtime_stub/xla_ffi.h"
 
 namespace xjitc_v2 {
 namespace {
 
-// Gives the function's status, or nothing if it is a handler for XLA's FFI.
-std::optional<int> Invoke(Instance& instance, const xjitc_call& call, xjitc_function* function) {
-  for (int64_t i = 0; i < instance.suspect_count; ++i) {
-    if (instance.suspects[i] != function) continue;
-    std::optional<int> status = CallUnlessXlaHandler(function, call);
-    if (status) instance.suspects[i] = nullptr;
-    return status;
-  }
-  return function(&call);
-}
-
 int32_t CallOnHost(xjitc_context& context, xjitc_call& call, xjitc_function* function) {
-  char error[256];
-  error[0] = '\0';
-  call.size = sizeof(call);
-  call.replica = context.replica;
-  call.partition = context.partition;
-  call.error = error;
-  call.error_capacity = sizeof(error);
-  std::optional<int> status = Invoke(static_cast<Instance&>(*context.group), call, function);
-  if (!status) {
-    return xjitc_v2_fail(context.group, XJITC_UNSUPPORTED, "%s %s", call.name, kIsXlaHandler);
-  }
-  if (status == 0) return XJITC_OK;
-  return xjitc_v2_fail(context.group, XJITC_CALLBACK_FAILED, "%s failed with status %d%s%.*s",
-                       call.name, *status, error[0] ? ": " : "", static_cast<int>(sizeof(error)),
-                       error);
+  return CallAndReport(context, call, [&] { return function(&call); });
 }
 
 // The function sees copies of the arrays in host memory.
@@ -102,18 +76,6 @@ int WriteRngState(const xjitc_call* call) {
 
 }  // namespace
 }  // namespace xjitc_v2
-
-int32_t xjitc_v2_check_custom_calls(xjitc_group* group) {
-  auto& instance = static_cast<xjitc_v2::Instance&>(*group);
-  xjitc_function* const* functions = group->description->custom_calls;
-  int64_t count = group->description->custom_call_count;
-  instance.suspects = instance.Allocate<std::atomic<xjitc_function*>>(count);
-  if (!instance.suspects) return XJITC_OUT_OF_RESOURCES;
-  xjitc_v2::FindPossibleXlaHandlers(functions, count, [&](int64_t i) {
-    instance.suspects[instance.suspect_count++] = functions[i];
-  });
-  return XJITC_OK;
-}
 
 int32_t xjitc_v2_call(xjitc_context* context, xjitc_call* call, xjitc_function* function) {
   return xjitc_v2::IsOnGpu(*context) ? xjitc_v2::CallFromGpu(*context, *call, function)

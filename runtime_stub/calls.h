@@ -10,8 +10,11 @@
 
 extern "C" {
 
-// For `xjitc_create`: notes which custom calls may be handlers for XLA's FFI. See `xla_ffi.h`.
+// For `xjitc_create`: notes which custom calls may be handlers for XLA's FFI. See `ffi/detect.h`.
 int32_t xjitc_v2_check_custom_calls(xjitc_group* group);
+// Calls an `xjitc_function` or a handler, and in a GPU module always a handler, on device memory.
+// `call->user_data` is the table that `ffi/call.h` describes.
+int32_t xjitc_v2_custom_call(xjitc_context* context, xjitc_call* call, xjitc_function* function);
 
 // Passes `call->user_data` on.
 int32_t xjitc_v2_call(xjitc_context* context, xjitc_call* call, xjitc_function* function);
@@ -23,3 +26,24 @@ int32_t xjitc_v2_instance_id(xjitc_context* context, xjitc_call* call);
 int32_t xjitc_v2_rng_state(xjitc_context* context, xjitc_call* call);
 
 }  // extern "C"
+
+namespace xjitc_v2 {
+
+// Completes `call`, and turns a failure of `invoke()` into the run's.
+template <typename Invoke>
+int32_t CallAndReport(xjitc_context& context, xjitc_call& call, Invoke invoke) {
+  char error[256];
+  error[0] = '\0';
+  call.size = sizeof(call);
+  call.replica = context.replica;
+  call.partition = context.partition;
+  call.error = error;
+  call.error_capacity = sizeof(error);
+  int status = invoke();
+  if (status == 0) return XJITC_OK;
+  return xjitc_v2_fail(context.group, XJITC_CALLBACK_FAILED, "%s failed with status %d%s%.*s",
+                       call.name, status, error[0] ? ": " : "", static_cast<int>(sizeof(error)),
+                       error);
+}
+
+}  // namespace xjitc_v2

@@ -33,6 +33,14 @@ struct DeviceTransport {
   void (*await)(xjitc_context* self, DeviceEvent* event);
   // Waits for all that `self` has queued, and gives a status of `xjitc.h`.
   int32_t (*synchronize)(xjitc_context* self);
+
+  // For others' code that queues work itself. It must come after `flush`, which gives a status.
+  int32_t (*flush)(xjitc_context* self);
+  void* (*stream)(xjitc_context* self);
+  int32_t (*ordinal)(xjitc_context* self);
+  // Memory for a while, or null. Giving it back waits for the stream.
+  void* (*borrow)(xjitc_context* self, int64_t size_bytes);
+  void (*give_back)(xjitc_context* self, void* memory);
 };
 
 inline bool IsOnGpu(const xjitc_context& context) { return context.description->module->gpu; }

@@ -38,8 +38,7 @@ struct Instance : xjitc_group {
   char* staging;               // Room for each of those, aligned.
   uint64_t last_stamp;
   struct ModuleThreads* module_threads;
-  // Custom calls that may be handlers for XLA's FFI. Each becomes null once it proves not to be.
-  std::atomic<xjitc_function*>* suspects;
+  struct Suspect* suspects;  // Custom calls that may be handlers for XLA's FFI.
   int64_t suspect_count;
   // Of the first failure in this call.
   std::atomic<int32_t> status;

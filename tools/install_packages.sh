@@ -3,14 +3,14 @@
 set -euo pipefail
 
 declare -A groups=(
-  [build]="clang-22 cmake g++ libabsl-dev libcli11-dev libgmock-dev
+  [build]="clang-22 cmake g++ libabsl-dev libcli11-dev libflatbuffers-dev libgmock-dev
            libgtest-dev libprotobuf-dev libzip-dev libzstd-dev lld-22 llvm-22-dev ninja-build
            nlohmann-json3-dev protobuf-compiler zlib1g-dev"
   [test]="liblapack-dev libopenmpi-dev openmpi-bin pkgconf python3"
   [sanitize]="libclang-rt-22-dev"
   [cross]="g++-aarch64-linux-gnu qemu-user"
   [lint]="clang-format-22 clang-tidy-22 git python3-venv"
-  [package]="dpkg-dev file"
+  [package]="dpkg-dev file python3-dev python3-pip"
   [bazel]="bazel-bootstrap bazel-bootstrap-source bazel-platforms bazel-rules-java bazel-skylib"
 )
 

@@ -123,7 +123,11 @@ std::string DeclareCustomCalls(const CompiledEntry& program, const ExternalSymbo
       absl::StrAppend(&text, "xjitc_function ", name, ";\n");
     }
   }
-  return text.empty() ? "" : "\n/* The caller defines these. */\n" + text;
+  return text.empty()
+             ? ""
+             : absl::StrCat(
+                   "\n/* The caller defines these, or handlers for XLA's FFI of their names. */\n",
+                   "#ifndef XLA_FFI_API_C_API_H_\n", text, "#endif\n");
 }
 
 // Any text, as a C string that can neither end nor start a comment, nor hold a trigraph.

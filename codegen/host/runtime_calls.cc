@@ -98,7 +98,8 @@ void EmitCall(const Call& call, const CallSite& site, EmittedModule& emitted) {
   Struct described = DescribeCall(call, site, emitted);
   switch (call.kind) {
     case Call::Kind::kFunction:
-      return CallOut(site, "call", described, FunctionNamed(emitter, call.name));
+      described.Set(offsetof(xjitc_call, user_data), NumberTable(emitter, call.ffi_table));
+      return CallOut(site, "custom_call", described, FunctionNamed(emitter, call.name));
     case Call::Kind::kRoutine:
       described.Set(offsetof(xjitc_call, user_data), site.context);
       return CallOut(site, "call", described,

@@ -2,7 +2,7 @@
 
 #include "frontend/diagnostics.h"
 #include "frontend/proto/values.h"
-#include "frontend/text/scanner.h"
+#include "ir/hlo/text/scanner.h"
 #include "ir/hlo/text/value_text.h"
 
 namespace xjitc {

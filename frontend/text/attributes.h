@@ -3,8 +3,8 @@
 
 #pragma once
 
-#include "frontend/text/scanner.h"
 #include "ir/hlo/instruction.h"
+#include "ir/hlo/text/scanner.h"
 
 namespace xjitc {
 

@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "frontend/text/scanner.h"
 #include "ir/hlo/module.h"
+#include "ir/hlo/text/scanner.h"
 
 namespace xjitc {
 

@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "frontend/text/scanner.h"
 #include "ir/hlo/literal.h"
+#include "ir/hlo/text/scanner.h"
 
 namespace xjitc {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "frontend/text/scanner.h"
 #include "ir/hlo/instruction.h"
+#include "ir/hlo/text/scanner.h"
 #include "ir/hlo/text/syntax.h"
 
 namespace xjitc {

@@ -2,16 +2,20 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "ir/support/mlir_attribute.h"
+#include "ir/mlir/parse_attribute.h"
 
 namespace xjitc {
 
 CallOptions::CallOptions(const Instruction& call) : call_(call) {
   // The brackets let a bare list, such as `1,0,100`, read as one attribute.
-  std::optional<MlirAttribute> list = ParseMlirAttribute("[" + call.backend_config + "]");
-  if (!list || list->elements.empty()) return;
-  first_number_ = list->elements[0].AsInteger();
-  for (const MlirAttribute& option : list->elements[0].elements) values_[option.key] = option.text;
+  mlir::Pool pool;
+  const mlir::Attribute* list = mlir::ParseAttribute("[" + call.backend_config + "]", pool);
+  if (list == nullptr || list->fields.empty()) return;
+  first_number_ = list->At(0)->AsInteger();
+  for (const auto& [name, value] : list->At(0)->fields) {
+    std::optional<int64_t> number = value->AsInteger();
+    values_[name] = number ? std::to_string(*number) : value->text;
+  }
 }
 
 bool CallOptions::Flag(const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include "ir/definitions/products.h"
 #include "ir/definitions/sparse_product.h"
+#include "ir/definitions/special_functions.h"
 #include "ir/rewrite/ops.h"
 
 namespace xjitc {
@@ -25,12 +26,14 @@ Tensor Rotate(Tensor op) {
 
 bool HasDefinition(const Instruction& instruction) {
   return instruction.opcode == kShuffle || IsSparseProduct(instruction) ||
-         HasEncodedFactors(instruction) || NamesAlgorithm(instruction);
+         HasEncodedFactors(instruction) || NamesAlgorithm(instruction) ||
+         IsSpecialFunctionCall(instruction);
 }
 
 absl::StatusOr<Tensor> ExpandDefinition(Tensor op) {
   if (op.opcode() == kShuffle) return Rotate(op);
   if (IsSparseProduct(op.instruction())) return ExpandSparseProduct(op);
+  if (IsSpecialFunctionCall(op.instruction())) return ExpandSpecialFunctionCall(op);
   if (HasEncodedFactors(op.instruction())) return DecodeFactors(op);
   return ApplyAlgorithm(op);
 }

@@ -1,6 +1,6 @@
 // The ops that are defined by simpler ones: `shuffle`, products whose factors are encoded or that
-// name an `algorithm`, and JAX's sparse product. The interpreter and the compiler both use these
-// definitions.
+// name an `algorithm`, and JAX's calls of special functions and of a sparse product. The
+// interpreter and the compiler both use these definitions.
 
 #pragma once
 

@@ -9,9 +9,6 @@
 namespace xjitc {
 namespace {
 
-constexpr char kArgumentAttribute[] = "xjitc.argument.";
-constexpr char kResultAttribute[] = "xjitc.result.";
-
 // JAX names a parameter after what follows the last slash of its path; older releases, `Arg_N`.
 // Any other `op_name` is that of an op which the parameter stands for, as in "jit(f)/mul".
 std::string ParameterPath(const Instruction& parameter) {

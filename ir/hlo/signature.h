@@ -17,6 +17,9 @@
 
 namespace xjitc {
 
+inline constexpr char kArgumentAttribute[] = "xjitc.argument.";
+inline constexpr char kResultAttribute[] = "xjitc.result.";
+
 // In the order of the C API.
 struct GroupSignature {
   std::vector<NamedArray> arguments;

@@ -30,6 +30,7 @@ struct Call {
   std::string config;         // Bytes that only the function reads.
   int64_t channel = 0;        // Of a transfer.
   Dims groups;                // Of a collective, in the form that `runtime_stub/comm/comm.h` gives.
+  Dims ffi_table;             // Of a function, should it be a handler for XLA's FFI.
 };
 
 // Small steps, whole loops and branches among them, that a GPU runs in one thread block.

@@ -62,6 +62,7 @@ std::optional<int64_t> TakeRequest(Instruction& op) {
 bool NeedsCpu(const Instruction& op, const Config& config) {
   if (config.device_kind != DeviceKind::kGpu || op.opcode != kCustomCall) return false;
   const std::string& target = op.as<CustomCallAttrs>().target;
+  if (config.device_calls.contains(target)) return false;
   return config.custom_calls.contains(target) || IsLinearAlgebraRoutine(target) ||
          IsHostLinearAlgebra(op);
 }

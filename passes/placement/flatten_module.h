@@ -11,9 +11,9 @@
 namespace xjitc {
 
 // Keeps the order of effects, but not the tokens that ask for it.
-inline absl::Status FlattenModule(Module& module) {
+inline absl::Status FlattenModule(Module& module, const PassOptions& options) {
   for (PassFunction pass : {InlineCalls, LowerLayouts, FlattenTuples, PadDynamicDimensions}) {
-    RETURN_IF_ERROR(pass(module, {}));
+    RETURN_IF_ERROR(pass(module, options));
   }
   return absl::OkStatus();
 }

@@ -268,7 +268,10 @@ class Instance final : public Environment {
         .operands = inputs.Arrays(),
         .initial_results = Literal(op.shape).Arrays(),
         .replica = static_cast<int32_t>(number_ / planned_.partitions),
-        .partition = static_cast<int32_t>(number_ % planned_.partitions)};
+        .partition = static_cast<int32_t>(number_ % planned_.partitions),
+        .replica_count = static_cast<int32_t>(planned_.replicas),
+        .partition_count = static_cast<int32_t>(planned_.partitions),
+        .operand_shapes = inputs.shape()};
     const auto* custom = IsCallback(op) ? nullptr : &op.as<CustomCallAttrs>();
     bool has_layouts = custom && custom->operand_layout_constraints;
     if (has_layouts) {

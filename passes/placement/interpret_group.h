@@ -17,6 +17,9 @@ struct OutsideCall {
   std::vector<Literal> initial_results;  // Zeros, or the operands that they alias.
   int32_t replica = 0;
   int32_t partition = 0;
+  int32_t replica_count = 1;
+  int32_t partition_count = 1;
+  Shape operand_shapes;  // A tuple, with their nesting.
 };
 
 // Gives arrays of the shapes in `call.function.results`.

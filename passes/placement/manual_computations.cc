@@ -213,13 +213,14 @@ absl::Status LowerManualComputations(Module& module, const PassOptions& options)
   RewriteWhere(module, IsBoundary, [&](Tensor op) { return ReplaceBoundary(op, meshes); });
   if (auto left = FindInstructions(module, IsBoundary); !left.empty()) {
     return ErrorAt(*left[0], "has shardings that do not fit its shapes, or a mesh of %d devices",
-                   PartitionCount(module));
+                   PartitionCount(module))
+        .Hint("if a value crosses the boundary `unreduced`, sum it inside");
   }
   RewriteWhere(module, IsShardingHint, [](Tensor op) {
     return op.shape() == op.operand(0).shape() ? std::optional(op.operand(0)) : std::nullopt;
   });
   if (PartitionCount(module) > 1) CallOutOnce(module, bodies, options);
-  RETURN_IF_ERROR(FlattenModule(module));
+  RETURN_IF_ERROR(FlattenModule(module, options));
   LowerResharding(module, options.target);
   return absl::OkStatus();
 }

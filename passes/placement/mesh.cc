@@ -3,26 +3,25 @@
 #include <algorithm>
 #include <set>
 
-#include "absl/strings/strip.h"
+#include "ir/mlir/parse_attribute.h"
 #include "ir/support/limits.h"
-#include "ir/support/mlir_attribute.h"
 
 namespace xjitc {
 namespace {
 
-std::optional<Mesh> ReadMesh(const MlirAttribute& attribute) {
-  if (attribute.text != "#sdy.mesh" || attribute.elements.empty()) return std::nullopt;
+using mlir::Attribute;
+
+std::optional<Mesh> ReadMesh(const Attribute& attribute) {
+  if (attribute.text != "#sdy.mesh" || attribute.fields.empty()) return std::nullopt;
   Mesh mesh;
-  for (const MlirAttribute& axis : attribute.elements[0].elements) {
+  for (const mlir::Field& axis : attribute.At(0)->fields) {
     mesh.axes.push_back(axis.key);
-    int64_t size = mesh.sizes.emplace_back(axis.AsInteger().value_or(0));
+    int64_t size = mesh.sizes.emplace_back(axis.value->AsInteger().value_or(0));
     if (size < 1 || size > kMaxInstances || Product(mesh.sizes) > kMaxInstances)
       return std::nullopt;
   }
-  if (const MlirAttribute* ids = attribute.Find("device_ids")) {
-    for (const MlirAttribute& id : ids->elements) {
-      mesh.partitions.push_back(id.AsInteger().value_or(-1));
-    }
+  if (const Attribute* ids = attribute.Find("device_ids")) {
+    mesh.partitions = ids->AsIntegers().value_or(Dims{-1});
   }
   // A mesh without axes names one device, and cuts nothing.
   if (mesh.partitions.empty() || mesh.axes.empty()) {
@@ -56,43 +55,52 @@ std::optional<Tiling> TilingOn(const Mesh& mesh, const std::vector<Dims>& axes_b
   return tiling;
 }
 
-// `sharding` is of the form <@mesh, [{"data", ?}, {}]>.
-std::optional<Tiling> ReadTiling(const MlirAttribute& sharding, const std::set<std::string>& manual,
+// `sharding` is of the form <@mesh, [{"data", ?}p0, {}]>.
+std::optional<Tiling> ReadTiling(const Attribute& sharding, const std::set<std::string>& manual,
                                  const Meshes& meshes) {
-  if (sharding.elements.size() < 2) return std::nullopt;
-  auto mesh = meshes.find(std::string(absl::StripPrefix(sharding.elements[0].text, "@")));
+  if (sharding.fields.size() < 2) return std::nullopt;
+  auto mesh = meshes.find(sharding.At(0)->text);
   if (mesh == meshes.end()) return std::nullopt;
+  // A sum that is still pending across the boundary would be lost.
+  if (const Attribute* unreduced = sharding.Find("unreduced")) {
+    auto is_manual = [&](const mlir::Field& axis) { return manual.contains(axis.value->text); };
+    if (std::ranges::any_of(unreduced->fields, is_manual) || unreduced->bracket != '{')
+      return std::nullopt;
+  }
   const std::vector<std::string>& names = mesh->second.axes;
   std::vector<Dims> axes_by_dimension;
-  for (const MlirAttribute& dimension : sharding.elements[1].elements) {
+  for (const mlir::Field& dimension : sharding.At(1)->fields) {
+    if (!dimension.value->Is(Attribute::Kind::kGroup)) continue;
     Dims& axes = axes_by_dimension.emplace_back();
-    for (const MlirAttribute& axis : dimension.elements) {
+    for (const auto& [key, axis] : dimension.value->fields) {
       // A part of an axis, as in "data":(1)2, has a key. Only whole ones can be manual.
-      if (axis.text == "?" || (!axis.key.empty() && !manual.contains(axis.key))) continue;
-      auto name = std::ranges::find(names, axis.text);
+      if (manual.contains(key)) return std::nullopt;
+      if (!axis->Is(Attribute::Kind::kString)) continue;
+      auto name = std::ranges::find(names, axis->text);
       if (name == names.end()) return std::nullopt;
-      if (manual.contains(axis.text)) axes.push_back(name - names.begin());
+      if (manual.contains(axis->text)) axes.push_back(name - names.begin());
     }
   }
   return TilingOn(mesh->second, axes_by_dimension);
 }
 
 // The elements of the one list in `text`, which has the form #name<[...]>. No text has none.
-std::optional<std::vector<MlirAttribute>> ReadList(const std::string& text) {
-  if (text.empty()) return std::vector<MlirAttribute>();
-  std::optional<MlirAttribute> attribute = ParseMlirAttribute(text);
-  if (!attribute || attribute->elements.size() != 1) return std::nullopt;
-  return attribute->elements[0].elements;
+std::optional<mlir::Fields> ReadList(const std::string& text, mlir::Pool& pool) {
+  if (text.empty()) return mlir::Fields();
+  const Attribute* attribute = mlir::ParseAttribute(text, pool);
+  if (attribute == nullptr || attribute->fields.size() != 1) return std::nullopt;
+  return attribute->At(0)->fields;
 }
 
 }  // namespace
 
 std::optional<Meshes> ParseMeshes(const std::string& text) {
-  std::optional<MlirAttribute> dictionary = ParseMlirAttribute(text);
-  if (!dictionary) return std::nullopt;
+  mlir::Pool pool;
+  const Attribute* dictionary = mlir::ParseAttribute(text, pool);
+  if (dictionary == nullptr) return std::nullopt;
   Meshes meshes;
-  for (const MlirAttribute& entry : dictionary->elements) {
-    std::optional<Mesh> mesh = ReadMesh(entry);
+  for (const mlir::Field& entry : dictionary->fields) {
+    std::optional<Mesh> mesh = ReadMesh(*entry.value);
     if (!mesh) return std::nullopt;
     meshes[entry.key] = *std::move(mesh);
   }
@@ -102,14 +110,15 @@ std::optional<Meshes> ParseMeshes(const std::string& text) {
 std::optional<std::vector<Tiling>> ParseTilings(const std::string& shardings,
                                                 const std::string& manual_axes,
                                                 const Meshes& meshes) {
-  std::optional<std::vector<MlirAttribute>> values = ReadList(shardings);
-  std::optional<std::vector<MlirAttribute>> axes = ReadList(manual_axes);
+  mlir::Pool pool;
+  std::optional<mlir::Fields> values = ReadList(shardings, pool);
+  std::optional<mlir::Fields> axes = ReadList(manual_axes, pool);
   if (!values || !axes) return std::nullopt;
   std::set<std::string> manual;
-  for (const MlirAttribute& axis : *axes) manual.insert(axis.text);
+  for (const mlir::Field& axis : *axes) manual.insert(axis.value->text);
   std::vector<Tiling> tilings;
-  for (const MlirAttribute& value : *values) {
-    std::optional<Tiling> tiling = ReadTiling(value, manual, meshes);
+  for (const mlir::Field& sharding : *values) {
+    std::optional<Tiling> tiling = ReadTiling(*sharding.value, manual, meshes);
     if (!tiling) return std::nullopt;
     tilings.push_back(*std::move(tiling));
   }

@@ -177,7 +177,7 @@ absl::Status PartitionGroup(ModuleGroup& group, const Config& config, Plan& plan
       add(module, planned[i]);
       continue;
     }
-    RETURN_IF_ERROR(FlattenModule(module));
+    RETURN_IF_ERROR(FlattenModule(module, {.custom_calls = config.custom_calls}));
     ASSIGN_OR_RETURN(Placement placement, AssignPlaces(module, planned[i], config, plan.notes));
     for (Part& part : PartitionModule(module, placement, next_channel_id, plan.warnings)) {
       add(part.module,

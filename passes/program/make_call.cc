@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "ir/calls/ffi_table.h"
 #include "ir/calls/outside_calls.h"
 #include "ir/calls/routines.h"
 #include "ir/calls/runtime_call.h"
@@ -84,6 +85,8 @@ absl::StatusOr<Call> MakeCall(const Module& module, const Computation& computati
     call.function = absl::StrCat(runtime.is_query() ? "" : "comm_", runtime.name());
     call.channel = runtime.channel;
     if (runtime.is_collective()) call.groups = GroupTable(module, op, runtime);
+  } else {
+    call.ffi_table = FfiTable(op, computation.TupleOf(op.operands));
   }
   return call;
 }

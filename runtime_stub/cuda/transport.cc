@@ -52,6 +52,22 @@ void Await(xjitc_context* self, DeviceEvent* event) {
   if (gpu.ok()) gpu.Check(gpu.driver->Await(gpu.stream, event->handle, 0), "waiting for a peer");
 }
 
+int32_t FlushQueue(xjitc_context* self) {
+  Flush(GpuOf(self));
+  return GpuOf(self).status;
+}
+
+void* Borrow(xjitc_context* self, int64_t size_bytes) {
+  uint64_t address = 0;
+  bool is_granted = GpuOf(self).driver->Allocate(&address, size_bytes) == 0;
+  return is_granted ? reinterpret_cast<void*>(address) : nullptr;
+}
+
+void GiveBack(xjitc_context* self, void* memory) {
+  Wait(GpuOf(self));
+  GpuOf(self).driver->Free(reinterpret_cast<uint64_t>(memory));
+}
+
 }  // namespace
 
 const DeviceTransport kTransport = {
@@ -61,6 +77,11 @@ const DeviceTransport kTransport = {
     .record = Record,
     .await = Await,
     .synchronize = xjitc_v2_cuda_wait,
+    .flush = FlushQueue,
+    .stream = [](xjitc_context* self) -> void* { return GpuOf(self).stream; },
+    .ordinal = [](xjitc_context* self) { return GpuOf(self).ordinal; },
+    .borrow = Borrow,
+    .give_back = GiveBack,
 };
 
 }  // namespace xjitc_v2::cuda

@@ -114,8 +114,8 @@ TEST(Input, TellsTheWrappersOfABinaryProtoApart) {
 TEST(Input, NamesWhatIsNotHlo) {
   EXPECT_THAT(Reading(""), HasSubstr("holds no HLO"));
   EXPECT_THAT(Reading("\xFF\xFEH\0l\0o\0"s), HasSubstr("UTF-16"));
-  EXPECT_THAT(Reading("ML\xEFR\x01StableHLO_v1"), HasSubstr("as_serialized_hlo_module_proto"));
-  EXPECT_THAT(Reading("PK\x03\x04"), HasSubstr("neither HLO text nor a whole proto"));
+  EXPECT_THAT(Reading("ML\xEFR\x01StableHLO_v1"), HasSubstr("bytecode is damaged"));
+  EXPECT_THAT(Reading("PK\x03\x04"), HasSubstr("neither text, nor MLIR bytecode"));
   EXPECT_THAT(Reading("\n\x1B[1m"s + kText), HasSubstr("line 2 has the control character 0x1b"));
   EXPECT_THAT(Reading("node { name: 'relu' }"), HasSubstr("has no field named \"node\""));
   EXPECT_THAT(Reading("name: 'relu'"), HasSubstr("this proto holds no module"));

@@ -40,8 +40,9 @@ int RunInBash(const std::string& command, const std::filesystem::path& folder,
 }  // namespace
 
 std::optional<GoldenFile> GoldenFile::Read(const std::filesystem::path& path) {
-  if (path.extension() != ".hlo" && path.extension() != ".txtpb") return std::nullopt;
-  std::string comment = path.extension() == ".hlo" ? "//" : "#";
+  bool is_proto = path.extension() == ".txtpb";
+  if (!is_proto && path.extension() != ".hlo" && path.extension() != ".mlir") return std::nullopt;
+  std::string comment = is_proto ? "#" : "//";
   GoldenFile file;
   file.path_ = path;
   file.out_marker_ = comment + " OUT:";

@@ -73,6 +73,14 @@ scalars() {
   printf "\0\2\0\0\0\0\0\0%-512s$data" "{${entries#,}}" > "$1"
 }
 
+# A block marked `sh` is run, and one marked with a file's name, as in `c main.c`, is written.
+to_script() {
+  awk '/^```sh$/ { runs = 1; next }
+       /^```[a-z]+ [^ ]+$/ { writes = 1; print "cat > " $2 " <<\"END_OF_BLOCK\""; next }
+       /^```$/ { if (writes) print "END_OF_BLOCK"; runs = writes = 0 }
+       runs || writes' "$1"
+}
+
 # Prints what the example's caller must.
 runs_model() { prints '^0.269 0.731$' "$@"; }
 

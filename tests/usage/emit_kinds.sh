@@ -1,6 +1,11 @@
 # Each kind of output links with a plain C compiler, and needs only libc and libm.
 source "$(dirname "$0")/common.bash"
 
+# The system's own linker will do, where there is no lld.
+XJITC_LINKER=ld xjitc compile model.hlo --emit shared -o by_ld
+cc main.c -Iby_ld by_ld/libmodel.so -o by_ld/main
+LD_LIBRARY_PATH=by_ld runs_model by_ld/main
+
 xjitc compile model.hlo -o objects
 cc -std=c99 "${strict[@]}" main.c objects/*.o objects/libxjitc_rt.a -Iobjects -lm -Wl,--fatal-warnings
 runs_model ./a.out

@@ -12,6 +12,10 @@ touch devices.json
 prints 'xjitc compile' make
 make -q
 
+cp "$source/tests/frontend/stablehlo/pairs.jax" .
+make out/libpairs.a pairs_XJITC_FLAGS='--dim n=2'
+prints 'pairs_x_length 5' cat out/pairs.h
+
 "$(pkg-config --variable=xjitc xjitc)" compile model.hlo -o objects
 rm objects/{xjitc.h,libxjitc_rt.a}
 cc main.c objects/model.o -Iobjects $(pkg-config --cflags --libs xjitc)

@@ -5,8 +5,10 @@ conform=$source/../shared/tools/conform
 [[ -x $conform ]] || skip "the corpus is not beside the repository"
 check() { "$conform" --xjitc "$build/bin/xjitc" "$@"; }
 
-check primitives opcodes programs xla field syntax invalid groups reports \
-  'newest/*_hlo' 'newest/*_pb'
+check primitives opcodes programs xla field syntax invalid groups reports newest \
+  'exported/*_jax' 'exported/*_mlir*'
+check --stablehlo text --sample 10
+check --stablehlo portable --sample 10
 check --proto groups
 needs qemu-aarch64
 XJITC=$build/bin/xjitc check --xjitc "$source/tests/cross/run_on_aarch64.py" --with=--no-cache --sample 20

@@ -1,4 +1,4 @@
-// Tells a handler that was written for XLA's FFI from an `xjitc_function`, before it can crash.
+// Tells a handler that was written for XLA's FFI from an `xjitc_function`.
 //
 // Both are C functions of one pointer, so a linker takes either, and neither survives a trial call
 // that is meant for the other. But one frame can serve both. A handler first follows the frame's
@@ -7,8 +7,6 @@
 //
 // The request has room for only 8 bytes of the name. So the frame is used only for a function that
 // is linked together with XLA's FFI, and only until it has proved to be an `xjitc_function`.
-//
-// The layouts are those of `xla/ffi/api/c_api.h`.
 
 #pragma once
 
@@ -18,15 +16,10 @@
 #include <cstring>
 #include <optional>
 
+#include "runtime_stub/ffi/layouts.h"
 #include "runtime_stub/xjitc.h"
 
 namespace xjitc_v2 {
-
-// Follows the name of a handler in a message.
-inline constexpr char kIsXlaHandler[] =
-    "is a handler for XLA's FFI, which xjitc cannot call; write it as an xjitc_function, as "
-    "xjitc.h "
-    "declares it";
 
 // Whether a loaded file has a text that every handler made by XLA's C++ headers refers to.
 inline bool HoldsXlaFfi(const dl_phdr_info& file) {
@@ -86,7 +79,7 @@ inline std::optional<int> CallUnlessXlaHandler(xjitc_function* function, const x
   } request = {.metadata = &metadata};
   struct Frame {
     xjitc_call call;
-    char rest[168 - sizeof(xjitc_call)] = {};  // A handler insists on this size.
+    char rest[ffi::kFrameBytes - sizeof(xjitc_call)] = {};
   } frame = {call};
   std::memcpy(request.size_and_name, call.name, strnlen(call.name, sizeof(request.size_and_name)));
   frame.call.size = sizeof(frame);

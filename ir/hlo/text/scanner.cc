@@ -1,4 +1,4 @@
-#include "frontend/text/scanner.h"
+#include "ir/hlo/text/scanner.h"
 
 #include <algorithm>
 #include <charconv>

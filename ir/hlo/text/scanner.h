@@ -1,4 +1,4 @@
-// Takes HLO text apart, one token at a time, for the functions that parse each part of its grammar.
+// Takes HLO or MLIR text apart, one token at a time, for the functions that parse its grammar.
 //
 // The first error sticks, and moves the scanner to the end of the text. From then on every method
 // returns a harmless value and every loop ends, so a parser reads like the grammar and asks `ok()`
@@ -55,7 +55,8 @@ class Scanner {
   bool Accept(char mark);
   bool Accept(absl::string_view marks);
   // Accepts `mark` only if no space precedes it, as for the `x` of "3x3".
-  bool AcceptJoined(char mark) { return next_ == last_end_ && Accept(mark); }
+  bool AcceptJoined(char mark) { return IsJoined() && Accept(mark); }
+  bool IsJoined() const { return next_ == last_end_; }
   bool AcceptWord(absl::string_view word);
   void Expect(char mark);
   void Expect(absl::string_view marks);

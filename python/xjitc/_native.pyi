@@ -1,0 +1,16 @@
+from collections.abc import Callable
+from typing import Any
+
+_Described = list[tuple[str, int, tuple[int, ...]]]
+
+class Error(RuntimeError): ...
+
+class Library:
+    def __init__(
+        self, path: str, symbol: str, threads: int, seed: int, callbacks: dict[str, Any], /
+    ) -> None: ...
+    def arguments(self) -> _Described: ...
+    def results(self) -> _Described: ...
+    def call(
+        self, values: list[Any], convert: Callable[[int, Any], Any], makers: list[Any], /
+    ) -> list[Any]: ...
