@@ -44,9 +44,17 @@ std::vector<Shape> ShapesOf(const std::vector<PlannedArray>& arrays) {
 
 absl::StatusOr<std::vector<Literal>> GivenArguments(const std::vector<std::string>& paths,
                                                     const Plan& plan) {
-  if (!paths.empty() || plan.arguments.empty()) return ReadArguments(paths, plan.arguments);
+  std::vector<PlannedArray> wanted = plan.arguments;
+  for (PlannedArray& array : wanted) {
+    auto formulas = plan.sizes.dims.find(array.name);
+    for (size_t d = 0; formulas != plan.sizes.dims.end() && d < array.shape.dims.size(); ++d) {
+      if (plan.sizes.formulas[formulas->second[d]].op != xjitc_formula::kConstant)
+        array.shape.dims[d] = Shape::kUnbounded;
+    }
+  }
+  if (!paths.empty() || wanted.empty()) return ReadArguments(paths, wanted);
   return UsageError(Error("--inputs must name one file of all the arguments, or a file for each")
-                        .Hint("the arguments are: %s", ListArrays(plan.arguments)));
+                        .Hint("the arguments are: %s", ListArrays(wanted)));
 }
 
 std::vector<Literal> RandomArguments(const Plan& plan, Positive positive) {

@@ -77,7 +77,7 @@ void ResetProfile(const xjitc_group& group) {
 
 std::vector<ModuleTime> ReadProfile(const xjitc_group& group, const Artifact& artifact,
                                     size_t run_count) {
-  auto kernels = ReadKernels(artifact.manifest, group.description->cpu);
+  auto kernels = ReadKernels(artifact.manifest, group.description->name, group.description->cpu);
   std::vector<ModuleTime> modules;
   for (size_t m = 0; m < kernels.size(); ++m) {
     const xjitc_module& module = group.description->modules[m];
@@ -100,12 +100,13 @@ std::vector<ModuleTime> ReadProfile(const xjitc_group& group, const Artifact& ar
 }
 
 absl::StatusOr<Measurement> Measure(const BenchCommand& command, const CompileOptions& options,
-                                    PlacedGroup placed, const std::vector<Literal>& arguments) {
-  Plan plan = placed.plan;
+                                    std::vector<PlacedGroup> placed, size_t chosen,
+                                    const std::vector<Literal>& arguments) {
+  Plan plan = placed[chosen].plan;
   ASSIGN_OR_RETURN(Artifact artifact, CompilePlaced(std::move(placed), options));
   ShowProgress("");
-  ASSIGN_OR_RETURN(Execution execution,
-                   Execution::Create(artifact, plan, arguments, Printing::kOff, command.seed));
+  ASSIGN_OR_RETURN(Execution execution, Execution::Create(artifact, plan, arguments, Printing::kOff,
+                                                          command.seed, chosen, options.weights));
   RETURN_IF_ERROR(execution.Run());  // The first run touches fresh memory.
   ResetProfile(execution.group());
   ASSIGN_OR_RETURN(std::vector<double> seconds, TimeRuns(execution, command.seconds));
@@ -179,17 +180,20 @@ std::string ToJson(const Measurement& measured) {
 
 absl::Status BenchCommand::Run() const {
   Driver driver(program, inputs);
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
+  ASSIGN_OR_RETURN(size_t chosen, driver.Chosen());
+  ASSIGN_OR_RETURN(std::vector<PlacedGroup> placed, driver.Place());
+  const Plan& plan = placed[chosen].plan;
   RETURN_IF_ERROR(LoadPlugins(plugins));
-  ASSIGN_OR_RETURN(std::vector<Literal> arguments, inputs.empty()
-                                                       ? RandomArguments(placed.plan)
-                                                       : GivenArguments(inputs, placed.plan));
-  ASSIGN_OR_RETURN(Measurement measured, Measure(*this, driver.options(), placed, arguments));
+  ASSIGN_OR_RETURN(std::vector<Literal> arguments,
+                   inputs.empty() ? RandomArguments(plan) : GivenArguments(inputs, plan));
+  ASSIGN_OR_RETURN(Measurement measured,
+                   Measure(*this, driver.options(), placed, chosen, arguments));
   measured.modules.clear();
   if (profile) {
     CompileOptions options = driver.options();
     options.profile = true;
-    ASSIGN_OR_RETURN(Measurement profiled, Measure(*this, options, std::move(placed), arguments));
+    ASSIGN_OR_RETURN(Measurement profiled,
+                     Measure(*this, options, std::move(placed), chosen, arguments));
     measured.modules = std::move(profiled.modules);
   }
   return Print(json ? ToJson(measured) : ToText(measured));

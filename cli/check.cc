@@ -6,7 +6,8 @@ namespace xjitc {
 
 absl::Status CheckCommand::Run() const {
   Driver driver(program);
-  return (program.bind.empty() ? driver.Parse() : driver.Read()).status();
+  if (!program.weights.empty()) return driver.Place().status();
+  return program.bind.empty() ? driver.Parse() : driver.Read().status();
 }
 
 }  // namespace xjitc

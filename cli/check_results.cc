@@ -38,7 +38,7 @@ absl::StatusOr<Check> Check::Prepare(const RunCommand& command, const Driver& dr
 }
 
 absl::StatusOr<Verdict> Check::Judge(const Arrays& results) {
-  Verdict verdict{.program = command_.program.inputs[0],
+  Verdict verdict{.program = command_.program.Label(),
                   .reference = command_.compare_interpreter ? "the interpreter"
                                : command_.expect.empty()    ? "the program in f64"
                                                             : command_.expect};

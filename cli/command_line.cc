@@ -26,8 +26,11 @@ CLI::Option* AddRepeated(CLI::App& app, const std::string& name, std::vector<std
 
 void AddProgramFlags(CLI::App& app, ProgramFlags& flags) {
   app.add_option("input", flags.inputs, "HLO, StableHLO or a jax.export file; - is standard input")
-      ->required()
       ->type_name("FILE");
+  AddRepeated(app, "--entry", flags.entries,
+              "One of several programs that share their weights, in place of the input")
+      ->type_name("NAME=FILE")
+      ->group("Shared options");
   auto add = [&](const char* name, auto& value, const char* type, const char* help) {
     app.add_option(name, value, help)->type_name(type)->group("Shared options");
   };
@@ -47,8 +50,12 @@ void AddProgramFlags(CLI::App& app, ProgramFlags& flags) {
   add("--input-format", flags.input_format, "FORMAT", "Settles a file that reads as several");
   app.get_option("--input-format")->check(CLI::IsMember(InputFormats()));
   add("--bind", flags.bind, "FILE", "Arrays that replace the arguments of their names");
-  AddRepeated(app, "--dim", flags.sizes, "The value of a symbolic size")
-      ->type_name("NAME=N")
+  add("--weights", flags.weights, "FILE",
+      "Arrays that the arguments of their names are read from at run time");
+  if (app.get_name() != "compile" && app.get_name() != "check")
+    add("--call", flags.call, "NAME", "Which of the entries");
+  AddRepeated(app, "--dim", flags.sizes, "The value of a symbolic size, or its range")
+      ->type_name("NAME=N|LOW..HIGH")
       ->group("Shared options");
   AddRepeated(app, "--device-call", config.device_calls,
               "A handler for XLA's FFI that works on the GPU")
@@ -90,6 +97,19 @@ void Describe(CLI::App& app, CompileCommand& command) {
   app.add_option("--depfile", command.depfile, "Lists the files read, for Make or Ninja")
       ->type_name("FILE");
   AddCompilerFlags(app, command.program);
+}
+
+void Describe(CLI::App& app, PackCommand& command) {
+  app.description("Write a compiled program's weight file from other values");
+  app.footer("Example: xjitc pack out/chat.json --weights tuned.safetensors");
+  app.add_option("manifest", command.manifest, "The program's NAME.json")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("--weights", command.weights, "Safetensors, their index, or .npz")
+      ->required()
+      ->type_name("FILE");
+  app.add_option("-o,--output", command.output, "In place of NAME.weights beside the manifest")
+      ->type_name("FILE");
 }
 
 void Describe(CLI::App& app, BenchCommand& command) {
@@ -217,6 +237,7 @@ int RunCommandLine(int argc, const char* const* argv) {
   });
   absl::Status outcome;
   AddCommand<CompileCommand>(app, "compile", outcome);
+  AddCommand<PackCommand>(app, "pack", outcome);
   AddCommand<RunCommand>(app, "run", outcome);
   AddCommand<BenchCommand>(app, "bench", outcome);
   AddCommand<CheckCommand>(app, "check", outcome);

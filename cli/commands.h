@@ -21,6 +21,14 @@ struct CompileCommand {
   absl::Status Run() const;
 };
 
+struct PackCommand {
+  std::string manifest;
+  std::string weights;
+  std::string output;
+
+  absl::Status Run() const;
+};
+
 struct BenchCommand {
   ProgramFlags program;
   std::vector<std::string> inputs;

@@ -6,21 +6,58 @@
 #include <cstdlib>
 
 #include "cli/arguments.h"
+#include "codegen/artifact/manifest.h"
 #include "compiler/loaded_artifact.h"
+#include "compiler/weight_file.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
 #include "runtime_stub/dispatch.h"
 
 namespace xjitc {
 
+namespace {
+
+// Gives its path.
+absl::StatusOr<std::string> WriteTemporaryWeights(const Artifact& artifact,
+                                                  const std::vector<ListedArray>& arrays,
+                                                  llvm::FileRemover& remover) {
+  ASSIGN_OR_RETURN(std::vector<StoredWeight> weights, ReadWeights(artifact.manifest));
+  int descriptor = -1;
+  llvm::SmallString<0> path;
+  if (std::error_code failure =
+          llvm::sys::fs::createTemporaryFile("xjitc", "weights", descriptor, path)) {
+    return Error("cannot make a temporary file for the weights: %s", failure.message());
+  }
+  remover.setFile(path);
+  llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
+  absl::Status status = WriteWeights(weights, arrays, out);
+  out.close();
+  if (out.has_error()) status.Update(WriteError(std::string(path), out.error().message()));
+  out.clear_error();
+  RETURN_IF_ERROR(status);
+  return std::string(path);
+}
+
+}  // namespace
+
 absl::StatusOr<Execution> Execution::Create(const Artifact& artifact, const Plan& plan,
                                             const std::vector<Literal>& arguments,
-                                            Printing printing, uint64_t seed) {
+                                            Printing printing, uint64_t seed, size_t entry,
+                                            const std::vector<ListedArray>& weights) {
   Execution execution;
-  ASSIGN_OR_RETURN(execution.program_, LoadArtifact(artifact));
+  ASSIGN_OR_RETURN(execution.program_, LoadArtifact(artifact, entry));
+  execution.result_shapes_ = ShapesOf(plan.results);
+  if (!plan.sizes.empty()) RETURN_IF_ERROR(execution.InferSizes(plan, arguments));
+  llvm::FileRemover remover;  // The mapping outlasts the file's name.
+  ASSIGN_OR_RETURN(
+      std::string weight_file,
+      plan.weight_keys.empty() ? std::string() : WriteTemporaryWeights(artifact, weights, remover));
   ASSIGN_OR_RETURN(std::vector<xjitc_callback> callbacks, FindCallbacks(plan, printing));
   xjitc_options options = {.size = sizeof(options),
                            .callbacks = callbacks.data(),
                            .callback_count = callbacks.size(),
-                           .seed = seed};
+                           .seed = seed,
+                           .weights_path = weight_file.c_str()};
   const xjitc_functions& functions = *execution.program_->functions;
   xjitc_instance* instance = nullptr;
   xjitc_message error;
@@ -34,17 +71,30 @@ absl::StatusOr<Execution> Execution::Create(const Artifact& artifact, const Plan
     std::ranges::copy(argument.bytes(), static_cast<std::byte*>(buffer));
     execution.arguments_.push_back(buffer);
   }
-  execution.result_shapes_ = ShapesOf(plan.results);
   for (const Shape& shape : execution.result_shapes_) {
     ASSIGN_OR_RETURN(execution.results_.emplace_back(), execution.Allocate(shape.size_bytes()));
   }
   return execution;
 }
 
+absl::Status Execution::InferSizes(const Plan& plan, const std::vector<Literal>& arguments) {
+  std::vector<const int64_t*> argument_dims;
+  for (const Literal& argument : arguments) argument_dims.push_back(argument.shape().dims.data());
+  std::vector<int64_t*> result_dims;
+  for (Shape& shape : result_shapes_) result_dims.push_back(shape.dims.data());
+  sizes_.resize(plan.sizes.ranges.size());
+  xjitc_message error;
+  int status = program_->functions->infer_sizes(program_.get(), argument_dims.data(), sizes_.data(),
+                                                result_dims.data(), &error);
+  return status == XJITC_OK ? absl::OkStatus() : Error("%s", error.text);
+}
+
 absl::Status Execution::Run() {
   xjitc_message error;
+  xjitc_run_options options = {
+      .size = sizeof(options), .sizes = sizes_.data(), .size_count = sizes_.size()};
   int status = program_->functions->run(instance_.get(), arguments_.data(), results_.data(),
-                                        /*options=*/nullptr, &error);
+                                        sizes_.empty() ? nullptr : &options, &error);
   // The buffers are in order, so what the caller left out is a callback.
   if (status == XJITC_INVALID_ARGUMENT) return Error("%s", error.text).Hint(kPluginHint);
   if (status != XJITC_OK) return Error("%s", error.text);

@@ -7,6 +7,7 @@
 
 #include "cli/callbacks.h"
 #include "codegen/artifact/artifact.h"
+#include "frontend/list_arrays.h"
 #include "ir/program/plan.h"
 #include "runtime_stub/abi.h"
 
@@ -14,9 +15,11 @@ namespace xjitc {
 
 class Execution {
  public:
+  // `plan` is that of the artifact's entry number `entry`. The arguments settle its ranged sizes.
   static absl::StatusOr<Execution> Create(const Artifact& artifact, const Plan& plan,
                                           const std::vector<Literal>& arguments, Printing printing,
-                                          uint64_t seed = 0);
+                                          uint64_t seed = 0, size_t entry = 0,
+                                          const std::vector<ListedArray>& weights = {});
 
   absl::Status Run();
   std::vector<Literal> Results() const;
@@ -24,6 +27,7 @@ class Execution {
   const xjitc_group& group() const { return *reinterpret_cast<xjitc_group*>(instance_.get()); }
 
  private:
+  absl::Status InferSizes(const Plan& plan, const std::vector<Literal>& arguments);
   absl::StatusOr<void*> Allocate(int64_t size_bytes);
 
   std::shared_ptr<const xjitc_program> program_;
@@ -32,6 +36,7 @@ class Execution {
   std::vector<const void*> arguments_;
   std::vector<void*> results_;
   std::vector<Shape> result_shapes_;
+  Dims sizes_;
 };
 
 }  // namespace xjitc

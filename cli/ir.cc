@@ -22,29 +22,35 @@ Text WriteHlo(const ModuleGroup& group, const std::string& format) {
 
 // Passes rename instructions, but what is compiled again must have the same header.
 Text WritePlaced(PlacedGroup placed, const std::string& format) {
-  KeepNames({placed.plan.arguments, placed.plan.results}, placed.group);
+  GroupSignature signature = {.results = placed.plan.results};
+  std::vector<PlannedArray> arguments = placed.plan.AllArguments();
+  for (const PlannedModule& module : placed.plan.modules) {
+    for (const Binding& binding : module.arguments)
+      signature.arguments.push_back(arguments[binding.array]);
+  }
+  KeepNames(signature, placed.group);
   return WriteHlo(placed.group, format);
 }
 
 Text Parsed(Driver& driver, const std::string& format) {
-  ASSIGN_OR_RETURN(ModuleGroup group, driver.Read());
+  ASSIGN_OR_RETURN(ModuleGroup group, driver.ReadChosen());
   return WriteHlo(group, format);
 }
 
 Text Partitioned(Driver& driver, const std::string& format) {
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
+  ASSIGN_OR_RETURN(PlacedGroup placed, driver.PlaceChosen());
   return WritePlaced(std::move(placed), format);
 }
 
 Text Optimized(Driver& driver, const std::string& format) {
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
+  ASSIGN_OR_RETURN(PlacedGroup placed, driver.PlaceChosen());
   RETURN_IF_ERROR(OptimizeModules(placed, driver.options()));
   return WritePlaced(std::move(placed), format);
 }
 
 Text DeviceAssignment(Driver& driver, const std::string& format) {
   if (format == "dot") return Error("`xjitc plan --format dot` draws the devices");
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
+  ASSIGN_OR_RETURN(PlacedGroup placed, driver.PlaceChosen());
   std::vector<Dims> table = placed.plan.DeviceAssignment();
   if (format == "proto") return DeviceAssignmentToProto(table);
   std::string text;
@@ -58,8 +64,10 @@ Text DeviceAssignment(Driver& driver, const std::string& format) {
 template <Text (*kShow)(const Program&, size_t module)>
 Text EachModule(Driver& driver, const std::string& format) {
   if (format != "text") return Error("this stage is not HLO, so its only format is text");
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  ASSIGN_OR_RETURN(Program program, BuildProgram(std::move(placed), driver.options()));
+  ASSIGN_OR_RETURN(size_t chosen, driver.Chosen());
+  ASSIGN_OR_RETURN(std::vector<PlacedGroup> entries, driver.Place());
+  ASSIGN_OR_RETURN(Program program, BuildProgram(std::move(entries), driver.options()));
+  std::swap(program.entries[0], program.entries[chosen]);
   std::string text;
   for (size_t i = 0; i < program.entries[0].plan.modules.size(); ++i) {
     ASSIGN_OR_RETURN(std::string shown, kShow(program, i));
@@ -78,7 +86,9 @@ Text Buffers(const Program& program, size_t module) {
 
 template <std::string (*kShow)(EmittedModule&)>
 Text Emitted(const Program& program, size_t module) {
-  ASSIGN_OR_RETURN(EmittedModule emitted, EmitModule(program, program.entries[0], 0, module));
+  EmittedFunctions functions;
+  ASSIGN_OR_RETURN(EmittedModule emitted,
+                   EmitModule(program, program.entries[0], 0, module, functions));
   return kShow(emitted);
 }
 

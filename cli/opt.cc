@@ -10,7 +10,7 @@ absl::Status OptCommand::Run() const {
   ProgramFlags flags = program;
   flags.verify_passes = true;
   Driver driver(std::move(flags));
-  ASSIGN_OR_RETURN(ModuleGroup group, driver.Read());
+  ASSIGN_OR_RETURN(ModuleGroup group, driver.ReadChosen());
   RETURN_IF_ERROR(RunNamedPasses(group, passes, driver.options()));
   return Print(ToText(group));
 }

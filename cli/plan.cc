@@ -7,7 +7,7 @@
 namespace xjitc {
 
 absl::Status PlanCommand::Run() const {
-  ASSIGN_OR_RETURN(PlacedGroup placed, Driver(program).Place());
+  ASSIGN_OR_RETURN(PlacedGroup placed, Driver(program).PlaceChosen());
   auto write = format == "json" ? PlanToJson : format == "dot" ? PlanToDot : PlanToText;
   return Print(write(placed.plan));
 }

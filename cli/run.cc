@@ -15,25 +15,49 @@ namespace {
 
 using Arrays = std::vector<Literal>;
 
-absl::StatusOr<Arrays> Evaluate(const RunCommand& command, Driver& driver, PlacedGroup placed,
-                                const Arrays& arguments) {
-  if (command.interpret ||
-      (command.lazy && IsQuickerToInterpret(placed) && !IsCached(placed, driver.options()))) {
-    return InterpretGroup(placed, arguments, InterpreterCallbacks(Printing::kOn), command.seed);
+absl::StatusOr<Arrays> Interpret(const RunCommand& command, const PlacedGroup& placed,
+                                 const Arrays& arguments) {
+  return InterpretGroup(placed, arguments, InterpreterCallbacks(Printing::kOn), command.seed);
+}
+
+absl::StatusOr<Arrays> Evaluate(const RunCommand& command, Driver& driver,
+                                std::vector<PlacedGroup> entries, const Arrays& arguments) {
+  ASSIGN_OR_RETURN(size_t chosen, driver.Chosen());
+  const PlacedGroup& placed = entries[chosen];
+  if (placed.plan.supplied.empty() &&
+      (command.interpret ||
+       (command.lazy && IsQuickerToInterpret(placed) && !IsCached(entries, driver.options())))) {
+    return Interpret(command, placed, arguments);
   }
   Plan plan = placed.plan;
-  ASSIGN_OR_RETURN(Artifact artifact, CompilePlaced(std::move(placed), driver.options()));
+  ASSIGN_OR_RETURN(Artifact artifact, CompilePlaced(std::move(entries), driver.options()));
   ASSIGN_OR_RETURN(Execution execution,
-                   Execution::Create(artifact, plan, arguments, Printing::kOn, command.seed));
+                   Execution::Create(artifact, plan, arguments, Printing::kOn, command.seed, chosen,
+                                     driver.options().weights));
   driver.timeline().Finished("load");
   RETURN_IF_ERROR(execution.Run());
   return execution.Results();
 }
 
+// With `--interpret`, the chosen entry is its reference.
+absl::StatusOr<std::vector<PlacedGroup>> Place(const RunCommand& command, Driver& driver,
+                                               std::vector<ReadEntry> entries) {
+  ASSIGN_OR_RETURN(size_t chosen, driver.Chosen());
+  ASSIGN_OR_RETURN(ModuleGroup reference,
+                   command.interpret ? driver.Reference(entries) : ModuleGroup());
+  ASSIGN_OR_RETURN(std::vector<PlacedGroup> placed, driver.Place(std::move(entries)));
+  if (command.interpret && !placed[chosen].plan.supplied.empty()) {
+    ASSIGN_OR_RETURN(placed[chosen], PlaceGroup(std::move(reference), driver.options().config));
+  }
+  return placed;
+}
+
 absl::Status RunUnchecked(const RunCommand& command) {
   Driver driver(command.program, command.inputs);
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place());
-  const Plan plan = placed.plan;
+  ASSIGN_OR_RETURN(size_t chosen, driver.Chosen());
+  ASSIGN_OR_RETURN(std::vector<ReadEntry> entries, driver.Read());
+  ASSIGN_OR_RETURN(std::vector<PlacedGroup> placed, Place(command, driver, std::move(entries)));
+  const Plan plan = placed[chosen].plan;
   RETURN_IF_ERROR(LoadPlugins(command.plugins));
   ASSIGN_OR_RETURN(Arrays arguments, GivenArguments(command.inputs, plan));
   ASSIGN_OR_RETURN(Arrays results, Evaluate(command, driver, std::move(placed), arguments));
@@ -47,10 +71,20 @@ absl::Status RunUnchecked(const RunCommand& command) {
 
 absl::StatusOr<Verdict> RunChecked(const RunCommand& command) {
   Driver driver(command.program, command.inputs);
-  ASSIGN_OR_RETURN(ModuleGroup group, driver.Read());
-  ASSIGN_OR_RETURN(PlacedGroup placed, driver.Place(group));
+  ASSIGN_OR_RETURN(size_t chosen, driver.Chosen());
+  ASSIGN_OR_RETURN(std::vector<ReadEntry> entries, driver.Read());
+  bool interprets = command.compare_interpreter || command.compare_f64;
+  ASSIGN_OR_RETURN(ModuleGroup group, interprets || !entries[chosen].sizes.empty()
+                                          ? driver.Reference(entries)
+                                          : ModuleGroup());
+  ASSIGN_OR_RETURN(std::vector<PlacedGroup> placed, Place(command, driver, std::move(entries)));
+  std::optional<PlacedGroup> reference;
+  if (!group.modules.empty() && !placed[chosen].plan.supplied.empty()) {
+    ASSIGN_OR_RETURN(reference, PlaceGroup(group, driver.options().config));
+  }
   RETURN_IF_ERROR(LoadPlugins(command.plugins));
-  ASSIGN_OR_RETURN(Check check, Check::Prepare(command, driver, std::move(group), placed));
+  ASSIGN_OR_RETURN(Check check, Check::Prepare(command, driver, std::move(group),
+                                               reference ? *reference : placed[chosen]));
   ASSIGN_OR_RETURN(Arrays results, Evaluate(command, driver, std::move(placed), check.arguments()));
   ASSIGN_OR_RETURN(Verdict verdict, check.Judge(results));
   if (verdict.passed() && !command.outputs.empty()) {
@@ -63,8 +97,8 @@ absl::Status Announce(const RunCommand& command, const absl::StatusOr<Verdict>& 
   absl::Status status = verdict.status();
   if (!command.junit.empty()) {
     status.Update(WriteFile(
-        command.junit, verdict.ok() ? verdict->ToJunit()
-                                    : JunitError(command.program.inputs[0], status.message())));
+        command.junit,
+        verdict.ok() ? verdict->ToJunit() : JunitError(command.program.Label(), status.message())));
   }
   RETURN_IF_ERROR(status);
   if (command.json) RETURN_IF_ERROR(Print(verdict->ToJson()));
@@ -84,7 +118,7 @@ absl::Status CheckFiles(const RunCommand& command) {
 }  // namespace
 
 absl::Status RunCommand::Run() const {
-  WithdrawJunit(junit, program.inputs[0], "the check did not finish");
+  WithdrawJunit(junit, program.Label(), "the check did not finish");
   bool checks = compare_interpreter || compare_f64 || (!expect.empty() && !update);
   if (!checks && (json || !junit.empty())) {
     return UsageError(

@@ -7,7 +7,9 @@
 namespace xjitc {
 
 // The numbers are its positions in the entry, which set its symbols apart from the others'.
+// `functions` are those of the other entries' modules at those positions.
 absl::StatusOr<EmittedModule> EmitModule(const Program& program, const Entry& entry,
-                                         size_t version_number, size_t module_number);
+                                         size_t version_number, size_t module_number,
+                                         EmittedFunctions& functions);
 
 }  // namespace xjitc

@@ -1,4 +1,4 @@
-// All of code generation: from one entry of a program to its artifact.
+// All of code generation: from a program to its artifact.
 
 #pragma once
 
@@ -9,7 +9,7 @@
 namespace xjitc {
 
 // `finished` is told the name of each stage as it ends.
-absl::StatusOr<Artifact> GenerateCode(const Program& program, const Entry& entry,
+absl::StatusOr<Artifact> GenerateCode(const Program& program,
                                       absl::FunctionRef<void(absl::string_view stage)> finished);
 
 }  // namespace xjitc

@@ -54,11 +54,22 @@ void CacheKeyBuilder::Add(const PlacedGroup& placed) {
     Add(ToText(module));
   }
   Add(PlanToJson(placed.plan));
-  for (const auto* arrays : {&placed.plan.arguments, &placed.plan.results}) {
+  Add(placed.entry);
+  for (const std::string& key : placed.plan.weight_keys) Add(key);
+  Add(placed.plan.sizes);
+  for (const auto* arrays : {&placed.plan.arguments, &placed.plan.supplied, &placed.plan.results}) {
+    Add(absl::StrCat(arrays->size()));
     for (const PlannedArray& array : *arrays) {
       for (const std::string& text : {array.name, array.path, array.hlo_name}) Add(text);
     }
   }
+}
+
+void CacheKeyBuilder::Add(const RangedSizes& sizes) {
+  for (const auto& [name, low, high] : sizes.ranges) Add(absl::StrCat(name, " ", low, " ", high));
+  for (const auto& [op, a, b, c] : sizes.formulas) Add(absl::StrJoin(Dims{op, a, b, c}, " "));
+  for (const auto& [formula, message] : sizes.conditions) Add(absl::StrCat(formula, " ", message));
+  for (const auto& [name, formulas] : sizes.dims) Add(name + " " + absl::StrJoin(formulas, " "));
 }
 
 // The other fields of a target follow from these.

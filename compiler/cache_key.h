@@ -21,6 +21,8 @@ class CacheKeyBuilder {
   std::string Finish();
 
  private:
+  void Add(const RangedSizes& sizes);
+
   llvm::BLAKE3 hash_;
 };
 

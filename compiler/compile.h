@@ -13,6 +13,7 @@
 #include "codegen/artifact/artifact.h"
 #include "frontend/arrays.h"
 #include "frontend/config.h"
+#include "frontend/list_arrays.h"
 #include "frontend/stablehlo/import_options.h"
 #include "ir/program/plan.h"
 
@@ -27,7 +28,11 @@ struct CompileOptions {
   std::map<std::string, int64_t> sizes;        // Of a polymorphic module, by their symbols.
   decltype(ImportOptions::examples) examples;  // Can give those that `sizes` does not.
   std::optional<ArrayFile> bound;              // Arrays that replace the arguments of their names.
-  bool profile = false;                        // The program times each of its steps.
+  std::map<std::string, Interval> ranges;      // The sizes that each run chooses.
+  // Arrays that the arguments of their names come from. Only their names and shapes are looked at:
+  // `weight_file.h` then writes the values.
+  std::vector<ListedArray> weights;
+  bool profile = false;  // The program times each of its steps.
   bool verify_passes = false;
   const CacheStore* cache = nullptr;
   // Is told the name of each stage and pass as it ends.
@@ -36,9 +41,17 @@ struct CompileOptions {
 
 struct Compilation {
   Artifact artifact;
-  Plan plan;  // The program's arrays and devices, and any warnings.
+  Plan plan;  // The arrays and devices of its first entry, and any warnings.
+};
+
+// One of the programs of a library. With the empty name, it is the only one.
+struct EntrySources {
+  std::string name;
+  std::vector<Source> sources;
 };
 
 absl::StatusOr<Compilation> Compile(std::vector<Source> sources, CompileOptions options = {});
+absl::StatusOr<Compilation> CompileEntries(std::vector<EntrySources> entries,
+                                           const CompileOptions& options);
 
 }  // namespace xjitc

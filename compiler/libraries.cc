@@ -81,13 +81,14 @@ absl::Status AddSharedLibrary(const Artifact& artifact, const std::string& path,
                                         "--eh-frame-hdr",
                                         "-znow",
                                         "--undefined=xjitc_create",
-                                        "--undefined=" + ProgramSymbol(artifact.name),
                                         scratch.last_temporary(),
                                         "--as-needed",
                                         "-l:libm.so.6",
                                         "-l:libc.so.6",
                                         "-l:libpthread.so.0",
                                         "-l:libdl.so.2"};
+  for (const std::string& name : artifact.ProgramNames())
+    arguments.insert(arguments.begin(), "--undefined=" + ProgramSymbol(name));
   if (artifact.NeedsLapack()) arguments.emplace_back("-l:liblapack.so.3");
   for (const std::string& folder : LibraryFolders(artifact.triple)) {
     arguments.push_back("-L" + folder);

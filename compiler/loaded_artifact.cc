@@ -48,7 +48,8 @@ struct Linker {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const xjitc_program>> LoadArtifact(const Artifact& artifact) {
+absl::StatusOr<std::shared_ptr<const xjitc_program>> LoadArtifact(const Artifact& artifact,
+                                                                  size_t entry) {
   if (Multiarch(artifact.triple) != Multiarch(llvm::sys::getProcessTriple())) {
     return Error("code for %s cannot run on this machine", artifact.triple)
         .Hint("use `xjitc compile`, and link the program with that target's compiler");
@@ -65,7 +66,7 @@ absl::StatusOr<std::shared_ptr<const xjitc_program>> LoadArtifact(const Artifact
   for (const std::string& object : artifact.objects) {
     llvm::cantFail(linker->layer.add(library, View(object)));
   }
-  auto symbol = linker->session.lookup({&library}, ProgramSymbol(artifact.name));
+  auto symbol = linker->session.lookup({&library}, ProgramSymbol(artifact.ProgramNames()[entry]));
   if (!symbol) {
     std::string problem = llvm::toString(symbol.takeError());
     return Error("cannot link the program: %s",

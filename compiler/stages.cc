@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <deque>
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "codegen/artifact/names.h"
@@ -10,10 +11,9 @@
 #include "codegen/llvm/describe_cpu.h"
 #include "compiler/cache_key.h"
 #include "compiler/cache_store.h"
-#include "frontend/read_group.h"
-#include "ir/analysis/verifier.h"
+#include "compiler/shared_weights.h"
 #include "ir/program/verify_program.h"
-#include "passes/input/bind_arguments.h"
+#include "passes/common/traversal.h"
 #include "passes/pipeline.h"
 #include "passes/program/build_program.h"
 
@@ -41,23 +41,29 @@ PassOptions PassOptionsFor(const Config& config, const CpuTarget& cpu, bool is_h
   return {.target = std::move(target), .custom_calls = config.custom_calls};
 }
 
+std::string NameOfEntry(const std::string& program, const std::string& entry) {
+  return entry.empty() ? program : program + "_" + entry;
+}
+
 PipelineOptions Instrumentation(const CompileOptions& options) {
   return {.verify_each = options.verify_passes, .after_pass = options.finished};
 }
 
-absl::StatusOr<std::string> CacheKey(const PlacedGroup& placed, const CompileOptions& options) {
+absl::StatusOr<std::string> CacheKey(const std::vector<PlacedGroup>& entries,
+                                     const CompileOptions& options) {
   ASSIGN_OR_RETURN(std::vector<CpuTarget> cpus, CpusOf(options.config));
   CacheKeyBuilder key;
   key.Add(options.name);
   key.Add(options.profile ? "profiled" : "");
-  key.Add(placed);
+  for (const PlacedGroup& entry : entries) key.Add(entry);
   for (const CpuTarget& cpu : cpus) key.Add(PassOptionsFor(options.config, cpu, /*is_host=*/false));
   return key.Finish();
 }
 
-absl::StatusOr<Artifact> CompileAfresh(PlacedGroup placed, const CompileOptions& options) {
-  ASSIGN_OR_RETURN(Program program, BuildProgram(std::move(placed), options));
-  return GenerateCode(program, program.entries[0], options.finished);
+absl::StatusOr<Artifact> CompileAfresh(std::vector<PlacedGroup> entries,
+                                       const CompileOptions& options) {
+  ASSIGN_OR_RETURN(Program program, BuildProgram(std::move(entries), options));
+  return GenerateCode(program, options.finished);
 }
 
 }  // namespace
@@ -66,70 +72,81 @@ std::string NameAfterFile(const std::string& path) {
   return ProgramName(std::filesystem::path(path).stem().string());
 }
 
-absl::StatusOr<ModuleGroup> ParseModules(std::vector<Source> sources,
-                                         const CompileOptions& options) {
-  return ParseGroup(std::move(sources), options.input_format,
-                    {options.config.device_kind, options.sizes, options.examples});
-}
-
-absl::StatusOr<ModuleGroup> ReadModules(std::vector<Source> sources,
-                                        const CompileOptions& options) {
-  ASSIGN_OR_RETURN(ModuleGroup group, ParseModules(std::move(sources), options));
-  RETURN_IF_ERROR(VerifySizesAreKnown(group));
-  if (options.bound) RETURN_IF_ERROR(BindArguments(group, *options.bound));
-  options.finished("read");
-  return group;
-}
-
-absl::StatusOr<PlacedGroup> PlaceModules(ModuleGroup group, const CompileOptions& options) {
-  absl::StatusOr<PlacedGroup> placed = PlaceGroup(std::move(group), options.config);
-  options.finished("place");
-  return placed;
-}
-
-absl::StatusOr<Program> BuildProgram(PlacedGroup placed, const CompileOptions& options) {
+absl::StatusOr<Program> BuildProgram(std::vector<PlacedGroup> entries,
+                                     const CompileOptions& options) {
   ASSIGN_OR_RETURN(std::vector<CpuTarget> cpus, CpusOf(options.config));
-  Program program{.custom_calls = options.config.custom_calls, .is_profiled = options.profile};
-  ProgramBuilder builder(program);
-  Entry entry{options.name, std::move(placed.plan)};
-  for (const CpuTarget& cpu : cpus) {
-    Version& version = entry.versions.emplace_back(Version{cpu});
-    for (Module& original : placed.group.modules) {
-      // Passes change a module, so only the last version can do without a copy.
-      Module module = &cpu == &cpus.back() ? std::exchange(original, {}) : original;
-      PassOptions passes =
-          PassOptionsFor(options.config, cpu, entry.plan.modules[version.modules.size()].host);
-      RETURN_IF_ERROR(RunPipeline(module, passes, Instrumentation(options)));
-      ASSIGN_OR_RETURN(PlacedModule built, builder.Build(std::move(module), passes.target));
-      version.modules.push_back(std::move(built));
-      options.finished("build-program");
+  Program program{.name = options.name,
+                  .custom_calls = options.config.custom_calls,
+                  .is_profiled = options.profile};
+  SharedWeights weights(entries);
+  struct Job {
+    size_t entry;
+    size_t version;
+    Module module;
+    PassOptions passes;
+  };
+  std::deque<Job> jobs;
+  for (auto& [group, plan, name] : entries) {
+    Entry entry{NameOfEntry(options.name, name), std::move(plan)};
+    for (const CpuTarget& cpu : cpus) {
+      for (size_t m = 0; m < group.modules.size(); ++m) {
+        // Passes change a module, so only the last version can do without a copy.
+        Module module =
+            &cpu == &cpus.back() ? std::exchange(group.modules[m], {}) : group.modules[m];
+        PassOptions passes = PassOptionsFor(options.config, cpu, entry.plan.modules[m].host);
+        passes.layouts = &weights.layouts();
+        passes.weights = weights.ParametersOf(entry.plan, m);
+        RETURN_IF_ERROR(
+            RunPipeline(module, passes, Instrumentation(options), PipelinePart::kUpToLayouts));
+        if (!HasKernels(module)) weights.layouts().Survey(module, passes.weights, passes.target);
+        jobs.push_back(
+            {program.entries.size(), entry.versions.size(), std::move(module), std::move(passes)});
+      }
+      entry.versions.push_back({cpu});
     }
+    program.entries.push_back(std::move(entry));
   }
-  program.entries.push_back(std::move(entry));
+  ProgramBuilder builder(program);
+  for (auto& [entry, version, module, passes] : jobs) {
+    RETURN_IF_ERROR(
+        RunPipeline(module, passes, Instrumentation(options), PipelinePart::kFromLayouts));
+    std::vector<PlacedModule>& modules = program.entries[entry].versions[version].modules;
+    auto family = static_cast<int64_t>(modules.size() * cpus.size() + version);
+    ASSIGN_OR_RETURN(modules.emplace_back(),
+                     builder.Build(std::move(module), passes.target, family));
+    options.finished("build-program");
+  }
+  program.weights = std::move(weights).Finish();
   if (absl::Status status = Verify(program); !status.ok()) Bug("%s", status.message());
   options.finished("verify");
   return program;
 }
 
-absl::StatusOr<Artifact> CompilePlaced(PlacedGroup placed, const CompileOptions& options) {
+absl::StatusOr<Artifact> CompilePlaced(std::vector<PlacedGroup> entries,
+                                       const CompileOptions& options) {
   if (std::string name = ProgramName(options.name); name != options.name) {
     return Error("--name must be a C identifier that the runtime does not use")
         .Hint("`%s` would do", name);
   }
-  if (options.cache == nullptr) return CompileAfresh(std::move(placed), options);
-  ASSIGN_OR_RETURN(std::string key, CacheKey(placed, options));
+  for (const PlacedGroup& entry : entries) {
+    std::string name = NameOfEntry(options.name, entry.entry);
+    if (ProgramName(name) == name) continue;
+    return Error("the entry `%s` needs a name of letters, digits and underscores", entry.entry);
+  }
+  if (options.cache == nullptr) return CompileAfresh(std::move(entries), options);
+  ASSIGN_OR_RETURN(std::string key, CacheKey(entries, options));
   std::optional<Artifact> cached = options.cache->Find(key);
   options.finished("read-cache");
   if (cached) return *std::move(cached);
-  ASSIGN_OR_RETURN(Artifact artifact, CompileAfresh(std::move(placed), options));
+  ASSIGN_OR_RETURN(Artifact artifact, CompileAfresh(std::move(entries), options));
   options.cache->Add(key, artifact);
   options.finished("write-cache");
   return artifact;
 }
 
-bool IsCached(const PlacedGroup& placed, const CompileOptions& options) {
+bool IsCached(const std::vector<PlacedGroup>& entries, const CompileOptions& options) {
   if (options.cache == nullptr) return false;
-  absl::StatusOr<std::string> key = CacheKey(placed, options);
+  absl::StatusOr<std::string> key = CacheKey(entries, options);
   return key.ok() && options.cache->Contains(*key);
 }
 

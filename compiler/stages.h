@@ -2,25 +2,22 @@
 
 #pragma once
 
-#include "compiler/compile.h"
+#include "compiler/read_entries.h"
 #include "ir/program/program.h"
-#include "passes/placement/place_group.h"
 
 namespace xjitc {
 
 // The default name of a program.
 std::string NameAfterFile(const std::string& path);
 
-// Parses and verifies. The second also binds, and so needs a group that can be compiled.
-absl::StatusOr<ModuleGroup> ParseModules(std::vector<Source> sources,
-                                         const CompileOptions& options);
-absl::StatusOr<ModuleGroup> ReadModules(std::vector<Source> sources, const CompileOptions& options);
-absl::StatusOr<PlacedGroup> PlaceModules(ModuleGroup group, const CompileOptions& options);
-// Optimizes each module for each CPU of the config. The program has one entry, and is verified.
-absl::StatusOr<Program> BuildProgram(PlacedGroup placed, const CompileOptions& options);
+// These go on from `PlaceEntries`. The first optimizes each module for each CPU of the config, and
+// gives a program that is verified.
+absl::StatusOr<Program> BuildProgram(std::vector<PlacedGroup> entries,
+                                     const CompileOptions& options);
 // That and code generation, unless the cache has the result.
-absl::StatusOr<Artifact> CompilePlaced(PlacedGroup placed, const CompileOptions& options);
-bool IsCached(const PlacedGroup& placed, const CompileOptions& options);
+absl::StatusOr<Artifact> CompilePlaced(std::vector<PlacedGroup> entries,
+                                       const CompileOptions& options);
+bool IsCached(const std::vector<PlacedGroup>& entries, const CompileOptions& options);
 
 // These two are for the most capable CPU of the config. The first leaves optimized HLO, with each
 // kernel's choices. The second is for modules that are not placed.

@@ -38,7 +38,7 @@ MainFile AddObjects(const Artifact& artifact, const Path& folder, OutputFiles& f
 // In a folder of its own, so that `*.o` leaves it out.
 absl::Status AddMpiTransport(const Artifact& artifact, const Path& folder, OutputFiles& files) {
   std::string_view object = MpiTransport(artifact.triple);
-  if (object.empty() || artifact.InstanceCount() == 1) return absl::OkStatus();
+  if (object.empty() || !artifact.HasSeveralInstances()) return absl::OkStatus();
   RETURN_IF_ERROR(files.MakeFolder(folder / "mpi"));
   return AddFile(files, folder / "mpi" / "xjitc_mpi.o", object);
 }
@@ -91,22 +91,25 @@ bool Holds(const Path& path, const std::string& content) {
   return file && (*file)->getBuffer() == content;
 }
 
-// Whether `path` is an object or a library that defines `name`.
+// Whether `path` is an object or a library that defines the program `name`, or an entry of it.
 bool Defines(const Path& path, const std::string& name) {
   namespace object = llvm::object;
+  auto is_handle = [&](llvm::StringRef symbol) {
+    return symbol.starts_with(name + "_") && symbol.ends_with(ProgramSymbol(""));
+  };
   if (!llvm::sys::fs::is_regular_file(path.string())) return false;
   auto file = llvm::expectedToOptional(object::createBinary(path.string()));
   if (!file) return false;
   if (const auto* archive = llvm::dyn_cast<object::Archive>(file->getBinary())) {
     for (const object::Archive::Symbol& symbol : archive->symbols()) {
-      if (symbol.getName() == name) return true;
+      if (is_handle(symbol.getName())) return true;
     }
   }
   const auto* elf = llvm::dyn_cast<object::ELFObjectFileBase>(file->getBinary());
   if (elf == nullptr) return false;
   auto is_it = [&](const object::ELFSymbolRef& symbol) {
     std::optional<uint32_t> flags = llvm::expectedToOptional(symbol.getFlags());
-    return llvm::expectedToOptional(symbol.getName()) == name && flags &&
+    return is_handle(llvm::expectedToOptional(symbol.getName()).value_or("")) && flags &&
            (*flags & object::SymbolRef::SF_Undefined) == 0;
   };
   return llvm::any_of(
@@ -118,7 +121,7 @@ void RetireOldCode(const Artifact& artifact, const Path& folder, OutputFiles& fi
   auto object = [&](size_t module) { return folder / ObjectFileName(artifact.name, module); };
   for (const Path& path :
        {object(0), StaticLibrary(artifact, folder), SharedLibrary(artifact, folder)}) {
-    if (Defines(path, ProgramSymbol(artifact.name))) files.Retire(path);
+    if (Defines(path, artifact.name)) files.Retire(path);
   }
   for (size_t module = 1; llvm::sys::fs::is_regular_file(object(module).string()); ++module) {
     files.Retire(object(module));

@@ -205,21 +205,49 @@ absl::StatusOr<std::vector<Literal>> ReadResults(const std::string& path,
   return matcher.All(/*trusts_order=*/true);
 }
 
+absl::StatusOr<std::vector<std::optional<size_t>>> MatchListed(
+    const std::vector<ListedArray>& listed, const std::vector<NamedArray>& arguments) {
+  KeyIndex index(arguments);
+  std::vector<std::optional<size_t>> matches(arguments.size());
+  for (size_t i = 0; i < listed.size(); ++i) {
+    std::set<size_t> named = index.Find(listed[i].name);
+    if (named.empty()) continue;
+    auto refuse = [&](const std::string& reason) {
+      return ErrorAt(WholeFile(listed[i].file), "%s %s", listed[i].ToString(), reason);
+    };
+    const NamedArray& wanted = arguments[*named.begin()];
+    if (named.size() > 1)
+      return refuse(
+          absl::StrCat("could be ", wanted.name, " or ", arguments[*named.rbegin()].name));
+    if (std::exchange(matches[*named.begin()], i))
+      return refuse("is a second value for " + wanted.name);
+    if (!listed[i].Fits(wanted.shape)) {
+      return refuse(absl::StrFormat("does not have the shape of %s, which is %s", wanted.name,
+                                    wanted.shape.ToString()));
+    }
+  }
+  return matches;
+}
+
+std::function<bool(const std::string&)> NamesAny(const std::vector<NamedArray>& arguments) {
+  return [index = KeyIndex(arguments)](const std::string& key) { return !index.Find(key).empty(); };
+}
+
 absl::StatusOr<std::vector<std::optional<Dims>>> SizesInFiles(
-    const std::optional<ArrayFile>& bound, const std::vector<std::string>& paths,
+    const std::vector<ListedArray>& supplied, const std::vector<std::string>& paths,
     const std::vector<NamedArray>& arguments) {
-  ASSIGN_OR_RETURN(Values values, MatchSomeArguments(bound.value_or(ArrayFile()), arguments));
+  ASSIGN_OR_RETURN(std::vector<std::optional<size_t>> matches, MatchListed(supplied, arguments));
   std::vector<NamedArray> others;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (!values[i]) others.push_back(arguments[i]);
+  for (size_t i = 0; i < matches.size(); ++i) {
+    if (!matches[i]) others.push_back(arguments[i]);
   }
   ASSIGN_OR_RETURN(std::vector<Literal> given,
                    paths.empty() ? std::vector<Literal>() : ReadArguments(paths, others));
-  std::vector<std::optional<Dims>> sizes;
+  std::vector<std::optional<Dims>> sizes(matches.size());
   auto next = given.begin();
-  for (std::optional<Literal>& value : values) {
-    if (!value && next != given.end()) value = *next++;
-    sizes.push_back(value ? std::optional(value->shape().dims) : std::nullopt);
+  for (size_t i = 0; i < matches.size(); ++i) {
+    if (matches[i]) sizes[i] = supplied[*matches[i]].shape.dims;
+    if (!matches[i] && next != given.end()) sizes[i] = next++->shape().dims;
   }
   return sizes;
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "frontend/arrays.h"
+#include "frontend/list_arrays.h"
 #include "ir/hlo/literal.h"
 #include "ir/hlo/named_array.h"
 #include "ir/support/error.h"
@@ -32,10 +33,18 @@ absl::StatusOr<std::vector<Literal>> ReadArguments(const std::vector<std::string
 absl::StatusOr<std::vector<Literal>> ReadResults(const std::string& path,
                                                  const std::vector<NamedArray>& results);
 
-// The sizes of those of `arguments` that `bound` or the files at `paths` hold. A size that is
+// For each of `arguments`, the position of the array of `listed` that names it, if any. Other
+// arrays do no harm: a checkpoint often holds more than one program needs.
+absl::StatusOr<std::vector<std::optional<size_t>>> MatchListed(
+    const std::vector<ListedArray>& listed, const std::vector<NamedArray>& arguments);
+
+// Gives a test of whether a key names any of `arguments`.
+std::function<bool(const std::string& key)> NamesAny(const std::vector<NamedArray>& arguments);
+
+// The sizes of those of `arguments` that `supplied` or the files at `paths` hold. A size that is
 // `Shape::kUnbounded` fits any.
 absl::StatusOr<std::vector<std::optional<Dims>>> SizesInFiles(
-    const std::optional<ArrayFile>& bound, const std::vector<std::string>& paths,
+    const std::vector<ListedArray>& supplied, const std::vector<std::string>& paths,
     const std::vector<NamedArray>& arguments);
 
 // "x f32[3], weights f32[3,2]".

@@ -42,17 +42,6 @@ absl::Status CheckNamesDiffer(const ModuleGroup& group) {
   return absl::OkStatus();
 }
 
-absl::Status CheckSizesAreUsed(const ModuleGroup& group, const ImportOptions& options) {
-  for (const auto& [name, value] : options.sizes) {
-    auto has_it = [&](const Module& module) {
-      return module.frontend_attributes.contains(kSizeAttribute + name);
-    };
-    if (std::ranges::none_of(group.modules, has_it))
-      return Error("the program has no symbolic size `%s`", name);
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 // Reads straight into the string that diagnostics will quote, so that a large file is held once.
@@ -81,6 +70,10 @@ absl::StatusOr<ModuleGroup> ParseGroup(std::vector<Source> sources, const std::s
                                        ImportOptions options) {
   if (sources.empty()) return Error("no input file");
   if (sources.size() > 1) options.examples = nullptr;  // They would be those of the whole group.
+  if (sources.size() > 1 && !options.ranges.empty()) {
+    return Error("a program with ranged sizes must be one file")
+        .Hint("--entry makes a program of each of several");
+  }
   std::vector<ModuleGroup> files;
   for (Source& source : sources) {
     ASSIGN_OR_RETURN(files.emplace_back(), ParseInput(std::move(source), format, options));
@@ -92,7 +85,6 @@ absl::StatusOr<ModuleGroup> ParseGroup(std::vector<Source> sources, const std::s
     std::ranges::move(file.modules, std::back_inserter(group.modules));
   }
   RETURN_IF_ERROR(CheckNamesDiffer(group));
-  RETURN_IF_ERROR(CheckSizesAreUsed(group, options));
   return group;
 }
 

@@ -126,8 +126,11 @@ absl::StatusOr<Pass> FindPass(absl::string_view name) {
 }  // namespace
 
 absl::Status RunPipeline(Module& module, const PassOptions& options,
-                         const PipelineOptions& pipeline) {
-  return Run(std::span(kPipeline).first(std::size(kPipeline) - 1), module, options, pipeline);
+                         const PipelineOptions& pipeline, PipelinePart part) {
+  const Pass* middle = std::ranges::find(kPipeline, &PackWeights, &Pass::run);
+  std::span passes(part == PipelinePart::kFromLayouts ? middle : kPipeline,
+                   part == PipelinePart::kUpToLayouts ? middle : std::end(kPipeline) - 1);
+  return Run(passes, module, options, pipeline);
 }
 
 absl::Status RunPasses(Module& module, const std::vector<std::string>& names,

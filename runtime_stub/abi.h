@@ -121,8 +121,8 @@ struct xjitc_module {
 };
 
 // Where an argument or result of a module's instance lies: `offset` bytes into the program's
-// argument or result `index`. A result that nobody wants has index -1, and lies in the context's
-// arena.
+// argument or result `index`. Weights and then sizes follow the caller's arguments. A result that
+// nobody wants has index -1, and lies in the context's arena.
 struct xjitc_binding {
   int64_t index;
   int64_t offset;
@@ -153,6 +153,55 @@ struct xjitc_callback_use {
   int64_t is_required;  // Whether every run reaches it.
 };
 
+// How a weight file starts, in little-endian order. Every release reads every earlier version.
+struct xjitc_weights_header {
+  static constexpr char kMagic[8] = {'x', 'j', 'i', 't', 'c', 'w', 't', 's'};
+  static constexpr uint64_t kVersion = 1;
+
+  char magic[8];
+  uint64_t version;
+  uint64_t digest;  // Of the names, types, places and layouts of its arrays.
+  uint64_t size_bytes;
+};
+
+struct xjitc_weight_file {
+  const char* name;
+  uint64_t digest;
+  int64_t size_bytes;
+  const int64_t* offsets;  // Of the weights that this entry takes.
+  int64_t count;
+  const struct xjitc_weight_functions* functions;
+};
+
+struct xjitc_size_condition {
+  int64_t formula;
+  const char* message;
+};
+
+// That dimension of that argument grows with the size, and otherwise depends on earlier clues
+// alone.
+struct xjitc_size_clue {
+  int64_t size;
+  int64_t argument;
+  int64_t dimension;
+};
+
+// Modules take each size as an s32, and their arrays padded to the bounds.
+struct xjitc_ranged_sizes {
+  const xjitc_size* ranges;
+  int64_t range_count;
+  const struct xjitc_formula* formulas;
+  int64_t formula_count;
+  const xjitc_size_condition* conditions;
+  int64_t condition_count;
+  const xjitc_size_clue* clues;
+  int64_t clue_count;
+  // For each argument and then each result: the formulas of its dimensions, or null if it is
+  // static.
+  const int64_t* const* dims;
+  const struct xjitc_size_functions* functions;
+};
+
 // What `xjitc_program::data` points to: the program as compiled for one kind of CPU.
 struct xjitc_description {
   const char* name;
@@ -180,7 +229,10 @@ struct xjitc_description {
   const char* visible_devices;  // As given to the compiler; empty for all.
   int64_t threads;              // The most that a run may use, or 0 to leave that to the caller.
   int64_t thread_scratch_bytes;
+  int64_t supplied_count;  // Weights and sizes.
   // The rest are null in a program that does not need them, which then does not link them.
+  const xjitc_weight_file* weights;
+  const xjitc_ranged_sizes* sizes;
   const struct xjitc_threading* threading;
   int32_t (*check_custom_calls)(xjitc_group* group);
   const xjitc_part* parts[XJITC_PART_COUNT];

@@ -23,6 +23,10 @@ bool IsUsable(const xjitc_program* program) {
   return program && program->functions && program->functions->abi_version == program->abi_version;
 }
 
+bool KnowsSizes(const xjitc_program* program) {
+  return IsUsable(program) && program->functions->size > offsetof(xjitc_functions, infer_sizes);
+}
+
 int Run(xjitc_instance* instance, const void* const* arguments, void* const* results,
         const xjitc_run_options* options) {
   if (!instance) return Fail(XJITC_INVALID_ARGUMENT, "the instance is null");
@@ -80,6 +84,22 @@ const xjitc_array* xjitc_result(const xjitc_program* program, size_t index) {
 
 const char* xjitc_callback_name(const xjitc_program* program, size_t index) {
   return IsUsable(program) ? program->functions->callback_name(program, index) : nullptr;
+}
+
+const xjitc_size* xjitc_ranged_size(const xjitc_program* program, size_t index) {
+  return KnowsSizes(program) ? program->functions->ranged_size(program, index) : nullptr;
+}
+
+int xjitc_infer_sizes(const xjitc_program* program, const int64_t* const* argument_dims,
+                      int64_t* sizes, int64_t* const* result_dims) {
+  if (!xjitc_ranged_size(program, 0) || !argument_dims || !sizes) {
+    return Fail(XJITC_INVALID_ARGUMENT,
+                "xjitc_infer_sizes needs a program with ranged sizes, its arguments' dimensions "
+                "and room for the sizes");
+  }
+  xjitc_message error;
+  return Finish(program->functions->infer_sizes(program, argument_dims, sizes, result_dims, &error),
+                error);
 }
 
 size_t xjitc_arena_bytes(const xjitc_program* program, const xjitc_options* options_or_null) {

@@ -198,8 +198,20 @@ bool CreateContexts(Instance& instance) {
     arena += ContextBytes(description, i, instance.options.threads);
   }
   instance.staging = arena;
-  instance.staged_table = instance.Allocate<const void*>(description.argument_count);
+  instance.staged_table =
+      instance.Allocate<const void*>(description.argument_count + description.supplied_count);
   return instance.status == XJITC_OK;
+}
+
+bool CreateSupplies(Instance& instance) {
+  const xjitc_description& description = *instance.description;
+  if (description.supplied_count == 0) return true;
+  int64_t count = description.argument_count + description.supplied_count;
+  instance.all_arguments = instance.Allocate<const void*>(count);
+  instance.all_on_device = instance.Allocate<uint8_t>(count);
+  return instance.status == XJITC_OK &&
+         (!description.weights || description.weights->functions->open(instance)) &&
+         (!description.sizes || description.sizes->functions->create(instance));
 }
 
 bool IsIdentity(const xjitc_binding* bindings, int64_t count) {
@@ -260,7 +272,7 @@ int Create(const xjitc_program* program, const xjitc_options* options, xjitc_ins
   bool is_made = CheckCpu(*instance) && ReadOptions(*instance, options) &&
                  FindCallbacks(*instance) && CheckCustomCalls(*instance) &&
                  MarkProcess(*instance) && instance->buffers.Create(*instance) &&
-                 CreateContexts(*instance) && StartParts(*instance) &&
+                 CreateContexts(*instance) && CreateSupplies(*instance) && StartParts(*instance) &&
                  (!threading || threading->start(*instance));
   if (EndCreate(*instance) && is_made) {
     instance->is_direct = IsDirect(*instance);
@@ -304,6 +316,8 @@ void Free(Instance& instance) {
   for (int slot = part_count; slot-- > 0;) {
     if (description.parts[slot]) description.parts[slot]->destroy(&instance);
   }
+  if (instance.weights) description.weights->functions->close(instance);
+  if (instance.padding) description.sizes->functions->destroy(instance);
   instance.buffers.Destroy();
   instance.process.Destroy();
   if (instance.mapping) munmap(instance.mapping, instance.mapping_bytes);

@@ -26,6 +26,10 @@ struct xjitc_functions {
   const xjitc_array* (*result)(const xjitc_program* program, size_t index);
   const char* (*callback_name)(const xjitc_program* program, size_t index);
   size_t (*arena_bytes)(const xjitc_program* program, const xjitc_options* options);
+  // A table may end here: see its `size`.
+  const xjitc_size* (*ranged_size)(const xjitc_program* program, size_t index);
+  int (*infer_sizes)(const xjitc_program* program, const int64_t* const* argument_dims,
+                     int64_t* sizes, int64_t* const* result_dims, xjitc_message* error);
 };
 
 // How every instance starts.

@@ -25,6 +25,17 @@ const char* CallbackName(const xjitc_program* program, size_t index) {
   return index < description.callback_count ? description.callbacks[index].name : nullptr;
 }
 
+const xjitc_size* RangedSize(const xjitc_program* program, size_t index) {
+  const xjitc_ranged_sizes* sizes = Describe(program).sizes;
+  return sizes && index < sizes->range_count ? &sizes->ranges[index] : nullptr;
+}
+
+int InferSizes(const xjitc_program* program, const int64_t* const* argument_dims, int64_t* sizes,
+               int64_t* const* result_dims, xjitc_message* error) {
+  const xjitc_description& description = Describe(program);
+  return description.sizes->functions->infer(description, argument_dims, sizes, result_dims, error);
+}
+
 }  // namespace
 
 extern "C" const xjitc_functions xjitc_v2_functions = {
@@ -38,6 +49,8 @@ extern "C" const xjitc_functions xjitc_v2_functions = {
     .result = Result,
     .callback_name = CallbackName,
     .arena_bytes = ArenaBytes,
+    .ranged_size = RangedSize,
+    .infer_sizes = InferSizes,
 };
 
 }  // namespace xjitc_v2

@@ -36,6 +36,11 @@ struct Instance : xjitc_group {
   struct BoundBuffers* bound;  // For each context.
   const void** staged_table;   // The run's arguments, if the description stages any.
   char* staging;               // Room for each of those, aligned.
+  // If the description supplies arguments: the run's with those, and which are on a GPU.
+  const void** all_arguments;
+  uint8_t* all_on_device;
+  struct MappedFile* weights;
+  struct Padding* padding;
   uint64_t last_stamp;
   struct ModuleThreads* module_threads;
   struct Suspect* suspects;  // Custom calls that may be handlers for XLA's FFI.
@@ -86,6 +91,22 @@ int Run(xjitc_instance* handle, const void* const* arguments, void* const* resul
 int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xjitc_message* error);
 
 }  // namespace xjitc_v2
+
+// The core reaches these two, as it does the next, only through a program's description.
+struct xjitc_weight_functions {
+  bool (*open)(xjitc_v2::Instance& instance);  // Points `all_arguments` at the weights.
+  void (*close)(xjitc_v2::Instance& instance);
+};
+
+struct xjitc_size_functions {
+  bool (*create)(xjitc_v2::Instance& instance);
+  void (*destroy)(xjitc_v2::Instance& instance);
+  // Checks the run's sizes, and puts padded arrays in `all_arguments`. Gives the results to write.
+  void* const* (*pad)(xjitc_v2::Instance& instance, void* const* results);
+  void (*crop)(xjitc_v2::Instance& instance, void* const* results);
+  int (*infer)(const xjitc_description& description, const int64_t* const* argument_dims,
+               int64_t* sizes, int64_t* const* result_dims, xjitc_message* error);
+};
 
 // All that needs threads. The core reaches it only through a program's description, so a program
 // with one module and one thread does not link it.

@@ -102,7 +102,8 @@ const void* const* StageArguments(Instance& instance, const void* const* argumen
                                   void* const* results) {
   const xjitc_description& description = *instance.description;
   if (description.staged_argument_count == 0) return arguments;
-  std::memcpy(instance.staged_table, arguments, description.argument_count * sizeof(void*));
+  std::memcpy(instance.staged_table, arguments,
+              (description.argument_count + description.supplied_count) * sizeof(void*));
   char* room = instance.staging;
   for (int64_t i = 0; i < description.staged_argument_count; ++i) {
     int64_t index = description.staged_arguments[i];
@@ -137,6 +138,40 @@ void RunGroup(Instance& instance, const void* const* arguments, void* const* res
                                                 &xjitc_part::end_run, run_contexts));
 }
 
+[[gnu::always_inline]] inline void RunOnBuffers(Instance& instance, const void* const* arguments,
+                                                void* const* results) {
+  const xjitc_description& description = *instance.description;
+  void* const* written = instance.buffers.Check(instance, arguments, results);
+  if (instance.status != XJITC_OK || !ClaimArena(instance)) return CallOff(instance);
+  if (instance.is_direct) [[likely]] {
+    ScopedFloatMode float_mode;
+    Check(instance, description.modules->function(instance.contexts, arguments, written));
+  } else {
+    RunGroup(instance, arguments, written);
+  }
+  ReleaseArena(instance);
+  ++instance.run_count;
+  if (written != results && instance.status == XJITC_OK) {
+    instance.buffers.Deliver(description, results);
+  }
+}
+
+[[gnu::noinline]] void RunWithSupplies(Instance& instance, const void* const* arguments,
+                                       void* const* results) {
+  const xjitc_description& description = *instance.description;
+  const uint8_t*& on_device = instance.run_options.arguments_on_device;
+  for (int64_t i = 0; i < description.argument_count; ++i) {
+    instance.all_arguments[i] = arguments ? arguments[i] : nullptr;
+    instance.all_on_device[i] = on_device ? on_device[i] : 0;
+  }
+  on_device = instance.all_on_device;
+  const xjitc_size_functions* sizes = description.sizes ? description.sizes->functions : nullptr;
+  void* const* written = sizes ? sizes->pad(instance, results) : results;
+  if (instance.status != XJITC_OK) return CallOff(instance);
+  RunOnBuffers(instance, instance.all_arguments, written);
+  if (sizes && instance.status == XJITC_OK) sizes->crop(instance, results);
+}
+
 }  // namespace
 
 void RunContext(Instance& instance, xjitc_context& context) {
@@ -161,19 +196,8 @@ int Run(xjitc_instance* handle, const void* const* arguments, void* const* resul
     const xjitc_description& description = *instance.description;
     if (instance.process.IsInherited() && !AdoptAfterFork(instance)) return;
     if (!ReadRunOptions(instance, options)) return CallOff(instance);
-    void* const* written = instance.buffers.Check(instance, arguments, results);
-    if (instance.status != XJITC_OK || !ClaimArena(instance)) return CallOff(instance);
-    if (instance.is_direct) [[likely]] {
-      ScopedFloatMode float_mode;
-      Check(instance, description.modules->function(instance.contexts, arguments, written));
-    } else {
-      RunGroup(instance, arguments, written);
-    }
-    ReleaseArena(instance);
-    ++instance.run_count;
-    if (written != results && instance.status == XJITC_OK) {
-      instance.buffers.Deliver(description, results);
-    }
+    if (description.supplied_count > 0) return RunWithSupplies(instance, arguments, results);
+    RunOnBuffers(instance, arguments, results);
   });
 }
 
@@ -183,6 +207,7 @@ int PromiseUnchanged(xjitc_instance* handle, size_t argument, int unchanged, xji
     if (argument >= description.argument_count) {
       xjitc_v2_fail(&instance, XJITC_INVALID_ARGUMENT, "%s has no argument %zu", description.name,
                     argument);
+      return;
     }
     uint64_t stamp = unchanged ? ++instance.last_stamp : 0;
     for (int64_t i = 0; i < description.instance_count; ++i) {

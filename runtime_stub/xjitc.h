@@ -144,6 +144,11 @@ typedef struct xjitc_options {
   const xjitc_callback* callbacks;
   size_t callback_count;
   uint64_t seed; /* Of the `rng` op, which draws anew in each run. */
+  /* A program that was compiled with --weights needs its file, NAME.weights. Give its path, and it
+   * is mapped; or give its bytes, aligned to 16, which must last as long as the instance. */
+  const char* weights_path;
+  const void* weights;
+  size_t weights_bytes;
 } xjitc_options;
 
 typedef struct xjitc_run_options {
@@ -152,6 +157,10 @@ typedef struct xjitc_run_options {
   const uint8_t* arguments_on_device;
   const uint8_t* results_on_device;
   void* stream; /* A CUstream to run on. */
+  /* The value of each ranged size, in the order of `xjitc_ranged_size`. Buffers are dense at these.
+   */
+  const int64_t* sizes;
+  size_t size_count;
 } xjitc_run_options;
 
 XJITC_API int xjitc_create(const xjitc_program* program, const xjitc_options* options_or_null,
@@ -174,6 +183,7 @@ XJITC_API int xjitc_promise_unchanged(xjitc_instance* instance, size_t argument,
 
 /* ---- Asking about a program ---- */
 
+/* A ranged dimension shows its bound. */
 typedef struct xjitc_array {
   const char* name;
   int32_t type;
@@ -183,10 +193,23 @@ typedef struct xjitc_array {
   int64_t alias; /* The result or argument that may share its buffer, or -1. */
 } xjitc_array;
 
+/* A size that each run chooses. Both ends belong to its range. */
+typedef struct xjitc_size {
+  const char* name;
+  int64_t low;
+  int64_t high;
+} xjitc_size;
+
 /* Each of these gives null for the first index past the end. */
 XJITC_API const xjitc_array* xjitc_argument(const xjitc_program* program, size_t index);
 XJITC_API const xjitc_array* xjitc_result(const xjitc_program* program, size_t index);
 XJITC_API const char* xjitc_callback_name(const xjitc_program* program, size_t index);
+XJITC_API const xjitc_size* xjitc_ranged_size(const xjitc_program* program, size_t index);
+
+/* For a program with ranged sizes: from the dimensions of each argument, finds those sizes and the
+ * dimensions of each result. It fails where a run with them would. */
+XJITC_API int xjitc_infer_sizes(const xjitc_program* program, const int64_t* const* argument_dims,
+                                int64_t* sizes, int64_t* const* result_dims);
 
 /* The size of `xjitc_options.arena` that these options need on this machine. */
 XJITC_API size_t xjitc_arena_bytes(const xjitc_program* program,

@@ -11,6 +11,7 @@ declare -A groups=(
   [cross]="g++-aarch64-linux-gnu qemu-user"
   [lint]="clang-format-22 clang-tidy-22 git python3-venv"
   [package]="dpkg-dev file python3-dev python3-pip"
+  [audio]="espeak-ng libsamplerate0-dev libsndfile1-dev"
   [bazel]="bazel-bootstrap bazel-bootstrap-source bazel-platforms bazel-rules-java bazel-skylib"
 )
 

@@ -18,8 +18,10 @@ struct Artifact {
 
   // Whether the program calls the system's LAPACK.
   bool NeedsLapack() const;
-  // Of all its modules together.
-  int64_t InstanceCount() const;
+  // Whether any entry has several, in all its modules together.
+  bool HasSeveralInstances() const;
+  // Those of its entries, each of which has a handle NAME_program.
+  std::vector<std::string> ProgramNames() const;
 };
 
 }  // namespace xjitc

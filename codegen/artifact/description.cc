@@ -5,7 +5,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "codegen/artifact/describe_supplies.h"
 #include "codegen/artifact/names.h"
+#include "codegen/artifact/tables.h"
 #include "codegen/host/api_types.h"
 
 namespace xjitc {
@@ -17,30 +19,6 @@ constexpr std::pair<xjitc_part_slot, const char*> kParts[] = {{XJITC_PART_DEVICE
                                                               {XJITC_PART_COMM, "comm"}};
 
 int64_t Aligned(int64_t size_bytes) { return (size_bytes + 63) / 64 * 64; }
-
-// An array of the runtime's own structs inside an object. Numbers are simply assigned.
-template <typename Row>
-class Table {
- public:
-  Table(ObjectBuilder& object, size_t count)
-      : object_(object),
-        bytes_(object.Allocate(count * sizeof(Row))),
-        start_(object.Append(ObjectBuilder::kReadOnlyOnceRelocated, bytes_, alignof(Row))) {}
-
-  Row& operator[](size_t i) { return reinterpret_cast<Row*>(bytes_.data())[i]; }
-  Address address(int64_t i = 0) const { return start_ + i * int64_t{sizeof(Row)}; }
-  // `field` is part of a row.
-  template <typename T>
-  void Point(T* const& field, Address target) {
-    object_.StorePointer(start_ + (reinterpret_cast<const std::byte*>(&field) - bytes_.data()),
-                         target);
-  }
-
- private:
-  ObjectBuilder& object_;
-  std::span<std::byte> bytes_;
-  Address start_;
-};
 
 // An instance's arena goes on with room for each result that it discards.
 int64_t ArenaBytes(const PlannedModule& planned, const EmittedModule& emitted) {
@@ -62,40 +40,32 @@ std::string RequiredFeatures(const CpuTarget& cpu) {
 
 class Describer {
  public:
-  Describer(const CompiledEntry& program, const ExternalSymbols& external,
+  Describer(const CompiledProgram& program, const CompiledEntry& entry,
             std::deque<ObjectBuilder>& objects)
       : program_(program),
-        plan_(program.plan),
-        external_(external),
+        entry_(entry),
+        plan_(entry.plan),
+        external_(entry.external),
         objects_(objects),
         object_(objects.front()) {}
 
   void Describe() {
-    Table<xjitc_description> descriptions(object_, program_.versions.size());
+    Table<xjitc_description> descriptions(object_, entry_.versions.size());
     DescribeSignature(descriptions);
-    for (size_t i = 0; i < program_.versions.size(); ++i) DescribeVersion(descriptions, i);
+    for (size_t i = 0; i < entry_.versions.size(); ++i) DescribeVersion(descriptions, i);
 
     Table<xjitc_program> handle(object_, 1);
     handle[0].abi_version = XJITC_ABI_VERSION;
     handle.Point(handle[0].functions, object_.Find(XJITC_SYMBOL_PREFIX "functions"));
     handle.Point(handle[0].data, descriptions.address());
     for (const std::string& symbol :
-         {ProgramSymbol(program_.name), SignedProgramSymbol(program_.name, plan_)}) {
+         {ProgramSymbol(entry_.name), SignedProgramSymbol(entry_.name, plan_)}) {
       object_.Define(symbol, handle.address(), sizeof(xjitc_program),
                      ObjectBuilder::Visibility::kExported);
     }
   }
 
  private:
-  template <typename T>
-  Address Values(std::span<const T> values) {
-    std::span<std::byte> bytes = object_.Allocate(values.size_bytes());
-    std::ranges::copy(std::as_bytes(values), bytes.begin());
-    return object_.Append(ObjectBuilder::kReadOnly, bytes, alignof(T));
-  }
-
-  Address Text(const std::string& text) { return Values<char>({text.c_str(), text.size() + 1}); }
-
   // `own` and `other` are the two ends of an alias.
   Address Arrays(const std::vector<PlannedArray>& arrays, int64_t PlannedAlias::* own,
                  int64_t PlannedAlias::* other) {
@@ -106,8 +76,8 @@ class Describer {
                   .rank = static_cast<int32_t>(shape.rank()),
                   .size_bytes = shape.size_bytes(),
                   .alias = -1};
-      table.Point(table[i].name, Text(arrays[i].name));
-      table.Point(table[i].dims, Values<int64_t>(shape.dims));
+      table.Point(table[i].name, AddText(object_, arrays[i].name));
+      table.Point(table[i].dims, AddValues(object_, shape.dims));
     }
     for (const PlannedAlias& alias : plan_.aliases) table[alias.*own].alias = alias.*other;
     return table.address();
@@ -118,15 +88,15 @@ class Describer {
     for (const PlannedChannel& channel : plan_.channels) {
       rows.push_back({channel.id, channel.from, channel.to, channel.shape.size_bytes()});
     }
-    return Values<xjitc_channel>(rows);
+    return AddValues(object_, rows);
   }
 
   Address Callbacks() {
     Table<xjitc_callback_use> table(object_, plan_.callbacks.size());
     for (size_t i = 0; i < plan_.callbacks.size(); ++i) {
       table[i].is_required = plan_.callbacks[i].is_required;
-      table.Point(table[i].name, Text(plan_.callbacks[i].name));
-      table.Point(table[i].origin, Text(plan_.callbacks[i].origin));
+      table.Point(table[i].name, AddText(object_, plan_.callbacks[i].name));
+      table.Point(table[i].origin, AddText(object_, plan_.callbacks[i].origin));
     }
     return table.address();
   }
@@ -144,31 +114,34 @@ class Describer {
       if (alias.needs_copy) staged.push_back(alias.argument);
     }
     std::vector<std::string> custom_calls;
-    std::ranges::set_intersection(program_.custom_calls, external_.names,
+    std::ranges::set_intersection(entry_.custom_calls, external_.names,
                                   std::back_inserter(custom_calls));
     auto share = [&](auto field, Address target) {
-      for (size_t i = 0; i < program_.versions.size(); ++i) table.Point(table[i].*field, target);
+      for (size_t i = 0; i < entry_.versions.size(); ++i) table.Point(table[i].*field, target);
     };
     using D = xjitc_description;
-    share(&D::name, Text(program_.name));
+    share(&D::name, AddText(object_, entry_.name));
     share(&D::arguments, Arrays(plan_.arguments, &PlannedAlias::argument, &PlannedAlias::result));
     share(&D::results, Arrays(plan_.results, &PlannedAlias::result, &PlannedAlias::argument));
-    share(&D::staged_arguments, Values<int64_t>(staged));
+    share(&D::staged_arguments, AddValues(object_, staged));
     if (!custom_calls.empty()) {
       share(&D::check_custom_calls, object_.Find(XJITC_SYMBOL_PREFIX "check_custom_calls"));
     }
+    if (!plan_.weight_keys.empty()) share(&D::weights, DescribeWeights(program_, plan_, object_));
+    if (!plan_.sizes.empty()) share(&D::sizes, DescribeSizes(plan_, object_));
     share(&D::channels, Channels());
     share(&D::callbacks, Callbacks());
     share(&D::custom_calls, Functions(custom_calls));
-    share(&D::visible_devices, Text(absl::StrJoin(plan_.visible_devices, ",")));
-    for (size_t i = 0; i < program_.versions.size(); ++i) {
+    share(&D::visible_devices, AddText(object_, absl::StrJoin(plan_.visible_devices, ",")));
+    for (size_t i = 0; i < entry_.versions.size(); ++i) {
       table[i] = {.argument_count = std::ssize(plan_.arguments),
                   .result_count = std::ssize(plan_.results),
                   .staged_argument_count = std::ssize(staged),
                   .module_count = std::ssize(plan_.modules),
                   .channel_count = std::ssize(plan_.channels),
                   .callback_count = std::ssize(plan_.callbacks),
-                  .custom_call_count = std::ssize(custom_calls)};
+                  .custom_call_count = std::ssize(custom_calls),
+                  .supplied_count = std::ssize(plan_.supplied)};
       for (auto [slot, part] : kParts) {
         // Even instances that never talk can be spread over processes.
         bool can_spread = slot == XJITC_PART_COMM && plan_.InstanceCount() > 1;
@@ -182,7 +155,7 @@ class Describer {
   // The address of what the object of a module defines as `symbol`.
   Address Reach(size_t module, const std::string& symbol) {
     if (module == 0) return object_.Find(symbol);
-    std::string hidden_name = absl::StrCat(program_.name, ".", symbol);
+    std::string hidden_name = absl::StrCat(entry_.name, ".", symbol);
     objects_[module].Publish(symbol, hidden_name);
     return object_.Find(hidden_name);
   }
@@ -197,7 +170,7 @@ class Describer {
         spare_offset += Aligned(binding.size_bytes);
       }
     }
-    return Values<xjitc_binding>(rows);
+    return AddValues(object_, rows);
   }
 
   Address Instances(const CompiledVersion& version, Table<xjitc_module>& modules, int64_t count) {
@@ -219,7 +192,7 @@ class Describer {
   }
 
   void DescribeVersion(Table<xjitc_description>& table, int64_t index) {
-    const CompiledVersion& version = program_.versions[index];
+    const CompiledVersion& version = entry_.versions[index];
     xjitc_description& description = table[index];
     Table<xjitc_module> modules(object_, plan_.modules.size());
     bool forks = false;
@@ -232,11 +205,11 @@ class Describer {
                     .partition_count = planned.partitions,
                     .arena_bytes = ArenaBytes(planned, emitted),
                     .device_arena_bytes = emitted.device_arena_bytes,
-                    .profiled_kernel_count = program_.is_profiled ? std::ssize(emitted.kernels) : 0,
+                    .profiled_kernel_count = entry_.is_profiled ? std::ssize(emitted.kernels) : 0,
                     .first_instance = description.instance_count,
                     .forks = emitted.forks,
                     .rng_stream = planned.rng_stream};
-      modules.Point(modules[m].name, Text(planned.name));
+      modules.Point(modules[m].name, AddText(object_, planned.name));
       modules.Point(modules[m].function, Reach(m, emitted.entry_symbol));
       if (!planned.host && plan_.device_kind == DeviceKind::kGpu) {
         modules.Point(modules[m].gpu, Reach(m, emitted.entry_symbol + "_gpu"));
@@ -246,11 +219,11 @@ class Describer {
     }
     description.threads = version.cpu.threads;
     description.thread_scratch_bytes = MeasureScratch(plan_, version).each_further_thread;
-    table.Point(description.cpu, Text(version.cpu.cpu));
-    table.Point(description.cpu_features, Text(RequiredFeatures(version.cpu)));
+    table.Point(description.cpu, AddText(object_, version.cpu.cpu));
+    table.Point(description.cpu_features, AddText(object_, RequiredFeatures(version.cpu)));
     table.Point(description.modules, modules.address());
     table.Point(description.instances, Instances(version, modules, description.instance_count));
-    if (index + 1 < std::ssize(program_.versions)) {
+    if (index + 1 < std::ssize(entry_.versions)) {
       table.Point(description.fallback, table.address(index + 1));
     }
     if (forks || description.instance_count > 1) {
@@ -258,7 +231,8 @@ class Describer {
     }
   }
 
-  const CompiledEntry& program_;
+  const CompiledProgram& program_;
+  const CompiledEntry& entry_;
   const Plan& plan_;
   const ExternalSymbols& external_;
   std::deque<ObjectBuilder>& objects_;
@@ -267,9 +241,9 @@ class Describer {
 
 }  // namespace
 
-void DescribeProgram(const CompiledEntry& program, const ExternalSymbols& external,
-                     std::deque<ObjectBuilder>& objects) {
-  Describer(program, external, objects).Describe();
+void DescribeEntry(const CompiledProgram& program, const CompiledEntry& entry,
+                   std::deque<ObjectBuilder>& objects) {
+  Describer(program, entry, objects).Describe();
 }
 
 ScratchSize MeasureScratch(const Plan& plan, const CompiledVersion& version) {

@@ -5,15 +5,14 @@
 
 #include <deque>
 
-#include "codegen/artifact/compiled_entry.h"
-#include "codegen/artifact/external_symbols.h"
+#include "codegen/artifact/compiled_program.h"
 #include "codegen/artifact/object_builder.h"
 
 namespace xjitc {
 
 // `objects` hold the code of each module. The tables go into the first.
-void DescribeProgram(const CompiledEntry& program, const ExternalSymbols& external,
-                     std::deque<ObjectBuilder>& objects);
+void DescribeEntry(const CompiledProgram& program, const CompiledEntry& entry,
+                   std::deque<ObjectBuilder>& objects);
 
 // The scratch memory of a run, in bytes.
 struct ScratchSize {

@@ -1,14 +1,13 @@
-// Writes `NAME.h`: the program's handle, its arrays by name and type, and a class for C++.
+// Writes `NAME.h`: for each entry its handle, its arrays by name and type, and a class for C++.
 
 #pragma once
 
 #include <string>
 
-#include "codegen/artifact/compiled_entry.h"
-#include "codegen/artifact/external_symbols.h"
+#include "codegen/artifact/compiled_program.h"
 
 namespace xjitc {
 
-std::string MakeHeader(const CompiledEntry& program, const ExternalSymbols& external);
+std::string MakeHeader(const CompiledProgram& program);
 
 }  // namespace xjitc

@@ -1,5 +1,6 @@
 #include "codegen/artifact/make_artifact.h"
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/artifact/description.h"
 #include "codegen/artifact/header.h"
@@ -13,32 +14,43 @@ constexpr int64_t kDataAlignment = 64;
 // Code reaches its constants by 32-bit offsets, and so does the rest of the caller's program.
 constexpr int64_t kMaxDataBytes = int64_t{1900} << 20;
 
-// The versions of a module for different CPUs share the constants that they have in common.
-// Gives the bytes added.
-int64_t AppendModule(const CompiledEntry& program, size_t index, ObjectBuilder& object) {
-  std::vector<std::pair<const Literal*, ObjectBuilder::Address>> stored;
+// The entries, and the versions of each for different CPUs, share the constants that they have in
+// common. Gives the bytes added.
+int64_t AppendModules(const CompiledProgram& program, size_t index, ObjectBuilder& object) {
+  absl::flat_hash_map<absl::string_view, ObjectBuilder::Address> stored;
   int64_t data_bytes = 0;
-  for (const CompiledVersion& version : program.versions) {
-    const CompiledModule& module = version.modules[index];
-    for (const std::string& unit : module.unit_objects) {
-      object.AppendObject(std::as_bytes(std::span(unit)));
-    }
-    size_t earlier_count = stored.size();
-    for (const DataSymbol& data : module.emitted.data) {
-      std::span<const std::byte> bytes = data.value.bytes();
-      size_t i = 0;
-      while (i < earlier_count && *stored[i].first != data.value) ++i;
-      if (i == earlier_count) {
-        i = stored.size();
-        stored.emplace_back(&data.value,
-                            object.Append(ObjectBuilder::kReadOnly, bytes, kDataAlignment));
-        data_bytes += std::ssize(bytes);
+  for (const CompiledEntry& entry : program.entries) {
+    if (index >= entry.plan.modules.size()) continue;
+    for (const CompiledVersion& version : entry.versions) {
+      const CompiledModule& module = version.modules[index];
+      for (const std::string& unit : module.unit_objects)
+        object.AppendObject(std::as_bytes(std::span(unit)));
+      for (const DataSymbol& data : module.emitted.data) {
+        std::span<const std::byte> bytes = data.value.bytes();
+        auto [place, is_new] =
+            stored.try_emplace({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+        if (is_new) {
+          place->second = object.Append(ObjectBuilder::kReadOnly, bytes, kDataAlignment);
+          data_bytes += std::ssize(bytes);
+        }
+        object.Define(data.name, place->second, std::ssize(bytes),
+                      ObjectBuilder::Visibility::kLocal);
       }
-      object.Define(data.name, stored[i].second, std::ssize(bytes),
-                    ObjectBuilder::Visibility::kLocal);
     }
   }
   return data_bytes;
+}
+
+ExternalSymbols ExternalSymbolsOf(const CompiledEntry& entry) {
+  ObjectBuilder code(entry.versions.front().cpu.architecture);
+  for (const CompiledVersion& version : entry.versions) {
+    for (const CompiledModule& module : version.modules) {
+      for (const std::string& unit : module.unit_objects)
+        code.AppendObject(std::as_bytes(std::span(unit)));
+    }
+  }
+  std::vector<std::string> names = code.UndefinedSymbols();
+  return {{names.begin(), names.end()}};
 }
 
 std::string Digest(const std::string& object) {
@@ -62,29 +74,27 @@ void TieObjects(const std::string& name, std::deque<ObjectBuilder>& objects) {
 
 }  // namespace
 
-absl::StatusOr<Artifact> MakeArtifact(const CompiledEntry& program) {
-  const CpuTarget& cpu = program.versions.front().cpu;
+absl::StatusOr<Artifact> MakeArtifact(CompiledProgram program) {
+  const CpuTarget& cpu = program.entries.front().versions.front().cpu;
   std::deque<ObjectBuilder> objects;
-  ExternalSymbols external;
   int64_t data_bytes = 0;
-  for (size_t i = 0; i < program.plan.modules.size(); ++i) {
-    data_bytes += AppendModule(program, i, objects.emplace_back(cpu.architecture));
-    for (std::string& name : objects.back().UndefinedSymbols()) {
-      external.names.insert(std::move(name));
-    }
+  for (size_t i = 0; i < program.object_count(); ++i) {
+    data_bytes += AppendModules(program, i, objects.emplace_back(cpu.architecture));
   }
   if (data_bytes > kMaxDataBytes) {
     return Error("the constants take %d MiB, and a program can link only %d", data_bytes >> 20,
                  kMaxDataBytes >> 20)
-        .Hint("pass the largest as arguments");
+        .Hint("--weights keeps them in a file of their own, which has no limit");
   }
-  DescribeProgram(program, external, objects);
+  for (CompiledEntry& entry : program.entries) {
+    entry.external = ExternalSymbolsOf(entry);
+    DescribeEntry(program, entry, objects);
+  }
   TieObjects(program.name, objects);
 
-  Artifact artifact{
-      .name = program.name, .triple = cpu.triple, .header = MakeHeader(program, external)};
+  Artifact artifact{.name = program.name, .triple = cpu.triple, .header = MakeHeader(program)};
   for (const ObjectBuilder& object : objects) artifact.objects.push_back(object.Finish());
-  artifact.manifest = MakeManifest(program, external, Digest(artifact.objects.front()));
+  artifact.manifest = MakeManifest(program, Digest(artifact.objects.front()));
   return artifact;
 }
 

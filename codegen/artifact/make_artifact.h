@@ -1,12 +1,12 @@
-// Joins the machine code of an entry into objects, and writes its header and its manifest.
+// Joins the machine code of a program into objects, and writes its header and its manifest.
 
 #pragma once
 
 #include "codegen/artifact/artifact.h"
-#include "codegen/artifact/compiled_entry.h"
+#include "codegen/artifact/compiled_program.h"
 
 namespace xjitc {
 
-absl::StatusOr<Artifact> MakeArtifact(const CompiledEntry& program);
+absl::StatusOr<Artifact> MakeArtifact(CompiledProgram program);
 
 }  // namespace xjitc

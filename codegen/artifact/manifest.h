@@ -5,17 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "codegen/artifact/compiled_entry.h"
-#include "codegen/artifact/external_symbols.h"
+#include "codegen/artifact/compiled_program.h"
 
 namespace xjitc {
 
 // `digest` is that of the objects.
-std::string MakeManifest(const CompiledEntry& program, const ExternalSymbols& external,
-                         const std::string& digest);
+std::string MakeManifest(const CompiledProgram& program, const std::string& digest);
 
-// The kernels that a manifest lists for each module, as compiled for `cpu`.
+// The arrays of the weight file, from a manifest that may be any text.
+absl::StatusOr<std::vector<StoredWeight>> ReadWeights(const std::string& manifest);
+
+// The kernels that a manifest lists for each module of the program `name`, as compiled for `cpu`.
 std::vector<std::vector<StepSummary>> ReadKernels(const std::string& manifest,
-                                                  const std::string& cpu);
+                                                  const std::string& name, const std::string& cpu);
 
 }  // namespace xjitc

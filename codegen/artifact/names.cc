@@ -48,6 +48,8 @@ std::string SignedProgramSymbol(const std::string& name, const Plan& plan) {
       signature += array.name + " " + array.shape.ToString();
     signature += ";";
   }
+  for (const SizeRange& range : plan.sizes.ranges)
+    absl::StrAppend(&signature, range.name, " ", range.low, " ", range.high, ";");
   return absl::StrCat(ProgramSymbol(name), "_",
                       absl::Hex(llvm::xxh3_64bits(signature), absl::kZeroPad16));
 }
@@ -55,6 +57,8 @@ std::string SignedProgramSymbol(const std::string& name, const Plan& plan) {
 std::string ObjectFileName(const std::string& name, size_t module) {
   return module == 0 ? name + ".o" : absl::StrCat(name, ".", module, ".o");
 }
+
+std::string WeightFileName(const std::string& name) { return name + ".weights"; }
 
 bool IsSystemHeader(const std::string& name) {
   return absl::StrContains(kSystemHeaders, " " + name + " ");

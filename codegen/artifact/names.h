@@ -18,6 +18,7 @@ std::string ProgramSymbol(const std::string& name);
 std::string SignedProgramSymbol(const std::string& name, const Plan& plan);
 // "model.o" for the first module, and then "model.1.o" and so on.
 std::string ObjectFileName(const std::string& name, size_t module);
+std::string WeightFileName(const std::string& name);
 
 // Whether the C library or the compiler has a header NAME.h.
 bool IsSystemHeader(const std::string& name);

@@ -1,19 +1,26 @@
 #include "codegen/cpu/chain.h"
 
 #include "codegen/cpu/emit_kernel.h"
+#include "codegen/cpu/live_box.h"
 
 namespace xjitc {
 namespace {
 
 using Kind = ChainBody::Array::Kind;
 
-void EmitTile(const CpuTask& task, const ChainBody& chain, const ChainSchedule& schedule) {
+// The inner ones are left out.
+Pointers OuterArrays(const CpuTask& task, const ChainBody& chain) {
   Pointers arrays;
   for (const ChainBody::Array& array : chain.arrays) {
     arrays.push_back(array.kind == Kind::kOperand  ? task.operands[array.number]
                      : array.kind == Kind::kResult ? task.results[array.number]
                                                    : Pointer());
   }
+  return arrays;
+}
+
+void EmitTile(const CpuTask& task, const ChainBody& chain, const ChainSchedule& schedule) {
+  Pointers arrays = OuterArrays(task, chain);
   Pointers slots;
   // The nests address whole arrays, so the pointer is moved back by the tiles before this one.
   auto locate_inner = [&](int64_t array) {
@@ -40,10 +47,39 @@ void EmitTile(const CpuTask& task, const ChainBody& chain, const ChainSchedule& 
 
 }  // namespace
 
+Pointers OperandsOfLink(const CpuTask& task, const ChainBody& chain, int64_t link) {
+  return Pick(OuterArrays(task, chain), chain.links[link].operands);
+}
+
 void EmitChain(CpuKernel& kernel, const ChainBody& chain, const ChainSchedule& schedule) {
-  kernel.AddItems(schedule.tiles, [&](CpuTask& task, Value tile) {
-    task.tile = tile;
-    EmitTile(task, chain, schedule);
+  kernel.AddStep(schedule.tiles.tasks, [&](CpuTask& task) {
+    Dims grid = {schedule.tiles.items};
+    Values live;
+    for (int64_t i = 0; i < std::ssize(chain.links); ++i) {
+      const std::optional<Nest>& own = schedule.links[i].grid;
+      if (!own) continue;
+      LiveBox box(NestEvaluator(task.emitter, *own, OperandsOfLink(task, chain, i), {}));
+      grid.clear();
+      live.resize(own->axes.size(), task.emitter.Index(0));
+      for (int axis = 0; axis < own->axis_count(); ++axis) {
+        grid.push_back(own->axes[axis].extent);
+        live[axis] = Max(live[axis], box.Extent(axis));
+      }
+    }
+    if (live.empty()) live = {task.emitter.Index(grid[0])};
+    Value count = live[0];
+    for (size_t axis = 1; axis < live.size(); ++axis) count = count * live[axis];
+    ForEachItem(task, schedule.tiles.tasks, count, [&](Value item) {
+      Dims strides = RowMajorStrides(grid);
+      task.tile = task.emitter.Index(0);
+      for (size_t axis = grid.size() - 1; axis > 0; --axis) {
+        auto [rest, place] = Divide(item, live[axis]);
+        task.tile = task.tile + place * strides[axis];
+        item = rest;
+      }
+      task.tile = task.tile + item * strides[0];
+      EmitTile(task, chain, schedule);
+    });
   });
 }
 

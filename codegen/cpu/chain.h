@@ -8,6 +8,9 @@
 
 namespace xjitc {
 
+// Those that are arrays of the chain's own caller.
+Pointers OperandsOfLink(const CpuTask& task, const ChainBody& chain, int64_t link);
+
 void EmitChain(CpuKernel& kernel, const ChainBody& chain, const ChainSchedule& schedule);
 
 }  // namespace xjitc

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "codegen/cpu/live_box.h"
 #include "codegen/cpu/loop_walker.h"
 #include "codegen/emit/dot_words.h"
 
@@ -11,10 +12,12 @@ namespace {
 
 constexpr int64_t kByteBias = 0x80808080;
 
-// What all tasks of one product have in common.
+// What all blocks of one product have in common. Its rows and groups are numbered within the box
+// that its limits leave.
 struct Layout {
-  explicit Layout(const TiledProduct& product)
-      : product(product),
+  Layout(const TiledProduct& product, const NestEvaluator& at)
+      : live(at),
+        product(product),
         nest(product.nest),
         contraction(product.contraction),
         schedule(product.tiling),
@@ -26,13 +29,15 @@ struct Layout {
         rows(nest.PointCount(contraction.rows)),
         columns(nest.axes[schedule.column_axis].extent),
         width(schedule.panel_width()),
-        tiles(CeilDiv(rows, schedule.tile_rows)),
-        panels(CeilDiv(columns, width)),
+        live_rows(live.Count(contraction.rows)),
+        tiles(CeilDiv(live_rows, schedule.tile_rows)),
+        panels(CeilDiv(live.Extent(schedule.column_axis), width)),
         row_blocks(CeilDiv(tiles, schedule.block_tiles)),
         column_blocks(CeilDiv(panels, schedule.block_panels)) {
     for (int axis : term_axes) depth *= terms.Length(axis, nest.axes[axis].extent);
   }
 
+  LiveBox live;
   const TiledProduct& product;
   const Nest& nest;
   const Contraction& contraction;
@@ -45,10 +50,11 @@ struct Layout {
   int64_t rows;
   int64_t columns;
   int width;  // Of a panel.
-  int64_t tiles;
-  int64_t panels;
-  int64_t row_blocks;
-  int64_t column_blocks;
+  Value live_rows;
+  Value tiles;
+  Value panels;
+  Value row_blocks;
+  Value column_blocks;
   int64_t depth = 1;  // The most terms in a block.
 };
 
@@ -58,12 +64,9 @@ class BlockEmitter : Layout {
   BlockEmitter(const Layout& layout, CpuTask& task, Value item)
       : Layout(layout), emitter_(task.emitter), at_(OpenNest(task, nest)) {
     bool rows_first = product.neighbours_share_rows;
-    int64_t inner = rows_first ? column_blocks : row_blocks;
-    int64_t outer = rows_first ? row_blocks : column_blocks;
-    Value number = Cast(item, kU64);
-    Value minor = Cast(number % inner, kIndexType);
-    Value major = Cast(number / inner % outer, kIndexType);
-    at_.BindPoint(group_axes, number / (inner * outer));
+    auto [rest, minor] = Divide(item, rows_first ? column_blocks : row_blocks);
+    auto [group, major] = Divide(rest, rows_first ? row_blocks : column_blocks);
+    live.BindPoint(at_, group_axes, group);
     at_.Hoist(nest.order);
     first_tile_ = (rows_first ? major : minor) * schedule.block_tiles;
     first_panel_ = (rows_first ? minor : major) * schedule.block_panels;
@@ -83,23 +86,38 @@ class BlockEmitter : Layout {
     emitter_.For(terms.count(), [&](Value block) {
       block_ = block;
       ranges_ = CellRanges(terms, block);
-      if (schedule.packs_right) emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
-      if (schedule.packs_left) PackLeft();
-      emitter_.For(tile_count_, [&](Value tile) {
-        emitter_.For(panel_count_, [&](Value panel) { EmitTile(tile, panel); });
-      });
+      // The first block starts the sums, and the last one finishes them.
+      Value is_needed = IsNeeded(at_, ranges_);
+      if (!is_needed.AsConstant())
+        is_needed = is_needed | Eq(block, 0) | Eq(block, terms.count() - 1);
+      emitter_.If(is_needed, [&] { EmitTerms(); });
     });
   }
 
  private:
+  void EmitTerms() {
+    if (schedule.packs_right) emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
+    if (schedule.packs_left) PackLeft();
+    emitter_.For(tile_count_, [&](Value tile) {
+      emitter_.For(panel_count_, [&](Value panel) { EmitTile(tile, panel); });
+    });
+  }
+
+  // A tile may reach past the live rows. Along one axis, that is still inside the arrays.
+  void BindRow(NestEvaluator& at, Value row) const {
+    bool may_leave = !live_rows.AsConstant() && !std::has_single_bit(contraction.rows);
+    live.BindPoint(at, contraction.rows, may_leave ? Min(row, live_rows - 1) : row);
+  }
+
   int64_t TileSize() const { return int64_t{schedule.tile_rows} * width; }
   // A last row holds where the sums start, if the left side is biased.
   int64_t PanelSize() const { return (depth + 1) * width; }
   int64_t LeftStride() const { return RoundUp(depth, schedule.lanes) + schedule.lanes; }
 
   // How many of the `size` from `first` on are below `total`.
-  Value Count(Value first, int64_t size, int64_t total) const {
-    return total % size == 0 ? emitter_.Index(size) : Min(total - first, size);
+  Value Count(Value first, int64_t size, Value total) const {
+    return total.AsConstant() && *total.AsConstant() % size == 0 ? emitter_.Index(size)
+                                                                 : Min(total - first, size);
   }
   // `first`, or less if that is needed for `size` of them to be below `total`.
   static Value MovedBack(Value first, int64_t size, int64_t total) {
@@ -110,7 +128,7 @@ class BlockEmitter : Layout {
 
   AxisRanges WithPanel(AxisRanges ranges, Value panel) const {
     Value first = FirstColumn(panel);
-    ranges[schedule.column_axis] = {first, first + Count(first, width, columns),
+    ranges[schedule.column_axis] = {first, first + Count(first, width, emitter_.Index(columns)),
                                     columns % width == 0 ? width : 0};
     return ranges;
   }
@@ -167,7 +185,7 @@ class BlockEmitter : Layout {
   Pointer PackedRow(Value row) const { return left_ + (row - top_row_) * LeftStride(); }
 
   void PackLeft() {
-    Value end = Min(FirstRow(tile_count_), rows);
+    Value end = Min(FirstRow(tile_count_), live_rows);
     std::vector<NodeId> needed = nest.Needed({contraction.left});
     auto store = [&](NestEvaluator& at, Value row) {
       Value left = at.Get(contraction.left);
@@ -184,7 +202,7 @@ class BlockEmitter : Layout {
     }
     emitter_.For(top_row_, end, 1, [&](Value row) {
       NestEvaluator at_row = at_;
-      at_row.BindPoint(contraction.rows, row);
+      BindRow(at_row, row);
       LoopWalker(schedule.left_loops, ranges_)
           .Walk(at_row, term_axes, needed, [&](NestEvaluator& at) { store(at, row); });
     });
@@ -201,7 +219,7 @@ class BlockEmitter : Layout {
                             ? (right_.As(type) + panel * PanelSize() + start).Load(schedule.lanes)
                             : emitter_.Constant(type, 0, schedule.lanes));
     }
-    emitter_.If(IsNeeded(row, panel), [&] { SumTerms(sums, tile, panel, row, column); });
+    emitter_.If(PassesGate(row, panel), [&] { SumTerms(sums, tile, panel, row, column); });
 
     bool in_blocks = terms.count() > 1;
     Pointer stored =
@@ -218,7 +236,7 @@ class BlockEmitter : Layout {
   }
 
   // Whether any sum of the tile gets past the epilogue's mask.
-  Value IsNeeded(Value row, Value panel) {
+  Value PassesGate(Value row, Value panel) {
     const std::optional<Gate>& gate = product.gate;
     if (!gate) return emitter_.Constant(kPred, 1);
     Variable is_needed(emitter_.Constant(kPred, 0));
@@ -228,7 +246,7 @@ class BlockEmitter : Layout {
         [&] {
           i.Set(i.Get() - 1);
           NestEvaluator at_row = at_;
-          at_row.BindPoint(contraction.rows, row + i.Get());
+          BindRow(at_row, row + i.Get());
           LoopWalker(product.epilogue_loops, WithPanel({}, panel))
               .Walk(at_row, {schedule.column_axis}, {}, [&](NestEvaluator& at) {
                 Value condition = at.Get(gate->condition);
@@ -241,7 +259,7 @@ class BlockEmitter : Layout {
   void SumTerms(const std::vector<Variable>& sums, Value tile, Value panel, Value row,
                 Value column) {
     std::vector<NestEvaluator> lefts(schedule.packs_left ? 0 : schedule.tile_rows, at_);
-    for (size_t i = 0; i < lefts.size(); ++i) lefts[i].BindPoint(contraction.rows, row + i);
+    for (size_t i = 0; i < lefts.size(); ++i) BindRow(lefts[i], row + i);
     std::vector<NestEvaluator> rights(schedule.packs_right ? 0 : schedule.tile_vectors, at_);
     for (int i = 0; i < std::ssize(rights); ++i) {
       int64_t left_over = columns - int64_t{i} * schedule.lanes;
@@ -293,7 +311,7 @@ class BlockEmitter : Layout {
     int64_t lines = CeilDiv(width, per_line) + 1;
     at.Bind(schedule.column_axis, FirstColumn(panel) + Min(tile, lines - 1) * per_line);
     std::vector<int> groups = nest.List(group_axes);
-    Value ahead = emitter_.Index(column_blocks > 1 || groups.empty()
+    Value ahead = emitter_.Index(column_blocks.AsConstant() != 1 || groups.empty()
                                      ? schedule.block_panels * width
                                      : nest.Stride(load.index, groups.back()).value_or(0));
     if (terms.count() > 1) {
@@ -308,9 +326,11 @@ class BlockEmitter : Layout {
   // `sums` is placed so that a column's own number finds it in the tile's first row.
   void Finish(Pointer sums, Value tile, Value panel, Value row) {
     Value skipped = rows % schedule.tile_rows == 0 ? emitter_.Index(0) : FirstRow(tile) - row;
-    emitter_.For(skipped, schedule.tile_rows, 1, [&](Value i) {
+    Value end = live_rows.AsConstant() ? emitter_.Index(schedule.tile_rows)
+                                       : Min(live_rows - row, schedule.tile_rows);
+    emitter_.For(skipped, end, 1, [&](Value i) {
       NestEvaluator at_row = at_;
-      at_row.BindPoint(contraction.rows, row + i);
+      live.BindPoint(at_row, contraction.rows, row + i);
       LoopWalker(product.epilogue_loops, WithPanel({}, panel))
           .Walk(at_row, {schedule.column_axis}, nest.order, [&](NestEvaluator& at) {
             Pointer from = sums + i * width + at.coordinate(schedule.column_axis);
@@ -336,10 +356,17 @@ class BlockEmitter : Layout {
 
 }  // namespace
 
+void EmitContractionTask(CpuTask& task, int64_t task_count, const TiledProduct& product) {
+  Layout layout(product, OpenNest(task, product.nest));
+  Value blocks = layout.live.Count(layout.group_axes) * layout.row_blocks * layout.column_blocks;
+  ForEachItem(task, task_count, blocks,
+              [&](Value item) { BlockEmitter(layout, task, item).Emit(); });
+}
+
 void EmitContraction(CpuKernel& kernel, const TiledProduct& product) {
-  Layout layout(product);
-  kernel.AddItems(product.blocks,
-                  [&](CpuTask& task, Value item) { BlockEmitter(layout, task, item).Emit(); });
+  int64_t task_count = product.blocks.tasks;
+  kernel.AddStep(task_count,
+                 [&](CpuTask& task) { EmitContractionTask(task, task_count, product); });
 }
 
 }  // namespace xjitc

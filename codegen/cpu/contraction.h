@@ -19,5 +19,7 @@
 namespace xjitc {
 
 void EmitContraction(CpuKernel& kernel, const TiledProduct& product);
+// One of `task_count` tasks that share its blocks.
+void EmitContractionTask(CpuTask& task, int64_t task_count, const TiledProduct& product);
 
 }  // namespace xjitc

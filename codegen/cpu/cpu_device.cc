@@ -46,6 +46,12 @@ class KernelFunction final : public CpuKernel {
 
   int64_t temporary_bytes() const { return temporary_bytes_; }
 
+  // Later steps fork only where `test` holds.
+  void ForkOnlyIf(absl::FunctionRef<Value(CpuTask&)> test) {
+    EmitTask(launcher_.PointerArgument(1, kU8), {}, {},
+             [&](CpuTask& task) { forks_ = test(task); });
+  }
+
   int AddTemporary(const Shape& shape) override {
     temporaries_.emplace_back(shape.type, temporary_bytes_);
     temporary_bytes_ += RoundUp(shape.size_bytes(), kBufferAlignment);
@@ -66,8 +72,18 @@ class KernelFunction final : public CpuKernel {
     EmitTask(emitter.PointerArgument(0, kU8), emitter.Argument(1, kIndexType),
              emitter.PointerArgument(2, kU8), emit_task);
     emitter.Return();
-    launcher_.Call(XJITC_SYMBOL_PREFIX "parallel_for", nullptr,
-                   {context.raw(), &function, arrays.raw(), launcher_.Index(task_count).raw()});
+    auto fork = [&] {
+      launcher_.Call(XJITC_SYMBOL_PREFIX "parallel_for", nullptr,
+                     {context.raw(), &function, arrays.raw(), launcher_.Index(task_count).raw()});
+    };
+    auto run_here = [&] {
+      Pointer scratch = LoadPointer(context, offsetof(xjitc_context, thread_scratch));
+      function.addFnAttr(llvm::Attribute::NoInline);
+      launcher_.For(task_count, [&](Value i) {
+        launcher_.Call(function.getName().str(), nullptr, {arrays.raw(), i.raw(), scratch.raw()});
+      });
+    };
+    launcher_.If(forks_.valid() ? forks_ : launcher_.Constant(kPred, 1), fork, run_here);
     setup_.emitted.forks = true;
   }
 
@@ -93,22 +109,19 @@ class KernelFunction final : public CpuKernel {
   std::vector<std::pair<ElementType, int64_t>> temporaries_;  // With their offsets.
   int64_t temporary_bytes_ = 0;
   int step_count_ = 0;
+  Value forks_;
 };
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(const DeviceSetup& setup)
-      : Device(setup), functions_(setup.module.kernels.size()) {
+  explicit CpuDevice(const DeviceSetup& setup) : Device(setup) {
     ForEachStep(setup.plan.steps, [&](const Step& step, int) {
       max_arrays_ = std::max(max_arrays_, std::ssize(step.operands) + std::ssize(step.results) + 1);
     });
   }
 
  private:
-  struct Function {
-    std::string name;
-    int64_t temporary_bytes = 0;
-  };
+  using Function = EmittedFunction;
 
   Locals StartFunction() override {
     return {LoadPointer(context(), offsetof(xjitc_context, arena)),
@@ -146,8 +159,17 @@ class CpuDevice final : public Device {
       SerialKernel inlined({emitter(), {}, site.operands, site.results, {}, scratch});
       return emit(inlined);
     }
-    Function& function = functions_[step.number];
-    if (function.name.empty()) function = AddFunction(site, emit);
+    auto emit_function = [&](KernelFunction& target) {
+      if (const std::optional<ForkTest>& test = schedule.fork_test) {
+        target.ForkOnlyIf([&](CpuTask& task) { return ShouldFork(task, kernel.body, *test); });
+      }
+      emit(target);
+    };
+    Function& function = setup_.functions[setup_.module.kernel_ids[step.number]];
+    if (function.name.empty()) function = AddFunction(site, emit_function);
+    setup_.emitted.forks |= function.forks;
+    setup_.emitted.thread_scratch_bytes =
+        std::max(setup_.emitted.thread_scratch_bytes, function.thread_scratch_bytes);
     CallOnCopies(function, step, site);
   }
 
@@ -180,7 +202,7 @@ class CpuDevice final : public Device {
     }
   }
 
-  Function AddFunction(const CallSite& site, absl::FunctionRef<void(CpuKernel&)> emit) {
+  Function AddFunction(const CallSite& site, absl::FunctionRef<void(KernelFunction&)> emit) {
     std::string name = absl::StrCat(setup_.symbol_prefix, "kernel", function_count_++);
     std::vector<LlvmUnit>& units = setup_.emitted.units;
     if (units.empty() || units.back().InstructionCount() >= kUnitSize) {
@@ -188,7 +210,8 @@ class CpuDevice final : public Device {
     }
     KernelFunction kernel(setup_, site, units.back(), name);
     emit(kernel);
-    return {name, kernel.temporary_bytes()};
+    return {name, kernel.temporary_bytes(), setup_.emitted.thread_scratch_bytes,
+            setup_.emitted.forks};
   }
 
   void Call(const Function& function, const CallSite& site) {
@@ -199,7 +222,6 @@ class CpuDevice final : public Device {
   }
 
   int64_t max_arrays_ = 2;              // That any kernel takes.
-  std::vector<Function> functions_;     // By kernel.
   std::map<int64_t, Function> copies_;  // By size.
   int function_count_ = 0;
 };

@@ -4,10 +4,8 @@ namespace xjitc {
 
 void CpuKernel::AddItems(Spread spread, absl::FunctionRef<void(CpuTask&, Value)> emit_item) {
   AddStep(spread.tasks, [&](CpuTask& task) {
-    if (spread.tasks == spread.items) return emit_item(task, task.number);
-    task.emitter.For(RunStart(task.number, spread.tasks, spread.items),
-                     RunStart(task.number + 1, spread.tasks, spread.items), 1,
-                     [&](Value item) { emit_item(task, item); });
+    ForEachItem(task, spread.tasks, task.emitter.Index(spread.items),
+                [&](Value item) { emit_item(task, item); });
   });
 }
 
@@ -24,9 +22,17 @@ void SerialKernel::AddStep(int64_t task_count, absl::FunctionRef<void(CpuTask&)>
   });
 }
 
-Value RunStart(Value number, int64_t count, int64_t total) {
-  if (total % count == 0) return number * (total / count);
+Value RunStart(Value number, int64_t count, ValueOrNumber total) {
+  std::optional<int64_t> known = total.ToValue(number.emitter(), kIndexType).AsConstant();
+  if (known && *known % count == 0) return number * (*known / count);
   return Cast(Cast(number * total, kU64) / count, kIndexType);
+}
+
+void ForEachItem(CpuTask& task, int64_t task_count, Value item_count,
+                 absl::FunctionRef<void(Value)> emit_item) {
+  if (item_count.AsConstant() == task_count) return emit_item(task.number);
+  Value first = RunStart(task.number, task_count, item_count);
+  task.emitter.For(first, RunStart(task.number + 1, task_count, item_count), 1, emit_item);
 }
 
 }  // namespace xjitc

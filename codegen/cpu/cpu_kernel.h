@@ -48,6 +48,9 @@ class SerialKernel final : public CpuKernel {
 };
 
 // Where run `number` starts, of `count` nearly equal runs of `total` items.
-Value RunStart(Value number, int64_t count, int64_t total);
+Value RunStart(Value number, int64_t count, ValueOrNumber total);
+// Runs the share of `task`, one of `task_count`, of a number of items that the run may decide.
+void ForEachItem(CpuTask& task, int64_t task_count, Value item_count,
+                 absl::FunctionRef<void(Value item)> emit_item);
 
 }  // namespace xjitc

@@ -3,7 +3,9 @@
 #include "codegen/cpu/chain.h"
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/fft.h"
+#include "codegen/cpu/live_box.h"
 #include "codegen/cpu/loops.h"
+#include "codegen/cpu/panel_product.h"
 #include "codegen/cpu/scan.h"
 #include "codegen/cpu/scatter_rows.h"
 #include "codegen/cpu/sort.h"
@@ -23,7 +25,16 @@ void EmitNest(CpuKernel& kernel, const NestSchedule& schedule) {
         }
       },
       [&](const TiledProduct& product) { EmitContraction(kernel, product); },
+      [&](const PanelProduct& product) { EmitPanelProduct(kernel, product); },
       [&](const WinogradProduct& product) { EmitWinograd(kernel, product); });
+}
+
+Value ShouldFork(const CpuTask& task, const Body& body, const ForkTest& test) {
+  const auto* chain = std::get_if<ChainBody>(&body.work);
+  const Nest& nest = chain ? chain->links[test.link].nest : std::get<Nest>(body.work);
+  LiveBox live(NestEvaluator(task.emitter, nest,
+                             chain ? OperandsOfLink(task, *chain, test.link) : task.operands, {}));
+  return live.Count(nest.LoopAxes()) >= test.least_points;
 }
 
 void EmitCpuKernel(CpuKernel& kernel, const Body& body, const CpuSchedule& schedule) {

@@ -7,6 +7,7 @@
 
 namespace xjitc {
 
+Value ShouldFork(const CpuTask& task, const Body& body, const ForkTest& test);
 void EmitCpuKernel(CpuKernel& kernel, const Body& body, const CpuSchedule& schedule);
 void EmitNest(CpuKernel& kernel, const NestSchedule& schedule);
 

@@ -1,6 +1,7 @@
 #include "codegen/cpu/loop_walker.h"
 
 #include <algorithm>
+#include "codegen/cpu/live_box.h"
 
 namespace xjitc {
 namespace {
@@ -17,13 +18,19 @@ Value Lesser(Value a, ValueOrNumber b) { return Select(a < b, a, b); }
 
 }  // namespace
 
-AxisRanges CellRanges(const Cells& cells, Value number) {
+AxisRanges CellRanges(const Cells& cells, Value number, const NestEvaluator* at) {
   AxisRanges ranges;
   Value rest = Cast(number, kU64);
   for (const Cells::Cut& cut : cells.cuts | std::views::reverse) {
     Value digit = Cast(&cut == &cells.cuts.front() ? rest : rest % cut.count, kIndexType);
     rest = rest / cut.count;
     AxisRange& range = ranges[cut.axis];
+    if (at != nullptr && !at->nest().LimitsOf(cut.axis).empty()) {
+      Value steps = CeilDiv(LiveExtent(*at, cut.axis), cut.step);
+      range = {RunStart(digit, cut.count, steps) * cut.step,
+               Lesser(RunStart(digit + 1, cut.count, steps) * cut.step, cut.extent)};
+      continue;
+    }
     range.begin = RunStart(digit, cut.count, cut.step_count()) * cut.step;
     if (cut.extent % (cut.count * cut.step) == 0) {
       range.length = cut.extent / cut.count;
@@ -34,6 +41,15 @@ AxisRanges CellRanges(const Cells& cells, Value number) {
                        RunStart(digit + 1, cut.count, cut.step_count()) * cut.step);
   }
   return ranges;
+}
+
+Value IsNeeded(const NestEvaluator& at, const AxisRanges& ranges) {
+  Value is_needed = at.emitter().Constant(kPred, 1);
+  for (const auto& [axis, range] : ranges) {
+    if (!at.nest().LimitsOf(axis).empty())
+      is_needed = is_needed & (range.begin < LiveExtent(at, axis));
+  }
+  return is_needed;
 }
 
 void LoopWalker::Walk(const NestEvaluator& outer, const std::vector<int>& axes,
@@ -49,6 +65,12 @@ void LoopWalker::Walk(const NestEvaluator& outer, const std::vector<int>& axes,
 AxisRange LoopWalker::RangeOf(const NestEvaluator& at, int axis) const {
   if (auto found = ranges_.find(axis); found != ranges_.end()) return found->second;
   return FromZero(at.emitter(), at.nest().axes[axis].extent);
+}
+
+AxisRange LoopWalker::LiveRangeOf(const NestEvaluator& at, int axis) const {
+  AxisRange range = RangeOf(at, axis);
+  if (at.nest().LimitsOf(axis).empty()) return range;
+  return {range.begin, Lesser(range.end, LiveExtent(at, axis))};
 }
 
 void LoopWalker::Loop(const AxisRange& range, int64_t step,
@@ -79,7 +101,7 @@ void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
     }
     WalkFrom(std::move(inner), axes.subspan(1));
   };
-  Loop(RangeOf(at, axis), schedule_.Step(axis), visit);
+  Loop(LiveRangeOf(at, axis), schedule_.Step(axis), visit);
 }
 
 int64_t LoopWalker::LookupDistance() const {
@@ -109,10 +131,12 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
     inner.BindLanes(axis, first, count, mask);
     WalkFrom(std::move(inner), axes.subspan(1));
   };
-  AxisRange range = RangeOf(outer, axis);
+  // The last vector runs on past a limit, but not past the range.
+  AxisRange range = LiveRangeOf(outer, axis);
   if (schedule_.masks_always && !in_registers_) {
+    Value end = RangeOf(outer, axis).end;
     return Loop(range, lanes,
-                [&](Value i) { visit(i, lanes, emitter.FirstLanes(range.end - i, lanes)); });
+                [&](Value i) { visit(i, lanes, emitter.FirstLanes(end - i, lanes)); });
   }
   int64_t extent = outer.nest().axes[axis].extent;
   int left = static_cast<int>(extent % lanes);
@@ -120,8 +144,8 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
   auto visit_whole = [&](Value i) { visit(i, lanes, {}); };
   if (left == 0) return Loop(range, lanes, visit_whole);
   if (whole > 0) {
-    Loop(ranges_.contains(axis) ? AxisRange{range.begin, Lesser(range.end, whole)}
-                                : FromZero(emitter, whole),
+    bool is_whole = !ranges_.contains(axis) && range.length > 0;
+    Loop(is_whole ? FromZero(emitter, whole) : AxisRange{range.begin, Lesser(range.end, whole)},
          lanes, visit_whole);
   }
   int rounded = CeilPowerOfTwo(left);
@@ -184,6 +208,11 @@ void LoopWalker::WalkTile(NestEvaluator at) {
 NestEvaluator OpenNest(CpuTask& task, const Nest& nest) {
   NestEvaluator at(task.emitter, nest, task.operands, task.results);
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kGiven))) at.Bind(axis, task.tile);
+  for (const IndexExpr& limit : nest.limits) {
+    limit.ForEachVariable([&](int32_t variable) {
+      if (variable < 0) at.Get(NodeOf(variable));
+    });
+  }
   return at;
 }
 

@@ -20,13 +20,16 @@ struct AxisRange {
 };
 using AxisRanges = std::map<int, AxisRange>;
 
-AxisRanges CellRanges(const Cells& cells, Value number);
+// With `at`, the cells share what the limits of its nest leave of each axis.
+AxisRanges CellRanges(const Cells& cells, Value number, const NestEvaluator* at = nullptr);
+// False if the limits leave nothing of these ranges.
+Value IsNeeded(const NestEvaluator& at, const AxisRanges& ranges);
 
 class LoopWalker {
  public:
   using Body = absl::FunctionRef<void(NestEvaluator& at)>;
 
-  // Axes without a range run in full. See `Loops` for `in_registers`.
+  // Axes without a range run up to their limits. See `Loops` for `in_registers`.
   LoopWalker(const LoopSchedule& schedule, AxisRanges ranges, bool in_registers = false)
       : schedule_(schedule), ranges_(std::move(ranges)), in_registers_(in_registers) {}
 
@@ -46,6 +49,7 @@ class LoopWalker {
   void WalkTile(NestEvaluator at);
   void Loop(const AxisRange& range, int64_t step, absl::FunctionRef<void(Value)> body) const;
   AxisRange RangeOf(const NestEvaluator& at, int axis) const;
+  AxisRange LiveRangeOf(const NestEvaluator& at, int axis) const;  // It may end between steps.
 
   const LoopSchedule& schedule_;
   AxisRanges ranges_;

@@ -42,9 +42,10 @@ class LoopEmitter {
 
   void EmitWhole() {
     kernel_.AddStep(cells_.count(), [&](CpuTask& task) {
-      LoopWalker walker(schedule_, CellRanges(cells_, task.number), in_registers_);
+      NestEvaluator start = OpenNest(task, nest_);
+      LoopWalker walker(schedule_, CellRanges(cells_, task.number, &start), in_registers_);
       std::vector<int> axes = nest_.List(nest_.LoopAxes() & ~reduced_);
-      walker.Walk(OpenNest(task, nest_), axes, nest_.order, [&](NestEvaluator& at) {
+      walker.Walk(start, axes, nest_.order, [&](NestEvaluator& at) {
         auto start = across_ ? Accumulator::Start::kEmpty : Accumulator::Start::kInitial;
         std::vector<Values> totals = Reduce(walker, at, start);
         for (size_t i = 0; i < reduces_.size(); ++i) {
@@ -145,11 +146,12 @@ class LoopEmitter {
       Value part = task.number % parts;
       Value first = part * terms.count() / parts;
       Value end = (part + 1) * terms.count() / parts;
-      emitter.For(first, end, 1, [&](Value block) {
-        AxisRanges ranges = CellRanges(cells_, task.number / parts);
+      NestEvaluator start = OpenNest(task, nest_);
+      auto sum_block = [&](Value block) {
+        AxisRanges ranges = CellRanges(cells_, task.number / parts, &start);
         ranges.merge(CellRanges(terms, block));
         LoopWalker walker(schedule_, std::move(ranges));
-        walker.Walk(OpenNest(task, nest_), axes, inner_nodes_, [&](NestEvaluator& at) {
+        walker.Walk(start, axes, inner_nodes_, [&](NestEvaluator& at) {
           std::vector<Values> totals = Reduce(walker, at, Accumulator::Start::kEmpty);
           auto store = [&](bool adds) {
             for (size_t i = 0; i < totals.size(); ++i) {
@@ -162,11 +164,17 @@ class LoopEmitter {
           if (terms.count() == parts) return store(false);
           emitter.If(Eq(block, first), [&] { store(false); }, [&] { store(true); });
         });
+      };
+      emitter.For(first, end, 1, [&](Value block) {
+        Value is_needed = IsNeeded(start, CellRanges(terms, block));
+        if (!is_needed.AsConstant()) is_needed = is_needed | Eq(block, first);
+        emitter.If(is_needed, [&] { sum_block(block); });
       });
     });
     kernel_.AddStep(last_cells.count(), [&](CpuTask& task) {
-      LoopWalker walker(schedule_, CellRanges(last_cells, task.number));
-      walker.Walk(OpenNest(task, nest_), axes, {}, [&](NestEvaluator& at) {
+      NestEvaluator start = OpenNest(task, nest_);
+      LoopWalker walker(schedule_, CellRanges(last_cells, task.number, &start));
+      walker.Walk(start, axes, {}, [&](NestEvaluator& at) {
         for (size_t i = 0; i < reduces_.size(); ++i) {
           Accumulator total(at, reduces_[i], LanesOf(at, reduces_[i]),
                             Accumulator::Start::kInitial);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/cpu/live_box.h"
 #include "codegen/cpu/loop_walker.h"
 
 namespace xjitc {
@@ -16,13 +17,14 @@ void EmitRowScatter(CpuKernel& kernel, const Loops& loops) {
   const auto& [row, rows_per_task, tasks] = *loops.rows;
   AxisSet updates = nest.AxesOfKind(Axis::Kind::kUpdates);
   AxisSet row_axes = nest.LoopAxes() & ~updates;
-  int64_t count = nest.PointCount(updates);
   kernel.AddStep(tasks, [&](CpuTask& task) {
     Emitter& emitter = task.emitter;
     Pointer list = task.scratch(kIndexType, kListLength);
+    LiveBox live(OpenNest(task, nest));
+    Value count = live.Count(updates);
     auto at_update = [&](Value number) {
       NestEvaluator at = OpenNest(task, nest);
-      at.BindPoint(updates, number);
+      live.BindPoint(at, updates, number);
       return at;
     };
     emitter.For(0, count, kListLength, [&](Value first) {

@@ -10,4 +10,9 @@ namespace xjitc {
 // target must have `has_int8_dot` or `has_bf16_dot`. Bytes are signed, except on the left on x86.
 Value AddWordProducts(Value sum, Value left, Value right);
 
+// These two take one whole register of an x86. The first gives, in each s32, the sum of two
+// products of s16. The second gives, in each s16, the saturated sum of two products of u8 and s8.
+Value MultiplyShortPairs(Value a, Value b);
+Value MultiplyBytePairs(Value unsigned_bytes, Value signed_bytes);
+
 }  // namespace xjitc

@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 
+#include "codegen/emit/convert.h"
 #include "codegen/emit/elementwise.h"
 
 namespace xjitc {
@@ -179,6 +180,10 @@ Value NestEvaluator::Compute(const Node& node) {
     case Kind::kFits:
       return Cast(AsIndexType(Get(node.inputs[0])), kU64) <= node.number;
     case Kind::kOp: {
+      const Node& first = (*nest_)[node.inputs[0]];
+      if (node.opcode == kConvert && first.kind == Kind::kField && IsInteger(first.type)) {
+        return Convert(WideField(first), node.type);
+      }
       Values inputs;
       for (NodeId input : node.inputs) inputs.push_back(Get(input));
       if (node.opcode == kSelect) return Select(inputs[0], inputs[1], inputs[2]);
@@ -199,11 +204,21 @@ Value NestEvaluator::Compute(const Node& node) {
       }
       return word;
     }
+    case Kind::kField:
+      return Bitcast(Cast(WideField(node), kU8) & ((1 << BitWidth(node.type)) - 1), node.type);
     case Kind::kReduce:
     case Kind::kReduced:
       break;
   }
   Bug("a reduction is used before its loop has run");
+}
+
+Value NestEvaluator::WideField(const Node& field) {
+  int bits = BitWidth(field.type);
+  Value word = Get(field.inputs[0]);
+  Value on_top = word << (32 - bits - Cast(PerLane(field.index), kU32) * bits);
+  if (IsInteger(field.type) && IsSigned(field.type)) return Bitcast(on_top, kS32) >> (32 - bits);
+  return Bitcast(on_top >> (32 - bits), kS32);
 }
 
 std::optional<int64_t> NestEvaluator::LaneStride(const IndexExpr& index) const {

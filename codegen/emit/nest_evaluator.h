@@ -72,6 +72,7 @@ class NestEvaluator {
   Value PerLane(const IndexExpr& index);
   Pointer At(Pointer array, const IndexExpr& address);
   Value Compute(const Node& node);
+  Value WideField(const Node& field);  // As an s32.
   Value MaskOf(NodeId guard, bool varies);
   Value Load(Pointer array, const IndexExpr& address, NodeId guard, int64_t array_size);
   Value LoadInterleaved(Pointer array, const IndexExpr& address, int stride, int64_t array_size);

@@ -14,7 +14,7 @@ class BlockDevice : public Device {
   BlockDevice(const DeviceSetup& outer, ThreadBlock& block, const OneLaunch& launch,
               absl::FunctionRef<int64_t(int64_t)> constant_offset)
       : Device({outer.program, outer.module, outer.plan, outer.symbol_prefix, outer.emitted,
-                outer.entry_unit, block.emitter}),
+                outer.functions, outer.entry_unit, block.emitter}),
         block_(block),
         launch_(launch),
         constant_offset_(constant_offset),

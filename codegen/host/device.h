@@ -18,6 +18,7 @@ struct DeviceSetup {
   const BufferPlan& plan;            // The module's.
   const std::string& symbol_prefix;  // Starts every symbol that is not local to a unit.
   EmittedModule& emitted;
+  EmittedFunctions& functions;
   LlvmUnit& entry_unit;  // Joins `emitted.units` last.
   Emitter& emitter;      // Of an `xjitc_module_function`.
 };

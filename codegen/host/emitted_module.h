@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "codegen/llvm/unit.h"
 #include "ir/program/program.h"
 
@@ -15,6 +16,16 @@ struct DataSymbol {
   std::string name;
   Literal value;
 };
+
+// A CPU's kernel, and at least what it needs of the module that calls it.
+struct EmittedFunction {
+  std::string name;
+  int64_t temporary_bytes = 0;
+  int64_t thread_scratch_bytes = 0;
+  bool forks = false;
+};
+// By the kernels' ids, those that one object has so far.
+using EmittedFunctions = std::map<int64_t, EmittedFunction>;
 
 struct EmittedModule {
   // An `xjitc_module_function` (see `runtime_stub/abi.h`) that takes the flat arguments and

@@ -8,7 +8,7 @@
 
 namespace xjitc {
 
-absl::StatusOr<Literal> ArrayFromBytes(Shape shape, absl::string_view data) {
+absl::Status CheckSize(const Shape& shape, std::optional<int64_t> size_bytes) {
   // An empty array's other sizes must not overflow either, so zeros count as ones here.
   int64_t bound = ByteWidth(shape.type);
   for (int64_t size : shape.dims) {
@@ -16,10 +16,15 @@ absl::StatusOr<Literal> ArrayFromBytes(Shape shape, absl::string_view data) {
       return Fact("%s is not a possible shape", shape.ToString());
     }
   }
-  if (shape.size_bytes() != std::ssize(data)) {
+  if (size_bytes && shape.size_bytes() != *size_bytes) {
     return Fact("%s takes %d bytes, but %d are there", shape.ToString(), shape.size_bytes(),
-                data.size());
+                *size_bytes);
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Literal> ArrayFromBytes(Shape shape, absl::string_view data) {
+  RETURN_IF_ERROR(CheckSize(shape, std::ssize(data)));
   std::span<const std::byte> bytes = std::as_bytes(std::span(data.data(), data.size()));
   return Literal(std::move(shape), {bytes.begin(), bytes.end()});
 }

@@ -8,8 +8,15 @@
 
 #include "frontend/arrays.h"
 #include "frontend/diagnostics.h"
+#include "frontend/list_arrays.h"
 
 namespace xjitc {
+
+// These read no more than the headers. What they give refers to `file`.
+absl::StatusOr<std::vector<ListedArray>> ListNpz(absl::string_view file);
+absl::StatusOr<std::vector<ListedArray>> ListSafetensors(absl::string_view file);
+// `start` need hold no more of an `.npy` file than that.
+absl::StatusOr<ListedArray> ReadNpyHeader(absl::string_view start);
 
 absl::StatusOr<StoredArray> DecodeNpy(absl::string_view file);
 std::string EncodeNpy(const Literal& array);
@@ -20,7 +27,8 @@ absl::StatusOr<std::string> EncodeNpz(const std::vector<StoredArray>& arrays);
 absl::StatusOr<std::vector<StoredArray>> DecodeSafetensors(absl::string_view file);
 absl::StatusOr<std::string> EncodeSafetensors(const std::vector<StoredArray>& arrays);
 
-// The array of `shape` that `data` holds, if their sizes agree. The shape may be absurd.
+// For both, the shape may be absurd.
+absl::Status CheckSize(const Shape& shape, std::optional<int64_t> size_bytes);
 absl::StatusOr<Literal> ArrayFromBytes(Shape shape, absl::string_view data);
 absl::string_view BytesOf(const Literal& array);
 

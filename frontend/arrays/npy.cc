@@ -105,9 +105,8 @@ std::string TypeCode(ElementType type) {
   return absl::StrCat(ByteWidth(type) == 1 ? "|" : "<", known->code);
 }
 
-}  // namespace
-
-absl::StatusOr<StoredArray> DecodeNpy(absl::string_view file) {
+// Takes it off the front of `file`.
+absl::StatusOr<Header> TakeHeader(absl::string_view& file) {
   if (!absl::StartsWith(file, kMagic) || file.size() < kLengthOffset + sizeof(uint32_t)) {
     return Fact("it does not start as an .npy file does");
   }
@@ -116,9 +115,20 @@ absl::StatusOr<StoredArray> DecodeNpy(absl::string_view file) {
   std::memcpy(&header_bytes, &file[kLengthOffset], length_bytes);
   file.remove_prefix(kLengthOffset + length_bytes);
   if (header_bytes > file.size()) return Fact("it ends inside its header");
+  return ParseHeader(std::exchange(file, file.substr(header_bytes)).substr(0, header_bytes));
+}
 
-  ASSIGN_OR_RETURN(Header header, ParseHeader(file.substr(0, header_bytes)));
-  ASSIGN_OR_RETURN(Literal value, ArrayFromBytes(header.shape, file.substr(header_bytes)));
+}  // namespace
+
+absl::StatusOr<ListedArray> ReadNpyHeader(absl::string_view start) {
+  ASSIGN_OR_RETURN(Header header, TakeHeader(start));
+  RETURN_IF_ERROR(CheckSize(header.shape, std::nullopt));
+  return ListedArray{.shape = header.shape, .is_raw = header.is_raw};
+}
+
+absl::StatusOr<StoredArray> DecodeNpy(absl::string_view file) {
+  ASSIGN_OR_RETURN(Header header, TakeHeader(file));
+  ASSIGN_OR_RETURN(Literal value, ArrayFromBytes(header.shape, file));
   if (header.big_endian) SwapBytes(value);
   if (header.column_major) value = ToRowMajor(value);
   return StoredArray{.value = std::move(value), .is_raw = header.is_raw};

@@ -67,6 +67,28 @@ bool AddMember(zip_t* archive, const std::string& name, absl::string_view conten
 
 }  // namespace
 
+absl::StatusOr<std::vector<ListedArray>> ListNpz(absl::string_view file) {
+  constexpr size_t kMaxHeaderBytes = 4096;
+  ASSIGN_OR_RETURN(std::shared_ptr<zip_t> archive, Open(SourceOver(file), ZIP_RDONLY));
+  std::vector<ListedArray> arrays;
+  for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
+    absl::string_view name = absl::NullSafeStringView(zip_get_name(archive.get(), i, 0));
+    ZipMember member(zip_fopen_index(archive.get(), i, 0), zip_fclose);
+    std::string start(kMaxHeaderBytes, '\0');
+    start.resize(member ? std::max<int64_t>(zip_fread(member.get(), start.data(), start.size()), 0)
+                        : 0);
+    absl::StatusOr<ListedArray> array = ReadNpyHeader(start);
+    if (!array.ok()) return Fact("in `%s`: %s", absl::CHexEscape(name), array.status().message());
+    array->name = std::string(absl::StripSuffix(name, ".npy"));
+    array->read = [archive, i]() -> absl::StatusOr<ListedArray::Elements> {
+      ASSIGN_OR_RETURN(StoredArray stored, ReadMember(archive.get(), i));
+      return ListedArray::Elements{stored.value.bytes(), stored.value};
+    };
+    arrays.push_back(*std::move(array));
+  }
+  return arrays;
+}
+
 absl::StatusOr<std::vector<StoredArray>> DecodeNpz(absl::string_view file) {
   ASSIGN_OR_RETURN(ZipArchive archive, Open(SourceOver(file), ZIP_RDONLY));
   std::vector<StoredArray> arrays;

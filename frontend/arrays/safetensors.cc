@@ -40,7 +40,7 @@ std::optional<Dims> Sizes(const Json& entry, const char* key) {
 
 struct Entry {
   int64_t offset;
-  Literal value;
+  ListedArray array;
 };
 
 absl::StatusOr<Entry> DecodeTensor(const Json& entry, absl::string_view data) {
@@ -58,14 +58,15 @@ absl::StatusOr<Entry> DecodeTensor(const Json& entry, absl::string_view data) {
   int64_t begin = range->front();
   int64_t end = range->back();
   if (begin > end || end > std::ssize(data)) return Fact("its bytes lie outside the file");
-  ASSIGN_OR_RETURN(Literal value, ArrayFromBytes(Shape::Array(type->type, *dims),
-                                                 data.substr(begin, end - begin)));
-  return Entry{begin, std::move(value)};
+  Shape shape = Shape::Array(type->type, *dims);
+  RETURN_IF_ERROR(CheckSize(shape, end - begin));
+  ListedArray::Elements elements = {std::as_bytes(std::span(data.data() + begin, end - begin))};
+  return Entry{begin, {.shape = shape, .read = [elements] { return elements; }}};
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<StoredArray>> DecodeSafetensors(absl::string_view file) {
+absl::StatusOr<std::vector<ListedArray>> ListSafetensors(absl::string_view file) {
   uint64_t header_bytes = 0;
   if (file.size() < sizeof header_bytes) return Fact("it ends inside its header");
   std::memcpy(&header_bytes, file.data(), sizeof header_bytes);
@@ -76,16 +77,27 @@ absl::StatusOr<std::vector<StoredArray>> DecodeSafetensors(absl::string_view fil
   if (!header.is_object()) return Fact("its header is not a JSON object");
   header.erase("__metadata__");
 
-  std::multimap<int64_t, StoredArray> by_offset;
+  std::multimap<int64_t, ListedArray> by_offset;
   for (const auto& [name, entry] : header.items()) {
     absl::StatusOr<Entry> tensor = DecodeTensor(entry, file.substr(header_bytes));
     if (!tensor.ok()) {
       return Fact("in `%s`: %s", absl::CHexEscape(name), tensor.status().message());
     }
-    by_offset.emplace(tensor->offset, StoredArray{name, tensor->value});
+    tensor->array.name = name;
+    by_offset.emplace(tensor->offset, std::move(tensor->array));
   }
-  std::vector<StoredArray> arrays;
+  std::vector<ListedArray> arrays;
   for (auto& [offset, array] : by_offset) arrays.push_back(std::move(array));
+  return arrays;
+}
+
+absl::StatusOr<std::vector<StoredArray>> DecodeSafetensors(absl::string_view file) {
+  ASSIGN_OR_RETURN(std::vector<ListedArray> listed, ListSafetensors(file));
+  std::vector<StoredArray> arrays;
+  for (const ListedArray& array : listed) {
+    std::span<const std::byte> bytes = array.read()->bytes;
+    arrays.push_back({array.name, Literal(array.shape, {bytes.begin(), bytes.end()})});
+  }
   return arrays;
 }
 

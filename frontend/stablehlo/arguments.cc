@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "frontend/stablehlo/sizes.h"
@@ -73,36 +74,78 @@ std::vector<NamedArray> NamedArrays(const std::vector<Argument>& arguments) {
   return SignatureOf({.modules = {std::move(module)}}).arguments;
 }
 
-// Gives the symbols that have no value. A size that the module does not name goes by its place.
-std::set<std::string> Evaluate(std::vector<Argument>& arguments,
-                               const std::map<std::string, int64_t>& values, Module& module) {
+struct SymbolicDimension {
+  Argument& argument;
+  std::string argument_name;
+  int64_t dimension;
+  std::string expression;
+  std::set<std::string> symbols;
+};
+
+// A size that the module does not name goes by its place.
+std::vector<SymbolicDimension> ListSymbolic(std::vector<Argument>& arguments) {
   std::vector<NamedArray> named = NamedArrays(arguments);
-  std::set<std::string> open;
+  std::vector<SymbolicDimension> all;
   size_t next = 0;
-  for (auto& [shape, path, sizes, in_main] : arguments) {
-    for (size_t i = 0; i < shape.dims.size(); ++i) {
-      if (shape.dims[i] != Shape::kUnbounded) continue;
-      Size size = EvaluateSize(i < sizes.size() ? sizes[i] : absl::StrCat(named[next].name, ".", i),
-                               values);
-      shape.dims[i] = size.value.value_or(Shape::kUnbounded);
-      for (const std::string& symbol : size.symbols) {
-        if (!values.contains(symbol)) open.insert(symbol);
-        if (values.contains(symbol))
-          module.frontend_attributes[kSizeAttribute + symbol] = absl::StrCat(values.at(symbol));
-      }
+  for (Argument& argument : arguments) {
+    for (int64_t d = 0; d < argument.shape.rank(); ++d) {
+      if (argument.shape.dims[d] != Shape::kUnbounded) continue;
+      std::string text = d < std::ssize(argument.sizes) ? argument.sizes[d]
+                                                        : absl::StrCat(named[next].name, ".", d);
+      SizeAlgebra none;
+      all.push_back({argument, named[next].name, d, text, ParseSize(text, {}, none).symbols});
     }
-    next += shape.Arrays().size();
+    next += argument.shape.Arrays().size();
   }
-  return open;
+  return all;
+}
+
+// JAX makes sure that the sizes can be found one by one.
+std::vector<RangedSizes::Clue> FindClues(const std::vector<SymbolicDimension>& dimensions,
+                                         const std::vector<SizeRange>& ranges) {
+  std::vector<RangedSizes::Clue> clues;
+  for (size_t round = 0; round < ranges.size(); ++round) {
+    for (const SymbolicDimension& candidate : dimensions) {
+      Dims open = Sequence(0, std::ssize(ranges));
+      std::erase_if(open, [&](int64_t size) {
+        return !candidate.symbols.contains(ranges[size].name) ||
+               std::ranges::count(clues, size, &RangedSizes::Clue::size) > 0;
+      });
+      if (open.size() != 1 || absl::StrContains(candidate.expression, '(')) continue;
+      clues.push_back({open[0], candidate.argument_name, candidate.dimension});
+    }
+  }
+  return clues;
+}
+
+void Evaluate(const SymbolicDimension& symbolic, const ImportOptions& options,
+              SizeAlgebra& algebra) {
+  int64_t formula = ParseSize(symbolic.expression, options.sizes, algebra).formula;
+  if (formula == SizeAlgebra::kUnknown) return;
+  Argument& argument = symbolic.argument;
+  if (!algebra.AsConstant(formula)) {
+    if (!algebra.Range(formula).Within(0, INT32_MAX)) return;
+    argument.formulas.resize(argument.shape.rank(), SizeAlgebra::kUnknown);
+    argument.formulas[symbolic.dimension] = formula;
+  }
+  argument.shape.dims[symbolic.dimension] = algebra.Range(formula).max;
 }
 
 // The module's own assertions then check that these sizes agree with each other.
 absl::Status TakeFromExamples(std::vector<Argument>& arguments, const ImportOptions& options) {
-  ASSIGN_OR_RETURN(std::vector<std::optional<Dims>> examples,
-                   options.examples(NamedArrays(arguments)));
+  std::vector<Argument> asked = arguments;
+  for (auto& [shape, path, sizes, in_main, formulas] : asked) {
+    for (size_t d = 0; d < formulas.size(); ++d) {
+      if (formulas[d] != SizeAlgebra::kUnknown) shape.dims[d] = Shape::kUnbounded;
+    }
+  }
+  ASSIGN_OR_RETURN(std::vector<std::optional<Dims>> examples, options.examples(NamedArrays(asked)));
   size_t next = 0;
   for (Argument& argument : arguments) {
-    if (IsSymbolic(argument)) argument.shape.dims = examples[next].value_or(argument.shape.dims);
+    for (size_t d = 0; d < argument.shape.dims.size() && examples[next]; ++d) {
+      if (argument.shape.dims[d] == Shape::kUnbounded)
+        argument.shape.dims[d] = (*examples[next])[d];
+    }
     next += argument.shape.Arrays().size();
   }
   return absl::OkStatus();
@@ -134,19 +177,48 @@ void NameArguments(const std::vector<Argument>& arguments, Module& module) {
   }
 }
 
-absl::Status FixSizes(std::vector<Argument>& arguments, const ImportOptions& options,
-                      Module& module) {
-  if (std::ranges::none_of(arguments, IsSymbolic)) return absl::OkStatus();
-  std::set<std::string> open = Evaluate(arguments, options.sizes, module);
+absl::StatusOr<SizeAlgebra> FixSizes(std::vector<Argument>& arguments, const ImportOptions& options,
+                                     Module& module) {
+  if (std::ranges::none_of(arguments, IsSymbolic)) return SizeAlgebra();
+  std::vector<SymbolicDimension> dimensions = ListSymbolic(arguments);
+  std::set<std::string> open;
+  for (const SymbolicDimension& symbolic : dimensions)
+    open.insert(symbolic.symbols.begin(), symbolic.symbols.end());
+  for (const auto& [name, size] : options.sizes) {
+    if (open.erase(name) > 0)
+      module.frontend_attributes[kSizeAttribute + name] = absl::StrCat(size);
+  }
+  std::vector<SizeRange> ranges;
+  for (const auto& [name, range] : options.ranges) {
+    if (open.erase(name) == 0) continue;
+    module.frontend_attributes[kSizeAttribute + name] = absl::StrCat(range.min, "..", range.max);
+    ranges.push_back({name, range.min, range.max});
+  }
+  if (ranges.size() > SizeAlgebra::kMaxRanges) {
+    return ErrorAt(module.location, "`%s` has more than the limit of %d ranged sizes", module.name,
+                   SizeAlgebra::kMaxRanges);
+  }
+  SizeAlgebra algebra(ranges);
+  for (const SymbolicDimension& symbolic : dimensions) Evaluate(symbolic, options, algebra);
   if (!open.empty() && options.examples) RETURN_IF_ERROR(TakeFromExamples(arguments, options));
-  if (std::ranges::none_of(arguments, IsSymbolic)) return absl::OkStatus();
+  if (std::ranges::none_of(arguments, IsSymbolic)) {
+    for (Argument& argument : arguments) {
+      for (size_t d = 0; d < argument.formulas.size(); ++d) {
+        if (argument.formulas[d] == SizeAlgebra::kUnknown)
+          argument.formulas[d] = algebra.Constant(argument.shape.dims[d]);
+      }
+    }
+    if (!ranges.empty()) options.ranged->clues = FindClues(dimensions, ranges);
+    return algebra;
+  }
   if (open.empty())
     return ErrorAt(module.location,
                    "with these values, a symbolic size of `%s` is too large or not defined",
                    module.name);
   return ErrorAt(module.location, "`%s` has symbolic sizes without a value: %s", module.name,
                  absl::StrJoin(open, ", "))
-      .Hint("fix each, as in `--dim %s=8`", *open.begin());
+      .Hint("fix each, as in `--dim %1$s=8`, or give it a range, as in `--dim %1$s=1..64`",
+            *open.begin());
 }
 
 }  // namespace xjitc::stablehlo

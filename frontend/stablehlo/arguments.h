@@ -14,6 +14,7 @@ struct Argument {
   std::string path;                // Empty if it has no name.
   std::vector<std::string> sizes;  // Expressions, for at least those that are symbolic.
   std::optional<size_t> in_main;   // Absent if JAX dropped it as unused.
+  Dims formulas;                   // Of its dimensions, if one is ranged. `shape` has the bounds.
 };
 
 // `exported` is null for a bare module. The index of a platform is no argument of an exported
@@ -24,8 +25,9 @@ absl::StatusOr<std::vector<Argument>> ListArguments(Importer& importer, const ml
 // Gives the module the attributes that name its arguments.
 void NameArguments(const std::vector<Argument>& arguments, Module& module);
 
-// Fixes each symbolic size, and notes in `module` which of `options.sizes` that took.
-absl::Status FixSizes(std::vector<Argument>& arguments, const ImportOptions& options,
-                      Module& module);
+// Fixes or bounds each symbolic size, and notes in `module` which of the options' that took. Gives
+// the algebra of the ranged ones, and tells `options.ranged` how to find them from the arguments.
+absl::StatusOr<SizeAlgebra> FixSizes(std::vector<Argument>& arguments, const ImportOptions& options,
+                                     Module& module);
 
 }  // namespace xjitc::stablehlo

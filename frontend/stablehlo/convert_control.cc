@@ -25,11 +25,12 @@ void CollectUses(const mlir::Region& region, std::set<ValueId>& defined, std::se
   }
 }
 
-// The tuple that some regions are given: their arguments, and then all that they capture but for
-// constants.
+// The tuple that some regions are given: their arguments, all that they capture but for constants,
+// and any ranged sizes.
 struct Inputs {
   size_t argument_count;
   std::vector<ValueId> captured;
+  std::vector<Facts> facts;  // Of the first two. Only the sizes of an argument stay as they are.
   Tensor tuple;
 };
 
@@ -37,21 +38,31 @@ absl::StatusOr<Inputs> InputsOf(Op& op, std::span<const mlir::Region> regions, T
   std::set<ValueId> defined;
   std::set<ValueId> free;
   for (const mlir::Region& region : regions) CollectUses(region, defined, free);
+  Frame& frame = op.frame();
   Inputs inputs = {values.size()};
+  for (Tensor value : values) inputs.facts.push_back({.sizes = frame.FactsOf(value).sizes});
   for (ValueId id : free) {
     std::optional<Tensor> value = op.frame().Find(id);
     if (!value || op.frame().IsConstant(*value)) continue;
     inputs.captured.push_back(id);
+    inputs.facts.push_back(frame.FactsOf(*value));
     values.push_back(*value);
   }
-  ASSIGN_OR_RETURN(inputs.tuple, op.frame().CheckedTuple(values));
+  for (Tensor& value : values) value = frame.Stored(value);
+  ASSIGN_OR_RETURN(inputs.tuple, frame.CheckedTuple(Join(values, frame.RangedSizes())));
   return inputs;
+}
+
+Tensors AssumeEach(Tensors values, const std::vector<Facts>& facts, Frame& frame) {
+  for (size_t i = 0; i < values.size(); ++i) values[i] = frame.Assume(values[i], facts[i]);
+  return values;
 }
 
 enum class Role : uint8_t { kCondition, kBody, kBranch };
 
+// `agreed` has the sizes of the results, as far as they are known yet.
 absl::StatusOr<ComputationId> OutlineOver(Op& op, const mlir::Region& region, const Inputs& inputs,
-                                          Role role) {
+                                          Role role, std::vector<Facts>& agreed) {
   Importer& importer = op.importer();
   constexpr const char* kNames[] = {"condition.", "body.", "branch."};
   Frame frame(importer.module(),
@@ -60,11 +71,25 @@ absl::StatusOr<ComputationId> OutlineOver(Op& op, const mlir::Region& region, co
   scope.DerivedFrom(Prototype(op.operation(), "state"));
   Tensors values = Untuple(frame.Parameter(inputs.tuple.shape()));
   auto count = static_cast<int64_t>(inputs.argument_count);
-  Tensors captured = Subrange(values, count, std::ssize(values));
-  for (size_t i = 0; i < captured.size(); ++i) frame.Bind(inputs.captured[i], captured[i]);
+  Tensors unchanged = Subrange(values, count, std::ssize(values));
+  if (RangedValues* outer = op.frame().ranged()) {
+    frame.TakeRangedSizes(outer->algebra(),
+                          Subrange(values, std::ssize(inputs.facts), std::ssize(values)));
+  }
+  for (size_t i = 0; i < inputs.facts.size(); ++i)
+    values[i] = frame.Assume(values[i], inputs.facts[i]);
+  for (size_t i = 0; i < inputs.captured.size(); ++i)
+    frame.Bind(inputs.captured[i], values[count + i]);
   ASSIGN_OR_RETURN(Tensors results,
                    importer.Inline(frame, op.operation(), region, Subrange(values, 0, count)));
-  if (role == Role::kBody) results = Join(std::move(results), captured);
+  for (size_t i = 0; i < results.size() && role != Role::kCondition; ++i) {
+    Dims sizes = frame.FactsOf(results[i]).sizes;
+    if (i == agreed.size()) agreed.push_back({.sizes = sizes});
+    if (sizes != agreed[i].sizes)
+      return op.Error("gives result %d sizes that do not always agree", i);
+    results[i] = frame.Stored(results[i]);
+  }
+  if (role == Role::kBody) results = Join(std::move(results), unchanged);
   ASSIGN_OR_RETURN(Tensor root, role == Role::kCondition ? OneOrTuple(frame, results)
                                                          : frame.CheckedTuple(results));
   return frame.Finish(root);
@@ -75,11 +100,13 @@ Results ConvertWhile(Op& op) {
   if (regions.size() != 2) return op.Error("needs a condition and a body");
   ASSIGN_OR_RETURN(Inputs inputs, InputsOf(op, regions, op.operands));
   WhileAttrs attrs;
-  ASSIGN_OR_RETURN(attrs.condition, OutlineOver(op, regions[0], inputs, Role::kCondition));
-  ASSIGN_OR_RETURN(attrs.body, OutlineOver(op, regions[1], inputs, Role::kBody));
+  ASSIGN_OR_RETURN(attrs.condition,
+                   OutlineOver(op, regions[0], inputs, Role::kCondition, inputs.facts));
+  ASSIGN_OR_RETURN(attrs.body, OutlineOver(op, regions[1], inputs, Role::kBody, inputs.facts));
   ASSIGN_OR_RETURN(Tensor loop, op.Emit(kWhile, {inputs.tuple}, attrs));
   Tensors results;
-  for (int64_t i = 0; i < std::ssize(op.operands); ++i) results.push_back(GetTupleElement(loop, i));
+  for (int64_t i = 0; i < std::ssize(op.operands); ++i)
+    results.push_back(op.frame().Assume(GetTupleElement(loop, i), inputs.facts[i]));
   return results;
 }
 
@@ -96,13 +123,15 @@ Results ConvertBranch(Op& op) {
   }
   ConditionalAttrs attrs;
   Tensors operands = op.operands;
+  std::vector<Facts> facts;
   for (const mlir::Region& region : regions) {
     ASSIGN_OR_RETURN(Inputs inputs, InputsOf(op, {&region, 1}, {}));
-    ASSIGN_OR_RETURN(attrs.branches.emplace_back(), OutlineOver(op, region, inputs, Role::kBranch));
+    ASSIGN_OR_RETURN(attrs.branches.emplace_back(),
+                     OutlineOver(op, region, inputs, Role::kBranch, facts));
     operands.push_back(inputs.tuple);
   }
   ASSIGN_OR_RETURN(Tensor branch, op.Emit(kConditional, operands, attrs));
-  return Untuple(branch);
+  return AssumeEach(Untuple(branch), facts, op.frame());
 }
 
 Results ConvertCall(Op& op) { return Call(op, op.Text("callee")); }
@@ -134,7 +163,7 @@ Results ConvertAsyncDone(Op& op) {
 }
 
 Results ConvertBarrier(Op& op) {
-  if (op.operands.empty()) return Tensors();
+  if (op.operands.empty() || op.frame().ranged()) return op.operands;
   ASSIGN_OR_RETURN(Tensor all, OneOrTuple(op.frame(), op.operands));
   return op.Split(op.Emit(kOptBarrier, {all}));
 }
@@ -167,13 +196,12 @@ Results Call(Op& op, const std::string& function) {
   ASSIGN_OR_RETURN(const mlir::Operation* definition, op.Function(function));
   ASSIGN_OR_RETURN(Importer::Callee callee,
                    op.importer().Specialize(*definition, op.frame(), op.operands));
-  ASSIGN_OR_RETURN(Tensor call, op.Emit(kCall, op.operands, CallAttrs{callee.id}));
-  Tensors results = callee.known_results.size() == 1 ? Tensors{call} : Untuple(call);
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (const std::optional<Literal>& known = callee.known_results[i])
-      op.frame().SetKnown(results[i], *known);
-  }
-  return results;
+  Tensors operands = op.operands;
+  for (Tensor& operand : operands) operand = op.frame().Static(operand);
+  ASSIGN_OR_RETURN(Tensor call,
+                   op.Emit(kCall, Join(operands, op.frame().RangedSizes()), CallAttrs{callee.id}));
+  return AssumeEach(callee.results.size() == 1 ? Tensors{call} : Untuple(call), callee.results,
+                    op.frame());
 }
 
 std::span<const Converter> ControlConverters() { return kConverters; }

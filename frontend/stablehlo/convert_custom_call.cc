@@ -19,6 +19,18 @@ using mlir::Attribute;
 Results CheckAssertion(Op& op) {
   std::string message = op.Text("error_message");
   if (op.operands.empty()) return op.Error("needs a condition");
+  if (Dims holds = op.frame().FactsOf(op.operands[0]).elements; holds.size() == 1) {
+    std::string rule = message.substr(0, message.find(" Using the following"));
+    rule = rule.substr(0, rule.find(" Please see"));
+    rule = rule.substr(0, rule.rfind(". ", rule.find('{')));
+    if (op.frame().ranged()->algebra().Require(holds[0], rule)) return Tensors();
+  }
+  if (op.frame().ranged() && op.frame().Known(op.operands[0]) != nullptr &&
+      op.KnownIntegers(op.operands[0]) != Dims{1}) {
+    return ErrorAt(op.operation().location,
+                   "no sizes in these ranges keep a rule of the exported function: %s",
+                   message.substr(0, message.find(" Using the following")));
+  }
   if (op.KnownIntegers(op.operands[0]) == Dims{1}) return Tensors();
   for (size_t i = 1; i < op.operands.size(); ++i) {
     Dims value = op.KnownIntegers(op.operands[i]);

@@ -1,11 +1,12 @@
-// Constants, broadcasts, and the operations that take sizes as operands. Those sizes are known, so
-// each becomes its static form.
+// Constants, broadcasts, and the operations that take sizes as operands. Where those sizes are
+// known, each becomes its static form.
 
 #include "frontend/stablehlo/converters.h"
 
 #include <algorithm>
 
 #include "absl/strings/str_split.h"
+#include "frontend/stablehlo/convert_ranged.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 
@@ -41,6 +42,7 @@ Results ConvertBroadcast(Op& op) {
 
 Results ConvertGetDimensionSize(Op& op) {
   ASSIGN_OR_RETURN(Tensors size, ConvertTo(kGetDimensionSize, op));
+  if (size[0].opcode() != kGetDimensionSize) return size;
   const Shape& shape = op.operands[0].shape();
   int64_t dimension = size[0].attrs<DimensionsAttrs>().dimensions[0];
   if (shape.is_dynamic(dimension)) return size;
@@ -91,6 +93,7 @@ absl::Status TakeSizeOperands(Op& op, absl::string_view attributes) {
 
 Results ConvertDynamicForm(Op& op) {
   const DynamicForm& form = *std::ranges::find(kDynamicForms, op.name, &DynamicForm::operation);
+  if (auto ranged = ConvertRanged(op, std::ranges::count(form.attributes, ' ') + 1)) return *ranged;
   RETURN_IF_ERROR(TakeSizeOperands(op, form.attributes));
   op.name = std::string(form.static_form);
   return Convert(op);
@@ -113,8 +116,9 @@ std::optional<Tensors> Elements(Tensor vector, int64_t length) {
 Results ConvertDynamicReshape(Op& op) {
   RETURN_IF_ERROR(op.Expect(2, 1));
   const Shape& result = op.results[0];
-  std::optional<Tensors> sizes =
-      result.dynamic_mask != 0 ? Elements(op.operands[1], result.rank()) : std::nullopt;
+  std::optional<Tensors> sizes = result.dynamic_mask != 0 && !op.frame().ranged()
+                                     ? Elements(op.operands[1], result.rank())
+                                     : std::nullopt;
   if (!sizes) return ConvertDynamicForm(op);
   for (Tensor& size : *sizes) size = xjitc::Convert(size, kS32);
   return op.Split(op.Emit(kDynamicReshape, Join({op.operands[0]}, *sizes), {}, result));
@@ -125,10 +129,19 @@ Results ConvertRealDynamicSlice(Op& op) {
   RETURN_IF_ERROR(op.Expect(4, 1));
   Tensor start = op.operands[1];
   Tensor limit = op.operands[2];
-  if (op.frame().Known(start) != nullptr) return ConvertDynamicForm(op);
+  if (Facts facts = op.frame().FactsOf(start); facts.value || !facts.elements.empty())
+    return ConvertDynamicForm(op);
   Dims sizes = op.results[0].dims;
   for (int side = 0; side < 2 && limit.opcode() == kAdd; ++side) {
-    if (limit.operand(side).id() == start.id()) sizes = op.KnownIntegers(limit.operand(1 - side));
+    if (limit.operand(side).id() != start.id()) continue;
+    if (op.frame().ranged() && op.KnownIntegers(op.operands[3]) == Dims(sizes.size(), 1)) {
+      Tensors operands =
+          std::exchange(op.operands, {op.operands[0], start, limit.operand(1 - side)});
+      std::string name = std::exchange(op.name, "stablehlo.dynamic_slice");
+      if (auto ranged = ConvertRanged(op, 1)) return *ranged;
+      std::tie(op.operands, op.name) = std::pair(operands, name);
+    }
+    sizes = op.KnownIntegers(limit.operand(1 - side));
   }
   std::optional<Tensors> starts = Elements(start, op.operands[0].rank());
   if (!starts || Contains(sizes, Shape::kUnbounded) ||

@@ -133,16 +133,15 @@ Results ConvertManualComputation(Op& op) {
   mlir::Fields manual = TakeList(op, "manual_axes");
   FrontendAttributes own = op.annotations().frontend_attributes;
   ASSIGN_OR_RETURN(Tensors tiles, Cross(op, Side::kEnter, manual, op.operands));
-  std::vector<const Literal*> known;  // Symbolic sizes are passed as scalars.
+  std::vector<Facts> known;  // Symbolic sizes are passed as scalars.
   for (Tensor operand : op.operands)
-    known.push_back(operand.rank() == 0 ? op.frame().Known(operand) : nullptr);
+    known.push_back(operand.rank() == 0 ? op.frame().FactsOf(operand) : Facts());
   ASSIGN_OR_RETURN(Importer::Callee body,
                    op.importer().Outline("shmap_body", operation, operation.regions[0], &op.frame(),
                                          ShapesOf(tiles), known));
   op.annotations().frontend_attributes = own;
   ASSIGN_OR_RETURN(Tensor call, op.Emit(kCall, tiles, CallAttrs{body.id}));
-  return Cross(op, Side::kLeave, manual,
-               body.known_results.size() == 1 ? Tensors{call} : Untuple(call));
+  return Cross(op, Side::kLeave, manual, body.results.size() == 1 ? Tensors{call} : Untuple(call));
 }
 
 constexpr Converter kConverters[] = {

@@ -1,6 +1,7 @@
 #include "frontend/stablehlo/frame.h"
 
 #include "frontend/canonical.h"
+#include "ir/definitions/padded_ops.h"
 #include "ir/hlo/shape_inference.h"
 #include "ir/reference/interpreter.h"
 #include "ir/rewrite/ops.h"
@@ -21,19 +22,54 @@ bool IsFoldable(Opcode opcode) {
          opcode == kConcatenate || opcode == kPad || opcode == kDynamicSlice || opcode == kGather;
 }
 
+bool HasRangedDimension(Tensor x) {
+  return x.opcode() == kSetDimensionSize ||
+         (x.opcode() == kMakeTuple && std::ranges::any_of(x.operands(), HasRangedDimension));
+}
+
 }  // namespace
 
 Tensor Frame::Add(Instruction instruction) {
   Tensor value = Builder::Add(std::move(instruction));
+  if (ranged_) {
+    if (std::optional<Tensor> lowered = PushSizesDown(value)) return *lowered;
+    bool holds_sizes = value.opcode() == kSetDimensionSize || value.opcode() == kMakeTuple;
+    if (!holds_sizes && !refused_ && std::ranges::any_of(value.operands(), HasRangedDimension)) {
+      refused_ = value.opcode();
+    }
+  }
   if (!IsFoldable(value.opcode()) || !CouldBeSizes(value.shape())) return value;
+  Fold(value);
+  if (ranged_) ranged_->NoteElements(value);
+  return value;
+}
+
+void Frame::Fold(Tensor op) {
   std::vector<Literal> operands;
-  for (Tensor operand : value.operands()) {
-    if (Known(operand) == nullptr) return value;
+  for (Tensor operand : op.operands()) {
+    if (Known(operand) == nullptr) return;
     operands.push_back(*Known(operand));
   }
-  absl::StatusOr<Literal> result = Evaluate(module_, value.instruction(), operands);
-  if (result.ok()) SetKnown(value, *result);
-  return value;
+  absl::StatusOr<Literal> result = Evaluate(module_, op.instruction(), operands);
+  if (result.ok()) SetKnown(op, *result);
+}
+
+void Frame::TakeRangedSizes(SizeAlgebra& algebra, Tensors sizes) {
+  ranged_ = std::make_unique<RangedValues>(*this, algebra, std::move(sizes));
+}
+
+Facts Frame::FactsOf(Tensor value) const {
+  if (const Literal* known = Known(value)) return {*known};
+  if (!ranged_) return {};
+  if (value.opcode() == kSetDimensionSize) return {.sizes = ranged_->SizesOf(value)};
+  return {.elements = ranged_->ElementsOf(value)};
+}
+
+Tensor Frame::Assume(Tensor value, const Facts& facts) {
+  if (facts.value) SetKnown(value, *facts.value);
+  if (!ranged_) return value;
+  ranged_->SetElements(value, facts.elements);
+  return facts.sizes.empty() ? value : ranged_->WithSizes(value, facts.sizes);
 }
 
 absl::StatusOr<Tensor> Frame::Check(Instruction instruction) {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "frontend/stablehlo/arguments.h"
 #include "frontend/stablehlo/op.h"
+#include "ir/hlo/queries.h"
 #include "ir/hlo/signature.h"
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
@@ -68,7 +69,7 @@ class ModuleImporter {
     bool has_platforms = exported != nullptr && exported->platforms.size() > 1;
     if (has_platforms || std::ranges::any_of(importer_.document().values, is_open))
       importer_.set_polymorphic();
-    RETURN_IF_ERROR(FixSizes(arguments_, options, module_));
+    ASSIGN_OR_RETURN(algebra_, FixSizes(arguments_, options, module_));
     NameArguments(arguments_, module_);
 
     Frame frame(module_, "main", nullptr);
@@ -86,13 +87,41 @@ class ModuleImporter {
                                  IsIdentifier(name) ? name : absl::StrCat("argument_", i)));
       if (std::optional<size_t> position = arguments_[i].in_main) values[*position] = parameter;
     }
+    if (is_ranged()) TakeRangedSizes(frame, values);
     ASSIGN_OR_RETURN(Tensors results, importer_.Inline(frame, main_, main_.regions[0], values));
+    for (Tensor& result : results) {
+      if (is_ranged() && result.shape().is_tuple())
+        return ErrorAt(main_.location, "with ranged sizes, a result cannot be a tuple");
+      if (result.shape().is_array()) result_sizes_.push_back(frame.FactsOf(result).sizes);
+      result = frame.Stored(result);
+    }
     result_shapes_ = ShapesOf(results);
     ASSIGN_OR_RETURN(Tensor root, OneOrTuple(frame, results));
     module_.entry_id = frame.Finish(root);
     NameResults();
     ListMeshes();
     return ReadDonations();
+  }
+
+  bool is_ranged() const { return !algebra_.sizes().empty(); }
+
+  // Once the module is whole.
+  void DescribeRangedSizes(RangedSizes& sizes) {
+    ForEachInstruction(module_, [](Instruction& op) { MakeStatic(op.shape); });
+    module_.frontend_attributes[kPaddedAttribute] = "true";
+    std::vector<RangedSizes::Clue> clues = std::move(sizes.clues);
+    sizes = algebra_.sizes();
+    sizes.clues = std::move(clues);
+    GroupSignature signature = SignatureOf({.modules = {module_}});
+    size_t next = 0;
+    for (const Argument& argument : arguments_) {
+      if (!argument.formulas.empty())
+        sizes.dims[signature.arguments[next].name] = argument.formulas;
+      next += argument.shape.Arrays().size();
+    }
+    for (size_t i = 0; i < result_sizes_.size(); ++i) {
+      if (!result_sizes_[i].empty()) sizes.dims[signature.results[i].name] = result_sizes_[i];
+    }
   }
 
   absl::Status ReadAttribute(const std::string& key, const Attribute& value) {
@@ -115,6 +144,24 @@ class ModuleImporter {
   }
 
  private:
+  static void MakeStatic(Shape& shape) {
+    shape.dynamic_mask = 0;
+    for (Shape& element : shape.elements) MakeStatic(element);
+  }
+
+  void TakeRangedSizes(Frame& frame, Tensors& values) {
+    Tensors sizes;
+    for (const SizeRange& range : algebra_.sizes().ranges) {
+      sizes.push_back(frame.Parameter(Shape::Array(kS32), JoinWords("size_" + range.name)));
+    }
+    frame.TakeRangedSizes(algebra_, std::move(sizes));
+    for (const Argument& argument : arguments_) {
+      if (!argument.in_main) continue;
+      Tensor& value = values[*argument.in_main];
+      value = frame.Assume(value, {.sizes = argument.formulas});
+    }
+  }
+
   ElementType PlatformType() {
     const Attribute& type = *importer_.document()[main_.regions[0].arguments[0]].type;
     return type.text == "i64" ? kS64 : kS32;
@@ -191,7 +238,9 @@ class ModuleImporter {
   const mlir::Operation& main_;
   Module& module_;
   std::vector<Argument> arguments_;
+  SizeAlgebra algebra_;
   std::vector<Shape> result_shapes_;
+  std::vector<Dims> result_sizes_;  // Formulas, for each array.
 };
 
 }  // namespace
@@ -213,6 +262,7 @@ absl::StatusOr<Module> ImportModule(mlir::Document& document, const Exported* ex
     computation.location = computation[computation.root].location;
     RemoveDeadInstructions(module, computation);
   }
+  if (importer.is_ranged()) importer.DescribeRangedSizes(*options.ranged);
   return module;
 }
 

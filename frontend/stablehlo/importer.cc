@@ -29,6 +29,32 @@ absl::StatusOr<Tensors> FindAll(Frame& frame, const mlir::Operation& user) {
   return values;
 }
 
+// Equal sizes must have equal bounds, however each was arrived at.
+absl::Status Tighten(Frame& frame, const mlir::Operation& user, Tensors& values) {
+  if (frame.ranged() == nullptr) return absl::OkStatus();
+  if (frame.refused()) {
+    return ErrorAt(user.location, "`%s` cannot take an array with a ranged size", user.name)
+        .Hint("fix that size, as in `--dim n=8`, or pad the array to a fixed size first");
+  }
+  for (Tensor& value : values) {
+    Dims sizes = frame.FactsOf(value).sizes;
+    if (Contains(sizes, SizeAlgebra::kUnknown)) {
+      return ErrorAt(user.location, "`%s` has a size that does not follow from the ranged ones",
+                     user.name);
+    }
+    if (sizes.empty()) continue;
+    Padded padded = Padded::Of(value);
+    bool is_tight = frame.ranged()->Bounds(sizes) == value.dims();
+    for (size_t d = 0; d < sizes.size(); ++d) {
+      if (!padded.sizes[d].valid()) continue;
+      is_tight &= !frame.ranged()->algebra().AsConstant(sizes[d]) &&
+                  padded.sizes[d].id() == frame.ranged()->Emit(sizes[d]).id();
+    }
+    if (!is_tight) value = frame.ranged()->WithSizes(padded.data, sizes);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 Importer::Importer(mlir::Document& document, const mlir::Region& body, Module& module)
@@ -77,9 +103,11 @@ absl::Status Importer::Import(Frame& frame, const mlir::Operation& operation) {
                    kMaxInlinedInstructions);
   }
   ASSIGN_OR_RETURN(Tensors operands, FindAll(frame, operation));
+  RETURN_IF_ERROR(Tighten(frame, operation, operands));
   Op op(*this, frame, operation, std::move(operands));
   RETURN_IF_ERROR(op.status());
   ASSIGN_OR_RETURN(Tensors results, Convert(op));
+  RETURN_IF_ERROR(Tighten(frame, operation, results));
   RETURN_IF_ERROR(op.Finish(results));
   for (size_t i = 0; i < results.size(); ++i) frame.Bind(operation.results[i], results[i]);
   return absl::OkStatus();
@@ -89,7 +117,8 @@ absl::StatusOr<Importer::Callee> Importer::Outline(const std::string& name,
                                                    const mlir::Operation& owner,
                                                    const mlir::Region& region, Frame* outer,
                                                    const std::optional<std::vector<Shape>>& shapes,
-                                                   const std::vector<const Literal*>& known) {
+                                                   const std::vector<Facts>& facts,
+                                                   SizeAlgebra* algebra) {
   Frame frame(module_, absl::StrCat(name, ".", NextNumber()), outer);
   Builder::Scope scope(frame);
   scope.DerivedFrom(Prototype(owner, "value"));
@@ -99,13 +128,18 @@ absl::StatusOr<Importer::Callee> Importer::Outline(const std::string& name,
                      shapes ? (*shapes)[i] : ShapeOf(*document_[region.arguments[i]].type, owner));
     ASSIGN_OR_RETURN(arguments.emplace_back(),
                      frame.CheckedParameter(shape, absl::StrCat("argument.", i)));
-    if (i < known.size() && known[i] != nullptr) frame.SetKnown(arguments[i], *known[i]);
   }
+  if (algebra != nullptr) {
+    Tensors sizes(algebra->sizes().ranges.size());
+    for (Tensor& size : sizes) size = frame.Parameter(Shape::Array(kS32), "size");
+    frame.TakeRangedSizes(*algebra, std::move(sizes));
+  }
+  for (size_t i = 0; i < facts.size(); ++i) arguments[i] = frame.Assume(arguments[i], facts[i]);
   ASSIGN_OR_RETURN(Tensors results, Inline(frame, owner, region, arguments));
   Callee callee;
-  for (Tensor result : results) {
-    const Literal* value = frame.Known(result);
-    callee.known_results.push_back(value != nullptr ? std::optional(*value) : std::nullopt);
+  for (Tensor& result : results) {
+    callee.results.push_back(frame.FactsOf(result));
+    result = frame.Static(result);
   }
   ASSIGN_OR_RETURN(Tensor root, OneOrTuple(frame, results));
   callee.id = frame.Finish(root);
@@ -115,18 +149,23 @@ absl::StatusOr<Importer::Callee> Importer::Outline(const std::string& name,
 absl::StatusOr<Importer::Callee> Importer::Specialize(const mlir::Operation& function,
                                                       const Frame& caller,
                                                       const Tensors& arguments) {
-  std::vector<const Literal*> known;
-  std::string key;
+  std::vector<Facts> facts;
+  std::vector<Shape> shapes;
+  std::string key = caller.ranged() ? "ranged" : "";
   for (Tensor argument : arguments) {
-    const Literal* value = known.emplace_back(is_polymorphic_ ? caller.Known(argument) : nullptr);
-    absl::StrAppend(&key, argument.shape().ToString(), value != nullptr ? "=" : ";");
-    if (value != nullptr)
+    const auto& [value, elements, sizes] =
+        facts.emplace_back(is_polymorphic_ ? caller.FactsOf(argument) : Facts());
+    absl::StrAppend(&key, shapes.emplace_back(caller.Static(argument).shape()).ToString(),
+                    absl::StrJoin(elements, ","), "/", absl::StrJoin(sizes, ","),
+                    value ? "=" : ";");
+    if (value)
       key.append(reinterpret_cast<const char*>(value->bytes().data()), value->bytes().size());
   }
   if (auto found = callees_.find({&function, key}); found != callees_.end()) return found->second;
   std::string name = JoinWords(TextOf(function.attributes, "sym_name"));
-  ASSIGN_OR_RETURN(Callee callee, Outline(name, function, function.regions[0], nullptr,
-                                          ShapesOf(arguments), known));
+  ASSIGN_OR_RETURN(Callee callee,
+                   Outline(name, function, function.regions[0], nullptr, shapes, facts,
+                           caller.ranged() ? &caller.ranged()->algebra() : nullptr));
   return callees_[{&function, key}] = callee;
 }
 

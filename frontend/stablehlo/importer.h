@@ -1,7 +1,7 @@
 // Imports the regions and functions of an MLIR module into an HLO module.
 //
-// All shapes are static by then. In a polymorphic module a function is imported once for each set
-// of shapes and known sizes that it is called with.
+// All shapes are static by then, or padded to their bounds. In a polymorphic module a function is
+// imported once for each set of shapes and known sizes that it is called with.
 
 #pragma once
 
@@ -16,7 +16,7 @@ class Importer {
  public:
   struct Callee {
     ComputationId id;
-    std::vector<std::optional<Literal>> known_results;  // An entry for each result.
+    std::vector<Facts> results;
   };
 
   // `body` is that of the MLIR module.
@@ -35,11 +35,12 @@ class Importer {
   absl::StatusOr<Tensors> Inline(Frame& frame, const mlir::Operation& owner,
                                  const mlir::Region& region, const Tensors& arguments);
   // Makes it a computation with a parameter for each argument, whose shapes are `shapes` or else
-  // as declared. `known` has null, or the value, for the first arguments.
+  // as declared. `facts` are those of the first arguments. With `algebra`, the ranged sizes follow.
   absl::StatusOr<Callee> Outline(const std::string& name, const mlir::Operation& owner,
                                  const mlir::Region& region, Frame* outer,
                                  const std::optional<std::vector<Shape>>& shapes = std::nullopt,
-                                 const std::vector<const Literal*>& known = {});
+                                 const std::vector<Facts>& facts = {},
+                                 SizeAlgebra* algebra = nullptr);
   // `function` as `caller` calls it.
   absl::StatusOr<Callee> Specialize(const mlir::Operation& function, const Frame& caller,
                                     const Tensors& arguments);

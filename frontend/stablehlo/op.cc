@@ -208,6 +208,9 @@ std::string Op::Text(absl::string_view attribute) {
 
 Dims Op::KnownIntegers(Tensor operand) {
   const Literal* known = frame_.Known(operand);
+  if (known == nullptr && !frame_.FactsOf(operand).elements.empty()) {
+    Fail(Error("cannot take a ranged size").Hint("fix that size, as in `--dim n=8`"));
+  }
   if (known == nullptr) {
     Fail(Error("takes sizes that are not known until the program runs")
              .Hint("memory is planned ahead of time: sizes may depend only on those of the "

@@ -3,21 +3,24 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "ir/analysis/size_algebra.h"
 
 namespace xjitc::stablehlo {
 
 struct Size {
-  std::optional<int64_t> value;  // Absent if a symbol has none, or the expression is not valid.
+  int64_t formula =
+      SizeAlgebra::kUnknown;  // So it stays if a symbol has none, or the expression is not valid.
   std::set<std::string> symbols;
 };
 
-Size EvaluateSize(const std::string& expression, const std::map<std::string, int64_t>& values);
+// A symbol is a range of `algebra`, or one of `values`.
+Size ParseSize(const std::string& expression, const std::map<std::string, int64_t>& values,
+               SizeAlgebra& algebra);
 
 // The sizes of each polymorphic argument, from the message of one of JAX's shape assertions. A bare
 // module has them nowhere else.

@@ -175,6 +175,12 @@ Dims ReducedDims(const Computation& computation, const Instruction& instruction)
   }
 }
 
+bool UnpacksWords(const Computation& computation, const Instruction& instruction) {
+  if (instruction.opcode != kBitcastConvert) return false;
+  int bits = BitWidth(instruction.shape.type);
+  return computation[instruction.operands[0]].shape.type == kU32 && (bits == 2 || bits == 4);
+}
+
 const Shape& FirstResult(const Instruction& instruction) {
   return instruction.shape.is_tuple() ? instruction.shape.elements[0] : instruction.shape;
 }
@@ -220,6 +226,8 @@ Access OperandAccess(const Computation& computation, const Instruction& instruct
         ApplyWindow(access, d, window, dims[d], result[d], reduced[d]);
       }
       return access;
+    case kBitcastConvert:
+      return {Pick(result, Sequence(0, rank))};
     case kDot:
       return {DotIndex(instruction, operand, rank, result, reduced)};
     case kConvolution:

@@ -31,6 +31,10 @@ using StartReader = absl::FunctionRef<IndexExpr(int operand, const Index& index,
 bool IsReduction(Opcode opcode);
 // The sizes of the dimensions that such an op combines over. Empty for any other.
 Dims ReducedDims(const Computation& computation, const Instruction& instruction);
+// Whether it is a `bitcast-convert` that takes u32 words apart into elements narrower than a byte.
+// Only `pack-weights` leaves one in the core.
+bool UnpacksWords(const Computation& computation, const Instruction& instruction);
+
 // The shape of the result, or of the first one of several.
 const Shape& FirstResult(const Instruction& instruction);
 

@@ -22,6 +22,7 @@ std::string KernelChoices::ToString() const {
   if (tile_rows > 0) choices["tile_rows"] = tile_rows;
   if (tile_vectors > 0) choices["tile_vectors"] = tile_vectors;
   if (winograd) choices["winograd"] = true;
+  if (panels) choices["panels"] = true;
   if (tiles > 0) choices["tiles"] = tiles;
   return nlohmann::json{{"xjitc", choices}}.dump();
 }
@@ -57,17 +58,17 @@ absl::StatusOr<KernelChoices> ReadChoices(const Instruction& fusion) {
         return ErrorAt(fusion, "needs a number from 1 to %d for `%s`", kMaxTileSide, key);
       }
       value.get_to(key == "tile_rows" ? choices.tile_rows : choices.tile_vectors);
-    } else if (key == "winograd") {
+    } else if (key == "winograd" || key == "panels") {
       if (value != true)
-        return ErrorAt(fusion, "needs `true` for `winograd`")
+        return ErrorAt(fusion, "needs `true` for `%s`", key)
             .Hint("to do without it, give `tile_rows`");
-      choices.winograd = true;
+      (key == "winograd" ? choices.winograd : choices.panels) = true;
     } else if (key == "tiles") {
       if (!IsCount(value, INT64_MAX)) return ErrorAt(fusion, "needs a positive number for `tiles`");
       value.get_to(choices.tiles);
     } else {
       return ErrorAt(fusion, "has the unknown choice `%s` in its `backend_config`", key)
-          .Hint("the choices are lanes, tile_rows, tile_vectors, winograd and tiles");
+          .Hint("the choices are lanes, tile_rows, tile_vectors, winograd, panels and tiles");
     }
   }
   return choices;

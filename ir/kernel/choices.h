@@ -16,6 +16,7 @@ struct KernelChoices {
   int tile_rows = 0;       // Of a contraction: the rows of sums that stay in registers,
   int tile_vectors = 0;    // and the registers in each.
   bool winograd = false;   // Of a convolution, in place of those two.
+  bool panels = false;     // Of a product with packed weights, likewise.
   int64_t tiles = 0;       // Of a chain: how many parts it is run in.
 
   std::string ToString() const;  // As a `backend_config`.

@@ -43,6 +43,22 @@ std::optional<int64_t> Nest::Stride(const IndexExpr& index, int axis) const {
   return depends_on_data ? std::nullopt : index.Stride(axis);
 }
 
+std::vector<IndexExpr> Nest::LimitsOf(int axis) const {
+  std::vector<IndexExpr> found = limits;
+  std::erase_if(found, [&](const IndexExpr& limit) {
+    auto may_rise = [&](int other) { return Stride(limit, other).value_or(1) > 0; };
+    return Stride(limit, axis).value_or(0) >= 0 || std::ranges::any_of(List(LoopAxes()), may_rise);
+  });
+  return found;
+}
+
+AxisSet Nest::LimitedAxes() const {
+  AxisSet set = 0;
+  for (int axis : List(limits.empty() ? 0 : LoopAxes()))
+    set |= LimitsOf(axis).empty() ? 0 : AxisBit(axis);
+  return set;
+}
+
 std::vector<NodeId> Nest::NodesOfKind(Node::Kind kind) const {
   std::vector<NodeId> found = order;
   std::erase_if(found, [&](NodeId id) { return (*this)[id].kind != kind; });

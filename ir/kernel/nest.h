@@ -57,6 +57,7 @@ struct Node {
     kFits,      // Whether such a clamp would leave its input alone.
     kReduce,    // Has no value itself. Its inputs are n initial values, then n elements.
     kPack,      // A u32 that holds the bits of its inputs, the first one lowest.
+    kField,     // Element `index` of those of `type` that its input, a u32, holds likewise.
     kReduced,   // Result `number` of its input, a kReduce.
   };
 
@@ -90,6 +91,9 @@ struct Nest {
   std::vector<Node> nodes;
   std::vector<NodeId> order;  // The nodes that the stores need, each after those that it needs.
   std::vector<Store> stores;
+  // A point at which one of these is negative may be skipped: nothing needs what it stores, and it
+  // adds nothing to a reduction. That is how time follows sizes that only the run knows.
+  std::vector<IndexExpr> limits;
   // In a scatter: gives what to store from what the stores would overwrite, then their values.
   const Computation* scatter_combiner = nullptr;
   bool has_unique_targets = false;  // Of a scatter that promises so.
@@ -110,6 +114,9 @@ struct Nest {
   AxisSet AxesOf(const IndexExpr& index) const;
   // How far `index` moves with each step along `axis`, if that is a constant.
   std::optional<int64_t> Stride(const IndexExpr& index, int axis) const;
+  // The limits that fall steadily along `axis`, and rise along no loop.
+  std::vector<IndexExpr> LimitsOf(int axis) const;
+  AxisSet LimitedAxes() const;
   std::vector<NodeId> NodesOfKind(Node::Kind kind) const;
   // `roots` and all that they need, in `order`'s order.
   std::vector<NodeId> Needed(const std::vector<NodeId>& roots) const;

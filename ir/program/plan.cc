@@ -3,8 +3,18 @@
 #include "ir/program/plan.h"
 
 #include <algorithm>
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 
 namespace xjitc {
+
+std::string Plan::ShapeText(const PlannedArray& array) const {
+  auto formulas = sizes.dims.find(array.name);
+  if (formulas == sizes.dims.end()) return array.shape.ToString();
+  auto text = [&](std::string* out, int64_t formula) { *out += sizes.Text(formula); };
+  return absl::StrFormat("%s[%s]", Spelling(array.shape.type),
+                         absl::StrJoin(formulas->second, ",", text));
+}
 
 int64_t Plan::PlatformId(int64_t virtual_device) const {
   return visible_devices.empty() ? virtual_device : visible_devices[virtual_device];

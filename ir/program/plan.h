@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/analysis/ranged_sizes.h"
 #include "ir/hlo/named_array.h"
 #include "ir/target/target.h"
 
@@ -20,7 +21,7 @@ struct Binding {
   // Of a result that another instance gives too. This one writes its copy to scratch memory.
   static constexpr int64_t kDiscarded = -1;
 
-  int64_t array = 0;       // A position in `Plan::arguments` or `Plan::results`.
+  int64_t array = 0;       // A position in `Plan::AllArguments` or `Plan::results`.
   int64_t size_bytes = 0;  // What each instance reads or writes.
   Dims offsets;            // In bytes, for each instance.
   // An argument of a GPU module may lie in several equal runs of bytes, which start `pitch` apart.
@@ -74,6 +75,10 @@ struct Plan {
   Dims visible_devices;  // The platform id of each virtual device. Empty means all.
   std::vector<PlannedArray> arguments;
   std::vector<PlannedArray> results;
+  // The arguments that the runtime supplies: a weight for each key, and then each ranged size.
+  std::vector<PlannedArray> supplied;
+  std::vector<std::string> weight_keys;
+  RangedSizes sizes;
   std::vector<PlannedAlias> aliases;
   std::vector<PlannedModule> modules;
   std::vector<PlannedChannel> channels;  // By ascending id.
@@ -85,6 +90,9 @@ struct Plan {
   // Ready to print. Every command shows these.
   std::vector<std::string> warnings;
 
+  std::vector<PlannedArray> AllArguments() const { return Join(arguments, supplied); }
+  // "f32[tokens,576]".
+  std::string ShapeText(const PlannedArray& array) const;
   int64_t PlatformId(int64_t virtual_device) const;
   int64_t DeviceModuleCount() const;
   int64_t InstanceCount() const;

@@ -9,6 +9,7 @@
 #include "ir/kernel/kernel.h"
 #include "ir/program/buffer_plan.h"
 #include "ir/program/plan.h"
+#include "ir/program/weights.h"
 
 namespace xjitc {
 
@@ -50,6 +51,7 @@ struct PlacedModule {
   Target target;
   BufferPlan plan;
   std::vector<Kernel> kernels;  // Each distinct one once.
+  Dims kernel_ids;              // Of each. Another entry's equal kernel has the same.
   std::vector<Call> calls;
   std::vector<OneLaunch> launches;
 };
@@ -71,7 +73,12 @@ struct Entry {
 };
 
 struct Program {
+  // Whether it is a library of entries with names of their own, or else its one entry.
+  bool has_named_entries() const { return entries[0].name != name; }
+
+  std::string name;
   std::vector<Entry> entries;
+  std::vector<StoredWeight> weights;
   std::vector<Literal> data;           // Read-only bytes, each distinct run once.
   std::set<std::string> custom_calls;  // Those that the caller declared.
   bool is_profiled = false;            // Whether it times each step.

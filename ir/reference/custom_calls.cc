@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ir/calls/call_options.h"
+#include "ir/calls/needed_box.h"
 #include "ir/hlo/shape_inference.h"
 #include "ir/reference/ops.h"
 
@@ -18,6 +19,10 @@ bool Suits(const Op& op, size_t count, Opcode opcode, Attrs attrs) {
     instruction.operands.push_back(holder.Append({.shape = op.operands[i].shape()}));
   }
   return InferShape(op.caller.module(), holder, instruction).ok();
+}
+
+std::optional<Literal> FirstOperand(const Op& op) {
+  return op.operands.empty() ? std::nullopt : std::optional(op.operands[0]);
 }
 
 std::optional<Literal> Identity(const Op& op) {
@@ -74,6 +79,7 @@ constexpr Known kKnown[] = {
     {"MoveToDevice", Identity},
     {"MoveToHost", Identity},
     {"AllocateBuffer", Zeros},
+    {kNeededBoxTarget, FirstOperand},
     {"TopK", LargestK},
     {"ApproxTopK", ApproxTopK},
     {"PartialReduce", ApproxTopK},

@@ -10,31 +10,43 @@ namespace {
 // Enough of a large constant to tell it from others.
 constexpr size_t kHashedConstantBytes = 256;
 
-bool EquivalentAttrs(const Module& module, const Instruction& a, const Instruction& b) {
-  if (a.attrs == b.attrs) return true;
+bool EquivalentAttrs(const Module& of_a, const Instruction& a, const Module& of_b,
+                     const Instruction& b) {
+  if (&of_a == &of_b && a.attrs == b.attrs) return true;
   std::vector<ComputationId> callees = a.Callees();
+  if (callees.empty()) return a.attrs == b.attrs;
   auto equivalent = [&](ComputationId x, ComputationId y) {
-    return x == y || Equivalent(module, module[x], module[y]);
+    return (&of_a == &of_b && x == y) || Equivalent(of_a, of_a[x], of_b, of_b[y]);
   };
-  if (callees.empty() || !std::ranges::equal(callees, b.Callees(), equivalent)) return false;
+  if (!std::ranges::equal(callees, b.Callees(), equivalent)) return false;
   Instruction retargeted{.attrs = b.attrs};
   auto next = callees.begin();
   retargeted.ForEachCallee([&](ComputationId& callee) { callee = *next++; });
   return a.attrs == retargeted.attrs;
 }
 
-}  // namespace
-
-bool Equivalent(const Module& module, const Instruction& a, const Instruction& b) {
+bool Equivalent(const Module& of_a, const Instruction& a, const Module& of_b,
+                const Instruction& b) {
   return a.opcode == b.opcode && a.operands == b.operands && a.shape == b.shape &&
          a.shape.layout == b.shape.layout && a.shape.dynamic_mask == b.shape.dynamic_mask &&
          a.backend_config == b.backend_config && a.assigned == b.assigned &&
-         EquivalentAttrs(module, a, b);
+         EquivalentAttrs(of_a, a, of_b, b);
+}
+
+}  // namespace
+
+bool Equivalent(const Module& module, const Instruction& a, const Instruction& b) {
+  return Equivalent(module, a, module, b);
 }
 
 bool Equivalent(const Module& module, const Computation& a, const Computation& b) {
+  return Equivalent(module, a, module, b);
+}
+
+bool Equivalent(const Module& of_a, const Computation& a, const Module& of_b,
+                const Computation& b) {
   auto equivalent = [&](const Instruction& x, const Instruction& y) {
-    return Equivalent(module, x, y);
+    return Equivalent(of_a, x, of_b, y);
   };
   return a.root == b.root && std::ranges::equal(a.instructions, b.instructions, equivalent);
 }

@@ -12,6 +12,7 @@ namespace xjitc {
 // are compared by their contents.
 bool Equivalent(const Module& module, const Instruction& a, const Instruction& b);
 bool Equivalent(const Module& module, const Computation& a, const Computation& b);
+bool Equivalent(const Module& of_a, const Computation& a, const Module& of_b, const Computation& b);
 
 // Equal for equivalent arguments.
 size_t EquivalenceHash(const Instruction& instruction);

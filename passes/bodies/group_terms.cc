@@ -59,6 +59,7 @@ void GroupTerms(Nest& nest, Contraction& contraction) {
   copier.Replace(product, builder.Op(kMultiply, {contraction.left, contraction.right}));
   contraction.reduced = copier.Copy(contraction.reduced);
   for (const Store& store : nest.stores) builder.AddStore(copier.Copy(store));
+  copier.CopyLimits();
   nest = builder.Finish();
 }
 

@@ -4,8 +4,10 @@
 #include <map>
 
 #include "ir/analysis/index_map.h"
+#include "ir/calls/needed_box.h"
 #include "ir/rewrite/ops.h"
 #include "passes/bodies/nest_builder.h"
+#include "passes/bodies/nest_limits.h"
 #include "passes/common/cost_model.h"
 #include "passes/common/fusions.h"
 
@@ -40,7 +42,7 @@ class NestMaker {
     const Instruction& root = kernel_[kernel_.root];
     if (root.opcode == kScatter) {
       AddScatter(root);
-      return builder_.Finish();
+      return Finish();
     }
     std::vector<InstId> results = ResultsOf(kernel_);
     auto outer = std::ranges::find_if(results, [&](InstId id) { return !IsInner(id); });
@@ -48,10 +50,27 @@ class NestMaker {
     offset_ = Linearize(AddAxes(dims, Axis::Kind::kParallel), dims);
     if (loop_) reduced_ = AddAxes(ReducedDims(kernel_, *loop_), Axis::Kind::kReduced);
     for (int i = 0; i < std::ssize(results); ++i) AddResult(i, results[i]);
-    return builder_.Finish();
+    return Finish();
   }
 
  private:
+  Nest Finish() {
+    auto is_box = [&](const Instruction& op) { return IsNeededBox(kernel_, op); };
+    if (!is_over_limit_ && std::ranges::any_of(kernel_.instructions, is_box)) {
+      needed_.resize(builder_.nest().stores.size());
+      FindLimits(builder_, needed_);
+    }
+    return builder_.Finish();
+  }
+
+  void NoteNeededBox(const Instruction& written, const Index& index) {
+    std::vector<IndexExpr>& limits = needed_.emplace_back();
+    for (size_t d = 0; d < index.size() && IsNeededBox(kernel_, written); ++d) {
+      NodeId size = Element(written.operands[d + 1], {}, always_);
+      if (builder_.nest()[size].axes == 0) limits.push_back(LimitBelow(builder_, index[d], size));
+    }
+  }
+
   Index AddAxes(const Dims& dims, Axis::Kind kind) {
     std::vector<Axis>& axes = builder_.nest().axes;
     Index index;
@@ -81,6 +100,7 @@ class NestMaker {
                                 kernel_[loop_->operands[0]].shape.dims);
     }
     store.value = Element(WrittenId(result), Delinearize(store.address, shape.dims), always_);
+    NoteNeededBox(Written(result), Delinearize(store.address, shape.dims));
     if (const Instruction& update = kernel_[result]; UpdatesInPlace(kernel_, update)) {
       auto read_start = [&](int operand, const Index& index, int64_t max) {
         return builder_.Clamp(Element(update.operands[operand], index, always_), max);
@@ -193,6 +213,12 @@ class NestMaker {
       default:
         break;
     }
+    if (UnpacksWords(kernel_, op)) {
+      return builder_.Add({.kind = Node::Kind::kField,
+                           .type = op.shape.type,
+                           .inputs = {read(0)},
+                           .index = index.back()});
+    }
     if (!IsElementwise(op.opcode)) return read(0);
     Nodes inputs;
     for (InstId operand : op.operands) inputs.push_back(Element(operand, index, guard));
@@ -301,6 +327,7 @@ class NestMaker {
   NodeId always_;
   IndexExpr offset_;  // Of the point of the parallel axes.
   Index reduced_;
+  std::vector<std::vector<IndexExpr>> needed_;  // By store.
   std::map<std::tuple<InstId, NodeId, Index>, Nodes> elements_;
 };
 

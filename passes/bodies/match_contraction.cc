@@ -16,7 +16,7 @@ int64_t LeastStoreStride(const Nest& nest, AxisSet axes) {
 
 }  // namespace
 
-std::optional<Contraction> MatchContraction(const Nest& nest) {
+std::optional<Contraction> MatchSumOfProducts(const Nest& nest) {
   std::vector<NodeId> sums = nest.NodesOfKind(Node::Kind::kReduced);
   if (sums.size() != 1 || std::ranges::any_of(nest.stores, &Store::inner)) return std::nullopt;
   const Node& reduce = nest[nest[sums[0]].inputs[0]];
@@ -31,10 +31,15 @@ std::optional<Contraction> MatchContraction(const Nest& nest) {
   found.rows = parallel & nest[found.left].axes & ~nest[found.right].axes;
   found.columns = parallel & nest[found.right].axes & ~nest[found.left].axes;
   found.batch = parallel & ~found.rows & ~found.columns;
-  if (found.rows == 0 || found.columns == 0) return std::nullopt;
-  if (LeastStoreStride(nest, found.rows) < LeastStoreStride(nest, found.columns)) {
-    std::swap(found.left, found.right);
-    std::swap(found.rows, found.columns);
+  return found;
+}
+
+std::optional<Contraction> MatchContraction(const Nest& nest) {
+  std::optional<Contraction> found = MatchSumOfProducts(nest);
+  if (!found || found->rows == 0 || found->columns == 0) return std::nullopt;
+  if (LeastStoreStride(nest, found->rows) < LeastStoreStride(nest, found->columns)) {
+    std::swap(found->left, found->right);
+    std::swap(found->rows, found->columns);
   }
   return found;
 }

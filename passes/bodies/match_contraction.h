@@ -9,7 +9,9 @@
 
 namespace xjitc {
 
-// For a normalized nest with one sum of products, whose factors each have an axis of their own.
+// For a normalized nest with one sum of products. The left side is the first factor.
+std::optional<Contraction> MatchSumOfProducts(const Nest& nest);
+// The same, if the factors each have an axis of their own.
 std::optional<Contraction> MatchContraction(const Nest& nest);
 
 // Finds a gate whose condition varies with both the row and the column.

@@ -124,13 +124,15 @@ void NestBuilder::AddStore(Store store) {
 
 Nest NestBuilder::Finish() {
   std::vector<NodeId> roots;
+  auto add_clamp = [&](int32_t id) {
+    if (id < 0) roots.push_back(NodeOf(id));
+  };
   for (const Store& store : nest_.stores) {
     roots.push_back(store.value);
     if (store.guard.valid()) roots.push_back(store.guard);
-    store.address.ForEachVariable([&](int32_t id) {
-      if (id < 0) roots.push_back(NodeOf(id));
-    });
+    store.address.ForEachVariable(add_clamp);
   }
+  for (const IndexExpr& limit : nest_.limits) limit.ForEachVariable(add_clamp);
   nest_.order = nest_.Needed(roots);
   return std::move(nest_);
 }
@@ -146,6 +148,13 @@ IndexExpr NestCopier::Copy(const IndexExpr& index) {
     const Node& clamp = from_[NodeOf(id)];
     return to_.Clamp(Copy(clamp.inputs[0]), clamp.number);
   });
+}
+
+void NestCopier::CopyLimits() {
+  for (const IndexExpr& limit : from_.limits) {
+    IndexExpr copy = Copy(limit);
+    if (copy.Range().min < 0) to_.nest().limits.push_back(std::move(copy));
+  }
 }
 
 Store NestCopier::Copy(Store store) {

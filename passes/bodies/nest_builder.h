@@ -59,6 +59,7 @@ class NestCopier {
   NodeId Copy(NodeId id);
   IndexExpr Copy(const IndexExpr& index);
   Store Copy(Store store);
+  void CopyLimits();
 
  private:
   NodeId CopyNew(const Node& node);

@@ -22,6 +22,7 @@ constexpr int64_t kThinBorder = 4;
 void ForEachIndex(const Nest& nest, absl::FunctionRef<void(const IndexExpr&)> visit) {
   for (NodeId id : nest.order) visit(nest[id].index);
   for (const Store& store : nest.stores) visit(store.address);
+  for (const IndexExpr& limit : nest.limits) visit(limit);
 }
 
 // Puts `replacements` in place of the `count` axes from `first` on. `copies` gives the old axes'
@@ -85,6 +86,21 @@ bool MoveTogether(const Nest& nest, int outer) {
     together = together && step && index.Stride(outer) == *step * inner.extent;
   });
   return together;
+}
+
+// The axes after `outer` up to `last` move together. A limit along `outer` alone can be written so
+// that it moves with them too.
+bool TryToJoin(Nest& nest, int outer, int last) {
+  std::vector<IndexExpr> limits = nest.limits;
+  AxisSet inner = AxisBit(last + 1) - AxisBit(outer + 1);
+  for (IndexExpr& limit : nest.limits) {
+    if (nest.Stride(limit, outer) != -1 || (nest.AxesOf(limit) & inner)) continue;
+    for (int axis : nest.List(inner))
+      limit = (limit + 1) * nest.axes[axis].extent - 1 - nest.Coordinate(axis);
+  }
+  if (MoveTogether(nest, outer)) return true;
+  nest.limits = std::move(limits);
+  return false;
 }
 
 // The places along `axis` where a condition that depends on it alone changes.
@@ -195,6 +211,7 @@ Nest Reindex(const Nest& nest, std::vector<Axis> axes, const std::vector<Index>&
   for (const Index& point : copies) {
     NestCopier copier(nest, builder, point);
     for (const Store& store : nest.stores) builder.AddStore(copier.Copy(store));
+    if (&point == &copies.front()) copier.CopyLimits();  // The lowest of them is the last to end.
   }
   return builder.Finish();
 }
@@ -210,7 +227,7 @@ Nest Normalize(Nest nest) {
   }
   for (int last = nest.axis_count() - 1; last > 0; --last) {
     int first = last;
-    while (first > 0 && MoveTogether(nest, first - 1)) --first;
+    while (first > 0 && TryToJoin(nest, first - 1, last)) --first;
     if (first == last) continue;
     int count = last - first + 1;
     Axis merged{nest.PointCount(AxisBit(last + 1) - AxisBit(first)), nest.axes[last].kind};
@@ -233,7 +250,7 @@ Nest Unroll(const Nest& nest, int axis) {
   });
 }
 
-std::optional<Nest> Tile(const Nest& nest, int64_t count) {
+std::optional<Dims> TileGrid(const Nest& nest, int64_t count) {
   Dims grid;
   for (int64_t left = count; left > 1; left /= grid.back()) {
     size_t axis = grid.size();
@@ -242,6 +259,13 @@ std::optional<Nest> Tile(const Nest& nest, int64_t count) {
     grid.push_back(std::min(left, nest.axes[axis].extent));
     if (std::max(left, nest.axes[axis].extent) % grid.back() != 0) return std::nullopt;
   }
+  return grid;
+}
+
+std::optional<Nest> Tile(const Nest& nest, int64_t count) {
+  std::optional<Dims> found = TileGrid(nest, count);
+  if (!found) return std::nullopt;
+  const Dims& grid = *found;
   int64_t run = grid.empty() ? 1 : nest.axes[grid.size() - 1].extent / grid.back();
   return ReplaceAxes(nest, 0, static_cast<int>(grid.size()), {{count, Axis::Kind::kGiven}, {run}},
                      [&](const Index& v) {

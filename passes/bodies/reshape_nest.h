@@ -21,6 +21,8 @@ Nest Unroll(const Nest& nest, int axis);
 // Cuts the parallel axes, taken in row-major order, into `count` equal runs, if whole boxes can
 // make them. The result does one run, whose number is its axis 0, of kind kGiven.
 std::optional<Nest> Tile(const Nest& nest, int64_t count);
+// Into how many parts that cuts each of the first axes.
+std::optional<Dims> TileGrid(const Nest& nest, int64_t count);
 
 // Nests that together do the work of `nest`, made ready for a back end: normalized, with the parts
 // of a concatenation and the borders of a padded array cut apart so that their conditions fold

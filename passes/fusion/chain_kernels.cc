@@ -49,7 +49,7 @@ int64_t PointsBefore(const Nest& nest, int axis) { return nest.PointCount(AxisBi
 int64_t MostTiles(const Nest& nest, const CpuTarget& target, int64_t cut_bytes) {
   NestPlan plan = PlanNest(nest, target, false);
   const Nest& piece = plan.pieces[0];
-  if (plan.winograd) return 1;
+  if (plan.winograd || plan.panels) return 1;
   if (plan.contraction) {
     const Contraction& product = *plan.contraction;
     int first = std::countr_zero(product.rows | product.columns);

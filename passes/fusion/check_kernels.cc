@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ir/analysis/index_map.h"
+#include "ir/calls/needed_box.h"
 #include "ir/definitions/definitions.h"
 #include "ir/kernel/choices.h"
 #include "passes/bodies/make_nest.h"
@@ -63,7 +64,9 @@ bool IsLoweredOp(const Computation& computation, const Instruction& op) {
     case kConvert:
     case kBitcastConvert:
     case kSelect:
-      return operands[0].dims == op.shape.dims;
+      return operands[0].dims == op.shape.dims || UnpacksWords(computation, op);
+    case kCustomCall:
+      return IsNeededBox(computation, op);
     default:
       return IsView(op.opcode) ||
              (IsElementwise(op.opcode) && IsCore(op.opcode) && !IsNarrow(operands[0].type));

@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kMaxUses = 64;
 // Where the parts of a concatenation cannot be cut apart, each element costs all of them.
 constexpr size_t kMaxMaskedParts = 4;
+constexpr int kMaxSearchSteps = 512;
 
 // One position at which the kernel of `root` needs a value, in terms of that kernel's axes.
 struct Use {
@@ -41,9 +42,11 @@ struct Space {
 
 class RootChooser {
  public:
-  RootChooser(const Computation& computation, const Machine& machine)
+  RootChooser(const Computation& computation, const Machine& machine, const Needs& needs)
       : computation_(computation),
         machine_(machine),
+        needs_(needs),
+        expands_(FindExpansions(computation)),
         least_lanes_(machine.least_lanes),
         uses_(computation.size()),
         costs_(computation.size()) {
@@ -55,11 +58,16 @@ class RootChooser {
               std::vector<std::vector<Read>>(size),
               std::vector<std::vector<Read>>(size)};
     users_ = computation.Users();
+    // A mask that was stored would be filled up to its bound, and hide its size from its reader.
+    for (const auto& [mask, box] : needs.masks) roots_.roles[mask.index] = Role::kFree;
+    for (InstId condition : needs.conditions) roots_.roles[condition.index] = Role::kFree;
+    for (const Needs::Variable& variable : needs.variables)
+      roots_.is_needed_outside[variable.size.index] = true;
     for (InstId id : computation.ids()) {
       costs_[id.index] = EstimateCost(id);
       const Instruction& op = computation[id];
       for (int64_t i = 0; i < TargetCount(computation, op); ++i) {
-        updated_.insert(Owner(computation, roots_.roles, op.operands[i]));
+        updates_.emplace(Owner(computation, roots_.roles, op.operands[i]), id);
       }
     }
   }
@@ -127,6 +135,7 @@ class RootChooser {
     if (!IsAlias(op) && MustStore(id, uses)) {
       roots_.is_root[id.index] = true;
       NoteReads(id, uses);
+      NoteSizes(id);
       return OpenKernel(id);
     }
     Dims reduced = ReducedDims(computation_, op);
@@ -153,6 +162,10 @@ class RootChooser {
     };
     if (std::ranges::any_of(uses, is_too_intricate)) return true;
     if (role(id) == Role::kFree) return false;
+    auto is_factor = [&](const auto& entry) {
+      return computation_[entry.second.root].opcode == kDot;
+    };
+    if (expands_[id.index] && std::ranges::all_of(uses, is_factor)) return false;
     if (uses.size() > kMaxUses) return true;
     double evaluations = 0;
     const Cost& cost = costs_[id.index];
@@ -173,12 +186,18 @@ class RootChooser {
            (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
   }
 
-  // A small part of an array that is about to be updated in place is read beforehand. Otherwise the
-  // whole array would have to be kept.
+  // A small part of an array that is about to be updated in place is read beforehand, unless the
+  // update waits for its readers anyway. Otherwise the whole array would have to be kept.
   bool ReadsWhatIsUpdated(InstId id, const Uses& uses) const {
     const Instruction& op = computation_[id];
     if (op.opcode != kSlice && op.opcode != kDynamicSlice && op.opcode != kGather) return false;
-    if (!updated_.contains(Owner(computation_, roots_.roles, op.operands[0]))) return false;
+    auto [first, end] = updates_.equal_range(Owner(computation_, roots_.roles, op.operands[0]));
+    auto is_done_in_time = [&](const auto& entry) {
+      return std::all_of(first, end, [&](const auto& update) {
+        return Precedes(entry.second.root, update.second);
+      });
+    };
+    if (std::ranges::all_of(uses, is_done_in_time)) return false;
     auto updates_same_part = [&](const auto& entry) {
       const Instruction& update = computation_[entry.second.root];
       return update.opcode == kDynamicUpdateSlice && op.opcode == kDynamicSlice &&
@@ -189,6 +208,18 @@ class RootChooser {
     };
     return 2 * ElementCount(id) <= ElementCount(op.operands[0]) &&
            !std::ranges::all_of(uses, updates_same_part);
+  }
+
+  // Whether `later` is soon found to need `earlier`.
+  bool Precedes(InstId earlier, InstId later) const {
+    std::set<InstId> pending = {later};
+    for (int steps = 0; steps < kMaxSearchSteps && !pending.empty(); ++steps) {
+      for (InstId operand : computation_[pending.extract(pending.begin()).value()].operands) {
+        if (operand == earlier) return true;
+        if (operand > earlier) pending.insert(operand);
+      }
+    }
+    return false;
   }
 
   // How many elements are computed for `use`.
@@ -233,6 +264,12 @@ class RootChooser {
       readers.push_back(read);
       roots_.reads[use.root.index].push_back(read);
     }
+  }
+
+  void NoteSizes(InstId root) {
+    auto box = needs_.boxes.find(WrittenValue(computation_, root));
+    if (box == needs_.boxes.end()) return;
+    for (InstId size : needs_.SizesOf(box->second)) AddUse(size, {root});
   }
 
   void OpenKernel(InstId id) {
@@ -330,27 +367,33 @@ class RootChooser {
 
   const Computation& computation_;
   const Machine& machine_;
+  const Needs& needs_;
+  std::vector<bool> expands_;
   double least_lanes_;
   Roots roots_;
   std::vector<std::vector<InstId>> users_;
   std::vector<Uses> uses_;
   std::vector<Cost> costs_;
   std::map<InstId, Space> spaces_;
-  std::set<InstId> updated_;  // The arrays that something updates in place.
+  std::multimap<InstId, InstId> updates_;  // Each array that is updated in place, and by what.
   std::map<std::tuple<InstId, Index, int64_t>, int32_t> starts_;  // Numbers them, as variables.
   int64_t guard_count_ = 0;
 };
 
 }  // namespace
 
-Roots ChooseRoots(const Computation& computation, const Machine& machine) {
-  return RootChooser(computation, machine).Choose();
+Roots ChooseRoots(const Computation& computation, const Machine& machine, const Needs& needs) {
+  return RootChooser(computation, machine, needs).Choose();
+}
+
+InstId WrittenValue(const Computation& computation, InstId root) {
+  const Instruction& op = computation[root];
+  if (!UpdatesInPlace(computation, op)) return root;
+  return op.opcode == kScatter ? op.operands.back() : op.operands[1];
 }
 
 const Shape& WrittenShape(const Computation& computation, InstId root) {
-  const Instruction& op = computation[root];
-  if (!UpdatesInPlace(computation, op)) return FirstResult(op);
-  return computation[op.opcode == kScatter ? op.operands.back() : op.operands[1]].shape;
+  return FirstResult(computation[WrittenValue(computation, root)]);
 }
 
 }  // namespace xjitc

@@ -11,6 +11,7 @@
 
 #include "ir/analysis/index_expr.h"
 #include "ir/target/machine.h"
+#include "passes/fusion/find_needs.h"
 #include "passes/fusion/roles.h"
 
 namespace xjitc {
@@ -46,7 +47,11 @@ struct Roots {
   }
 };
 
-Roots ChooseRoots(const Computation& computation, const Machine& machine);
+// A kernel also reads the sizes that limit it.
+Roots ChooseRoots(const Computation& computation, const Machine& machine, const Needs& needs);
+
+// The value whose need limits the kernel of `root`: itself, or its update.
+InstId WrittenValue(const Computation& computation, InstId root);
 
 // The array over whose elements the kernel of `root` runs: its result, or its update.
 const Shape& WrittenShape(const Computation& computation, InstId root);

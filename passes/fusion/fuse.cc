@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "ir/calls/needed_box.h"
+#include "ir/definitions/padded_arrays.h"
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
@@ -16,8 +18,12 @@ namespace {
 
 class Fuser {
  public:
-  Fuser(Module& module, const Computation& old, const Machine& machine)
-      : module_(module), old_(old), roots_(ChooseRoots(old, machine)), outer_(module, old.name) {}
+  Fuser(Module& module, const Computation& old, const Machine& machine, const Needs& needs)
+      : module_(module),
+        old_(old),
+        needs_(needs),
+        roots_(ChooseRoots(old, machine, needs)),
+        outer_(module, old.name) {}
 
   Computation Run() {
     for (const std::vector<InstId>& group : MergeKernels(module_, old_, roots_)) {
@@ -84,8 +90,43 @@ class Fuser {
             old_[old_[id].operands[operand]].opcode != kConstant);
   }
 
+  Tensor Count(Kernel& kernel, const IndexExpr& count, bool is_outermost = true) const {
+    std::optional<Tensor> sum;
+    for (const auto& [atom, coefficient] : count.terms()) {
+      Tensor term;
+      if (atom->is_variable()) {
+        auto [size, bound] = needs_.variables[atom->variable];
+        term = kernel.values.at(size);
+        // A box clamps its sizes itself.
+        if (!is_outermost || count != IndexExpr::Variable(atom->variable, bound + 1))
+          term = Min(Max(term, 0), bound);
+      } else {
+        term = Count(kernel, atom->numerator, false) / atom->divisor;
+      }
+      if (coefficient != 1) term = term * coefficient;
+      sum = sum ? *sum + term : term;
+    }
+    if (!sum) return Scalar(kernel.builder, kS32, count.constant());
+    return count.constant() == 0 ? *sum : *sum + count.constant();
+  }
+
+  // `x`, marked with the box that `boxes` has for `id`, if any.
+  Tensor InBox(Kernel& kernel, Tensor x, const std::map<InstId, Needs::Box>& boxes,
+               InstId id) const {
+    auto box = boxes.find(id);
+    if (box == boxes.end()) return x;
+    Tensors sizes;
+    for (const IndexExpr& count : box->second) sizes.push_back(Count(kernel, count));
+    return NeededBox(x, sizes);
+  }
+
   void CopyBody(Kernel& kernel) {
     std::set<InstId> pending = kernel.roots;
+    for (InstId root : kernel.roots) {
+      auto box = needs_.boxes.find(WrittenValue(old_, root));
+      if (box == needs_.boxes.end()) continue;
+      for (InstId size : needs_.SizesOf(box->second)) pending.insert(size);
+    }
     std::vector<InstId> members;
     while (!pending.empty()) {
       InstId id = members.emplace_back(pending.extract(std::prev(pending.end())).value());
@@ -104,6 +145,10 @@ class Fuser {
       for (int64_t i = 0; i < std::ssize(op.operands); ++i) {
         operands.push_back(IsDirect(id, i) ? kernel.Parameter(Stored(op.operands[i]))
                                            : kernel.values[op.operands[i]]);
+      }
+      if (op.opcode == kSelect) operands[1] = InBox(kernel, operands[1], needs_.masks, id);
+      if (op.opcode == kDynamicUpdateSlice && UpdatesInPlace(old_, op)) {
+        operands[1] = InBox(kernel, operands[1], needs_.boxes, op.operands[1]);
       }
       kernel.values[id] = op.opcode == kCopy ? operands[0] : kernel.builder.Copy(op, operands);
     }
@@ -129,7 +174,12 @@ class Fuser {
     bool is_nest = roots_.roles[group[0].index] != Role::kAlone;
     if (is_nest && hero.opcode != kScatter) {
       Tensors results;
-      for (InstId id : escaping) results = Join(std::move(results), Unpack(kernel.values[id]));
+      for (InstId id : escaping) {
+        for (Tensor array : Unpack(kernel.values[id])) {
+          results.push_back(
+              UpdatesInPlace(old_, old_[id]) ? array : InBox(kernel, array, needs_.boxes, id));
+        }
+      }
       root = Pack(results);
     }
     FusionKind kind = !is_nest                         ? FusionKind::kCustom
@@ -150,6 +200,7 @@ class Fuser {
 
   Module& module_;
   const Computation& old_;
+  const Needs& needs_;
   Roots roots_;
   Builder outer_;
   std::map<InstId, Tensors> stored_;  // A root's arrays, or else the one value.
@@ -160,7 +211,11 @@ class Fuser {
 absl::Status Fuse(Module& module, const PassOptions& options) {
   for (ComputationId id : ControlComputations(module)) {
     RemoveDeadInstructions(module, module[id]);
-    module[id] = Fuser(module, module[id], options.target.machine()).Run();
+    Needs needs;
+    if (module.frontend_attributes.contains(kPaddedAttribute))
+      needs = FindNeeds(module, module[id]);
+    if (options.target.is_gpu()) needs = {};  // Its grids run to the bounds.
+    module[id] = Fuser(module, module[id], options.target.machine(), needs).Run();
     RemoveDeadInstructions(module, module[id]);
   }
   return absl::OkStatus();

@@ -1,9 +1,6 @@
-// Lays out the fixed operand of a product the way that a CPU's kernel reads it: in panels of a few
-// vectors, each contiguous. A constant is packed now, and an array that a loop leaves alone is
-// packed once before that loop.
-//
-// The product itself does not change. It reads a view that undoes the packing, and fusion dissolves
-// that view into its addresses.
+// Lays out the fixed operands of products the way that their kernels read them: see
+// `choose_layout.h`. Constants and the weights of a file are packed ahead of time, and an array
+// that a loop leaves alone is packed once before that loop.
 
 #pragma once
 

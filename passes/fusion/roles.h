@@ -20,6 +20,11 @@ enum class Role : uint8_t {
 // By `InstId::index`.
 std::vector<Role> AssignRoles(const Computation& computation);
 
+// By `InstId::index`, whether it dequantizes: cheap arithmetic on elements of at most a byte that
+// lie in memory, with scales and offsets that are broadcast. A product reads less by doing that
+// itself.
+std::vector<bool> FindExpansions(const Computation& computation);
+
 // Whether its value is bytes that already lie in its operand's buffer.
 bool IsAlias(const Instruction& instruction);
 // Follows such ops to the one that holds the bytes.

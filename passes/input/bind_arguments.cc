@@ -113,4 +113,12 @@ absl::Status BindArguments(ModuleGroup& group, const ArrayFile& file) {
   return absl::OkStatus();
 }
 
+absl::Status BindNamedArguments(ModuleGroup& group, ArrayFile file) {
+  std::erase_if(file.arrays,
+                [is_named = NamesAny(SignatureOf(group).arguments)](const StoredArray& array) {
+                  return !array.name.empty() && !is_named(array.name);
+                });
+  return BindArguments(group, file);
+}
+
 }  // namespace xjitc

@@ -1,6 +1,4 @@
-// Makes every bounded dynamic dimension static. An array keeps its bound as its size, with anything
-// past its real size left undefined, and ops that would see those elements get neutral ones
-// instead.
+// Makes every bounded dynamic dimension static: see `ir/definitions/padded_ops.h`.
 //
 // The pass pushes `set-dimension-size` from operands to results until it reaches the root. An entry
 // parameter is as large as its bound. Expects flat tuples.

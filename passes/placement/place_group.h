@@ -16,6 +16,7 @@ namespace xjitc {
 struct PlacedGroup {
   ModuleGroup group;  // In the order of `plan.modules`.
   Plan plan;
+  std::string entry;  // Its name among the entries of a library, or empty.
 };
 
 // Expects a verified group.

@@ -4,6 +4,7 @@
 
 #include "ir/analysis/trip_count.h"
 #include "ir/rewrite/dead_code.h"
+#include "ir/rewrite/equivalence.h"
 #include "passes/memory/assign_buffers.h"
 #include "passes/program/make_call.h"
 #include "passes/program/sections.h"
@@ -149,7 +150,8 @@ class StepArranger {
 
 }  // namespace
 
-absl::StatusOr<PlacedModule> ProgramBuilder::Build(Module module, const Target& target) {
+absl::StatusOr<PlacedModule> ProgramBuilder::Build(Module module, const Target& target,
+                                                   int64_t family) {
   PlacedModule placed{std::make_unique<const Module>(std::move(module)), target};
   KernelBodies bodies(*placed.source);
   bool is_cpu = !target.is_gpu();
@@ -167,7 +169,31 @@ absl::StatusOr<PlacedModule> ProgramBuilder::Build(Module module, const Target& 
   ASSIGN_OR_RETURN(placed.plan.steps,
                    StepArranger(placed, kernels, program_.is_profiled).Arrange());
   placed.kernels = std::move(kernels).Release();
+  if (is_cpu) IdentifyKernels(placed, family);
   return placed;
+}
+
+void ProgramBuilder::IdentifyKernels(PlacedModule& placed, int64_t family) {
+  const Module& module = *placed.source;
+  placed.kernel_ids.assign(placed.kernels.size(), -1);
+  ForEachStep(placed.plan.steps, [&](const Step& step, int) {
+    if (step.kind != Kind::kKernel || placed.kernel_ids[step.number] >= 0 ||
+        std::get<CpuSchedule>(placed.kernels[step.number].schedule).is_inlined) {
+      return;
+    }
+    const Instruction& fusion = *step.instruction;
+    const Computation& kernel = module[fusion.as<FusionAttrs>().calls];
+    std::vector<KnownKernel>& similar = kernels_[{family, EquivalenceHash(kernel)}];
+    auto twin = std::ranges::find_if(similar, [&](const KnownKernel& other) {
+      const Computation& theirs = (*other.module)[other.fusion->as<FusionAttrs>().calls];
+      return other.fusion->backend_config == fusion.backend_config &&
+             Equivalent(module, kernel, *other.module, theirs);
+    });
+    placed.kernel_ids[step.number] =
+        twin != similar.end()
+            ? twin->id
+            : similar.emplace_back(KnownKernel{&module, &fusion, kernel_count_++}).id;
+  });
 }
 
 int64_t ProgramBuilder::AddData(const Literal& literal) {

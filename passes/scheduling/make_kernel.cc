@@ -2,6 +2,7 @@
 
 #include "ir/support/overloaded.h"
 #include "passes/bodies/tiling.h"
+#include "passes/common/cost_model.h"
 #include "passes/scheduling/cpu/schedule_chain.h"
 #include "passes/scheduling/cpu/schedule_lines.h"
 #include "passes/scheduling/cpu/schedule_nest.h"
@@ -25,6 +26,22 @@ absl::StatusOr<int64_t> ChosenTiles(const ChainBody& chain, const Instruction& f
   if (cuts.Allow(choices.tiles)) return choices.tiles;
   return ErrorAt(fusion, "cannot be cut into %d tiles", choices.tiles)
       .Hint("the number must divide its %d rows, along whole dimensions", cuts.rows);
+}
+
+std::optional<ForkTest> ChooseForkTest(const Body& body, const CpuTarget& target) {
+  ForkTest test;
+  const Nest* nest = std::get_if<Nest>(&body.work);
+  if (const auto* chain = std::get_if<ChainBody>(&body.work)) {
+    auto slowest = std::ranges::max_element(
+        chain->links, {}, [](const ChainBody::Link& link) { return TotalCost(link.nest); });
+    test.link = slowest - chain->links.begin();
+    nest = &slowest->nest;
+  }
+  if (nest == nullptr || nest->LimitedAxes() == 0) return std::nullopt;
+  double cycles = Cycles(target, TotalCost(body) * ByteWidth(kF32) / target.vector_bytes);
+  test.least_points = static_cast<int64_t>(static_cast<double>(nest->PointCount(nest->LoopAxes())) *
+                                           std::min(2 * target.launch_cycles / cycles, 1.0));
+  return test;
 }
 
 absl::StatusOr<CpuSchedule> ScheduleForCpu(const Body& body, const Instruction& fusion,
@@ -52,7 +69,7 @@ absl::StatusOr<CpuSchedule> ScheduleForCpu(const Body& body, const Instruction& 
       [&](const ScanBody& scan) { return without_choices(ScheduleScan(scan, site)); },
       [&](const FftBody& fft) { return without_choices(ScheduleFft(fft, site)); });
   RETURN_IF_ERROR(work.status());
-  return CpuSchedule{site.is_inlined, *std::move(work)};
+  return CpuSchedule{site.is_inlined, *std::move(work), ChooseForkTest(body, site.target)};
 }
 
 absl::StatusOr<gpu::Schedule> ScheduleForGpu(const Body& body, const Instruction& fusion,

@@ -60,7 +60,9 @@ inline uint64_t DigestOfArguments(const xjitc_group& group, ArgumentDigest* know
   for (int64_t i = 0; i < description.instance_count; ++i) {
     const xjitc_module_instance& described = description.instances[i];
     for (int64_t j = 0; j < described.module->argument_count; ++j) {
-      known[described.arguments[j].index].current_stamp = group.contexts[i].argument_stamps[j];
+      int64_t index = described.arguments[j].index;
+      if (index < description.argument_count)
+        known[index].current_stamp = group.contexts[i].argument_stamps[j];
     }
   }
   const uint8_t* on_device = group.run_options.arguments_on_device;

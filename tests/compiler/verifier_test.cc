@@ -31,8 +31,8 @@ constexpr char kProducts[] = R"(
 std::string Complaint(const char* text, const std::function<void(PlacedModule&)>& damage,
                       DeviceKind device = DeviceKind::kCpu) {
   CompileOptions options{.config = {.device_kind = device}};
-  PlacedGroup placed =
-      PlaceModules(ReadModules({{"test.hlo", text}}, options).value(), options).value();
+  std::vector<PlacedGroup> placed =
+      PlaceEntries(ReadEntries({{"", {{"test.hlo", text}}}}, options).value(), options).value();
   Program program = BuildProgram(std::move(placed), options).value();
   EXPECT_EQ(Verify(program), absl::OkStatus());
   damage(program.entries[0].versions[0].modules[0]);

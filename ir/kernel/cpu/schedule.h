@@ -4,6 +4,7 @@
 
 #include <variant>
 
+#include "ir/kernel/cpu/panels.h"
 #include "ir/kernel/cpu/products.h"
 #include "ir/kernel/cpu/sorts.h"
 #include "ir/kernel/fft_body.h"
@@ -11,7 +12,7 @@
 namespace xjitc {
 
 // Loops have an entry for each piece of the nest.
-using NestSchedule = std::variant<std::vector<Loops>, TiledProduct, WinogradProduct>;
+using NestSchedule = std::variant<std::vector<Loops>, TiledProduct, PanelProduct, WinogradProduct>;
 
 // Each task runs all the links on one tile after another. An inner array exists as one tile, in a
 // slot of the thread's scratch memory.
@@ -19,6 +20,9 @@ struct ChainSchedule {
   struct Link {
     NestSchedule nest;  // Of one tile.
     Dims prefetched;    // Arrays that its loops take as further operands, to fetch the next tile.
+    // A point for each tile, with the limits of the link and no stores. If any link has one, all
+    // have the same axes, and only tiles that one of them needs are run.
+    std::optional<Nest> grid;
   };
 
   Spread tiles;
@@ -50,12 +54,20 @@ struct FftSchedule {
   Spread groups;  // Of `lanes` lines.
 };
 
+// A kernel with limits runs its tasks on one thread, unless they leave this many points of its
+// nest, or of that of its link `link`.
+struct ForkTest {
+  int64_t link = 0;
+  int64_t least_points = 0;
+};
+
 struct CpuSchedule {
   // Its code goes into the entry function, where its arrays may stay in registers.
   bool is_inlined = false;
   std::variant<NestSchedule, ChainSchedule, KeyedSortSchedule, MergeSortSchedule, TopKSchedule,
                ScanSchedule, FftSchedule>
       work;
+  std::optional<ForkTest> fork_test;
 };
 
 }  // namespace xjitc

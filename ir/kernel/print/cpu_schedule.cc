@@ -76,6 +76,25 @@ void Print(const TiledProduct& product, Outline& out) {
   });
 }
 
+void Print(const PanelProduct& product, Outline& out) {
+  const Nest& nest = product.nest;
+  out.Line("panels lanes(i%d)=%d tile_rows=%d block_rows=%d unroll=%d", product.lane_axis,
+           product.lanes, product.tile_rows, product.block_rows, product.unroll);
+  AddCells("terms", product.terms, out);
+  AddSpread("blocks", product.blocks, out);
+  out.Indented([&] {
+    if (const std::optional<IntegerSums>& sums = product.integers) {
+      constexpr const char* kMethods[] = {"bytes", "short sums", "pairs"};
+      out.Line("integers %s by %s in %s bias=%d", NodeText(nest, sums->left.integer),
+               NodeText(nest, sums->right.integer), kMethods[static_cast<int>(sums->method)],
+               sums->bias);
+      AddSpread("rows", sums->rows, out);
+    }
+    PrintNestIfNew(nest, out);
+    if (product.many_rows) Print(*product.many_rows, out);
+  });
+}
+
 void Print(const WinogradProduct& product, Outline& out) {
   const WinogradSchedule& tiling = product.tiling;
   out.Line("winograd F(%d,3) lanes(i%d)=%d tile_rows=%d tile_vectors=%d block_tiles=%d",
@@ -170,6 +189,7 @@ void Print(const FftSchedule& fft, Outline& out) {
 
 void PrintSchedule(const CpuSchedule& schedule, Outline& out) {
   out.Line("on a CPU%s:", schedule.is_inlined ? ", inlined" : "");
+  if (schedule.fork_test) out.More(" forks from %d points on", schedule.fork_test->least_points);
   out.Indented([&] { std::visit([&](const auto& work) { Print(work, out); }, schedule.work); });
 }
 

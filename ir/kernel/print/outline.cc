@@ -42,6 +42,8 @@ std::string Definition(const Nest& nest, const Node& node) {
                           node.combiner ? node.combiner->name : std::string(Spelling(node.opcode)));
     case Node::Kind::kPack:
       return absl::StrCat("pack(", inputs, ")");
+    case Node::Kind::kField:
+      return absl::StrCat("field ", index, " of ", inputs);
     case Node::Kind::kReduced:
       break;
   }
@@ -65,6 +67,8 @@ Outline OutlineOf(const Nest& nest) {
           node.kind == Node::Kind::kReduce ? "" : absl::StrCat(Spelling(node.type), " ");
       out.Line("%s = %s%s", NodeText(nest, id), type, Definition(nest, node));
     }
+    for (const IndexExpr& limit : nest.limits)
+      out.Line("needed if 0 <= %s", IndexText(nest, limit));
     for (const Store& store : nest.stores) {
       out.Line("result%d[%s] = %s", store.result, IndexText(nest, store.address),
                NodeText(nest, store.value));

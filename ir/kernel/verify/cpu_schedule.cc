@@ -84,6 +84,21 @@ absl::Status VerifyKind(const TiledProduct& product, const NestArrays& arrays) {
   return absl::OkStatus();
 }
 
+absl::Status VerifyKind(const PanelProduct& product, const NestArrays& arrays) {
+  const Nest& nest = product.nest;
+  const Contraction& contraction = product.contraction;
+  RETURN_IF_ERROR(VerifyNest(nest, arrays));
+  RETURN_IF_ERROR(VerifyContraction(nest, contraction));
+  RETURN_IF_ERROR(VerifyCells(nest, product.terms, Axis::Kind::kReduced));
+  REQUIRE(contraction.batch == 0 && (contraction.columns & AxisBit(product.lane_axis)) != 0);
+  REQUIRE(nest.axes[product.lane_axis].extent % product.lanes == 0);
+  REQUIRE(nest.axes[nest.axis_count() - (product.integers ? 2 : 1)].extent % product.unroll == 0);
+  int64_t rows = nest.PointCount(contraction.rows);
+  REQUIRE(product.tile_rows <= product.block_rows && product.block_rows <= rows);
+  REQUIRE(!product.integers || Covers(product.integers->rows, rows));
+  return product.many_rows ? VerifyKind(*product.many_rows, arrays) : absl::OkStatus();
+}
+
 absl::Status VerifyKind(const WinogradProduct& product, const NestArrays& arrays) {
   const WinogradSchedule& tiling = product.tiling;
   RETURN_IF_ERROR(VerifyNest(product.nest, arrays));

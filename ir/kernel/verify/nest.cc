@@ -20,6 +20,7 @@ class NestVerifier {
       is_defined_[id.index] = true;
     }
     for (const Store& store : nest_.stores) RETURN_IF_ERROR(VerifyStore(store));
+    for (const IndexExpr& limit : nest_.limits) REQUIRE(HasKnownVariables(limit));
     return absl::OkStatus();
   }
 
@@ -55,6 +56,10 @@ class NestVerifier {
       case Node::Kind::kOp:
         REQUIRE(!node.inputs.empty());
         for (NodeId input : node.inputs) REQUIRE((nest_[input].axes & ~node.axes) == 0);
+        break;
+      case Node::Kind::kField:
+        REQUIRE(node.inputs.size() == 1 && nest_[node.inputs[0]].type == kU32);
+        REQUIRE(MayStayWithin(node.index, BitWidth(kU32) / BitWidth(node.type)));
         break;
       case Node::Kind::kMulAdd:
         REQUIRE(node.inputs.size() == 3);

@@ -9,6 +9,7 @@
 #include "ir/kernel/choices.h"
 #include "passes/scheduling/cpu/contraction_schedule.h"
 #include "passes/scheduling/cpu/loop_schedule.h"
+#include "passes/scheduling/cpu/panel_schedule.h"
 #include "passes/scheduling/cpu/winograd.h"
 
 namespace xjitc {
@@ -19,6 +20,7 @@ struct NestPlan {
   std::optional<Contraction> contraction;
   ContractionSchedule tiling;
   std::optional<WinogradSchedule> winograd;  // Takes the place of `tiling`.
+  std::optional<PanelPlan> panels;           // Likewise, unless it needs that for many rows.
   double cycles = 0;
 
   // The choices that give this plan.

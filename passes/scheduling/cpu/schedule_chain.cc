@@ -80,6 +80,34 @@ void AssignSlots(const ChainBody& chain, ChainSchedule& schedule) {
   }
 }
 
+// Only the links that write the chain's results decide which tiles are needed.
+void FindGrids(const ChainBody& chain, ChainSchedule& schedule) {
+  std::map<size_t, Nest> grids;
+  for (size_t i = 0; i < chain.links.size(); ++i) {
+    auto is_inner = [&](int64_t array) { return chain.arrays[array].kind == Kind::kInner; };
+    if (std::ranges::all_of(chain.links[i].results, is_inner)) continue;
+    if (chain.links[i].nest.limits.empty()) return;
+    Nest nest = ChainedNest(chain.links[i].nest);
+    nest.stores.clear();
+    std::vector<Axis> axes;
+    Index corner(nest.axes.size());
+    Dims counts = *TileGrid(nest, schedule.tiles.items);
+    for (int32_t axis = 0; axis < std::ssize(counts); ++axis) {
+      axes.push_back({counts[axis]});
+      corner[axis] =
+          IndexExpr::Variable(axis, counts[axis]) * (nest.axes[axis].extent / counts[axis]);
+    }
+    if (axes.empty() || (!grids.empty() && grids.begin()->second.axes != axes)) return;
+    // A limit that may rise along an inner axis says nothing about a whole tile.
+    std::vector<IndexExpr> limits;
+    for (size_t axis = 0; axis < axes.size(); ++axis)
+      limits = Join(limits, nest.LimitsOf(static_cast<int>(axis)));
+    nest.limits = std::move(limits);
+    grids[i] = Reindex(nest, std::move(axes), {corner});
+  }
+  for (auto& [link, grid] : grids) schedule.links[link].grid = std::move(grid);
+}
+
 }  // namespace
 
 absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, int64_t tiles,
@@ -99,12 +127,13 @@ absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, int64_t tile
   for (size_t i = 0; i < plans.size(); ++i) {
     for (LoopSchedule& loops : plans[i].loops) loops.prefetches.clear();
     Dims prefetched;
-    if (i == slowest && !plans[i].contraction) {
+    if (i == slowest && !plans[i].loops.empty()) {
       prefetched = PrefetchNextTile(chain, chain.links[i], tiles, site.target, plans[i]);
     }
     schedule.links.push_back({CompletePlan(std::move(plans[i]), inside), std::move(prefetched)});
   }
   AssignSlots(chain, schedule);
+  FindGrids(chain, schedule);
   return schedule;
 }
 

@@ -87,7 +87,7 @@ absl::StatusOr<NestPlan> PlanAsChosen(const Nest& nest, const Instruction& fusio
   auto differ = [](auto wish, auto outcome) { return wish != decltype(wish)() && wish != outcome; };
   if (differ(asked.lanes, made.lanes) || differ(asked.tile_rows, made.tile_rows) ||
       differ(asked.tile_vectors, made.tile_vectors) || differ(asked.winograd, made.winograd) ||
-      asked.tiles > 0) {
+      differ(asked.panels, made.panels) || asked.tiles > 0) {
     return ErrorAt(fusion, "cannot be compiled with the choices %s", asked.ToString())
         .Hint("the nearest that its loops allow is %s", made.ToString());
   }
@@ -98,6 +98,11 @@ absl::StatusOr<NestPlan> PlanAsChosen(const Nest& nest, const Instruction& fusio
 }
 
 NestSchedule CompletePlan(NestPlan plan, const CpuSite& site) {
+  if (plan.panels) {
+    PanelProduct product = SharePanels(*plan.panels, site);
+    if (plan.contraction) product.many_rows = CompleteProduct(std::move(plan), site);
+    return product;
+  }
   if (plan.winograd) return CompleteWinograd(std::move(plan), site);
   if (plan.contraction) return CompleteProduct(std::move(plan), site);
   std::vector<Loops> pieces;
@@ -119,6 +124,7 @@ KernelChoices ChoicesOf(const NestSchedule& schedule) {
         return KernelChoices{.tile_rows = product.tiling.tile_rows,
                              .tile_vectors = product.tiling.tile_vectors};
       },
+      [](const PanelProduct&) { return KernelChoices{.panels = true}; },
       [](const WinogradProduct&) { return KernelChoices{.winograd = true}; });
 }
 

@@ -4,6 +4,12 @@
 
 namespace xjitc {
 
+namespace {
+
+constexpr int64_t kLimitedCuts = 4;
+
+}  // namespace
+
 int64_t CpuSite::TaskBudget(double cycles) const {
   return may_fork ? TaskCount(target, cycles) : 1;
 }
@@ -16,9 +22,15 @@ Spread CpuSite::SpreadOut(int64_t items, double cycles) const {
 
 Cells CutIntoCells(const Nest& nest, AxisSet axes, const LoopSchedule& order, int64_t wanted) {
   Cells cells;
+  // A limit may leave one point of an axis, so a few cuts go to each that has one.
+  AxisSet limited = nest.LimitedAxes() & axes & nest.AxesOfKind(Axis::Kind::kParallel);
   for (int axis : nest.List(axes)) {
     int64_t missing = CeilDiv(wanted, cells.count());
-    if (missing <= 1) break;
+    if (limited & AxisBit(axis)) {
+      int64_t few = std::min(wanted, kLimitedCuts);
+      missing = limited >> axis > 1 ? few : std::max(missing, few);
+    }
+    if (missing <= 1) continue;
     Cells::Cut cut{axis, nest.axes[axis].extent, order.Step(axis)};
     // An even number of cells divides better among threads.
     if (wanted % 2 == 0 && cells.count() % 2 == 1) missing = RoundUp(missing, 2);
