@@ -22,7 +22,7 @@ def main(xjitc: str, folder: Path, out: Path, bits: int, text: Path) -> None:
     model = Model(hub.read_json(folder / "config.json"), PIECE)
 
     def loss(weights: Weights, tokens: jax.Array) -> jax.Array:
-        x, _ = model.features(weights, tokens, PIECE, jnp.zeros(model.cache_shape))
+        x, _ = model.features(weights, tokens, PIECE, jnp.zeros(model.cache_shape), False)
         scores = jax.nn.log_softmax(model.logits(weights, x[PIECE // 2 : -1]))
         return -jnp.take_along_axis(scores, tokens[PIECE // 2 + 1 :, None], axis=1).mean()
 

@@ -98,9 +98,51 @@ class BlockEmitter : Layout {
   void EmitTerms() {
     if (schedule.packs_right) emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
     if (schedule.packs_left) PackLeft();
+    Value is_finite = product.trims_zeros ? IsRightFinite() : Value();
     emitter_.For(tile_count_, [&](Value tile) {
+      summed_ = ranges_;
+      if (product.trims_zeros) summed_[term_axes[0]] = TrimmedTerms(tile, is_finite);
       emitter_.For(panel_count_, [&](Value panel) { EmitTile(tile, panel); });
     });
+  }
+
+  Value IsRightFinite() const {
+    LoopSchedule vectors = {schedule.column_axis, schedule.lanes};
+    vectors.masks_always = columns % schedule.lanes != 0;
+    Variable zeros(emitter_.Constant(UnsignedType(BitWidth(type)), 0, schedule.lanes));
+    AxisRanges ranges = ranges_;
+    ranges[schedule.column_axis] = {FirstColumn(emitter_.Index(0)),
+                                    Min(FirstColumn(panel_count_), columns)};
+    LoopWalker(vectors, std::move(ranges))
+        .Walk(at_, {term_axes[0], schedule.column_axis}, {}, [&](NestEvaluator& at) {
+          Value x = Splat(at.Get(contraction.right), schedule.lanes);
+          zeros.Set(zeros.Get() | Bitcast(x * 0, zeros.Get().type()) << 1);
+        });
+    return ~AnyLane(Ne(zeros.Get(), 0));
+  }
+
+  AxisRange TrimmedTerms(Value tile, Value may_trim) const {
+    int axis = term_axes[0];
+    AxisRange range = {emitter_.Index(0), live.Extent(axis)};
+    if (ranges_.contains(axis))
+      range = {ranges_.at(axis).begin, Min(ranges_.at(axis).end, range.end)};
+    Value row = MovedBack(FirstRow(tile), schedule.tile_rows, rows);
+    Variable end(range.end);
+    Variable is_zero(may_trim);
+    emitter_.While([&] { return is_zero.Get() & (end.Get() - range.begin >= schedule.lanes); },
+                   [&] {
+                     Value first = end.Get() - schedule.lanes;
+                     Value differs = emitter_.Constant(kPred, 0, schedule.lanes);
+                     for (int i = 0; i < schedule.tile_rows; ++i) {
+                       NestEvaluator at = at_;
+                       BindRow(at, row + i);
+                       at.BindLanes(axis, first, schedule.lanes);
+                       differs = differs | Ne(at.Get(contraction.left), 0);
+                     }
+                     is_zero.Set(~AnyLane(differs));
+                     end.Set(Select(is_zero.Get(), first, end.Get()));
+                   });
+    return {range.begin, end.Get()};
   }
 
   // A tile may reach past the live rows. Along one axis, that is still inside the arrays.
@@ -268,7 +310,7 @@ class BlockEmitter : Layout {
           left_over < schedule.lanes ? emitter_.FirstLanes(left_over, schedule.lanes) : Value());
     }
     LoopSchedule plain;
-    LoopWalker(plain, ranges_).Walk(at_, term_axes, {}, [&](NestEvaluator& at) {
+    LoopWalker(plain, summed_).Walk(at_, term_axes, {}, [&](NestEvaluator& at) {
       auto get = [&](NestEvaluator from, NodeId id) {
         for (int axis : term_axes) from.Bind(axis, at.coordinate(axis));
         return from.Get(id);
@@ -352,6 +394,7 @@ class BlockEmitter : Layout {
   Pointer sums_;
   Value block_;  // Of terms, as is the next.
   AxisRanges ranges_;
+  AxisRanges summed_;  // What one tile sums of them.
 };
 
 }  // namespace

@@ -68,34 +68,47 @@ class Model:
         cos, sin = jnp.cos(angles), jnp.sin(angles)
         return jnp.concatenate([a * cos - b * sin, b * cos + a * sin], axis=-1)
 
+    def remember(
+        self, weights: Weights, layer: int, x: jax.Array, cache: jax.Array, filled: Any
+    ) -> jax.Array:
+        name = f"model.layers.{layer}.self_attn"
+        count = x.shape[0]
+        k, v = project(weights, x, f"{name}.k_proj", f"{name}.v_proj")
+        k = self.rotate(k, jnp.arange(count) + (filled - count))
+        v = v.reshape(count, -1, self.head_size).transpose(1, 0, 2)
+        for kind, new in enumerate([k, v]):
+            start = (layer, kind, 0, filled - count, 0)
+            cache = jax.lax.dynamic_update_slice(cache, new[None, None], start)
+        return cache
+
     def attend(
         self, weights: Weights, layer: int, x: jax.Array, cache: jax.Array, filled: Any
-    ) -> tuple[jax.Array, jax.Array]:
+    ) -> jax.Array:
+        """`x` holds the last of the `filled` tokens."""
         name = f"model.layers.{layer}.self_attn"
         count = x.shape[0]
         positions = jnp.arange(count) + (filled - count)
-        q, k, v = project(weights, x, f"{name}.q_proj", f"{name}.k_proj", f"{name}.v_proj")
-        v = v.reshape(count, -1, self.head_size).transpose(1, 0, 2)
-        for kind, new in enumerate([self.rotate(k, positions), v]):
-            start = (layer, kind, 0, filled - count, 0)
-            cache = jax.lax.dynamic_update_slice(cache, new[None, None], start)
+        [q] = project(weights, x, f"{name}.q_proj")
         # Slicing by a symbolic size makes attention cost what is filled, and not the whole cache.
         keys, values = cache[layer, 0, :, :filled], cache[layer, 1, :, :filled]
         q = self.rotate(q, positions).reshape(keys.shape[0], -1, count, self.head_size)
         scores = jnp.einsum("hgtd,hsd->hgts", q, keys) * self.head_size**-0.5
         shares = jax.nn.softmax(jnp.where(jnp.arange(filled) <= positions[:, None], scores, -jnp.inf))
         mixed = jnp.einsum("hgts,hsd->thgd", shares, values).reshape(count, -1)
-        return project(weights, mixed, f"{name}.o_proj")[0], cache
+        return project(weights, mixed, f"{name}.o_proj")[0]
 
     def features(
-        self, weights: Weights, tokens: jax.Array, filled: Any, cache: jax.Array
+        self, weights: Weights, tokens: jax.Array, filled: Any, cache: jax.Array, last_only: bool
     ) -> tuple[jax.Array, jax.Array]:
         x = matrix(weights, "model.embed_tokens", tokens)
-        for layer in range(self.config["num_hidden_layers"]):
+        layers = range(self.config["num_hidden_layers"])
+        for layer in layers:
             name = f"model.layers.{layer}"
             y = self.normalize(weights, f"{name}.input_layernorm", x)
-            y, cache = self.attend(weights, layer, y, cache, filled)
-            x += y
+            cache = self.remember(weights, layer, y, cache, filled)
+            if last_only and layer == layers[-1]:
+                x, y = x[-1][None], y[-1][None]
+            x += self.attend(weights, layer, y, cache, filled)
             y = self.normalize(weights, f"{name}.post_attention_layernorm", x)
             gate, up = project(weights, y, f"{name}.mlp.gate_proj", f"{name}.mlp.up_proj")
             x += project(weights, jax.nn.silu(gate) * up, f"{name}.mlp.down_proj")[0]
@@ -112,5 +125,5 @@ class Model:
 
         `window` has no elements. Its first size says how much of the cache is filled afterwards.
         """
-        x, cache = self.features(weights, tokens, window.shape[0], cache)
-        return {"cache": cache, "logits": self.logits(weights, x[-1][None])[0]}
+        x, cache = self.features(weights, tokens, window.shape[0], cache, last_only=True)
+        return {"cache": cache, "logits": self.logits(weights, x)[0]}

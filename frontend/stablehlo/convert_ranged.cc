@@ -102,14 +102,26 @@ class RangedOp {
     RETURN_IF_ERROR(op_.Emit(kGather, op_.operands, attrs).status());  // Checks the attributes.
     Dims whole = values_.SizesOf(op_.operands[0]);
     Tensor data = x.Unneeded(attrs.start_index_map);
+    // JAX writes `x[:n]` as a gather of one window, whose start follows from the sizes.
+    Dims known = values_.ElementsOf(op_.operands[1]);
+    bool is_slice = !known.empty() && known.size() == attrs.start_index_map.size();
     Tensors limits(data.rank());
-    for (int64_t d : attrs.start_index_map) {
+    for (size_t i = 0; i < attrs.start_index_map.size(); ++i) {
+      int64_t d = attrs.start_index_map[i];
       int64_t last = algebra_.Subtract(whole[d], window[d]);
-      limits[d] = values_.Emit(last);
-      data = AtLeast(data, d, algebra_.Range(last).max + attrs.slice_sizes[d]);
+      RETURN_IF_ERROR(CheckSizes({last}));
+      if (is_slice) {
+        int64_t start = algebra_.Min(algebra_.Max(known[i], algebra_.Constant(0)), last);
+        RETURN_IF_ERROR(CheckSizes({start}));
+        data = Window(data, d, start, attrs.slice_sizes[d]);
+      } else {
+        limits[d] = values_.Emit(last);
+        data = AtLeast(data, d, algebra_.Range(last).max + attrs.slice_sizes[d]);
+      }
     }
-    ASSIGN_OR_RETURN(Tensor gathered,
-                     op_.Emit(kGather, {data, LimitStarts(op_.operands[1], attrs, limits)}, attrs));
+    Tensor starts =
+        is_slice ? FullLike(op_.operands[1], 0) : LimitStarts(op_.operands[1], attrs, limits);
+    ASSIGN_OR_RETURN(Tensor gathered, op_.Emit(kGather, {data, starts}, attrs));
     Dims sizes = values_.SizesOf(gathered);
     Dims kept =
         Complement(Join(attrs.collapsed_slice_dims, attrs.operand_batching_dims), data.rank());

@@ -21,6 +21,9 @@ constexpr int64_t kMinChainedBytes = 64 << 10;
 constexpr int64_t kMinTiles = 8;
 // A contraction packs its right operand again for each tile, which takes this many rows to repay.
 constexpr int64_t kMinContractionRows = 64;
+// A tile's rows seldom come near the bound of a ranged size. Those that do are no slower for the
+// chain, and the others stay in the cache.
+constexpr int64_t kBoundOverUsualSize = 4;
 // On a GPU a block takes a tile, which should fill half its shared memory.
 constexpr int64_t kMaxGpuTileBytes = 128 << 10;
 
@@ -89,6 +92,7 @@ Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target
   demands.contracts = MatchContraction(nest).has_value();
   if (!target.is_gpu()) {
     demands.most_tiles = MostTiles(nest, target.cpu, demands.cut_bytes);
+    if (std::popcount(nest.LimitedAxes()) > 1) demands.cut_bytes /= kBoundOverUsualSize;
   } else if (!demands.contracts) {
     demands.most_tiles = INT64_MAX;
     // A tile's work counts as its size, and its accesses coalesce only if they are whole rows.

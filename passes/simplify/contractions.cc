@@ -76,18 +76,23 @@ std::optional<Tensor> FoldOperandTranspose(Tensor op) {
   return std::nullopt;
 }
 
-// transpose(dot(x, y)) => dot(y, x), if that is all that the transpose does.
+// transpose(dot(x, y)) => transpose(dot(y, x)), if that leaves the transpose nothing to do, or only
+// whole rows to move.
 std::optional<Tensor> FoldResultTranspose(Tensor op) {
   Tensor dot = op.operand(0);
-  if (dot.opcode() != kDot || !HasOneUse(dot)) return std::nullopt;
+  if (dot.opcode() != kDot || !HasOneUse(dot) || op.rank() == 0) return std::nullopt;
   const std::vector<Precision>& precision = dot.attrs<DotAttrs>().operand_precision;
   if (!precision.empty() && precision.front() != precision.back()) return std::nullopt;
   Factors factors = FactorsOf(dot);
   Dims swapped = Sequence(0, op.rank());
   std::rotate(swapped.begin() + FirstFree(factors, 0), swapped.begin() + FirstFree(factors, 1),
               swapped.end());
-  if (swapped != DimensionsOf(op)) return std::nullopt;
-  return DotLike(dot, {factors[1], factors[0]});
+  const Dims& permutation = DimensionsOf(op);
+  if (permutation.back() != swapped.back() || permutation.back() == op.rank() - 1)
+    return std::nullopt;
+  Dims rest;
+  for (int64_t d : permutation) rest.push_back(IndexOf(swapped, d));
+  return Transpose(DotLike(dot, {factors[1], factors[0]}), rest);
 }
 
 // Whether `factor` is a broadcast that only repeats itself along dimension `d`.

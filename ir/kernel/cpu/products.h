@@ -36,6 +36,10 @@ struct TiledProduct {
   Cells terms;  // The blocks of the sum.
   LoopSchedule epilogue_loops;
   std::optional<Gate> gate;  // Tiles that it shuts are not summed.
+  // Each tile stops after the last term at which its left side is not zero, as most rows of a
+  // causal attention allow. That changes no bit, because a block that is not all finite is summed
+  // in full.
+  bool trims_zeros = false;
   // The left side holds bytes of the other sign than the CPU's dot instruction takes.
   bool is_biased = false;
   NodeId streamed_load;                  // Of the right side, if that streams.

@@ -61,6 +61,7 @@ void Print(const TiledProduct& product, Outline& out) {
       AddOrder(nest, tiling.left_loops, out);
     }
     if (product.is_biased) out.More(" biased");
+    if (product.trims_zeros) out.More(" trims_zeros");
     out.Line("right %s", NodeText(nest, product.contraction.right));
     if (tiling.packs_right) {
       out.More(" packed");

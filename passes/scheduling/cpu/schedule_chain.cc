@@ -80,6 +80,22 @@ void AssignSlots(const ChainBody& chain, ChainSchedule& schedule) {
   }
 }
 
+// What a mask shuts out of one product is likely to reach the next as zeros.
+void TrimAfterGates(ChainSchedule& schedule) {
+  bool is_masked = false;
+  for (ChainSchedule::Link& link : schedule.links) {
+    auto* product = std::get_if<TiledProduct>(&link.nest);
+    if (product == nullptr) continue;
+    const Nest& nest = product->nest;
+    const Node& left = nest[product->contraction.left];
+    int last = nest.axis_count() - 1;
+    product->trims_zeros = is_masked && !product->tiling.packs_left && IsFloat(left.type) &&
+                           nest.AxesOfKind(Axis::Kind::kReduced) == AxisBit(last) &&
+                           nest.Stride(left.index, last) == 1;
+    is_masked |= product->gate.has_value();
+  }
+}
+
 // Only the links that write the chain's results decide which tiles are needed.
 void FindGrids(const ChainBody& chain, ChainSchedule& schedule) {
   std::map<size_t, Nest> grids;
@@ -132,6 +148,7 @@ absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, int64_t tile
     }
     schedule.links.push_back({CompletePlan(std::move(plans[i]), inside), std::move(prefetched)});
   }
+  TrimAfterGates(schedule);
   AssignSlots(chain, schedule);
   FindGrids(chain, schedule);
   return schedule;
