@@ -73,10 +73,14 @@ class Loan {
            (TakeBuffer(value, wanted, *name) || TakeTensor(value, wanted, *name));
   }
 
-  void TakeBytes(nb::handle value, const xjitc_array& wanted, int flags) {
+  void TakeBytes(nb::handle value, int flags) {
     PyBuffer_Release(&buffer_);
     tensor_ = {};
     if (PyObject_GetBuffer(value.ptr(), &buffer_, flags) != 0) throw nb::python_error();
+  }
+
+  void TakeBytes(nb::handle value, const xjitc_array& wanted, int flags) {
+    TakeBytes(value, flags);
     if (buffer_.len != wanted.size_bytes)
       throw Error(std::string(wanted.name) + " has the wrong size");
   }
@@ -140,14 +144,15 @@ int CallPython(const xjitc_call* call) {
 class Library {
  public:
   Library(const std::string& path, const std::string& symbol, int32_t threads, uint64_t seed,
-          nb::dict callbacks)
+          nb::dict callbacks, std::string weights)
       : handle_(dlopen(path.c_str(), RTLD_NOW), dlclose),
         functions_(std::move(callbacks)),
         threads_(threads),
-        seed_(seed) {
+        seed_(seed),
+        weights_(std::move(weights)) {
     if (!handle_) throw Error(dlerror());
     program_ = Find<const xjitc_program>(symbol.c_str());
-    run_ = Find<decltype(xjitc_run)>("xjitc_run");
+    run_ = Find<decltype(xjitc_run_with)>("xjitc_run_with");
     destroy_ = Find<decltype(xjitc_destroy)>("xjitc_destroy");
     for (auto [list, name] :
          {std::pair(&arguments_, "xjitc_argument"), {&results_, "xjitc_result"}}) {
@@ -155,6 +160,11 @@ class Library {
                  Find<decltype(xjitc_argument)>(name)(program_, list->size()))
         list->push_back(array);
     }
+    // Libraries from before there were ranged sizes lack the function.
+    auto* size =
+        reinterpret_cast<decltype(xjitc_ranged_size)*>(dlsym(handle_.get(), "xjitc_ranged_size"));
+    while (const xjitc_size* range = size != nullptr ? size(program_, sizes_.size()) : nullptr)
+      sizes_.push_back(range);
     idle_.push_back(Create());
   }
   Library(const Library&) = delete;
@@ -162,6 +172,40 @@ class Library {
 
   nb::list Arguments() const { return Describe(arguments_); }
   nb::list Results() const { return Describe(results_); }
+  nb::list Sizes() const {
+    nb::list list;
+    for (const xjitc_size* size : sizes_)
+      list.append(nb::make_tuple(size->name, size->low, size->high));
+    return list;
+  }
+
+  // From the shape of each argument, which must have the right rank: the sizes, and the shape of
+  // each result.
+  nb::tuple InferSizes(const std::vector<std::vector<int64_t>>& shapes) const {
+    std::vector<const int64_t*> given;
+    for (const std::vector<int64_t>& shape : shapes) given.push_back(shape.data());
+    std::vector<int64_t> sizes(sizes_.size());
+    std::vector<std::vector<int64_t>> results;
+    std::vector<int64_t*> rooms;
+    for (const xjitc_array* result : results_)
+      rooms.push_back(results.emplace_back(result->rank).data());
+    if (Find<decltype(xjitc_infer_sizes)>("xjitc_infer_sizes")(program_, given.data(), sizes.data(),
+                                                               rooms.data()) != 0)
+      throw LastError();
+    return nb::make_tuple(sizes, results);
+  }
+
+  // For arrays that are known to fit at these sizes.
+  void CallInto(const nb::list& arguments, const nb::list& results,
+                const std::vector<int64_t>& sizes) {
+    std::vector<Loan> loans(arguments_.size() + results_.size());
+    for (size_t i = 0; i < arguments_.size(); ++i) loans[i].TakeBytes(arguments[i], PyBUF_SIMPLE);
+    for (size_t i = 0; i < results_.size(); ++i)
+      loans[arguments_.size() + i].TakeBytes(results[i], PyBUF_WRITABLE);
+    xjitc_run_options options = {
+        .size = sizeof(options), .sizes = sizes.data(), .size_count = sizes.size()};
+    Run(loans, &options);
+  }
 
   // `convert(i, value)` makes an array of what does not fit argument i as it is. Each of `makers`
   // gives an empty result.
@@ -178,9 +222,7 @@ class Library {
       results.append(makers[i]());
       loans[arguments_.size() + i].TakeBytes(results[i], *results_[i], PyBUF_WRITABLE);
     }
-    std::vector<void*> pointers(loans.size());
-    std::ranges::transform(loans, pointers.begin(), &Loan::data);
-    Run(pointers.data(), pointers.data() + arguments_.size());
+    Run(loans, nullptr);
     return results;
   }
 
@@ -197,7 +239,7 @@ class Library {
   static nb::list Describe(const std::vector<const xjitc_array*>& arrays) {
     nb::list list;
     for (const xjitc_array* array : arrays)
-      list.append(nb::make_tuple(array->name, array->type, ShapeOf(*array)));
+      list.append(nb::make_tuple(array->name, array->type, ShapeOf(*array), array->alias));
     return list;
   }
 
@@ -209,7 +251,8 @@ class Library {
                              .threads = threads_,
                              .callbacks = callbacks.data(),
                              .callback_count = callbacks.size(),
-                             .seed = seed_};
+                             .seed = seed_,
+                             .weights_path = weights_.c_str()};
     xjitc_instance* instance = nullptr;
     if (Find<decltype(xjitc_create)>("xjitc_create")(program_, &options, &instance) != 0)
       throw LastError();
@@ -217,14 +260,16 @@ class Library {
   }
 
   // An instance serves one call at a time, so threads that call together each get their own.
-  void Run(const void* const* arguments, void* const* results) {
+  void Run(const std::vector<Loan>& loans, const xjitc_run_options* options) {
+    std::vector<void*> pointers(loans.size());
+    std::ranges::transform(loans, pointers.begin(), &Loan::data);
     if (idle_.empty()) idle_.push_back(Create());
     xjitc_instance* instance = idle_.back();
     idle_.pop_back();
     int status = 0;
     {
       nb::gil_scoped_release unlock;
-      status = run_(instance, arguments, results);
+      status = run_(instance, pointers.data(), pointers.data() + arguments_.size(), options);
     }
     idle_.push_back(instance);
     if (status != 0) throw LastError();
@@ -234,11 +279,13 @@ class Library {
   nb::dict functions_;
   int32_t threads_;
   uint64_t seed_;
+  std::string weights_;  // The path of a file, which only some programs open.
   const xjitc_program* program_;
-  decltype(xjitc_run)* run_;
+  decltype(xjitc_run_with)* run_;
   decltype(xjitc_destroy)* destroy_;
   std::vector<const xjitc_array*> arguments_;
   std::vector<const xjitc_array*> results_;
+  std::vector<const xjitc_size*> sizes_;
   std::vector<xjitc_instance*> idle_;  // Guarded by the GIL.
 };
 
@@ -249,8 +296,12 @@ NB_MODULE(_native, module) {
   using xjitc::Library;
   nb::exception<xjitc::Error>(module, "Error", PyExc_RuntimeError);
   nb::class_<Library>(module, "Library")
-      .def(nb::init<const std::string&, const std::string&, int32_t, uint64_t, nb::dict>())
+      .def(nb::init<const std::string&, const std::string&, int32_t, uint64_t, nb::dict,
+                    std::string>())
       .def("arguments", &Library::Arguments)
       .def("results", &Library::Results)
-      .def("call", &Library::Call);
+      .def("sizes", &Library::Sizes)
+      .def("infer_sizes", &Library::InferSizes)
+      .def("call", &Library::Call)
+      .def("call_into", &Library::CallInto);
 }

@@ -1,14 +1,17 @@
 # CMake's rules for xjitc. find_package(xjitc) and FetchContent both define them.
 #
-#   xjitc_add_library(<target> HLO <file>... [CONFIG <file>] [BIND <file>] [NAME <name>]
-#                     [OPTIONS <flag>...])
+#   xjitc_add_library(<target> <program> [NAME <name>] [OPTIONS <flag>...])
 #
-# A static library with the header NAME.h. NAME defaults to the target's.
+# A static library with the header NAME.h. NAME defaults to the target's. With WEIGHTS, the target's
+# property XJITC_WEIGHTS is the path of NAME.weights.
 #
-#   xjitc_add_golden_test(<test> {LIBRARY <target> | HLO <file>... [CONFIG <file>] [BIND <file>]}
-#                         [INPUTS <file>...] EXPECT <file> [OPTIONS <flag>...])
+#   xjitc_add_golden_test(<test> {LIBRARY <target> | <program>} [CALL <entry>] [INPUTS <file>...]
+#                         EXPECT <file> [OPTIONS <flag>...])
 #
-# A CTest test that runs the program and compares its results with those in EXPECT.
+# A CTest test that runs the program and compares its results with those in EXPECT. <program> is
+#
+#   {HLO <file>... | ENTRIES <name>=<file>...} [CONFIG <file>] [BIND <file>] [WEIGHTS <file>]
+#   [DIMS <name>=<size or range>...]
 
 include_guard(GLOBAL)
 cmake_policy(PUSH)
@@ -18,18 +21,35 @@ cmake_policy(VERSION 3.20)
 # flags that name them.
 macro(_xjitc_parse function single_keywords multiple_keywords)
   cmake_parse_arguments(PARSE_ARGV 1 arg ""
-    "CONFIG;BIND;${single_keywords}" "HLO;OPTIONS;${multiple_keywords}")
+    "CONFIG;BIND;WEIGHTS;${single_keywords}" "HLO;ENTRIES;DIMS;OPTIONS;${multiple_keywords}")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "${function} does not understand: ${arg_UNPARSED_ARGUMENTS}")
-  elseif(NOT arg_HLO AND NOT arg_LIBRARY)
-    message(FATAL_ERROR "${function} needs HLO <file>")
+  elseif(NOT arg_HLO AND NOT arg_ENTRIES AND NOT arg_LIBRARY)
+    message(FATAL_ERROR "${function} needs HLO <file>, or ENTRIES <name>=<file>")
   endif()
   set(files "")
   set(program "")
   _xjitc_add_files("" ${arg_HLO})
   _xjitc_add_files(--config ${arg_CONFIG})
   _xjitc_add_files(--bind ${arg_BIND})
+  _xjitc_add_files(--weights ${arg_WEIGHTS})
+  _xjitc_add_entries(${arg_ENTRIES})
+  list(TRANSFORM arg_DIMS PREPEND --dim=)
+  list(APPEND program ${arg_DIMS})
 endmacro()
+
+function(_xjitc_add_entries)
+  foreach(entry IN LISTS ARGN)
+    if(NOT entry MATCHES "^([^=]+)=(.+)$")
+      message(FATAL_ERROR "ENTRIES takes <name>=<file>, not ${entry}")
+    endif()
+    cmake_path(ABSOLUTE_PATH CMAKE_MATCH_2 OUTPUT_VARIABLE file)
+    list(APPEND files ${file})
+    list(APPEND program --entry ${CMAKE_MATCH_1}=${file})
+  endforeach()
+  set(files ${files} PARENT_SCOPE)
+  set(program ${program} PARENT_SCOPE)
+endfunction()
 
 function(_xjitc_add_files flag)
   foreach(file IN LISTS ARGN)
@@ -55,8 +75,12 @@ function(xjitc_add_library target)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.xjitc)
   set(archive ${folder}/lib${arg_NAME}.a)
   set(headers ${folder}/${arg_NAME}.h ${folder}/xjitc.h)
+  set(weights "")
+  if(arg_WEIGHTS)
+    set(weights ${folder}/${arg_NAME}.weights)
+  endif()
   # The output is relative, since CMake cannot read a depfile whose target has an `=` in it.
-  add_custom_command(OUTPUT ${archive} ${headers} ${folder}/${arg_NAME}.json
+  add_custom_command(OUTPUT ${archive} ${headers} ${folder}/${arg_NAME}.json ${weights}
     COMMAND xjitc::xjitc compile ${program} ${cross_flags} --name ${arg_NAME} --emit static
       -o ${target}.xjitc --depfile ${folder}/${arg_NAME}.d
     DEPENDS xjitc::xjitc ${files}
@@ -74,7 +98,8 @@ function(xjitc_add_library target)
     set(language C)
   endif()
   set_target_properties(${target} PROPERTIES
-    LINKER_LANGUAGE ${language} PUBLIC_HEADER "${headers}" XJITC_PROGRAM "${program}")
+    LINKER_LANGUAGE ${language} PUBLIC_HEADER "${headers}" XJITC_PROGRAM "${program}"
+    XJITC_WEIGHTS "${weights}")
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${folder}>)
 
   # Only a few programs call LAPACK, which shows when they are compiled.
@@ -87,13 +112,16 @@ function(xjitc_add_library target)
 endfunction()
 
 function(xjitc_add_golden_test test)
-  _xjitc_parse(xjitc_add_golden_test "LIBRARY;EXPECT" "INPUTS")
+  _xjitc_parse(xjitc_add_golden_test "LIBRARY;CALL;EXPECT" "INPUTS")
   if(NOT arg_EXPECT)
     message(FATAL_ERROR "xjitc_add_golden_test needs EXPECT <file>")
   endif()
   if(arg_LIBRARY)
     get_target_property(library_program ${arg_LIBRARY} XJITC_PROGRAM)
     list(PREPEND program ${library_program})
+  endif()
+  if(DEFINED arg_CALL)
+    list(APPEND program --call ${arg_CALL})
   endif()
   _xjitc_add_files(--inputs ${arg_INPUTS})
   _xjitc_add_files(--expect ${arg_EXPECT})

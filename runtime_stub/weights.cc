@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -61,7 +62,8 @@ MappedFile* FindSlot(Instance& instance) {
 // Null, and `errno` set, if it cannot be mapped.
 MappedFile* Map(Instance& instance, int descriptor) {
   struct stat status;
-  if (fstat(descriptor, &status) != 0) return nullptr;
+  // glibc exports `fstat` only from 2.33 on.
+  if (syscall(SYS_fstat, descriptor, &status) != 0) return nullptr;
   if (MappedFile* file = FindShared(status)) return file;
   // An empty file cannot be mapped, and is refused later for what it is.
   void* start =

@@ -109,7 +109,10 @@ class NeedFinder {
     if (op.opcode == kCopy) box = taken;
     if (!needs_.SizesOf(box).empty()) needs_.boxes[id] = box;
     Index index = VariablesOf(DimsOf(id));
-    if (op.opcode == kGetTupleElement) return Need(op.operands[0], index, box);
+    if (op.opcode == kGetTupleElement) {
+      InstId tuple = op.operands[0];
+      return IsReduction(computation_[tuple].opcode) ? Need(tuple, index, box) : NeedWhole(tuple);
+    }
     Index reduced = VariablesOf(ReducedDims(computation_, op), static_cast<int32_t>(index.size()));
     int32_t start_count = 0;
     auto read_start = [&](int operand, const Index& at, int64_t max) {

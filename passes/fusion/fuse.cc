@@ -114,7 +114,10 @@ class Fuser {
   Tensor InBox(Kernel& kernel, Tensor x, const std::map<InstId, Needs::Box>& boxes,
                InstId id) const {
     auto box = boxes.find(id);
-    if (box == boxes.end()) return x;
+    // A kernel that reads a mask's condition from memory does not have its sizes.
+    auto is_at_hand = [&](InstId size) { return kernel.values.contains(size); };
+    if (box == boxes.end() || !std::ranges::all_of(needs_.SizesOf(box->second), is_at_hand))
+      return x;
     Tensors sizes;
     for (const IndexExpr& count : box->second) sizes.push_back(Count(kernel, count));
     return NeededBox(x, sizes);

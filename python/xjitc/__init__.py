@@ -7,7 +7,7 @@
 Only the first two need JAX.
 """
 
-from xjitc._compile import compile
+from xjitc._compile import compile, compile_entries
 from xjitc._compiler import CompileError, compiler_path
 from xjitc._jit import Jitted, jit
 from xjitc._model import Array, Model, load
@@ -20,6 +20,7 @@ __all__ = [
     "Jitted",
     "Model",
     "compile",
+    "compile_entries",
     "compiler_path",
     "jit",
     "load",

@@ -25,9 +25,10 @@ def compiler_path() -> Path:
     return Path(__file__).with_name("bin") / "xjitc"
 
 
-def build(source: Path, name: str, kind: str, out: Path, flags: Iterable[str]) -> None:
-    """Compiles `source` into the folder `out`. `kind` is what `--emit` takes."""
-    command = ["compile", str(source.absolute()), f"--name={name}", f"--emit={kind}", *flags]
+def build(source: Path | None, name: str, kind: str, out: Path, flags: Iterable[str]) -> None:
+    """Compiles `source`, or the entries in `flags`, into `out`. `kind` is what `--emit` takes."""
+    inputs = [str(source.absolute())] if source else []
+    command = ["compile", *inputs, f"--name={name}", f"--emit={kind}", *flags]
     done = subprocess.run(
         [compiler_path(), *command, "-o", out], capture_output=True, text=True, errors="replace"
     )
@@ -36,7 +37,7 @@ def build(source: Path, name: str, kind: str, out: Path, flags: Iterable[str]) -
     sys.stderr.write(done.stderr)
 
 
-def build_library(source: Path, name: str, out: Path, flags: Iterable[str]) -> Path:
+def build_library(source: Path | None, name: str, out: Path, flags: Iterable[str]) -> Path:
     """The same for a shared library, whose path it gives."""
     build(source, name, "shared", out, flags)
     return out / f"lib{name}.so"

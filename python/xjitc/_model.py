@@ -41,13 +41,14 @@ def _dtype(number: int) -> np.dtype[Any]:
 
 @dataclass(frozen=True)
 class Array:
-    """An argument or a result."""
+    """An argument or a result. A ranged dimension shows its bound."""
 
     name: str
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
+    alias: int = -1
 
-    def accept(self, value: Any) -> NDArray[Any]:
+    def accept(self, value: Any, any_size: bool = False) -> NDArray[Any]:
         """`value` as this array. As in JAX, numbers adapt and 64 bits may narrow to 32."""
         is_tensor = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
         array = np.from_dlpack(value) if is_tensor else np.asarray(value)
@@ -62,10 +63,14 @@ class Array:
             or (have.itemsize, want.itemsize) == ((16, 8) if have.kind == "c" else (8, 4))
         ):
             array = array.astype(want, copy=False)
-        if array.dtype != want or array.shape != self.shape:
+        fits = array.ndim == len(self.shape) if any_size else array.shape == self.shape
+        if array.dtype != want or not fits:
             wanted, given = f"{want}{list(self.shape)}", f"{have}{list(array.shape)}"
             raise TypeError(f"`{self.name}` must be {wanted}, not {given}")
         return np.require(array, requirements=["C", "A"])
+
+    def can_replace(self, old: NDArray[Any], shape: list[int]) -> bool:
+        return old.flags.writeable and (old.dtype, list(old.shape)) == (self.dtype, shape)
 
 
 def _leaves(tree: Any) -> list[Any]:
@@ -92,19 +97,37 @@ def _serve(function: Callable[..., Any], inputs: list[Any], outputs: list[Any]) 
 class Model:
     """A compiled program. Any number of threads may call it at once, and none holds the GIL."""
 
-    def __init__(self, library: Library) -> None:
-        def describe(arrays: list[tuple[str, int, tuple[int, ...]]]) -> tuple[Array, ...]:
-            return tuple(Array(name, _dtype(number), shape) for name, number, shape in arrays)
+    def __init__(self, library: Library, donate: bool = False) -> None:
+        def describe(arrays: list[tuple[str, int, tuple[int, ...], int]]) -> tuple[Array, ...]:
+            return tuple(Array(name, _dtype(n), shape, alias) for name, n, shape, alias in arrays)
 
         self.arguments = arguments = describe(library.arguments())
         self.results = describe(library.results())
+        self.sizes = {name: range(low, high + 1) for name, low, high in library.sizes()}
+        self._library = library
+        self._donate = donate
         self._call = library.call
         self._accept = lambda i, value: arguments[i].accept(value)
         self._makers = [functools.partial(np.empty, x.shape, x.dtype) for x in self.results]
 
     def run(self, arrays: list[Any]) -> list[NDArray[Any]]:
         """From a value for each of `arguments` to one for each of `results`."""
-        return self._call(arrays, self._accept, self._makers)
+        if not self.sizes and not self._donate:
+            return self._call(arrays, self._accept, self._makers)
+        pairs = zip(self.arguments, arrays, strict=True)
+        given = [argument.accept(value, bool(self.sizes)) for argument, value in pairs]
+        sizes: list[int] = []
+        shapes = [list(result.shape) for result in self.results]
+        if self.sizes:
+            sizes, shapes = self._library.infer_sizes([array.shape for array in given])
+        results = [
+            given[result.alias]
+            if self._donate and result.alias >= 0 and result.can_replace(given[result.alias], shape)
+            else np.empty(shape, result.dtype)
+            for result, shape in zip(self.results, shapes, strict=True)
+        ]
+        self._library.call_into(given, results, sizes)
+        return results
 
     def __call__(self, *values: Any, **named: Any) -> Any:
         """Takes arrays, in dicts, lists and tuples or by name. Gives the one result, or a tuple."""
@@ -124,21 +147,27 @@ def load(
     path: str | os.PathLike[str],
     *,
     name: str | None = None,
+    entry: str | None = None,
+    weights: str | os.PathLike[str] | None = None,
+    donate: bool = False,
     threads: int = 0,
     seed: int = 0,
     callbacks: Mapping[str, Callable[..., Any]] | None = None,
 ) -> Model:
     """Loads what `--emit shared` wrote.
 
-    `name` is the program's, if the file is no longer called libNAME.so. `threads` and `seed` are
-    those of `xjitc_options`. `callbacks` serve those that the header lists: each takes arrays and
-    gives arrays.
+    `name` is the program's, if the file is no longer called libNAME.so, and `entry` picks one of
+    several. `weights` defaults to the NAME.weights beside it. With `donate`, a call overwrites the
+    arrays that the program takes as donated. `threads` and `seed` are those of `xjitc_options`.
+    `callbacks` serve those that the header lists: each takes arrays and gives arrays.
     """
     path = Path(path).resolve(strict=True)
-    symbol = f"{name or path.name.removeprefix('lib').partition('.')[0]}_program"
+    name = name or path.name.removeprefix("lib").partition(".")[0]
+    symbol = f"{name}_{entry}_program" if entry else f"{name}_program"
+    weights = Path(weights or path.with_name(f"{name}.weights")).absolute()
     served = {key: functools.partial(_serve, f) for key, f in (callbacks or {}).items()}
     # Asked for a name that it has seen, the system would give the old library, not a rebuilt one.
     with tempfile.TemporaryDirectory() as folder:
         link = Path(folder, f"{uuid.uuid4().hex}-{path.name}")
         link.symlink_to(path)
-        return Model(Library(str(link), symbol, threads, seed, served))
+        return Model(Library(str(link), symbol, threads, seed, served, str(weights)), donate)

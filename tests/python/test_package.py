@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -136,3 +137,33 @@ def test_threads_run_at_once_on_the_callers_memory(tmp_path):
     barrier.abort()
     with pytest.raises(xjitc.Error, match="BrokenBarrierError"):
         model(x)
+
+
+def test_entries_share_weights_and_take_any_size_in_range(tmp_path):
+    def remember(w, x, state):
+        return state + (x @ w).sum(0)
+
+    w, rows = PARAMS["w"], jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, 3"), np.float32)
+    state = np.zeros(2, np.float32)
+    entries = {
+        "apply": jax.export.export(jax.jit(lambda w, x: x[1:] @ w))(w, rows),
+        "remember": jax.export.export(jax.jit(remember, donate_argnums=2))(w, rows, state),
+    }
+    np.savez(tmp_path / "w.npz", w=w)
+    path = xjitc.compile_entries(
+        entries, out=tmp_path, name="net", weights=tmp_path / "w.npz", sizes={"n": range(1, 5)}
+    )
+    apply = xjitc.load(path, entry="apply")
+    assert apply.sizes == {"n": range(1, 5)}
+    for n in range(1, 5):
+        assert_same(apply(X[:n]), X[1:n] @ w)
+    with pytest.raises(xjitc.Error, match=r"1\.\.4"):
+        apply(np.ones((5, 3), np.float32))
+    with pytest.raises(xjitc.Error):
+        apply(X[:, :2])
+    with pytest.raises(TypeError):
+        apply(X[0])
+
+    assert xjitc.load(path, entry="remember")(X, state) is not state and not state.any()
+    assert xjitc.load(path, entry="remember", donate=True)(X[:3], state) is state
+    assert_same(state, (X[:3] @ w).sum(0))

@@ -46,26 +46,6 @@ Tensor Grower::RandomBitsStep(Tensor x) {
       builder_.Op(kRngBitGenerator, {state}, attrs, Shape::Tuple({state.shape(), bits})));
 }
 
-// Shortens a dimension at run time, works on what is left, and sums it all up.
-Tensor Grower::DynamicSizeStep(Tensor x) {
-  x = Convert(WithRank(x, 1), kS32);
-  int64_t along = AnyDimension(x);
-  Tensor size = Min(Max(Index(kS32, {}, x.dim(along)), 0), x.dim(along));
-  x = builder_.Op(kSetDimensionSize, {x, size}, DimensionsAttrs{{along}});
-  if (random_.Percent(40)) x = Reverse(x, {along});
-  if (random_.Percent(30)) x = Concatenate({x, x}, along);
-  x = x * Iota(builder_, x.type(), x.dims(), along);
-  if (random_.Percent(30)) {
-    x = Transpose(x, Join({along}, Complement({along}, x.rank())));
-    along = 0;
-  }
-  Tensor total = Reduce(kAdd, x, {along});
-  return builder_.Add({.opcode = kCopy,
-                       .shape = Shape::Array(total.type(), total.dims()),
-                       .operands = {total.id()},
-                       .name = "total"});
-}
-
 // A function of scalars, with a loop in it or without.
 Tensor Grower::MapStep(Tensor x) {
   if (x.shape().element_count() > 3000) return x;

@@ -41,7 +41,7 @@ const Grower::WeightedStep Grower::kSteps[] = {
     {&Grower::LayoutStep, 2, 0},
     {&Grower::FftStep, 1, 0},
     {&Grower::RandomBitsStep, 1, 0},
-    {&Grower::DynamicSizeStep, 1, 0},
+    {&Grower::DynamicSizeStep, 2, 3},
     {&Grower::MapStep, 1, 0},
     {&Grower::RaggedDotStep, 1, 0},
     {&Grower::LoopStep, 3, 2},
@@ -51,6 +51,7 @@ const Grower::WeightedStep Grower::kSteps[] = {
     {&Grower::RepeatStep, 2, 0},
     {&Grower::BelowPeakStep, 2, 3},
     {&Grower::MaskConvolutionStep, 1, 1},
+    {&Grower::QuantizedLayerStep, 2, 4},
 };
 
 // A program that leaves most kinds of step out combines the others in more ways: Groce et al.,

@@ -122,9 +122,14 @@ class Grower {
   Tensor LayoutStep(Tensor x);
   Tensor FftStep(Tensor x);
   Tensor RandomBitsStep(Tensor x);
-  Tensor DynamicSizeStep(Tensor x);
   Tensor MapStep(Tensor x);
   Tensor RaggedDotStep(Tensor x);
+
+  // grow_models.cc
+  Tensor DynamicSizeStep(Tensor x);
+  Tensor QuantizedLayerStep(Tensor x);
+  Tensor DynamicOp(Tensor x, int64_t& along);
+  Tensor Dequantized(Tensor values, int64_t terms, int64_t groups, bool has_zeros);
 
   // grow_control.cc
   Tensor LoopStep(Tensor x);

@@ -6,8 +6,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "codegen/artifact/manifest.h"
 #include "compiler/compile.h"
 #include "compiler/loaded_artifact.h"
+#include "compiler/weight_file.h"
+#include "llvm/Support/raw_ostream.h"
 #include "runtime_stub/dispatch.h"
 
 namespace xjitc::random_programs {
@@ -50,12 +53,17 @@ struct RunStyle {
 
 absl::StatusOr<std::vector<Literal>> RunOnce(const xjitc_program& program, const Plan& plan,
                                              const std::vector<Literal>& arguments,
-                                             RunStyle style) {
+                                             absl::string_view weight_file, RunStyle style) {
   const xjitc_functions& functions = *program.functions;
   xjitc_options options = {.size = sizeof(options), .threads = style.threads};
   options.arena_bytes = functions.arena_bytes(&program, &options);
   GuardedBuffer arena(options.arena_bytes, style.end);
   options.arena = arena.data();
+  GuardedBuffer weights(RoundUp(std::ssize(weight_file), 16), style.end);
+  std::ranges::copy(std::as_bytes(std::span(weight_file)), weights.data());
+  weights.Protect(PROT_READ);
+  options.weights = weights.data();
+  options.weights_bytes = weight_file.size();
   xjitc_instance* instance = nullptr;
   xjitc_message error;
   if (functions.create(&program, &options, &instance, &error) != XJITC_OK) {
@@ -93,15 +101,33 @@ absl::StatusOr<std::vector<Literal>> RunOnce(const xjitc_program& program, const
 }  // namespace
 
 absl::StatusOr<std::vector<Literal>> RunCompiled(const std::string& text, const Config& config,
-                                                 const std::vector<Literal>& arguments) {
-  ASSIGN_OR_RETURN(Compilation compiled,
-                   Compile({{"random.hlo", text}}, {.config = config, .verify_passes = true}));
+                                                 const std::vector<Literal>& arguments,
+                                                 const std::map<int64_t, std::string>& weights) {
+  CompileOptions options = {.config = config, .verify_passes = true};
+  std::vector<Literal> given;
+  for (int64_t i = 0; i < std::ssize(arguments); ++i) {
+    const Literal& value = arguments[i];
+    auto read = [&value] { return ListedArray::Elements{value.bytes()}; };
+    if (weights.contains(i)) {
+      options.weights.push_back({.name = weights.at(i), .shape = value.shape(), .read = read});
+    } else {
+      given.push_back(value);
+    }
+  }
+  ASSIGN_OR_RETURN(Compilation compiled, Compile({{"random.hlo", text}}, options));
   const auto& [artifact, plan] = compiled;
+  std::string file;
+  llvm::raw_string_ostream out(file);
+  if (!weights.empty()) {
+    ASSIGN_OR_RETURN(std::vector<StoredWeight> stored, ReadWeights(artifact.manifest));
+    RETURN_IF_ERROR(WriteWeights(stored, options.weights, out));
+  }
   ASSIGN_OR_RETURN(std::shared_ptr<const xjitc_program> program, LoadArtifact(artifact));
-  ASSIGN_OR_RETURN(std::vector<Literal> results,
-                   RunOnce(*program, plan, arguments, {1, GuardedEnd::kBack, /*in_place=*/false}));
-  ASSIGN_OR_RETURN(std::vector<Literal> again,
-                   RunOnce(*program, plan, arguments, {3, GuardedEnd::kFront, /*in_place=*/true}));
+  ASSIGN_OR_RETURN(
+      std::vector<Literal> results,
+      RunOnce(*program, plan, given, file, {1, GuardedEnd::kBack, /*in_place=*/false}));
+  ASSIGN_OR_RETURN(std::vector<Literal> again, RunOnce(*program, plan, given, file,
+                                                       {3, GuardedEnd::kFront, /*in_place=*/true}));
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i] != again[i]) return Error("result %d differs from one run to the next", i);
   }

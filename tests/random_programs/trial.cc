@@ -59,6 +59,23 @@ void Allow(int seconds) {
   alarm(10 * seconds);
 }
 
+// Every other trial takes most of its matrices from a weight file.
+std::map<int64_t, std::string> ChooseWeights(const Module& module, uint64_t seed) {
+  Random random(seed);
+  std::map<int64_t, std::string> weights;
+  const Computation& entry = module.entry();
+  std::vector<InstId> parameters = entry.Parameters();
+  auto is_array = [&](InstId id) { return entry[id].shape.is_array(); };
+  if (random.Percent(50) || !std::ranges::all_of(parameters, is_array)) return weights;
+  for (int64_t i = 0; i < std::ssize(parameters); ++i) {
+    const Shape& shape = entry[parameters[i]].shape;
+    bool is_donated = std::ranges::count(module.aliases, i, &InputOutputAlias::parameter) > 0;
+    if (shape.rank() >= 2 && !is_donated && random.Percent(85))
+      weights[i] = absl::StrCat("arr_", i);
+  }
+  return weights;
+}
+
 [[noreturn]] void Compare(const Module& module, const std::string& target, uint64_t seed) {
   Allow<Kind::kReferenceFails>(60);
   std::vector<Literal> arguments = RandomArguments(module, seed);
@@ -72,7 +89,8 @@ void Allow(int seconds) {
   } else {
     config.cpu = target;
   }
-  absl::StatusOr<std::vector<Literal>> got = RunCompiled(ToText(module), config, arguments);
+  absl::StatusOr<std::vector<Literal>> got =
+      RunCompiled(ToText(module), config, arguments, ChooseWeights(module, seed));
   if (!got.ok()) Fail(Kind::kError, got.status().message());
 
   Allow<Kind::kWrong>(600);

@@ -7,7 +7,13 @@ cat >> CMakeLists.txt <<'END'
 xjitc_add_library(two-modules HLO pair.hlo)
 install(TARGETS two-modules)
 xjitc_add_golden_test(wrong HLO model.hlo INPUTS model.in.npz EXPECT wrong.npz OPTIONS --ulp 4)
+xjitc_add_library(net ENTRIES project=project.mlir advance=advance.hlo WEIGHTS w1.safetensors DIMS x.0=1..40)
+add_executable(entries entries.c)
+target_link_libraries(entries PRIVATE net)
+add_test(NAME golden_entries COMMAND entries $<TARGET_PROPERTY:net,XJITC_WEIGHTS> 1)
+xjitc_add_golden_test(golden_call LIBRARY net CALL advance INPUTS net.advance.in.npz EXPECT net.advance.want.npz)
 END
+net_files
 array wrong.npz 'f32[2]' '{0.5, 0.5}'
 
 for generator in Ninja 'Unix Makefiles'; do

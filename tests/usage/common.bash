@@ -73,6 +73,20 @@ scalars() {
   printf "\0\2\0\0\0\0\0\0%-512s$data" "{${entries#,}}" > "$1"
 }
 
+# make_weights FILE N: see programs/weights.hlo.
+make_weights() {
+  array n.npy 's32[]' "$2"
+  xjitc run weights.hlo --interpret --inputs n.npy --outputs "$1"
+  sed -i 's/"arr_0"/"w"    /; s/"arr_1"/"scale"/' "$1"
+}
+
+# Weights and golden files for `net`, the library of programs/entries.c.
+net_files() {
+  make_weights w1.safetensors 1
+  array net.advance.in.npz 'f32[32]' 0
+  array net.advance.want.npz 'f32[32]' "{$(seq -s, 32)}"
+}
+
 # A block marked `sh` is run, and one marked with a file's name, as in `c main.c`, is written.
 to_script() {
   awk '/^```sh$/ { runs = 1; next }

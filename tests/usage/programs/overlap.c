@@ -49,7 +49,8 @@ static void asks_for_an_alias_when_it_cannot_copy(void) {
 
   static int32_t state[kLength], other[kLength];
   const uint8_t on_device[] = {1, 0};
-  xjitc_run_options options = {sizeof options, on_device, on_device, NULL};
+  xjitc_run_options options = {
+      .size = sizeof options, .arguments_on_device = on_device, .results_on_device = on_device};
   CHECK(xjitc_create(&step_program, NULL, &instance) == XJITC_OK);
   status =
       xjitc_run_with(instance, (const void*[]){state, other}, (void*[]){state, other}, &options);

@@ -30,6 +30,24 @@ common --override_repository=bazel_skylib=/usr/share/bazel/tools/skylib
 END
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 
-prints 'golden .*PASSED' bazel test :predict :golden
+net_files
+cat >> BUILD.bazel <<'END'
+xjitc_library(
+    name = "net",
+    entries = {"project": "project.mlir", "advance": "advance.hlo"},
+    weights = ["w1.safetensors"],
+    dims = {"x.0": "1..40"},
+)
+cc_test(name = "entries", srcs = ["entries.c"], deps = [":net"], args = ["net.xjitc/net.weights", "1"])
+xjitc_golden_test(
+    name = "call",
+    library = ":net",
+    call = "advance",
+    inputs = ["net.advance.in.npz"],
+    expect = "net.advance.want.npz",
+)
+END
+
+prints '3 tests pass' bazel test :predict :golden :entries :call
 runs_model bazel-bin/predict
 prints '1 process: 1 internal' bazel build :predict

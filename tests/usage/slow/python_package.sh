@@ -11,7 +11,7 @@ export PYTHONDONTWRITEBYTECODE=1
 export PATH=$scratch/environment/bin:/usr/bin:/bin
 pip() { python -m pip --quiet --disable-pip-version-check "$@"; }
 pip wheel "$source" --no-deps --config-settings=cmake.define.XJITC_PREBUILT="$build/bin/xjitc"
-pip install xjitc-*.whl pytest
+pip install xjitc-*.whl pytest absl-py flatbuffers
 lacks 'protobuf.* => /(usr/)?lib' ldd "$(python -c 'import xjitc; print(xjitc.compiler_path())')"
 
 to_script <(sed -n '1,/^## /p' "$source/README.md") | grep -vE '^(make|pip) ' > readme.sh
