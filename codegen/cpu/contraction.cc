@@ -25,13 +25,14 @@ struct Layout {
         type(nest[contraction.reduced].type),
         factor_type(nest[contraction.left].type),
         term_axes(nest.List(nest.AxesOfKind(Axis::Kind::kReduced))),
-        group_axes((contraction.batch | contraction.columns) & ~AxisBit(schedule.column_axis)),
+        group_axes((contraction.batch | contraction.columns) & ~AxisBit(schedule.column_axis) &
+                   ~schedule.panel_axes),
         rows(nest.PointCount(contraction.rows)),
         columns(nest.axes[schedule.column_axis].extent),
         width(schedule.panel_width()),
         live_rows(live.Count(contraction.rows)),
         tiles(CeilDiv(live_rows, schedule.tile_rows)),
-        panels(CeilDiv(live.Extent(schedule.column_axis), width)),
+        panels(live.Count(schedule.panel_axes) * CeilDiv(live.Extent(schedule.column_axis), width)),
         row_blocks(CeilDiv(tiles, schedule.block_tiles)),
         column_blocks(CeilDiv(panels, schedule.block_panels)) {
     for (int axis : term_axes) depth *= terms.Length(axis, nest.axes[axis].extent);
@@ -166,7 +167,15 @@ class BlockEmitter : Layout {
     return total % size == 0 || total < size ? first : Min(first, total - size);
   }
   Value FirstRow(Value tile) const { return (first_tile_ + tile) * schedule.tile_rows; }
-  Value FirstColumn(Value panel) const { return (first_panel_ + panel) * width; }
+  Value FirstColumn(Value panel) const {
+    return schedule.panel_axes != 0 ? emitter_.Index(0) : (first_panel_ + panel) * width;
+  }
+
+  NestEvaluator AtPanel(Value panel) const {
+    NestEvaluator at = at_;
+    live.BindPoint(at, schedule.panel_axes, first_panel_ + panel);
+    return at;
+  }
 
   AxisRanges WithPanel(AxisRanges ranges, Value panel) const {
     Value first = FirstColumn(panel);
@@ -192,7 +201,7 @@ class BlockEmitter : Layout {
                 schedule.column_axis);
     Pointer packed = right_ + panel * PanelSize() + -FirstColumn(panel);
     LoopWalker(schedule.right_loops, WithPanel(ranges_, panel))
-        .Walk(at_, axes, nest.Needed({contraction.right}), [&](NestEvaluator& at) {
+        .Walk(AtPanel(panel), axes, nest.Needed({contraction.right}), [&](NestEvaluator& at) {
           Pointer to = packed + TermNumber(at) * width + at.coordinate(schedule.column_axis);
           to.Store(Splat(at.Get(contraction.right), at.lanes()));
         });
@@ -287,7 +296,7 @@ class BlockEmitter : Layout {
         [&] { return (i.Get() > 0) & ~is_needed.Get(); },
         [&] {
           i.Set(i.Get() - 1);
-          NestEvaluator at_row = at_;
+          NestEvaluator at_row = AtPanel(panel);
           BindRow(at_row, row + i.Get());
           LoopWalker(product.epilogue_loops, WithPanel({}, panel))
               .Walk(at_row, {schedule.column_axis}, {}, [&](NestEvaluator& at) {
@@ -302,7 +311,8 @@ class BlockEmitter : Layout {
                 Value column) {
     std::vector<NestEvaluator> lefts(schedule.packs_left ? 0 : schedule.tile_rows, at_);
     for (size_t i = 0; i < lefts.size(); ++i) BindRow(lefts[i], row + i);
-    std::vector<NestEvaluator> rights(schedule.packs_right ? 0 : schedule.tile_vectors, at_);
+    NestEvaluator at_panel = AtPanel(panel);
+    std::vector<NestEvaluator> rights(schedule.packs_right ? 0 : schedule.tile_vectors, at_panel);
     for (int i = 0; i < std::ssize(rights); ++i) {
       int64_t left_over = columns - int64_t{i} * schedule.lanes;
       rights[i].BindLanes(
@@ -310,7 +320,7 @@ class BlockEmitter : Layout {
           left_over < schedule.lanes ? emitter_.FirstLanes(left_over, schedule.lanes) : Value());
     }
     LoopSchedule plain;
-    LoopWalker(plain, summed_).Walk(at_, term_axes, {}, [&](NestEvaluator& at) {
+    LoopWalker(plain, summed_).Walk(at_panel, term_axes, {}, [&](NestEvaluator& at) {
       auto get = [&](NestEvaluator from, NodeId id) {
         for (int axis : term_axes) from.Bind(axis, at.coordinate(axis));
         return from.Get(id);
@@ -353,8 +363,12 @@ class BlockEmitter : Layout {
     int64_t lines = CeilDiv(width, per_line) + 1;
     at.Bind(schedule.column_axis, FirstColumn(panel) + Min(tile, lines - 1) * per_line);
     std::vector<int> groups = nest.List(group_axes);
+    int64_t panel_stride =
+        schedule.panel_axes == 0
+            ? width
+            : nest.Stride(load.index, nest.List(schedule.panel_axes).back()).value_or(0);
     Value ahead = emitter_.Index(column_blocks.AsConstant() != 1 || groups.empty()
-                                     ? schedule.block_panels * width
+                                     ? schedule.block_panels * panel_stride
                                      : nest.Stride(load.index, groups.back()).value_or(0));
     if (terms.count() > 1) {
       int64_t stride = nest.Stride(load.index, term_axes.back()).value_or(0);
@@ -370,8 +384,9 @@ class BlockEmitter : Layout {
     Value skipped = rows % schedule.tile_rows == 0 ? emitter_.Index(0) : FirstRow(tile) - row;
     Value end = live_rows.AsConstant() ? emitter_.Index(schedule.tile_rows)
                                        : Min(live_rows - row, schedule.tile_rows);
+    NestEvaluator at_panel = AtPanel(panel);
     emitter_.For(skipped, end, 1, [&](Value i) {
-      NestEvaluator at_row = at_;
+      NestEvaluator at_row = at_panel;
       live.BindPoint(at_row, contraction.rows, row + i);
       LoopWalker(product.epilogue_loops, WithPanel({}, panel))
           .Walk(at_row, {schedule.column_axis}, nest.order, [&](NestEvaluator& at) {

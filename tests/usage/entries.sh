@@ -11,7 +11,7 @@ build_net --weights w1.safetensors -o out
 prints '^ok' ./entries out/net.weights 1
 prints '^ok' xjitc run "${net[@]}" --weights w1.safetensors --call advance --inputs net.advance.in.npz \
   --expect net.advance.want.npz
-refuses 'project, advance' xjitc run "${net[@]}" --weights w1.safetensors
+exits 2 'project, advance' xjitc run "${net[@]}" --weights w1.safetensors
 
 # The code does not depend on the values, and 4 bits take 4 bits.
 make_weights w2.safetensors 2

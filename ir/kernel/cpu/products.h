@@ -12,8 +12,11 @@ namespace xjitc {
 // registers. A block of the right operand, `block_panels` panels by `block_depth` terms, is packed
 // to stay in the second-level cache while the rows of the left one pass by it, mostly unpacked.
 struct ContractionSchedule {
-  int column_axis = 0;  // The one along the lanes. Other column axes multiply the panels.
-  int lanes = 1;        // Of one register.
+  int column_axis = 0;  // The one along the lanes.
+  // If that is one panel wide, the other column axes, which then number the panels. Otherwise each
+  // point of those is a product of its own.
+  AxisSet panel_axes = 0;
+  int lanes = 1;  // Of one register.
   int tile_rows = 1;
   int tile_vectors = 1;
   bool packs_left = false;
@@ -27,9 +30,19 @@ struct ContractionSchedule {
   double cycles = 0;        // A rough estimate, on one core.
 
   int panel_width() const { return lanes * tile_vectors; }
+  int64_t PanelCount(const Nest& nest) const {
+    return nest.PointCount(panel_axes) * CeilDiv(nest.axes[column_axis].extent, panel_width());
+  }
 };
 
 struct TiledProduct {
+  int64_t BlockCount() const {
+    AxisSet groups = (contraction.batch | contraction.columns) & ~AxisBit(tiling.column_axis) &
+                     ~tiling.panel_axes;
+    return nest.PointCount(groups) * CeilDiv(tiling.PanelCount(nest), tiling.block_panels) *
+           CeilDiv(nest.PointCount(contraction.rows), tiling.tile_rows * tiling.block_tiles);
+  }
+
   Nest nest;
   Contraction contraction;
   ContractionSchedule tiling;

@@ -53,6 +53,7 @@ void Print(const TiledProduct& product, Outline& out) {
   AddSpread("blocks", product.blocks, out);
   out.Indented([&] {
     out.Line("block tiles=%d panels=%d", tiling.block_tiles, tiling.block_panels);
+    if (tiling.panel_axes != 0) out.More(" along %s", AxesText(nest.List(tiling.panel_axes)));
     AddCells("terms", product.terms, out);
     if (product.neighbours_share_rows) out.More(" neighbours_share_rows");
     out.Line("left %s", NodeText(nest, product.contraction.left));

@@ -76,12 +76,10 @@ absl::Status VerifyKind(const TiledProduct& product, const NestArrays& arrays) {
   int64_t columns = nest.axes[tiling.column_axis].extent;
   REQUIRE(tiling.tile_rows >= 1 && tiling.tile_rows <= rows && tiling.tile_vectors >= 1);
   REQUIRE(tiling.streams_right == product.streamed_load.valid());
-  REQUIRE(!product.trims_zeros || !tiling.packs_left);
+  REQUIRE(!product.trims_zeros || (!tiling.packs_left && tiling.panel_axes == 0));
   REQUIRE(!product.is_biased || (tiling.packs_left && tiling.packs_right));
-  REQUIRE(
-      Covers(product.blocks, nest.PointCount(contraction.batch | contraction.columns) / columns *
-                                 CeilDiv(rows, tiling.tile_rows * tiling.block_tiles) *
-                                 CeilDiv(columns, tiling.panel_width() * tiling.block_panels)));
+  REQUIRE(tiling.panel_axes == 0 || columns <= tiling.panel_width());
+  REQUIRE(Covers(product.blocks, product.BlockCount()));
   return absl::OkStatus();
 }
 

@@ -62,12 +62,16 @@ class ContractionScheduler {
       best_.cycles += PackingCycles(contraction_.left, best_.left_loops) *
                       Real(groups_ * rows_ * depth_) / best_.left_loops.lanes;
     }
+    if (PanelCount() == 1 && !best_.streams_right) {
+      best_.panel_axes = contraction_.columns & ~AxisBit(best_.column_axis);
+      groups_ /= PanelCount();
+    }
     ChooseBlocks(may_fork && best_.cycles >= kMinTasksToFork * target_.launch_cycles);
     return best_;
   }
 
  private:
-  int64_t PanelCount() const { return CeilDiv(columns_, best_.panel_width()); }
+  int64_t PanelCount() const { return best_.PanelCount(nest_); }
   int64_t TileCount() const { return CeilDiv(rows_, best_.tile_rows); }
 
   // Of reading or writing one vector along `axis`.

@@ -89,7 +89,8 @@ void TrimAfterGates(ChainSchedule& schedule) {
     const Nest& nest = product->nest;
     const Node& left = nest[product->contraction.left];
     int last = nest.axis_count() - 1;
-    product->trims_zeros = is_masked && !product->tiling.packs_left && IsFloat(left.type) &&
+    product->trims_zeros = is_masked && !product->tiling.packs_left &&
+                           product->tiling.panel_axes == 0 && IsFloat(left.type) &&
                            nest.AxesOfKind(Axis::Kind::kReduced) == AxisBit(last) &&
                            nest.Stride(left.index, last) == 1;
     is_masked |= product->gate.has_value();

@@ -57,11 +57,8 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   PlanPrefetches(product, site.target);
 
   int64_t rows = nest.PointCount(contraction.rows);
-  int64_t columns = nest.axes[tiling.column_axis].extent;
-  int64_t groups = nest.PointCount(contraction.batch | contraction.columns) / columns;
-  product.blocks = site.SpreadOut(groups * CeilDiv(rows, tiling.tile_rows * tiling.block_tiles) *
-                                      CeilDiv(columns, width * tiling.block_panels),
-                                  tiling.cycles);
+  int64_t columns = nest.PointCount(AxisBit(tiling.column_axis) | tiling.panel_axes);
+  product.blocks = site.SpreadOut(product.BlockCount(), tiling.cycles);
   product.neighbours_share_rows = rows > columns;  // They should share the larger operand.
   return product;
 }
