@@ -54,7 +54,9 @@ def runner(out: Path, buffers: list[Any], sizes: dict[str, int]) -> Callable[[],
     return run
 
 
-def compare(ranged: Path, exact: Path, sizes: dict[str, int], seconds: float) -> tuple[float, float]:
+def compare(
+    ranged: Path, exact: Path, sizes: dict[str, int], seconds: float
+) -> tuple[float, float]:
     """The median time of the exact build, and the median ratio of the ranged one to it."""
     manifest = json.loads((exact / "p.json").read_text())
     arguments, results = (
@@ -74,7 +76,9 @@ def compare(ranged: Path, exact: Path, sizes: dict[str, int], seconds: float) ->
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--xjitc", default=str(Path(__file__).parents[1] / "build/bin/xjitc"))
     parser.add_argument("--dim", action="append", required=True, metavar="NAME=LOW..HIGH")
     parser.add_argument("--seconds", type=float, default=3)
@@ -86,13 +90,16 @@ def main() -> None:
         ranged = Path(folder, "ranged")
         ranged_seconds = build(command, ranges, ranged)
         for share in 0, 0.5, 1:
-            sizes = {name: round(low + share * (high - low) - 0.1) for name, (low, high) in ends.items()}
+            sizes = {
+                name: round(low + share * (high - low) - 0.1) for name, (low, high) in ends.items()
+            }
             exact = Path(folder, str(share))
             exact_seconds = build(command, sizes, exact)
             run_seconds, ratio = compare(ranged, exact, sizes, options.seconds)
             print(
                 f"{sizes}: exact {run_seconds * 1e3:.3f} ms, ranged {ratio:.2f} times that;"
-                f" compiles in {exact_seconds:.2f} s, ranged {ranged_seconds / exact_seconds:.2f} times that",
+                f" compiles in {exact_seconds:.2f} s,"
+                f" ranged {ranged_seconds / exact_seconds:.2f} times that",
                 flush=True,
             )
 

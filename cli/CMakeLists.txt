@@ -1,4 +1,4 @@
-xjitc_folder_library(xjitc_cli xjitc_compiler)
+xjitc_folder_library(xjitc_cli precompiled_program xjitc_compiler)
 
 add_executable(xjitc main.cc)
 add_executable(xjitc::xjitc ALIAS xjitc)

@@ -24,21 +24,24 @@ if(XJITC_WERROR)
   list(APPEND XJITC_WARNINGS -Werror -Wno-error=deprecated-declarations)
 endif()
 
-# Parsing other libraries' headers is most of what a small file costs, so the folders share one
-# precompiled header. It must outlive a package upgrade that only changes the dates of files.
+# Parsing headers is most of what a small file costs, so the folders share precompiled ones. Those
+# must outlive a package upgrade that only changes the dates of files.
 target_compile_options(xjitc_base INTERFACE
   $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fpch-validate-input-files-content>)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
-add_library(xjitc_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
-target_link_libraries(xjitc_precompiled PRIVATE xjitc_base)
-target_precompile_headers(xjitc_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled_base.h)
+foreach(header precompiled_base precompiled_program)
+  add_library(xjitc_${header} OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+  target_link_libraries(xjitc_${header} PRIVATE xjitc_base)
+  target_precompile_headers(xjitc_${header} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/${header}.h)
+endforeach()
 
-# xjitc_folder_library(NAME DEPENDENCY...) makes a library of all the sources under this folder.
-function(xjitc_folder_library name)
+# xjitc_folder_library(NAME HEADER DEPENDENCY...) makes a library of all the sources under this
+# folder. HEADER is one of the precompiled ones.
+function(xjitc_folder_library name header)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC xjitc_base ${ARGN})
   target_compile_options(${name} PRIVATE ${XJITC_WARNINGS})
-  target_precompile_headers(${name} REUSE_FROM xjitc_precompiled)
+  target_precompile_headers(${name} REUSE_FROM xjitc_${header})
 endfunction()

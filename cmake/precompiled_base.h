@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <deque>
@@ -24,7 +25,13 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "ir/rewrite/builder.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/rewrite.h"
+#include "ir/rewrite/values.h"
+#include "ir/support/limits.h"

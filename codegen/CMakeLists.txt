@@ -1,1 +1,1 @@
-xjitc_folder_library(xjitc_codegen xjitc_ir)
+xjitc_folder_library(xjitc_codegen precompiled_program xjitc_ir)

@@ -1,4 +1,4 @@
-xjitc_folder_library(xjitc_compiler xjitc_passes xjitc_codegen)
+xjitc_folder_library(xjitc_compiler precompiled_program xjitc_passes xjitc_codegen)
 add_library(xjitc::compiler ALIAS xjitc_compiler)
 set_source_files_properties(cache_key.cc PROPERTIES
   COMPILE_DEFINITIONS XJITC_VERSION="${PROJECT_VERSION}")

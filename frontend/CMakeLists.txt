@@ -15,6 +15,6 @@ target_link_libraries(xjitc_schema PUBLIC protobuf::libprotobuf)
 
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 
-xjitc_folder_library(xjitc_frontend xjitc_ir xjitc_schema)
+xjitc_folder_library(xjitc_frontend precompiled_base xjitc_ir xjitc_schema)
 target_include_directories(xjitc_frontend SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 target_link_libraries(xjitc_frontend PRIVATE zip)

@@ -1,1 +1,1 @@
-xjitc_folder_library(xjitc_ir)
+xjitc_folder_library(xjitc_ir precompiled_base)

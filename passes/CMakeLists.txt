@@ -1,1 +1,1 @@
-xjitc_folder_library(xjitc_passes xjitc_frontend)
+xjitc_folder_library(xjitc_passes precompiled_program xjitc_frontend)

@@ -79,7 +79,7 @@ def time_llama(llama: Path, model: Path, threads: int) -> dict[str, float]:
 
 
 def perplexity_of_llama(llama: Path, model: Path, text: Path) -> float:
-    words = [llama / "build/bin/llama-perplexity", "-m", model, "-f", text, "-c", "512"]
+    words = [f"{llama}/build/bin/llama-perplexity", "-m", str(model), "-f", str(text), "-c", "512"]
     log = subprocess.run(words, capture_output=True, text=True, check=True)
     return float(re.findall(r"PPL = ([\d.]+)", log.stdout + log.stderr)[-1])
 
@@ -117,12 +117,14 @@ def main() -> None:
         share = size * median["decode"] / median["bandwidth"]
         print(f"  decoding reads {share:.0%} of {median['bandwidth'] / 1e9:.1f} GB/s")
         ratio = median["resident"] / (size + median["arena"] + median["cache"])
-        print(f"  resident: {median['resident'] / 1e6:.0f} MB, {ratio:.2f} of weights, arena and cache")
+        print(f"  resident: {ratio:.2f} of the weights, the arena and the cache")
         print(f"  xjitc_create: {median['create'] * 1e3:.2f} ms", flush=True)
         if options.text:
-            script = HERE / "perplexity.py"
-            ours = float(run(sys.executable, script, xjitc, folder, out, bits, options.text).split()[-1])
-            print(f"  perplexity: {ours:.3f}, llama.cpp {perplexity_of_llama(llama, rivals[0], options.text):.3f}")
+            log = run(
+                sys.executable, HERE / "perplexity.py", xjitc, folder, out, bits, options.text
+            )
+            other = perplexity_of_llama(llama, rivals[0], options.text)
+            print(f"  perplexity: {float(log.split()[-1]):.3f}, llama.cpp {other:.3f}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """perplexity.py XJITC MODEL OUT BITS TEXT: that of the chat example in OUT, as xjitc computes it.
 
-As llama-perplexity does, it cuts the text into pieces of 512 tokens, and scores the second half of each.
+Like llama-perplexity, it cuts the text into pieces of 512 tokens, and scores their second halves.
 """
 
 import subprocess
@@ -30,7 +30,7 @@ def main(xjitc: str, folder: Path, out: Path, bits: int, text: Path) -> None:
         return jax.lax.map(lambda tokens: loss(weights, tokens), pieces)
 
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokens = np.int32(tokenizer.encode(text.read_text().removesuffix("\n")).ids)
+    tokens = np.array(tokenizer.encode(text.read_text().removesuffix("\n")).ids, np.int32)
     pieces = tokens[: len(tokens) // PIECE * PIECE].reshape(-1, PIECE)
     np.save(out / "pieces.npy", pieces)
     file = out / "weights.safetensors"
@@ -39,7 +39,7 @@ def main(xjitc: str, folder: Path, out: Path, bits: int, text: Path) -> None:
         for name, x in load_file(file).items()
     }
     hub.export(out / "losses.jax", losses, shapes, pieces)
-    arrays = ["--inputs", out / "pieces.npy", "--outputs", out / "losses.npy"]
+    arrays = [f"--inputs={out}/pieces.npy", f"--outputs={out}/losses.npy"]
     subprocess.run([xjitc, "run", out / "losses.jax", "--weights", file, *arrays], check=True)
     print(np.exp(np.load(out / "losses.npy").mean()))
 

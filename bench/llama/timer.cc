@@ -49,7 +49,8 @@ void Check(bool is_fine) {
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  xjitc_options options = {.size = sizeof(options), .threads = std::atoi(argv[2]), .weights_path = argv[1]};
+  xjitc_options options = {
+      .size = sizeof(options), .threads = std::atoi(argv[2]), .weights_path = argv[1]};
   double create = Seconds([&] { Check(static_cast<bool>(chat_prefill_instance(&options))); });
   Session session(options);
   Check(static_cast<bool>(session));
@@ -68,7 +69,10 @@ int main(int argc, char** argv) {
   double decode_rate = kDecodedTokens / Seconds(decode);
   rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  std::printf(R"({"create": %g, "prefill": %g, "decode": %g, "resident": %ld, "arena": %zu, "cache": %zu, "bandwidth": %g})",
-              create, prefill_rate, decode_rate, usage.ru_maxrss * 1024, xjitc_arena_bytes(&chat_prefill_program, &options),
-              sizeof(float) * chat_decode_cache_length / chat_decode_filled_max * kPromptTokens, ReadBytesPerSecond(options.threads));
+  std::printf(
+      R"({"create": %g, "prefill": %g, "decode": %g, "resident": %ld, "arena": %zu, "cache": %zu, "bandwidth": %g})",
+      create, prefill_rate, decode_rate, usage.ru_maxrss * 1024,
+      xjitc_arena_bytes(&chat_prefill_program, &options),
+      sizeof(float) * chat_decode_cache_length / chat_decode_filled_max * kPromptTokens,
+      ReadBytesPerSecond(options.threads));
 }

@@ -24,7 +24,9 @@ def round_to_bytes(x: jax.Array) -> jax.Array:
     groups = x.reshape(x.shape[0], -1, GROUP)
     scales = jnp.abs(groups).max(axis=-1) / 127
     steps = jnp.where(scales > 0, 1 / scales, 0)
-    return dequantize(jnp.round(groups * steps[..., None]).astype(jnp.int8).reshape(x.shape), scales)
+    return dequantize(
+        jnp.round(groups * steps[..., None]).astype(jnp.int8).reshape(x.shape), scales
+    )
 
 
 def matrix(weights: Weights, name: str, rows: Any = ...) -> jax.Array:
@@ -93,7 +95,9 @@ class Model:
         keys, values = cache[layer, 0, :, :filled], cache[layer, 1, :, :filled]
         q = self.rotate(q, positions).reshape(keys.shape[0], -1, count, self.head_size)
         scores = jnp.einsum("hgtd,hsd->hgts", q, keys) * self.head_size**-0.5
-        shares = jax.nn.softmax(jnp.where(jnp.arange(filled) <= positions[:, None], scores, -jnp.inf))
+        shares = jax.nn.softmax(
+            jnp.where(jnp.arange(filled) <= positions[:, None], scores, -jnp.inf)
+        )
         mixed = jnp.einsum("hgts,hsd->thgd", shares, values).reshape(count, -1)
         return project(weights, mixed, f"{name}.o_proj")[0]
 

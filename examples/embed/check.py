@@ -17,7 +17,9 @@ def main(model_name: str, out: str, text: str) -> None:
     given = [line for line in Path(text).read_text(encoding="utf-8-sig").splitlines() if line]
     # One short line, the file, and more lines than a batch with one that is too long.
     for lines in given[-1:], given, [*given * 6, " ".join(given * 8)]:
-        inputs = tokenizer(lines, padding=True, truncation=True, max_length=256, return_tensors="pt")
+        inputs = tokenizer(
+            lines, padding=True, truncation=True, max_length=256, return_tensors="pt"
+        )
         with torch.no_grad():
             features = model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]
         wanted = torch.nn.functional.normalize(features.sum(dim=1)).numpy()

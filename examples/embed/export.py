@@ -42,7 +42,9 @@ def encode(config: Any, weights: Weights, tokens: jax.Array, lengths: jax.Array)
         scores = jnp.einsum("bthd,bshd->bhts", q, k) * q.shape[-1] ** -0.5
         shares = jax.nn.softmax(jnp.where(is_word[:, None, None], scores, -jnp.inf))
         mixed = jnp.einsum("bhts,bshd->bthd", shares, v).reshape(x.shape)
-        x = normalize(f"{name}.attention.output", x + linear(f"{name}.attention.output.dense", mixed))
+        x = normalize(
+            f"{name}.attention.output", x + linear(f"{name}.attention.output.dense", mixed)
+        )
         hidden = jax.nn.gelu(linear(f"{name}.intermediate.dense", x), approximate=False)
         x = normalize(f"{name}.output", x + linear(f"{name}.output.dense", hidden))
     total = jnp.where(is_word[..., None], x, 0).sum(axis=1)

@@ -27,7 +27,8 @@ def weight_shapes(path: Path) -> dict[str, jax.ShapeDtypeStruct]:
     """Those of a safetensors file, whose values an export does not need."""
     types = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}
     with safe_open(path, "numpy") as file:
-        slices = {name: file.get_slice(name) for name in file.keys()}
+        names = file.keys()
+        slices = {name: file.get_slice(name) for name in names}
     return {
         name: jax.ShapeDtypeStruct(array.get_shape(), types[array.get_dtype()])
         for name, array in slices.items()
@@ -64,11 +65,15 @@ def write_vocabulary(folder: Path, path: Path, splitter: str, special: Mapping[s
     added = {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     numbers = {**model["vocab"], **added}
     tokens = sorted(numbers, key=numbers.__getitem__)
-    kinds = [gguf.TokenType.CONTROL if token in added else gguf.TokenType.NORMAL for token in tokens]
+    kinds = [
+        gguf.TokenType.CONTROL if token in added else gguf.TokenType.NORMAL for token in tokens
+    ]
     writer = gguf.GGUFWriter(path, "llama")
     if model["type"] == "WordPiece":
         # The library marks the first piece of a word, where the model marks the others.
-        tokens = [t if t in added else t[2:] if t.startswith("##") else "\u2581" + t for t in tokens]
+        tokens = [
+            t if t in added else t[2:] if t.startswith("##") else "\u2581" + t for t in tokens
+        ]
         writer.add_tokenizer_model("bert")
     else:
         writer.add_tokenizer_model("gpt2")

@@ -16,7 +16,9 @@ def main(name: str, out: Path) -> None:
     weights = hub.link_weights(folder, out)
     length = config["max_target_positions"]
     (filled,) = jax.export.symbolic_shape("filled", constraints=[f"filled <= {length}"])
-    hub.export(out / "encode.jax", model.encode, weights, jax.ShapeDtypeStruct([SAMPLES], np.float32))
+    hub.export(
+        out / "encode.jax", model.encode, weights, jax.ShapeDtypeStruct([SAMPLES], np.float32)
+    )
     hub.export(
         out / "decode.jax",
         model.decode,

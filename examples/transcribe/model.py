@@ -18,7 +18,7 @@ HOP = 160
 
 
 def mel_filters(count: int) -> NDArray[np.float32]:
-    """Triangles of equal area on Slaney's scale, which is linear up to 1 kHz and then logarithmic."""
+    """Triangles of equal area on Slaney's scale, which is logarithmic above 1 kHz."""
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2 / 1000) / step, count + 2)
     edges = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(step * (mels - 15)))
@@ -32,7 +32,9 @@ def spectrogram(samples: jax.Array, bands: int) -> jax.Array:
     padded = jnp.pad(samples, FRAME // 2, mode="reflect")
     frames = padded[HOP * jnp.arange(SAMPLES // HOP)[:, None] + jnp.arange(FRAME)]
     spectrum = jnp.fft.rfft(frames * np.hanning(FRAME + 1)[:-1].astype(np.float32))
-    levels = jnp.log10(jnp.maximum((spectrum.real**2 + spectrum.imag**2) @ mel_filters(bands), 1e-10))
+    levels = jnp.log10(
+        jnp.maximum((spectrum.real**2 + spectrum.imag**2) @ mel_filters(bands), 1e-10)
+    )
     return (jnp.maximum(levels, levels.max() - 8) + 4) / 4
 
 
@@ -93,13 +95,17 @@ class Model:
             layer = f"model.encoder.layers.{i}"
             y = normalize(weights, f"{layer}.self_attn_layer_norm", x)
             keys, values = self.remember(weights, f"{layer}.self_attn", y)
-            x = feed_forward(weights, layer, x + self.attend(weights, f"{layer}.self_attn", y, keys, values))
+            x = feed_forward(
+                weights, layer, x + self.attend(weights, f"{layer}.self_attn", y, keys, values)
+            )
         x = normalize(weights, "model.encoder.layer_norm", x)
-        names = [f"model.decoder.layers.{i}.encoder_attn" for i in range(self.config["decoder_layers"])]
+        names = [
+            f"model.decoder.layers.{i}.encoder_attn" for i in range(self.config["decoder_layers"])
+        ]
         return jnp.array([self.remember(weights, name, x) for name in names])
 
     def allowed_tokens(self) -> NDArray[np.bool_]:
-        """At each of the first places: the language, the task, no timestamps, a first word, any word."""
+        """By place: the language, the task, no timestamps, a first word, and then any word."""
         rules = self.generation
         allowed = np.zeros((5, self.config["vocab_size"]), bool)
         allowed[0, list(rules["lang_to_id"].values())] = True
@@ -111,7 +117,12 @@ class Model:
         return allowed
 
     def decode(
-        self, weights: Weights, token: jax.Array, window: jax.Array, heard: jax.Array, cache: jax.Array
+        self,
+        weights: Weights,
+        token: jax.Array,
+        window: jax.Array,
+        heard: jax.Array,
+        cache: jax.Array,
     ) -> dict[str, jax.Array]:
         """Appends `token`, and gives the next.
 
@@ -125,7 +136,9 @@ class Model:
             layer = f"model.decoder.layers.{i}"
             y = normalize(weights, f"{layer}.self_attn_layer_norm", x)
             for kind, new in enumerate(self.remember(weights, f"{layer}.self_attn", y)):
-                cache = jax.lax.dynamic_update_slice(cache, new[None, None], (i, kind, 0, position, 0))
+                cache = jax.lax.dynamic_update_slice(
+                    cache, new[None, None], (i, kind, 0, position, 0)
+                )
             keys, values = cache[i, 0, :, :filled], cache[i, 1, :, :filled]
             x += self.attend(weights, f"{layer}.self_attn", y, keys, values)
             y = normalize(weights, f"{layer}.encoder_attn_layer_norm", x)

@@ -14,7 +14,7 @@ function(xjitc_fuzzer name library)
     add_library(${name} OBJECT ${name}.cc)
   endif()
   target_link_libraries(${name} PRIVATE ${library})
-  target_precompile_headers(${name} REUSE_FROM xjitc_precompiled)
+  target_precompile_headers(${name} REUSE_FROM xjitc_precompiled_base)
   add_dependencies(fuzzers ${name})
 endfunction()
 

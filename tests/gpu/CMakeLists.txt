@@ -15,5 +15,6 @@ target_link_libraries(gpu_test PRIVATE xjitc_test_support fake_cuda GTest::gtest
 target_compile_definitions(gpu_test PRIVATE XJITC_PROGRAM="$<TARGET_FILE:xjitc>"
   XJITC_PTXAS="${XJITC_PTXAS}"
   FAKE_CUDA_FOLDER="$<TARGET_FILE_DIR:fake_cuda>")
+target_precompile_headers(gpu_test REUSE_FROM xjitc_test_support)
 add_dependencies(gpu_test xjitc fake_cublas_lt_12 fake_cublas_lt_13)
 add_test(NAME gpu COMMAND gpu_test)

@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(random_programs ${sources})
 target_link_libraries(random_programs PRIVATE xjitc_compiler CLI11::CLI11)
-target_precompile_headers(random_programs REUSE_FROM xjitc_precompiled)
+target_precompile_headers(random_programs REUSE_FROM xjitc_precompiled_program)
 target_compile_options(random_programs PRIVATE ${XJITC_TEST_WARNINGS})
 
 # Every x86-64 machine can run the baseline's narrow vectors, beside its own.

@@ -3,7 +3,7 @@ source "$(dirname "$0")/common.bash"
 
 needs pkg-config
 use_installed
-for page in commands c-api build-rules jax; do
+for page in commands c-api build-rules jax models; do
   cp -r "$source/examples/build_rules" $page
   to_script "$source/docs/$page.md" > $page.sh
   [[ -s $page.sh ]]
@@ -14,4 +14,6 @@ python() { "$interpreter" "$@"; }
 export -f python
 export interpreter=${XJITC_PYTHON:-python3}
 python -c 'import jax.numpy' 2> /dev/null || skip "$interpreter has no JAX"
-for interpreter in "$interpreter" ${XJITC_OTHER_PYTHONS:-}; do (cd jax && bash -eux ../jax.sh); done
+for interpreter in "$interpreter" ${XJITC_OTHER_PYTHONS:-}; do
+  for page in jax models; do (cd $page && bash -eux ../$page.sh); done
+done

@@ -1,0 +1,6 @@
+// What the folders that handle kernels include besides.
+
+#pragma once
+
+#include "cmake/precompiled_base.h"
+#include "ir/program/program.h"
