@@ -6,7 +6,7 @@ namespace xjitc {
 namespace {
 
 // The interpreter takes about as long for this many elements as the smallest compile takes.
-constexpr double kMaxElements = 200'000;
+constexpr double kMaxLazyElements = 200'000;
 
 double ElementCount(const Shape& shape) {
   double count = 0;
@@ -59,7 +59,7 @@ bool IsQuickerToInterpret(const PlacedGroup& placed) {
     work += Work(placed.group.modules[i]) *
             static_cast<double>(placed.plan.modules[i].instance_count());
   }
-  return work <= kMaxElements;
+  return work <= kMaxLazyElements;
 }
 
 }  // namespace xjitc
