@@ -13,10 +13,13 @@ def fetch(model: str) -> Path:
     """`model` is a folder, or the name of a model on the Hugging Face hub."""
     if Path(model).is_dir():
         return Path(model)
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, model_info
 
-    patterns = ["*.json", "model*.safetensors"]
-    return Path(snapshot_download(model, allow_patterns=patterns))
+    # File by file, since a mirror of the hub may not list a commit's tree.
+    for file in model_info(model).siblings:
+        if file.rfilename.endswith((".json", ".safetensors")) and "/" not in file.rfilename:
+            path = hf_hub_download(model, file.rfilename)
+    return Path(path).parent
 
 
 def read_json(path: Path) -> Any:
