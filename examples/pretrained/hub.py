@@ -8,6 +8,14 @@ from typing import Any
 import jax
 from safetensors import safe_open
 
+FILES = {
+    "generation_config.json",
+    "model.safetensors",
+    "preprocessor_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+}
+
 
 def fetch(model: str) -> Path:
     """`model` is a folder, or the name of a model on the Hugging Face hub."""
@@ -16,9 +24,9 @@ def fetch(model: str) -> Path:
     from huggingface_hub import hf_hub_download, model_info
 
     # File by file, since a mirror of the hub may not list a commit's tree.
-    for file in model_info(model).siblings:
-        if file.rfilename.endswith((".json", ".safetensors")) and "/" not in file.rfilename:
-            path = hf_hub_download(model, file.rfilename)
+    listed = {file.rfilename for file in model_info(model).siblings}
+    for name in sorted(listed & FILES | {"config.json"}):
+        path = hf_hub_download(model, name)
     return Path(path).parent
 
 
