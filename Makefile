@@ -4,6 +4,7 @@
 #   make demo        compiles a JAX transformer, links it with cc, runs it and checks it
 #   make test        builds and runs the tests
 #   make lint        checks format, static analysis and Python's types
+#   make sweep       runs the long random tests, and a short pass under the sanitizers
 #   make gpu-bundle  writes build/gpu-bundle, which checks and times programs on a real GPU
 #   make package     writes a .deb and a tarball into build/
 #   make wheel       writes the Python package into build/
@@ -16,7 +17,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 WORKLOADS ?= $(wildcard bench/workloads/*.hlo)
 
-.PHONY: all demo test lint gpu-bundle package wheel install clean
+.PHONY: all demo test lint sweep gpu-bundle package wheel install clean
 .NOTPARALLEL:
 
 # $(call configure,GROUPS): installs those groups of packages, and lets CMake find them.
@@ -43,6 +44,14 @@ test:
 lint:
 	$(call configure,test lint)
 	tools/lint.sh $(BUILD)
+
+sweep:
+	$(call configure,test sanitize)
+	cmake --build $(BUILD) --parallel $(JOBS)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-regex sweep
+	cmake --preset short --log-level=WARNING
+	cmake --build --preset short --parallel $(JOBS)
+	ctest --preset short --parallel $(JOBS)
 
 gpu-bundle: all
 	tools/gpu_bundle/make_bundle.py $(BUILD)/bin/xjitc $(BUILD)/gpu-bundle --workloads $(WORKLOADS)

@@ -31,6 +31,6 @@ if(XJITC_SANITIZERS)
 endif()
 add_test(NAME random_programs_long
   COMMAND random_programs --target ${targets} --seed 150 --count 1000)
-set_tests_properties(judge_strength random_programs_long PROPERTIES LABELS slow)
+set_tests_properties(judge_strength random_programs_long PROPERTIES LABELS "slow;sweep")
 set_tests_properties(regressions random_programs random_kernels random_programs_long
   PROPERTIES ENVIRONMENT "${environment}")
