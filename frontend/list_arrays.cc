@@ -1,5 +1,7 @@
 #include "frontend/list_arrays.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -54,6 +56,12 @@ Listing ListShards(const std::string& path, absl::string_view text) {
   return arrays;
 }
 
+// LLVM's `dontNeedIfMmap` calls `posix_madvise`, with which glibc does nothing.
+void Release(const llvm::MemoryBuffer& file) {
+  if (file.getBufferKind() != llvm::MemoryBuffer::MemoryBuffer_MMap) return;
+  madvise(const_cast<char*>(file.getBufferStart()), file.getBufferSize(), MADV_DONTNEED);
+}
+
 Listing List(const std::string& path, bool may_be_index) {
   auto opened =
       llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
@@ -67,9 +75,9 @@ Listing List(const std::string& path, bool may_be_index) {
     return ErrorAt(WholeFile(path), "cannot read its arrays: %s", arrays.status().message());
   for (ListedArray& array : *arrays) {
     array.file = path;
-    array.release = [mapping] { mapping->dontNeedIfMmap(); };
+    array.release = [mapping] { Release(*mapping); };
   }
-  mapping->dontNeedIfMmap();
+  Release(*mapping);
   return arrays;
 }
 

@@ -6,7 +6,7 @@ declare -A groups=(
   [build]="clang-22 cmake g++ libabsl-dev libcli11-dev libflatbuffers-dev libgmock-dev
            libgtest-dev libprotobuf-dev libzip-dev libzstd-dev lld-22 llvm-22-dev ninja-build
            nlohmann-json3-dev protobuf-compiler zlib1g-dev"
-  [test]="liblapack-dev libopenmpi-dev openmpi-bin pkgconf python3"
+  [test]="liblapack-dev libopenmpi-dev openmpi-bin pkgconf python3 time"
   [sanitize]="libclang-rt-22-dev"
   [cross]="g++-aarch64-linux-gnu qemu-user"
   [lint]="clang-format-22 clang-tidy-22 git python3-venv"
