@@ -23,6 +23,8 @@ constexpr RoutineFacts kRoutines[] = {
 #undef XJITC_ROUTINE
 };
 
+int64_t SvdWorkspace(int64_t m, int64_t n) { return (2 * std::min<int64_t>(n, 16) + 8) * (m + n); }
+
 // What the letters of a signature stand for in one call.
 class Binding {
  public:
@@ -41,6 +43,7 @@ class Binding {
     sizes_.try_emplace('k', std::min(sizes_['m'], n));
     sizes_.try_emplace('e', std::max<int64_t>(n - 1, 1));
     sizes_.try_emplace('w', 64 * n + 64);
+    sizes_.try_emplace('v', SvdWorkspace(sizes_['m'], n));
   }
 
   std::vector<Shape> Shapes(absl::string_view signature) {
@@ -131,6 +134,20 @@ Tensors CallRuntime(const RoutineCall& call) {
   return TransposeMatrices(Untuple(builder.Add(std::move(instruction))));
 }
 
+Shape ResultsToday(const Instruction& call, const std::vector<Shape>& operands) {
+  constexpr size_t kWorkspace = 6;
+  Shape results = call.shape;
+  if (call.as<CustomCallAttrs>().target !=
+          kRoutines[static_cast<int>(Routine::kGesvdValues)].target ||
+      operands.empty() || operands[0].rank() < 3 || results.elements.size() <= kWorkspace) {
+    return results;
+  }
+  int64_t m = operands[0].dims[2];
+  Dims& dims = results.elements[kWorkspace].dims;
+  if (dims.size() > 1 && dims[1] == m) dims[1] = SvdWorkspace(m, operands[0].dims[1]);
+  return results;
+}
+
 absl::StatusOr<Routine> MatchRoutine(const Instruction& call, const std::vector<Shape>& operands) {
   const std::string& target = call.as<CustomCallAttrs>().target;
   for (const RoutineFacts& facts : kRoutines) {
@@ -139,7 +156,7 @@ absl::StatusOr<Routine> MatchRoutine(const Instruction& call, const std::vector<
     if (FitsSignature(facts.operands, given, 1) &&
         std::ranges::count(given, 0, &Shape::element_count) == 0 &&
         Binding(facts.operands, given, 1).Shapes(facts.results) ==
-            TransposeMatrices(JoinPairs(call.shape.elements, facts.results))) {
+            TransposeMatrices(JoinPairs(ResultsToday(call, operands).elements, facts.results))) {
       return static_cast<Routine>(&facts - kRoutines);
     }
   }

@@ -42,6 +42,10 @@ struct RoutineCall {
 // Builds the custom call, and gives its results.
 Tensors CallRuntime(const RoutineCall& call);
 
+// The results that the runtime needs of `call`. Optimized HLO that users have stored may give
+// `gesvd` a smaller workspace.
+Shape ResultsToday(const Instruction& call, const std::vector<Shape>& operands);
+
 // The routine of a custom call, if its shapes fit. Complex arrays may be interleaved pairs.
 absl::StatusOr<Routine> MatchRoutine(const Instruction& call, const std::vector<Shape>& operands);
 

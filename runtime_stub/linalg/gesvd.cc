@@ -1,32 +1,17 @@
-// The singular value decomposition of a matrix that is no wider than tall: reflectors reduce it to
-// a real bidiagonal one, which the Golub-Kahan iteration then diagonalizes (Golub and Van Loan,
-// section 8.6). Each value is right to a few roundoffs of the largest.
+// The singular value decomposition of a matrix that is no wider than tall. Reflectors reduce it to
+// a real bidiagonal one. If that is small, or no vectors are wanted, the Golub-Kahan iteration then
+// diagonalizes it (Golub and Van Loan, section 8.6); otherwise `divide.h` does. Each value is right
+// to a few roundoffs of the largest.
 
 #include <utility>
 
-#include "runtime_stub/linalg/householder.h"
+#include "runtime_stub/linalg/divide.h"
 #include "runtime_stub/linalg/problem.h"
+#include "runtime_stub/linalg/reduce.h"
 #include "runtime_stub/linalg/rotation.h"
 
 namespace xjitc_v2::linalg {
 namespace {
-
-// Reflectors, as `householder.h` stores them.
-template <typename T>
-struct Reflectors {
-  Matrix<T> vectors;
-  T* tau;
-};
-
-// a = a (I - tau v v^H).
-template <typename T>
-void ReflectRows(const Kernels<T>& kernels, Matrix<T> a, Matrix<T> v, T tau, T* scratch) {
-  Matrix<T> w = {scratch, a.rows, 1, a.rows};
-  std::fill_n(scratch, a.rows, T(0));
-  kernels.SubtractProduct(w, a, v, Form::kPlain);
-  kernels.scale(scratch, -tau, a.rows);
-  kernels.SubtractProduct(a, w, v, Form::kAdjoint);
-}
 
 template <typename T>
 struct Bidiagonal {
@@ -37,23 +22,6 @@ struct Bidiagonal {
   R* above;  // Element i is at (i, i + 1).
   Basis<T> u;
   Basis<T> v;
-
-  // The matrix comes in `left.vectors`.
-  void Reduce(const Kernels<T>& kernels, Reflectors<T> left, Reflectors<T> right, T* scratch) {
-    Matrix<T> a = left.vectors;
-    for (int64_t j = 0; j < size; ++j) {
-      left.tau[j] = MakeReflector(kernels, &a(j, j), a.rows - j);
-      diagonal[j] = Re(a(j, j));
-      if (j + 1 == size) break;
-      MultiplyByQ(kernels, a.Block(j, j, a.rows - j, 1), left.tau + j, Form::kAdjoint,
-                  a.From(j, j + 1));
-      T* row = &right.vectors(j + 1, j);
-      for (int64_t i = j + 1; i < size; ++i) right.vectors(i, j) = Conj(a(j, i));
-      right.tau[j] = MakeReflector(kernels, row, size - j - 1);
-      above[j] = Re(std::exchange(row[0], T(1)));
-      ReflectRows(kernels, a.From(j + 1, j + 1), {row, size - j - 1, 1}, right.tau[j], scratch);
-    }
-  }
 
   // Where diagonal[row] is zero, rotates the rest of its row into the rows below, which splits the
   // block there.
@@ -113,33 +81,34 @@ struct Bidiagonal {
     }
     return true;
   }
-
-  // Makes the values positive and descending.
-  void Sort(Matrix<T> left, Matrix<T> right) {
-    u.CopyTo(left);
-    v.CopyTo(right);
-    for (int64_t i = 0; i < size; ++i) {
-      if (diagonal[i] < 0) Scale(right.column(i), right.rows, T(-1));
-      diagonal[i] = std::abs(diagonal[i]);
-    }
-    for (int64_t i = 0; i < size; ++i) {
-      int64_t largest = std::max_element(diagonal + i, diagonal + size) - diagonal;
-      std::swap(diagonal[i], diagonal[largest]);
-      SwapColumns(left, i, largest);
-      SwapColumns(right, i, largest);
-    }
-  }
 };
+
+// Makes the values positive and descending.
+template <typename T>
+void Sort(Real<T>* values, int64_t count, Matrix<T> left, Matrix<T> right) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (values[i] < 0) Scale(right.column(i), right.rows, T(-1));
+    values[i] = std::abs(values[i]);
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t largest = std::max_element(values + i, values + count) - values;
+    std::swap(values[i], values[largest]);
+    SwapColumns(left, i, largest);
+    SwapColumns(right, i, largest);
+  }
+}
 
 template <typename T>
 bool Decompose(const Problem<T>& problem) {
   const Kernels<T>& kernels = problem.kernels();
   Real<T>* values = problem.template Output<Real<T>>(0);
+  Real<T>* above = problem.template Output<Real<T>>(7);
   Reflectors<T> left = {problem.CopyMatrix(0, 2), problem.Output(4)};
   Reflectors<T> right = {problem.OutputMatrix(3), problem.Output(5)};
   bool wants_vectors = problem.HasOutput(8);
   Matrix<T> u = wants_vectors ? problem.OutputMatrix(8) : Matrix<T>();
   Matrix<T> v = wants_vectors ? problem.OutputMatrix(9) : Matrix<T>();
+  Matrix<T> corner = u.Block(0, 0, v.rows, v.rows);
   int64_t n = left.vectors.columns;
   SetIdentity(u);
   SetIdentity(v);
@@ -147,15 +116,24 @@ bool Decompose(const Problem<T>& problem) {
   std::fill_n(values, n, scale);
   if (std::isnan(scale) || left.vectors.rows < n) return false;
 
-  Bidiagonal<T> bidiagonal = {
-      n,
-      values,
-      problem.template Output<Real<T>>(7),
-      {kernels, Side::kLeft, wants_vectors ? problem.Output(10) : nullptr, v.rows},
-      {kernels, Side::kRight, wants_vectors ? problem.Output(11) : nullptr, v.rows}};
-  bidiagonal.Reduce(kernels, left, right, problem.Output(6));
-  if (!bidiagonal.Diagonalize()) return false;
-  bidiagonal.Sort(u.Block(0, 0, v.rows, v.rows), v);
+  Bidiagonalizer<T>(kernels, left, right, problem.Output(6)).Run(values, above);
+  if (wants_vectors && n >= kMinSizeToDivide) {
+    DivideAndConquer(kernels.real(), {values, above, AsReal(corner), AsReal(v),
+                                      AsReal(problem.OutputMatrix(10)), problem.Output(11)});
+    WidenReal(corner);
+    WidenReal(v);
+  } else {
+    Bidiagonal<T> bidiagonal = {
+        n,
+        values,
+        above,
+        {kernels, Side::kLeft, wants_vectors ? problem.Output(10) : nullptr, v.rows},
+        {kernels, Side::kRight, wants_vectors ? problem.Output(11) : nullptr, v.rows}};
+    if (!bidiagonal.Diagonalize()) return false;
+    bidiagonal.u.CopyTo(corner);
+    bidiagonal.v.CopyTo(v);
+  }
+  Sort(values, n, corner, v);
   Scale(values, n, scale);
   if (!wants_vectors) return true;
   MultiplyByQ(kernels, left.vectors, left.tau, Form::kPlain, u);

@@ -36,6 +36,7 @@ template <typename T>
 void Factor(const Kernels<T>& kernels, const Matrix<T>& a, int32_t* pivots) {
   int64_t steps = std::min(a.rows, a.columns);
   if (a.rows <= kMaxSmall) {
+    if (!kIsComplex<T> && a.columns <= kMaxSmall) return kernels.factor_small_lu(a, pivots);
     Real<T> rows[kMaxSmall];
     FactorSmallLu(a, rows);
     std::copy_n(rows, steps, pivots);

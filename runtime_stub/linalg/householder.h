@@ -30,19 +30,39 @@ T MakeReflector(const Kernels<T>& kernels, T* x, int64_t count) {
   T alpha = x[0];
   Real<T> rest = Hypot(Im(alpha), Norm(kernels, x + 1, count - 1));
   T beta = -std::copysign(Hypot(Re(alpha), rest), Re(alpha));
-  if (rest == 0 || Magnitude(beta) < kSmallestNormal<Real<T>>) return 0;
+  if (rest == 0) return 0;
+  // Parts of the quotients below would be flushed to zero.
+  if (constexpr Real<T> kTiny = kRoundoff<Real<T>> * kRoundoff<Real<T>>;
+      Magnitude(beta) < kSmallestNormal<Real<T>> / kTiny) {
+    if (beta == T(0)) return 0;
+    kernels.scale(x, T(1 / kTiny), count);
+    T tau = MakeReflector(kernels, x, count);
+    x[0] *= T(kTiny);
+    return tau;
+  }
   kernels.scale(x + 1, T(1) / (alpha - beta), count - 1);
   x[0] = beta;
   return (beta - alpha) / beta;
 }
 
-// c = (I - tau v v^H) c.
+// c = (I - tau v v^H) c. Several columns at once keep more sums going.
 template <typename T>
-void Reflect(const Kernels<T>& kernels, const T* v, T tau, T* c, int64_t count) {
-  if (tau == T(0)) return;
-  T weight = tau * (c[0] + kernels.dot(v + 1, c + 1, count - 1));
-  c[0] -= weight;
-  kernels.add_scaled(c + 1, -weight, v + 1, count - 1);
+void Reflect(const Kernels<T>& kernels, const T* v, T tau, Matrix<T> c) {
+  constexpr int64_t kColumns = 8;
+  for (int64_t first = 0; first < c.columns && tau != T(0); first += kColumns) {
+    Matrix<T> below = c.Block(1, first, c.rows - 1, std::min(kColumns, c.columns - first));
+    T dots[kColumns] = {};
+    if (below.columns == 1) {
+      dots[0] = kernels.dot(below.data, v + 1, below.rows);
+    } else {
+      kernels.add_column_dots(dots, below, v + 1, nullptr, nullptr);
+    }
+    for (int64_t j = 0; j < below.columns; ++j) {
+      T weight = tau * (c(0, first + j) + Conj(dots[j]));
+      c(0, first + j) -= weight;
+      kernels.add_scaled(below.column(j), -weight, v + 1, below.rows);
+    }
+  }
 }
 
 // c = Q c, or c = Q^H c, one reflector after another.
@@ -51,9 +71,8 @@ void ReflectInTurn(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau
                    Matrix<T> c) {
   for (int64_t step = 0; step < reflectors.columns; ++step) {
     int64_t i = form == Form::kAdjoint ? step : reflectors.columns - 1 - step;
-    T factor = form == Form::kAdjoint ? Conj(tau[i]) : tau[i];
-    for (int64_t j = 0; j < c.columns; ++j)
-      Reflect(kernels, &reflectors(i, i), factor, &c(i, j), c.rows - i);
+    Reflect(kernels, &reflectors(i, i), form == Form::kAdjoint ? Conj(tau[i]) : tau[i],
+            c.From(i, 0));
   }
 }
 
@@ -113,7 +132,7 @@ void MultiplyByQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, 
                  Matrix<T> c) {
   int64_t count = reflectors.columns;
   if (count < 8 || c.columns < 8) {
-    return kernels.Share(c.columns, 1, Kernels<T>::Cycles(6 * count * c.rows * c.columns),
+    return kernels.Share(c.columns, 4, Kernels<T>::Cycles(6 * count * c.rows * c.columns),
                          [&](const Kernels<T>& own, int64_t begin, int64_t end) {
                            ReflectInTurn(own, reflectors, tau, form, c.Columns(begin, end));
                          });

@@ -2,7 +2,7 @@
 
 #include "runtime_stub/linalg/kernels.h"
 
-#include "runtime_stub/linalg/vectors.h"
+#include "runtime_stub/linalg/columns.h"
 
 namespace xjitc_v2::linalg {
 namespace {
@@ -88,6 +88,49 @@ struct Loops : Vectors<T, Set> {
         }
       }
     }
+  }
+
+  static constexpr int kPassColumns = Set::kRegisters / 4 / kParts;
+
+  // A pass that overhangs repeats the last column, with no weight.
+  struct Pass {
+    const T* columns[kPassColumns];
+    T weights[kPassColumns];
+    Vector dots[kPassColumns][kParts];
+  };
+
+  template <bool kSums>
+  XJITC_INLINE void FeedPass(Pass& pass, const T* x, T* sum, int64_t row, int64_t count) {
+    Vector y = Load(x + row, count);
+    Vector total = kSums ? Load(sum + row, count) : Vector();
+    XJITC_UNROLL for (int j = 0; j < kPassColumns; ++j) {
+      Vector column = Load(pass.columns[j] + row, count);
+      Accumulate(pass.dots[j], column, y);
+      if (kSums) total += Times(column, pass.weights[j]);
+    }
+    if (kSums) Store(sum + row, total, count);
+  }
+
+  template <bool kSums>
+  XJITC_INLINE void PassColumns(T* dots, Matrix<T> a, const T* x, T* sum, const T* weights) {
+    for (int64_t first = 0; first < a.columns; first += kPassColumns) {
+      Pass pass = {};
+      XJITC_UNROLL for (int j = 0; j < kPassColumns; ++j) {
+        pass.columns[j] = a.column(std::min(first + j, a.columns - 1));
+        if (kSums && first + j < a.columns) pass.weights[j] = weights[first + j];
+      }
+      int64_t row = 0;
+      for (; row + kWidth <= a.rows; row += kWidth) FeedPass<kSums>(pass, x, sum, row, kWidth);
+      if (row < a.rows) FeedPass<kSums>(pass, x, sum, row, a.rows - row);
+      XJITC_UNROLL for (int j = 0; j < kPassColumns; ++j) {
+        if (first + j < a.columns) dots[first + j] += Total(pass.dots[j]);
+      }
+    }
+  }
+
+  XJITC_INLINE void AddColumnDots(T* dots, View a, const T* x, T* sum, const T* weights) {
+    if (sum == nullptr) return PassColumns<false>(dots, a, x, sum, weights);
+    PassColumns<true>(dots, a, x, sum, weights);
   }
 
   // ---- Strips: a few vectors' worth of rows, of which the last vector may be partial ----
@@ -281,15 +324,22 @@ struct Loops : Vectors<T, Set> {
 
 template <typename T>
 Kernels<T> Kernels<T>::For(InstructionSet set) {
-  return WithInstructionSet(set, []<typename Set>(Set) -> Kernels {
+  return WithInstructionSet(set, [set]<typename Set>(Set) -> Kernels {
     using L = Loops<T, Set>;
-    return {Set::template Run<L::AddScaled>,
-            Set::template Run<L::Scale>,
-            Set::template Run<L::Dot>,
-            Set::template Run<L::Rotate>,
-            Set::template Run<L::SubtractProduct>,
-            Set::template Run<L::AddDots>,
-            Set::template Run<L::SubstituteRight>};
+    Kernels kernels = {Set::template Run<L::AddScaled>,
+                       Set::template Run<L::Scale>,
+                       Set::template Run<L::Dot>,
+                       Set::template Run<L::Rotate>,
+                       Set::template Run<L::SubtractProduct>,
+                       Set::template Run<L::AddDots>,
+                       Set::template Run<L::AddColumnDots>,
+                       Set::template Run<L::SubstituteRight>};
+    if constexpr (!kIsComplex<T>) {
+      kernels.substitute_left = Set::template Run<Columns<T, Set>::Substitute>;
+      kernels.factor_small_lu = Set::template Run<Columns<T, Set>::FactorLu>;
+    }
+    kernels.instruction_set = set;
+    return kernels;
   });
 }
 

@@ -25,10 +25,19 @@ struct ColumnRotation {
 
 // A thread's scratch starts with this much for the factor that a product packs.
 inline constexpr int64_t kPackedBytes = 24 << 10;
+// Less work does not repay a task of its own.
+inline constexpr int64_t kCyclesPerTask = 12'000;
 
 template <typename T>
 struct Kernels {
   static Kernels For(InstructionSet set);
+
+  Kernels<Real<T>> real() const {
+    auto kernels = Kernels<Real<T>>::For(instruction_set);
+    kernels.context = context;
+    kernels.scratch = scratch;
+    return kernels;
+  }
 
   // The rest of this thread's scratch. It outlasts products, and holds one `Blocks` at a time.
   template <typename Blocks>
@@ -42,7 +51,6 @@ struct Kernels {
   // many there are. A piece must use the kernels that it is given, which have its thread's scratch.
   template <typename Piece>
   void Share(int64_t count, int64_t unit, int64_t cycles, Piece piece) const {
-    constexpr int64_t kCyclesPerTask = 12'000;
     constexpr int64_t kMaxTasks = 256;
     if (cycles < 2 * kCyclesPerTask || count <= unit || context == nullptr) {
       return piece(*this, int64_t{0}, count);
@@ -94,14 +102,21 @@ struct Kernels {
   T (*dot)(const T* x, const T* y, int64_t count);
   // Quickest where each rotation's x is the y of the one before.
   void (*rotate)(const Matrix<T>& a, const ColumnRotation<Real<T>>* rotations, int64_t count);
-  // c -= a b, or c -= a b^H.
+  // c -= a b, or c -= a b^H. One column of c takes no scratch.
   void (*subtract_product)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b, Form b_form,
                            char* scratch);
   // c += a^H b, for long columns.
   void (*add_dots)(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b);
+  // dots += a^H x. Unless `sum` is null, also sum += a weights, in the same pass.
+  void (*add_column_dots)(T* dots, const Matrix<T>& a, const T* x, T* sum, const T* weights);
   // b = b a^-H for a small triangle, given the reciprocals of its diagonal.
   void (*substitute_right)(const Matrix<T>& a, Triangle triangle, const T* reciprocals,
                            const Matrix<T>& b);
+  // x = a^-1 x for a small triangle, and `FactorSmallLu`, with each column in registers. Both are
+  // null unless T is real.
+  void (*substitute_left)(const Matrix<T>& a, Triangle triangle, Diagonal diagonal, T* x);
+  void (*factor_small_lu)(const Matrix<T>& a, int32_t* pivots);
+  InstructionSet instruction_set;
   xjitc_context* context = nullptr;  // Null inside a task, which cannot fork again.
   char* scratch = nullptr;
 };

@@ -67,12 +67,11 @@ struct Lanes : Vectors<T, Set> {
   XJITC_INLINE void Substitute(Group group, const xjitc_call& call, Matrix<Vector> a) {
     Vector reciprocals[kMaxSize];
     Vector x[kMaxSize];
-    Vector* columns[] = {x};
     InvertDiagonal(a, DiagonalOf(call), reciprocals);
     Triangle triangle = TriangleOf(call);
     for (int64_t j = 0; j < call.inputs[1].dims[1]; ++j) {
       Gather(group, call.inputs[1], j * a.rows, (j + 1) * a.rows, x);
-      SubstituteSmall<1>(a, triangle, reciprocals, columns);
+      SubstituteSmall(a, triangle, reciprocals, x);
       Scatter(group, call.outputs[0], j * a.rows, (j + 1) * a.rows, x);
     }
   }

@@ -52,19 +52,15 @@ XJITC_INLINE void InvertDiagonal(Matrix<V> a, Diagonal diagonal, V* reciprocals)
     reciprocals[i] = diagonal == Diagonal::kUnit ? one : one / a(i, i);
 }
 
-// x = a^-1 x for `kCount` vectors at once, each of which has to wait for its last unknown.
-template <int kCount, typename V>
-XJITC_INLINE void SubstituteSmall(Matrix<V> a, Triangle triangle, const V* reciprocals,
-                                  V* const* x) {
+// x = a^-1 x.
+template <typename V>
+XJITC_INLINE void SubstituteSmall(Matrix<V> a, Triangle triangle, const V* reciprocals, V* x) {
   int64_t step = triangle == Triangle::kLower ? 1 : -1;
   int64_t first = triangle == Triangle::kLower ? 0 : a.rows - 1;
   for (int64_t i = first; i != first + step * a.rows; i += step) {
-    V rest[kCount];
-    XJITC_UNROLL for (int c = 0; c < kCount; ++c) rest[c] = x[c][i];
-    for (int64_t k = first; k != i; k += step) {
-      XJITC_UNROLL for (int c = 0; c < kCount; ++c) rest[c] -= a(i, k) * x[c][k];
-    }
-    XJITC_UNROLL for (int c = 0; c < kCount; ++c) x[c][i] = rest[c] * reciprocals[i];
+    V rest = x[i];
+    for (int64_t k = first; k != i; k += step) rest -= a(i, k) * x[k];
+    x[i] = rest * reciprocals[i];
   }
 }
 

@@ -1,43 +1,19 @@
-// Eigenvalues and eigenvectors of a Hermitian matrix: reflectors reduce it to a real tridiagonal
-// one, which the implicit QR iteration then diagonalizes (Golub and Van Loan, section 8.3).
+// Eigenvalues and eigenvectors of a Hermitian matrix. Reflectors reduce it to a real tridiagonal
+// one. If that is small, or no vectors are wanted, the implicit QR iteration then diagonalizes it
+// (Golub and Van Loan, section 8.3); otherwise `divide.h` does.
 //
 // The direction of each sweep and the signs of the rotations are those of LAPACK, so that the
 // vectors of a small matrix usually have its signs too.
 
 #include <utility>
 
-#include "runtime_stub/linalg/householder.h"
+#include "runtime_stub/linalg/divide.h"
 #include "runtime_stub/linalg/problem.h"
+#include "runtime_stub/linalg/reduce.h"
 #include "runtime_stub/linalg/rotation.h"
 
 namespace xjitc_v2::linalg {
 namespace {
-
-// a = H^H a H. That is a - v w^H - w v^H, where p = tau a v and w = p - (tau / 2) (p^H v) v. The
-// scratch columns hold v, w and v again, so that this is one product.
-template <typename T>
-void ReflectBothSides(const Kernels<T>& kernels, Matrix<T> a, const T* v, T tau, T* scratch) {
-  int64_t n = a.rows;
-  Matrix<T> columns = {scratch, n, 3, n};
-  T* w = columns.column(1);
-  std::copy_n(v, n, columns.column(0));
-  std::copy_n(v, n, columns.column(2));
-  // a v = a^H v, which leaves each thread with the columns that it then updates.
-  kernels.Share(n, 24, Kernels<T>::Cycles(4 * n * n),
-                [&](const Kernels<T>& own, int64_t begin, int64_t end) {
-                  for (int64_t j = begin; j < end; ++j) w[j] = tau * own.dot(a.column(j), v, n);
-                });
-  kernels.add_scaled(w, T(-0.5) * tau * kernels.dot(w, v, n), v, n);
-  kernels.SubtractProduct(a, columns.Columns(0, 2), columns.Columns(1, 3), Form::kAdjoint);
-}
-
-template <typename T>
-void FillFromLower(Matrix<T> a) {
-  for (int64_t j = 0; j < a.columns; ++j) {
-    a(j, j) = Re(a(j, j));
-    for (int64_t i = 0; i < j; ++i) a(i, j) = Conj(a(j, i));
-  }
-}
 
 template <typename T>
 struct Tridiagonal {
@@ -47,18 +23,6 @@ struct Tridiagonal {
   R* diagonal;
   R* off_diagonal;  // Element i joins i and i + 1.
   Basis<T> basis;
-
-  // Leaves the reflectors in `a` and `tau`.
-  void ReduceFrom(const Kernels<T>& kernels, Matrix<T> a, T* tau, T* scratch) {
-    for (int64_t j = 0; j + 1 < size; ++j) {
-      T* v = &a(j + 1, j);
-      tau[j] = MakeReflector(kernels, v, size - j - 1);
-      off_diagonal[j] = Re(v[0]);
-      v[0] = 1;
-      if (tau[j] != T(0)) ReflectBothSides(kernels, a.From(j + 1, j + 1), v, tau[j], scratch);
-    }
-    for (int64_t j = 0; j < size; ++j) diagonal[j] = Re(a(j, j));
-  }
 
   R& Between(int64_t i, int64_t j) { return off_diagonal[std::min(i, j)]; }
 
@@ -133,41 +97,48 @@ struct Tridiagonal {
     }
     return true;
   }
-
-  void Sort(Matrix<T> vectors) {
-    basis.CopyTo(vectors);
-    for (int64_t i = 0; i < size; ++i) {
-      int64_t least = std::min_element(diagonal + i, diagonal + size) - diagonal;
-      std::swap(diagonal[i], diagonal[least]);
-      SwapColumns(vectors, i, least);
-    }
-  }
 };
+
+template <typename T>
+void Sort(Real<T>* values, int64_t count, Matrix<T> vectors) {
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t least = std::min_element(values + i, values + count) - values;
+    std::swap(values[i], values[least]);
+    SwapColumns(vectors, i, least);
+  }
+}
 
 template <typename T>
 bool Decompose(const Problem<T>& problem) {
   const Kernels<T>& kernels = problem.kernels();
   Matrix<T> vectors = problem.OutputMatrix(0);
   Real<T>* values = problem.template Output<Real<T>>(1);
-  Matrix<T> a = problem.CopyMatrix(0, 3);
-  T* tau = problem.Output(4);
+  Real<T>* links = problem.template Output<Real<T>>(6);
+  Reflectors<T> q = {problem.CopyMatrix(0, 3), problem.Output(4)};
+  int64_t n = vectors.rows;
   bool wants_vectors = problem.Has("vectors");
   SetIdentity(vectors);
-  FillFromLower(a);
-  Real<T> scale = Normalize(a);
-  std::fill_n(values, a.rows, scale);
+  ClearAboveDiagonal(q.vectors);
+  for (int64_t j = 0; j < n; ++j) q.vectors(j, j) = Re(q.vectors(j, j));
+  Real<T> scale = Normalize(q.vectors);
+  std::fill_n(values, n, scale);
   if (std::isnan(scale)) return false;
 
-  Tridiagonal<T> tridiagonal = {
-      a.rows,
-      values,
-      problem.template Output<Real<T>>(6),
-      {kernels, Side::kRight, problem.Output(7), wants_vectors ? a.rows : 0}};
-  tridiagonal.ReduceFrom(kernels, a, tau, problem.Output(5));
-  if (!tridiagonal.Diagonalize()) return false;
-  tridiagonal.Sort(wants_vectors ? vectors : Matrix<T>());
-  Scale(values, a.rows, scale);
-  if (wants_vectors) MultiplyByShiftedQ(kernels, a, tau, vectors);
+  Tridiagonalizer<T>(kernels, q, problem.Output(5)).Run(values, links);
+  if (wants_vectors && n >= kMinSizeToDivide) {
+    DivideAndConquer(
+        kernels.real(),
+        {values, links, {}, AsReal(vectors), AsReal(problem.OutputMatrix(7)), problem.Output(5)});
+    WidenReal(vectors);
+  } else {
+    Tridiagonal<T> tridiagonal = {
+        n, values, links, {kernels, Side::kRight, problem.Output(7), wants_vectors ? n : 0}};
+    if (!tridiagonal.Diagonalize()) return false;
+    tridiagonal.basis.CopyTo(vectors);
+  }
+  Sort(values, n, wants_vectors ? vectors : Matrix<T>());
+  Scale(values, n, scale);
+  if (wants_vectors) MultiplyByShiftedQ(kernels, q.vectors, q.tau, vectors);
   return true;
 }
 

@@ -42,13 +42,13 @@ void SolveLeft(const Kernels<T>& kernels, const Matrix<T>& a, Triangle triangle,
     kernels.SubtractProduct(rest, Part(a, late, early), known, Form::kPlain);
     return SolveLeft(kernels, Part(a, late, late), triangle, diagonal, rest);
   }
-  T reciprocals[kMaxSmall];
-  InvertDiagonal(a, diagonal, reciprocals);
-  for (int64_t j = 0; j < b.columns; j += 4) {
-    T* x[4];
-    for (int64_t c = 0; c < 4; ++c) x[c] = b.column(std::min(j + c, b.columns - 1));
-    if (j + 1 == b.columns) return SubstituteSmall<1>(a, triangle, reciprocals, x);
-    SubstituteSmall<4>(a, triangle, reciprocals, x);
+  if constexpr (kIsComplex<T>) {
+    T reciprocals[kMaxSmall];
+    InvertDiagonal(a, diagonal, reciprocals);
+    for (int64_t j = 0; j < b.columns; ++j) SubstituteSmall(a, triangle, reciprocals, b.column(j));
+  } else {
+    for (int64_t j = 0; j < b.columns; ++j)
+      kernels.substitute_left(a, triangle, diagonal, b.column(j));
   }
 }
 

@@ -185,6 +185,56 @@ TEST_P(Orthogonal, Svd) {
   trial.Check(400);
 }
 
+class Spectra : public Matrices {
+ protected:
+  // Equal, close and zero values, and links that all but vanish.
+  Tensors Awkward() {
+    Tensor noise = Random(n, n);
+    noise = noise + Adjoint(noise);
+    Tensor distance = Abs(Positions(noise, 1) - Positions(noise, 2));
+    Tensor place = Convert(Positions(noise, 1), type);
+    Tensor links = Convert(Eq(distance, 1), type);
+    Tensor wilkinson = Identity(noise) * Convert(Abs(Positions(noise, 1) % 21 - 10), type) + links;
+    Tensor low = Random(n, 3);
+    // Its square underflows before the last row.
+    Tensor fading =
+        Exp(place * ((RealType(type) == kF32 ? -50.0 : -400.0) / static_cast<double>(n)));
+    return {noise,
+            FullLike(noise, 0),
+            FullLike(noise, 1),
+            Identity(noise) + noise * 1e-6,
+            links,
+            wilkinson,
+            MatrixProduct(low, Adjoint(low)),
+            fading * noise * Transposed(fading),
+            noise * 1e-25};
+  }
+};
+
+TEST_P(Spectra, Eigh) {
+  for (Tensor a : Awkward()) {
+    Tensors out =
+        trial.Call("cusolver_syevd_ffi", {a}, {a.shape(), Array(RealType(type), {n}), Array(kS32)},
+                   "{lower = true}");
+    ExpectOrthonormal(out[0]);
+    trial.ExpectEqual(MatrixProduct(ScaleColumns(out[0], out[1]), Adjoint(out[0])), a);
+  }
+  trial.Check(400);
+}
+
+TEST_P(Spectra, Svd) {
+  for (Tensor a : Awkward()) {
+    Tensors out =
+        trial.Call(Lapack("gesdd"), {a},
+                   {a.shape(), Array(RealType(type), {n}), a.shape(), a.shape(), Array(kS32)},
+                   "{mode = 83 : ui8}");
+    ExpectOrthonormal(out[2]);
+    ExpectOrthonormal(out[3]);
+    trial.ExpectEqual(MatrixProduct(ScaleColumns(out[2], out[1]), out[3]), a);
+  }
+  trial.Check(400);
+}
+
 class Rare : public Matrices {};
 
 TEST_P(Rare, TridiagonalSolve) {
@@ -270,6 +320,9 @@ INSTANTIATE_TEST_SUITE_P(Linalg, Orthogonal,
                          testing::Values(Case{"Single", kF64, 2, 1}, Case{"Tiny", kF32, 3, 3},
                                          Case{"Complex", kC128, 1, 10},
                                          Case{"Blocked", kF32, 1, 36}),
+                         kName);
+INSTANTIATE_TEST_SUITE_P(Linalg, Spectra,
+                         testing::Values(Case{"Real", kF32, 1, 35}, Case{"Complex", kC64, 1, 26}),
                          kName);
 INSTANTIATE_TEST_SUITE_P(Linalg, Rare,
                          testing::Values(Case{"Real", kF64, 2, 6}, Case{"Complex", kC64, 1, 5}),

@@ -10,6 +10,18 @@ ENTRY main {
 END
 prints '\{3\}' xjitc run stored.hlo
 
+# The workspace of an SVD has grown since.
+cat > svd.hlo <<'END'
+ENTRY main {
+  a = f32[1,2,3] constant({{{3, 4, 0}, {0, 0, 2}}})
+  call = (f32[1,2], s32[1], f32[1,2,3], f32[1,2,2], f32[1,2], f32[1,2], f32[1,3], f32[1,2])
+    custom-call(a), custom_call_target="xjitc_v1_linalg_gesvd"
+  ROOT values = f32[1,2] get-tuple-element(call), index=0
+}
+END
+for how in --interpret --no-cache; do prints '\{5, 2\}' xjitc run svd.hlo $how; done
+prints 'f32\[1,60\]' xjitc ir svd.hlo --stage optimized
+
 # Stored lanes hold, though the estimates would now take one element at a time.
 cat > lanes.hlo <<'END'
 kernel {

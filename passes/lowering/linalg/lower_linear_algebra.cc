@@ -44,6 +44,19 @@ Tensors BuildRoutine(const RoutineCall& call, const Target& target) {
   return LoopRoutine(call).value();
 }
 
+Tensor UpgradeWorkspace(Tensor call) {
+  Instruction upgraded = call.instruction();
+  upgraded.shape = ResultsToday(upgraded, ShapesOf(call.operands()));
+  if (upgraded.shape == call.shape()) return call;
+  Tensors results = Untuple(call.builder().Add(std::move(upgraded)));
+  for (size_t i = 0; i < results.size(); ++i) {
+    Shape stored = call.shape().elements[i];
+    if (results[i].shape() != stored)
+      results[i] = Full(call.builder(), stored.type, stored.dims, 0);
+  }
+  return MakeTuple(call.builder(), results);
+}
+
 absl::StatusOr<Tensor> Lower(Tensor op, const Target& target) {
   const Instruction& instruction = op.instruction();
   if (target.is_gpu() && IsHostLinearAlgebra(instruction)) {
@@ -56,7 +69,7 @@ absl::StatusOr<Tensor> Lower(Tensor op, const Target& target) {
   }
   // The runtime trusts the shapes, and this call may come from optimized HLO that was edited.
   RETURN_IF_ERROR(MatchRoutine(instruction, ShapesOf(op.operands())).status());
-  return op;
+  return UpgradeWorkspace(op);
 }
 
 }  // namespace

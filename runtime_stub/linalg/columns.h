@@ -1,0 +1,94 @@
+// Substitution and LU for one small real matrix, with a whole column in a few vectors.
+
+#pragma once
+
+#include <numeric>
+
+#include "runtime_stub/linalg/vectors.h"
+
+namespace xjitc_v2::linalg {
+
+template <typename T, typename Set>
+struct Columns : Vectors<T, Set> {
+  using Base = Vectors<T, Set>;
+  using Base::kLanes, Base::Load, Base::Store;
+  using typename Base::Vector;
+
+  static constexpr int kVectors = kMaxSmall / kLanes;
+
+  // The numbers of the rows in vector `v`.
+  XJITC_INLINE Vector Rows(int v) {
+    Vector rows;
+    XJITC_UNROLL for (int lane = 0; lane < kLanes; ++lane) rows[lane] = v * kLanes + lane;
+    return rows;
+  }
+
+  template <bool kLower>
+  XJITC_INLINE void SubstituteWithin(Matrix<T> a, Diagonal diagonal, T* x) {
+    Vector rest[kVectors];
+    XJITC_UNROLL for (int v = 0; v < kVectors; ++v) rest[v] =
+        Load(x + v * kLanes, a.rows - v * kLanes);
+    XJITC_UNROLL for (int step = 0; step < kMaxSmall; ++step) {
+      int j = kLower ? step : kMaxSmall - 1 - step;
+      if (j >= a.rows) continue;
+      T reciprocal = diagonal == Diagonal::kUnit ? 1 : 1 / a(j, j);
+      T known = x[j] = rest[j / kLanes][j % kLanes] * reciprocal;
+      XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
+        if (kLower ? v < j / kLanes : v > j / kLanes) continue;
+        // What this spoils, the other triangle included, is in rows that are already stored.
+        rest[v] -= Load(a.column(j) + v * kLanes, a.rows - v * kLanes) * known;
+      }
+    }
+  }
+
+  XJITC_INLINE void Substitute(const Matrix<T>& a, Triangle triangle, Diagonal diagonal, T* x) {
+    if (triangle == Triangle::kLower) return SubstituteWithin<true>(a, diagonal, x);
+    SubstituteWithin<false>(a, diagonal, x);
+  }
+
+  // Rows stay where they are until the end, and `order` says where they belong.
+  XJITC_INLINE void FactorLu(const Matrix<T>& matrix, int32_t* pivots) {
+    Matrix<T> a = matrix;
+    alignas(Vector) T columns[kMaxSmall][kMaxSmall];
+    int order[kMaxSmall];
+    Vector is_open[kVectors];
+    std::iota(order, order + kMaxSmall, 0);
+    XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
+      is_open[v] = Vector() + 1;
+      for (int64_t j = 0; j < a.columns; ++j)
+        Store(columns[j] + v * kLanes, Load(a.column(j) + v * kLanes, a.rows - v * kLanes));
+    }
+    for (int k = 0; k < std::min(a.rows, a.columns); ++k) {
+      int best = k;
+      T largest = std::abs(columns[k][order[k]]);
+      for (int i = k + 1; i < a.rows; ++i) {
+        T size = std::abs(columns[k][order[i]]);
+        best = size > largest ? i : best;
+        largest = size > largest ? size : largest;
+      }
+      pivots[k] = best + 1;
+      std::swap(order[k], order[best]);
+      int row = order[k];
+      T reciprocal = 1 / (largest == 0 ? 1 : columns[k][row]);
+      Vector factors[kVectors];
+      XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
+        is_open[v] = Rows(v) == static_cast<T>(row) ? Vector() : is_open[v];
+        Vector old = Load(columns[k] + v * kLanes);
+        factors[v] = old * reciprocal;
+        Store(columns[k] + v * kLanes, is_open[v] != 0 ? factors[v] : old);
+      }
+      for (int64_t j = k + 1; j < a.columns; ++j) {
+        T top = columns[j][row];
+        XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
+          Vector old = Load(columns[j] + v * kLanes);
+          Store(columns[j] + v * kLanes, is_open[v] != 0 ? old - factors[v] * top : old);
+        }
+      }
+    }
+    for (int64_t j = 0; j < a.columns; ++j) {
+      for (int64_t i = 0; i < a.rows; ++i) a(i, j) = columns[j][order[i]];
+    }
+  }
+};
+
+}  // namespace xjitc_v2::linalg
