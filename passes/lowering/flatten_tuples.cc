@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "ir/definitions/padded_arrays.h"
 #include "ir/hlo/aliases.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
@@ -196,8 +197,46 @@ Tensor SplitConstant(Builder& builder, const Literal& literal) {
   return MakeTuple(builder, elements);
 }
 
-std::optional<Tensor> Flatten(Tensor op) {
+// Constants and what later passes take apart go around it.
+std::optional<Tensor> FlattenBarrier(Tensor barrier) {
+  auto is_held = [](Tensor x) {
+    Tensor source = x.opcode() == kBroadcast ? x.operand(0) : x;
+    return source.opcode() != kConstant && x.shape().element_count() > 1 &&
+           x.shape().dynamic_mask == 0 && !IsComplex(x.type());
+  };
+  Tensors arrays = Arrays(barrier.operand(0));
+  Tensors held = arrays;
+  std::erase_if(held, std::not_fn(is_held));
+  if (held.empty()) return barrier.operand(0);
+  if (held.size() == arrays.size() && barrier.operand(0).opcode() == kMakeTuple &&
+      IsTupleOfArrays(barrier.shape())) {
+    return std::nullopt;
+  }
+  Builder& builder = barrier.builder();
+  Tensors passed = Untuple(builder.Op(kOptBarrier, {MakeTuple(builder, held)}));
+  auto next = arrays.begin();
+  auto next_passed = passed.begin();
+  return Nest(builder, barrier.shape(), [&](const Shape&) {
+    Tensor array = *next++;
+    return is_held(array) ? *next_passed++ : array;
+  });
+}
+
+// A barrier has work done twice, to save memory. That does not pay while all arrays are small.
+bool KeepsBarriers(const Module& module, const Machine& machine) {
+  auto is_large = [&](const Instruction& op) {
+    return op.shape.is_array() && op.shape.size_bytes() > machine.cached_bytes;
+  };
+  return !module.frontend_attributes.contains(kPaddedAttribute) &&
+         std::ranges::any_of(module.computations, [&](const Computation& computation) {
+           return std::ranges::any_of(computation.instructions, is_large);
+         });
+}
+
+std::optional<Tensor> Flatten(Tensor op, bool keeps_barriers) {
   switch (op.opcode()) {
+    case kOptBarrier:
+      return keeps_barriers ? FlattenBarrier(op) : op.operand(0);
     case kWhile:
       return FlattenWhile(op);
     case kConditional:
@@ -281,14 +320,15 @@ void FlattenEntry(Module& module) {
 
 }  // namespace
 
-absl::Status FlattenTuples(Module& module, const PassOptions& /*options*/) {
+absl::Status FlattenTuples(Module& module, const PassOptions& options) {
   ForEachComputation(module, [&](ComputationId id) {
     for (Instruction& instruction : module[id].instructions) {
       instruction.control_predecessors.clear();
     }
   });
   FlattenEntry(module);
-  RewriteWhere(module, NeedsFlattening, Flatten);
+  bool keeps_barriers = KeepsBarriers(module, options.target.machine());
+  RewriteWhere(module, NeedsFlattening, [&](Tensor op) { return Flatten(op, keeps_barriers); });
   return absl::OkStatus();
 }
 

@@ -115,6 +115,7 @@ class StepLister {
     for (const Arrays& operand : operands) flat.insert(flat.end(), operand.begin(), operand.end());
     switch (op.opcode) {
       case kMakeTuple:
+      case kOptBarrier:
       case kReshape:
       case kAfterAll:
         return flat;

@@ -21,9 +21,8 @@ class Scheduler {
     for (InstId id : computation.ids()) {
       const Instruction& op = computation[id];
       Node& node = nodes_[id.index];
-      bool renames = op.opcode == kReshape || (op.opcode == kGetTupleElement &&
-                                               computation[op.operands[0]].opcode == kMakeTuple);
-      node.owner = renames ? nodes_[op.operands[0].index].owner : id;
+      InstId renamed = Renamed(op);
+      node.owner = renamed.valid() ? nodes_[renamed.index].owner : id;
       node.is_work = op.opcode == kFusion || op.opcode == kCustomCall || op.opcode == kWhile ||
                      op.opcode == kConditional;
       for (InstId operand : op.operands) AddEdge(operand, id);
@@ -89,6 +88,15 @@ class Scheduler {
     std::set<InstId> readers;  // That have yet to run.
     Key key;
   };
+
+  // The value whose buffer `op` only gives another name, if any.
+  InstId Renamed(const Instruction& op) const {
+    if (op.opcode == kReshape) return op.operands[0];
+    if (op.opcode != kGetTupleElement) return {};
+    const Instruction* tuple = &computation_[op.operands[0]];
+    if (tuple->opcode == kOptBarrier) tuple = &computation_[tuple->operands[0]];
+    return tuple->opcode == kMakeTuple ? tuple->operands[op.as<TupleIndexAttrs>().index] : InstId();
+  }
 
   void AddEdge(InstId from, InstId to) {
     nodes_[from.index].successors.push_back(to);
