@@ -7,6 +7,7 @@
 
 #include "codegen/emit/convert.h"
 #include "codegen/emit/elementwise.h"
+#include "codegen/emit/x86.h"
 
 namespace xjitc {
 namespace {
@@ -257,6 +258,15 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
   if (stride == 1) return At(array, address).Load(lanes_, mask);
   if (stride == -1) {
     return ReverseLanes(At(array, address - (lanes_ - 1)).Load(lanes_, ReverseLanes(mask)));
+  }
+  // Of an array inside a chain, only one tile exists.
+  int64_t first = std::max<int64_t>(address.Range().min, 0);
+  int64_t count = std::min(address.Range().max + 1, array_size) - first;
+  if (lanes_ > 2 && count > 0 && FitsRegisters(array, count) &&
+      nest_->AxesOfKind(Axis::Kind::kGiven) == 0) {
+    Value found = LookUp(array + first, static_cast<int>(count), PerLane(address - first));
+    if (!mask.valid()) return found;
+    return Select(mask, found, emitter_->Constant(Literal(Shape::Array(array.type()))));
   }
   return array.Gather(PerLane(address), mask);
 }

@@ -4,6 +4,11 @@
 #include "llvm/IR/IRBuilder.h"
 
 namespace xjitc {
+namespace {
+
+constexpr int kRegisterBytes = 64;  // Of AVX-512.
+
+}  // namespace
 
 bool IsX86(const Emitter& emitter) {
   const Target& target = emitter.target();
@@ -45,6 +50,38 @@ Value CallAvx512(absl::string_view name, const Values& operands, std::optional<i
     arguments.resize(signature->getNumParams(), ir.getInt32(kCurrentRounding));
     return Value(emitter, emitter.Call(intrinsic, in[0].raw()->getType(), arguments), type);
   });
+}
+
+bool FitsRegisters(Pointer table, int64_t count) {
+  int width = ByteWidth(table.type());
+  return table.emitter().has_avx512() && width >= 4 && count * width <= 4 * kRegisterBytes;
+}
+
+Value LookUp(Pointer table, int count, Value offsets) {
+  Emitter& emitter = table.emitter();
+  ElementType word = UnsignedType(BitWidth(table.type()));
+  int lanes = kRegisterBytes / ByteWidth(word);
+  Values parts;
+  for (int first = 0; first < count; first += lanes) {
+    Value mask = count - first < lanes ? emitter.FirstLanes(count - first, lanes) : Value();
+    parts.push_back((table.As(word) + first).Load(lanes, mask));
+  }
+  const char* permute =
+      word == kU32 ? "llvm.x86.avx512.vpermi2var.d.512" : "llvm.x86.avx512.vpermi2var.q.512";
+  Value found = ByRegister({Cast(offsets, word)}, lanes, lanes, [&](const Values& in) {
+    auto from_pair = [&](size_t i) {
+      Value next = parts[std::min(i + 1, parts.size() - 1)];
+      return Value(
+          emitter,
+          emitter.Call(permute, in[0].raw()->getType(), {parts[i].raw(), in[0].raw(), next.raw()}),
+          word);
+    };
+    Value low = from_pair(0);
+    if (parts.size() <= 2) return low;
+    Value high = from_pair(2);
+    return Select(in[0] < 2 * lanes, low, high);
+  });
+  return Bitcast(found, table.type());
 }
 
 }  // namespace xjitc

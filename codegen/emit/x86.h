@@ -23,4 +23,9 @@ Value ByRegister(const Values& operands, int min_lanes, int max_lanes,
 Value CallAvx512(absl::string_view name, const Values& operands,
                  std::optional<int> immediate = std::nullopt);
 
+// Whether the `count` elements at `table` are quicker to pick from in registers than to gather.
+bool FitsRegisters(Pointer table, int64_t count);
+// table[offsets], for such a table. An offset outside it gives any value.
+Value LookUp(Pointer table, int count, Value offsets);
+
 }  // namespace xjitc

@@ -19,10 +19,13 @@ constexpr Polynomial kCbrtOfPowers = {.f32 = {1, 0.2331, 0.0268}, .f64 = {1, 0.2
 // The remainder of `a` by a multiple of `b`, which is `b` itself unless the quotient would be too
 // long to be exact. Both are finite and above zero.
 Value PartialRemainder(Value a, Value b) {
-  Value gap = Frexp(a).exponent;
-  FloatParts parts = Frexp(b);
-  Value exponent = Max(gap - (MantissaBits(a.type()) - 4), parts.exponent);
-  Value divisor = Ldexp(parts.mantissa, exponent);
+  int short_bits = MantissaBits(a.type()) - 4;
+  Value is_long = AnyLane(a * std::ldexp(1.0, 1 - short_bits) >= b);
+  Value divisor = a.emitter().Unless(is_long, b, [&] {
+    Value gap = Frexp(a).exponent;
+    FloatParts parts = Frexp(b);
+    return Ldexp(parts.mantissa, Max(gap - short_bits, parts.exponent));
+  });
   Value quotient = Floor(a / divisor);
   Value rest = MulAdd(-quotient, divisor, a);
   // The division may have rounded up to a whole number.
@@ -87,7 +90,7 @@ Value Fmod(Value x, Value y) {
       return emitter.Call(x.type() == kF32 ? "fmodf" : "fmod", lane);
     });
   }
-  Value divisor = Abs(y);
+  Value divisor = Splat(Abs(y), std::max(x.lanes(), y.lanes()));
   Value is_defined = IsFinite(x);
   is_defined = is_defined & (divisor > 0);
   Variable rest(Select(is_defined, Abs(x), kNan));
