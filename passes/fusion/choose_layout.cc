@@ -12,6 +12,8 @@ namespace {
 constexpr int kMaxSteps = 64;
 // One row of sums is kept in this many registers, if its weights stay in the cache.
 constexpr int kVectorsOfOneRow = 8;
+// A sum of fewer terms does not repay the folding of its lanes.
+constexpr int64_t kMinLongRow = 128;
 
 // The dimensions of one operand of a product.
 struct Side {
@@ -149,10 +151,15 @@ class WishFinder {
       return true;
     };
     // One long row at a time is as good as panels, and better than one panel of all the columns.
-    bool has_long_rows = rows_ == 1 &&
+    bool is_deep = rows_ == 1 && dims_[side_.term_dimension] >= kMinLongRow;
+    bool has_long_rows = is_deep &&
                          offset.Stride(static_cast<int32_t>(side_.term_dimension)) == 1 &&
                          width > kVectorsOfOneRow * target_.vector_bytes;
-    if (has_long_rows || !cut(side_.columns.back(), width, kLane)) return plain;
+    // Too few columns to keep several sums going become such rows.
+    bool is_narrow =
+        is_deep && ByteWidth(shape.type) >= 4 &&
+        dims_[side_.columns.back()] * ByteWidth(shape.type) <= 2 * target_.vector_bytes;
+    if (has_long_rows || (!is_narrow && !cut(side_.columns.back(), width, kLane))) return plain;
     if (int64_t count = TermsPerWord(shape); count > 1) cut(side_.term_dimension, count, kInWord);
 
     WeightLayout layout = plain;

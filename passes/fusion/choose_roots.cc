@@ -176,6 +176,11 @@ class RootChooser {
           (in_loop || use.indirect)) {
         return true;
       }
+      // Inside another, and through a reshape, its parts could not be cut apart either.
+      if (op.opcode == kConcatenate && !use.guards.empty() &&
+          std::ranges::any_of(use.index, &IndexExpr::DividedTermCount)) {
+        return true;
+      }
       // Each load of an indirect use is a gather.
       if (use.indirect && cost.instructions > 2 * LoadCost(id)) return true;
       evaluations += std::max(least_lanes_, Evaluations(use, key.second));
