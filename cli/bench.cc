@@ -1,6 +1,6 @@
 // `xjitc bench`: times whole runs, and with `--profile` each module and kernel.
 //
-// Reading the clock around each kernel slows a program, so the profile comes from a second build.
+// Noting each kernel slows a program a little, so the profile comes from a second build.
 
 #include <algorithm>
 #include <chrono>
@@ -12,28 +12,12 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/execution.h"
-#include "codegen/artifact/manifest.h"
+#include "cli/profile.h"
 
 namespace xjitc {
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-struct KernelTime {
-  StepSummary kernel;
-  double seconds = 0;  // In one run of the program, as are the calls.
-  double calls = 0;
-
-  double gigaflops() const { return kernel.flops * calls / seconds / 1e9; }
-  double gigabytes_per_second() const { return kernel.bytes * calls / seconds / 1e9; }
-};
-
-// The mean over a module's instances.
-struct ModuleTime {
-  std::string name;
-  double seconds = 0;
-  std::vector<KernelTime> kernels;  // The slowest first.
-};
 
 struct Measurement {
   std::vector<double> seconds;  // Of each run, ascending.
@@ -60,45 +44,6 @@ absl::StatusOr<std::vector<double>> TimeRuns(Execution& execution, double budget
   return seconds;
 }
 
-std::span<xjitc_context> ContextsOf(const xjitc_group& group, const xjitc_module& module) {
-  return {group.contexts + module.first_instance,
-          static_cast<size_t>(module.replica_count * module.partition_count)};
-}
-
-void ResetProfile(const xjitc_group& group) {
-  for (xjitc_context& context : std::span(group.contexts, group.description->instance_count)) {
-    context.profiled_nanoseconds = 0;
-    for (auto& row :
-         std::span(context.profile, context.description->module->profiled_kernel_count)) {
-      std::ranges::fill(row, 0);
-    }
-  }
-}
-
-std::vector<ModuleTime> ReadProfile(const xjitc_group& group, const Artifact& artifact,
-                                    size_t run_count) {
-  auto kernels = ReadKernels(artifact.manifest, group.description->name, group.description->cpu);
-  std::vector<ModuleTime> modules;
-  for (size_t m = 0; m < kernels.size(); ++m) {
-    const xjitc_module& module = group.description->modules[m];
-    std::span<xjitc_context> contexts = ContextsOf(group, module);
-    auto mean = [&](auto count_of) {
-      int64_t total = 0;
-      for (const xjitc_context& context : contexts) total += count_of(context);
-      return static_cast<double>(total) / static_cast<double>(run_count * contexts.size());
-    };
-    ModuleTime time{module.name, mean([](auto& c) { return c.profiled_nanoseconds; }) / 1e9};
-    for (int64_t k = 0; k < module.profiled_kernel_count; ++k) {
-      KernelTime kernel{kernels[m][k], mean([&](auto& c) { return c.profile[k][0]; }) / 1e9,
-                        mean([&](auto& c) { return c.profile[k][1]; })};
-      if (kernel.seconds > 0) time.kernels.push_back(std::move(kernel));
-    }
-    std::ranges::sort(time.kernels, std::greater(), &KernelTime::seconds);
-    modules.push_back(std::move(time));
-  }
-  return modules;
-}
-
 absl::StatusOr<Measurement> Measure(const BenchCommand& command, const CompileOptions& options,
                                     std::vector<PlacedGroup> placed, size_t chosen,
                                     const std::vector<Literal>& arguments) {
@@ -108,10 +53,17 @@ absl::StatusOr<Measurement> Measure(const BenchCommand& command, const CompileOp
   ASSIGN_OR_RETURN(Execution execution, Execution::Create(artifact, plan, arguments, Printing::kOff,
                                                           command.seed, chosen, options.weights));
   RETURN_IF_ERROR(execution.Run());  // The first run touches fresh memory.
-  ResetProfile(execution.group());
-  ASSIGN_OR_RETURN(std::vector<double> seconds, TimeRuns(execution, command.seconds));
-  std::vector<ModuleTime> modules = ReadProfile(execution.group(), artifact, seconds.size());
-  return Measurement{std::move(seconds), execution.group().options.threads, std::move(modules)};
+  Measurement measured{.threads = execution.group().options.threads};
+  auto run = [&]() -> absl::StatusOr<size_t> {
+    ASSIGN_OR_RETURN(measured.seconds, TimeRuns(execution, command.seconds));
+    return measured.seconds.size();
+  };
+  if (options.profile) {
+    ASSIGN_OR_RETURN(measured.modules, Profile(execution.group(), artifact, run));
+  } else {
+    RETURN_IF_ERROR(run().status());
+  }
+  return measured;
 }
 
 std::string Duration(double seconds) {
@@ -137,14 +89,17 @@ std::string ToText(const Measurement& measured) {
                       measured.seconds.size(), measured.threads, measured.threads == 1 ? "" : "s");
   for (const ModuleTime& module : measured.modules) {
     absl::StrAppendFormat(&text,
-                          "\nmodule %s: %s, waiting included\n%11s %6s %7s %8s %7s  %-12s %s\n",
-                          module.name, Duration(module.seconds), "time", "share", "calls",
-                          "GFLOP/s", "GB/s", "kind", "kernel: source ops");
+                          "\nmodule %s: %s, waiting included; work over critical path %.1f\n"
+                          "%11s %6s %7s %8s %7s  %-12s %s\n",
+                          module.name, Duration(module.seconds), module.parallelism, "time",
+                          "share", "calls", "GFLOP/s", "GB/s", "kind", "kernel: source ops");
     for (const KernelTime& time : module.kernels) {
       absl::StrAppendFormat(&text, "%11s %5.1f%% %7.0f %8.1f %7.1f  %-12s %s: %s\n",
                             Duration(time.seconds), 100 * time.seconds / module.seconds, time.calls,
                             time.gigaflops(), time.gigabytes_per_second(), time.kernel.kind,
                             time.kernel.name, SourceOps(time.kernel));
+      if (!time.kernel.origin.empty())
+        absl::StrAppendFormat(&text, "%58s%s\n", "", time.kernel.origin);
     }
   }
   return text;
@@ -168,10 +123,13 @@ std::string ToJson(const Measurement& measured) {
                          {"calls", time.calls},
                          {"gigaflops", time.gigaflops()},
                          {"gigabytes_per_second", time.gigabytes_per_second()},
-                         {"source_ops", time.kernel.source_ops}});
+                         {"source_ops", time.kernel.source_ops},
+                         {"origin", time.kernel.origin}});
     }
-    json["modules"].push_back(
-        {{"name", module.name}, {"seconds", module.seconds}, {"kernels", std::move(kernels)}});
+    json["modules"].push_back({{"name", module.name},
+                               {"seconds", module.seconds},
+                               {"work_over_critical_path", module.parallelism},
+                               {"kernels", std::move(kernels)}});
   }
   return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
 }
@@ -188,7 +146,6 @@ absl::Status BenchCommand::Run() const {
                    inputs.empty() ? RandomArguments(plan) : GivenArguments(inputs, plan));
   ASSIGN_OR_RETURN(Measurement measured,
                    Measure(*this, driver.options(), placed, chosen, arguments));
-  measured.modules.clear();
   if (profile) {
     CompileOptions options = driver.options();
     options.profile = true;

@@ -68,6 +68,11 @@ void AddProgramFlags(CLI::App& app, ProgramFlags& flags) {
 
 void AddCompilerFlags(CLI::App& app, ProgramFlags& flags) {
   AddProgramFlags(app, flags);
+  if (app.get_name() != "tune") {
+    app.add_option("--tuning", flags.tuning, "Choices for kernels, from `xjitc tune`")
+        ->type_name("FILE")
+        ->group("Shared options");
+  }
   auto add = [&](const char* name, bool& value, const char* help) {
     app.add_flag(name, value, help)->group("Shared options");
   };
@@ -119,6 +124,18 @@ void Describe(CLI::App& app, BenchCommand& command) {
   app.add_option("--seconds", command.seconds, "How long to measure")->check(CLI::Range(0.0, 1e6));
   app.add_flag("--profile", command.profile, "Also time each module and kernel");
   app.add_flag("--json", command.json, "Print JSON");
+  AddCompilerFlags(app, command.program);
+}
+
+void Describe(CLI::App& app, TuneCommand& command) {
+  app.description("Time other schedules of the slowest kernels, and write down the best");
+  app.footer(
+      "Example: xjitc tune model.hlo -o model.tuning\n"
+      "         xjitc compile model.hlo --tuning model.tuning -o out");
+  app.add_option("-o,--output", command.output, "The tuning file")->required()->type_name("FILE");
+  AddCallFlags(app, command.inputs, command.plugins, command.seed);
+  app.add_option("--seconds", command.seconds, "About how long to take")
+      ->check(CLI::Range(0.0, 1e6));
   AddCompilerFlags(app, command.program);
 }
 
@@ -240,6 +257,7 @@ int RunCommandLine(int argc, const char* const* argv) {
   AddCommand<PackCommand>(app, "pack", outcome);
   AddCommand<RunCommand>(app, "run", outcome);
   AddCommand<BenchCommand>(app, "bench", outcome);
+  AddCommand<TuneCommand>(app, "tune", outcome);
   AddCommand<CheckCommand>(app, "check", outcome);
   AddCommand<PlanCommand>(app, "plan", outcome);
   AddCommand<IrCommand>(app, "ir", outcome);

@@ -41,6 +41,17 @@ struct BenchCommand {
   absl::Status Run() const;
 };
 
+struct TuneCommand {
+  ProgramFlags program;
+  std::vector<std::string> inputs;
+  std::vector<std::string> plugins;
+  uint64_t seed = 0;
+  double seconds = 60;
+  std::string output;
+
+  absl::Status Run() const;
+};
+
 struct CacheCommand {
   std::string action;
 

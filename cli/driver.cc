@@ -64,6 +64,7 @@ std::vector<std::string> ProgramFlags::Programs() const {
 std::vector<std::string> ProgramFlags::FilesRead() const {
   std::vector<std::string> paths = Programs();
   if (config.config) paths.push_back(*config.config);
+  if (!tuning.empty()) paths.push_back(tuning);
   if (!bind.empty()) paths.push_back(bind);
   if (weights.empty()) return paths;
   paths.push_back(weights);
@@ -89,6 +90,15 @@ absl::StatusOr<std::vector<EntrySources>> Driver::ReadFiles() {
   }
   ASSIGN_OR_RETURN(options_.config, ReadConfig(flags_.config));
   RETURN_IF_ERROR(ParseSizes(flags_.sizes, options_));
+  if (!flags_.tuning.empty()) {
+    ASSIGN_OR_RETURN(Source file, ReadSource(flags_.tuning));
+    ASSIGN_OR_RETURN(options_.tuning, ParseTuning(flags_.tuning, file.text));
+    if (!SuitsTuning(options_)) {
+      std::string fact =
+          absl::StrFormat("it is for the CPU `%s`, and so has no effect", options_.tuning.cpu);
+      Report(Diagnostic(WholeFile(flags_.tuning), "warning", fact).text());
+    }
+  }
   // The arguments are those of one entry.
   options_.examples = [this](const std::vector<NamedArray>& arguments) {
     return SizesInFiles(Supplied(options_),

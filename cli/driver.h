@@ -20,6 +20,7 @@ struct ProgramFlags {
   ConfigFlags config;
   std::string bind;
   std::string weights;
+  std::string tuning;
   std::vector<std::string> sizes;  // NAME=N or NAME=LOW..HIGH
   std::string name;                // Empty for the first input's stem.
   bool no_cache = false;
@@ -30,7 +31,7 @@ struct ProgramFlags {
   std::vector<std::string> Programs() const;
   // The first of those, to stand for all in a report.
   std::string Label() const { return Programs().empty() ? "xjitc" : Programs()[0]; }
-  // Those, the config, and the files of arrays, with any shards.
+  // Those, the config, the tuning, and the files of arrays, with any shards.
   std::vector<std::string> FilesRead() const;
 };
 

@@ -75,10 +75,11 @@ void CacheKeyBuilder::Add(const RangedSizes& sizes) {
 // The other fields of a target follow from these.
 void CacheKeyBuilder::Add(const PassOptions& options) {
   const CpuTarget& cpu = options.target.cpu;
-  Add(absl::StrFormat("%s %s %s %d %d %d %d %s", cpu.triple, cpu.cpu, cpu.features, cpu.l1_bytes,
-                      cpu.l2_bytes, cpu.threads, cpu.fast_convolutions,
+  Add(absl::StrFormat("%s %s %s %d %d %d %d %d %s", cpu.triple, cpu.cpu, cpu.features, cpu.l1_bytes,
+                      cpu.l2_bytes, cpu.threads, cpu.likely_threads, cpu.fast_convolutions,
                       absl::StrJoin(options.target.gpu.architectures, ",")));
   for (const std::string& name : options.custom_calls) Add(name);
+  for (const auto& [kernel, choices] : options.tuning) Add(kernel + choices.ToString());
   if (!options.target.is_gpu()) return;
   absl::StatusOr<gpu::Assembler> assembler = gpu::Assembler::Find();
   Add(assembler.ok() ? BuildOf(assembler->path()) : "");

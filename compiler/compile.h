@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "codegen/artifact/artifact.h"
+#include "compiler/tuning_file.h"
 #include "frontend/arrays.h"
 #include "frontend/config.h"
 #include "frontend/list_arrays.h"
@@ -32,7 +33,8 @@ struct CompileOptions {
   // Arrays that the arguments of their names come from. Only their names and shapes are looked at:
   // `weight_file.h` then writes the values.
   std::vector<ListedArray> weights;
-  bool profile = false;  // The program times each of its steps.
+  Tuning tuning;
+  bool profile = false;  // The program notes each step that it takes.
   bool verify_passes = false;
   const CacheStore* cache = nullptr;
   // Is told the name of each stage and pass as it ends.

@@ -26,6 +26,7 @@ absl::StatusOr<std::vector<CpuTarget>> CpusOf(const Config& config) {
   for (absl::string_view name : absl::StrSplit(config.cpu, ',')) {
     ASSIGN_OR_RETURN(CpuTarget cpu, DescribeCpu(config.triple, absl::StripAsciiWhitespace(name)));
     cpu.threads = config.threads;
+    if (config.threads > 0) cpu.likely_threads = config.threads;
     cpu.fast_convolutions = config.fast_convolutions;
     if (std::ranges::count(cpus, cpu.cpu, &CpuTarget::cpu) == 0) cpus.push_back(std::move(cpu));
   }
@@ -35,10 +36,13 @@ absl::StatusOr<std::vector<CpuTarget>> CpusOf(const Config& config) {
   return cpus;
 }
 
-PassOptions PassOptionsFor(const Config& config, const CpuTarget& cpu, bool is_host) {
+PassOptions PassOptionsFor(const CompileOptions& options, const CpuTarget& cpu, bool is_host) {
+  const Config& config = options.config;
   Target target{.device = is_host ? DeviceKind::kCpu : config.device_kind, .cpu = cpu};
   if (!config.gpu_architectures.empty()) target.gpu = GpuTarget(config.gpu_architectures);
-  return {.target = std::move(target), .custom_calls = config.custom_calls};
+  PassOptions passes{.target = std::move(target), .custom_calls = config.custom_calls};
+  if (options.tuning.cpu == cpu.cpu) passes.tuning = options.tuning.kernels;
+  return passes;
 }
 
 std::string NameOfEntry(const std::string& program, const std::string& entry) {
@@ -56,7 +60,7 @@ absl::StatusOr<std::string> CacheKey(const std::vector<PlacedGroup>& entries,
   key.Add(options.name);
   key.Add(options.profile ? "profiled" : "");
   for (const PlacedGroup& entry : entries) key.Add(entry);
-  for (const CpuTarget& cpu : cpus) key.Add(PassOptionsFor(options.config, cpu, /*is_host=*/false));
+  for (const CpuTarget& cpu : cpus) key.Add(PassOptionsFor(options, cpu, /*is_host=*/false));
   return key.Finish();
 }
 
@@ -93,7 +97,7 @@ absl::StatusOr<Program> BuildProgram(std::vector<PlacedGroup> entries,
         // Passes change a module, so only the last version can do without a copy.
         Module module =
             &cpu == &cpus.back() ? std::exchange(group.modules[m], {}) : group.modules[m];
-        PassOptions passes = PassOptionsFor(options.config, cpu, entry.plan.modules[m].host);
+        PassOptions passes = PassOptionsFor(options, cpu, entry.plan.modules[m].host);
         passes.layouts = &weights.layouts();
         passes.weights = weights.ParametersOf(entry.plan, m);
         RETURN_IF_ERROR(
@@ -144,6 +148,11 @@ absl::StatusOr<Artifact> CompilePlaced(std::vector<PlacedGroup> entries,
   return artifact;
 }
 
+bool SuitsTuning(const CompileOptions& options) {
+  std::vector<CpuTarget> cpus = CpusOf(options.config).value_or(std::vector<CpuTarget>());
+  return std::ranges::count(cpus, options.tuning.cpu, &CpuTarget::cpu) > 0;
+}
+
 bool IsCached(const std::vector<PlacedGroup>& entries, const CompileOptions& options) {
   if (options.cache == nullptr) return false;
   absl::StatusOr<std::string> key = CacheKey(entries, options);
@@ -153,7 +162,7 @@ bool IsCached(const std::vector<PlacedGroup>& entries, const CompileOptions& opt
 absl::Status OptimizeModules(PlacedGroup& placed, const CompileOptions& options) {
   ASSIGN_OR_RETURN(std::vector<CpuTarget> cpus, CpusOf(options.config));
   for (size_t i = 0; i < placed.group.modules.size(); ++i) {
-    PassOptions passes = PassOptionsFor(options.config, cpus[0], placed.plan.modules[i].host);
+    PassOptions passes = PassOptionsFor(options, cpus[0], placed.plan.modules[i].host);
     RETURN_IF_ERROR(RunPipeline(placed.group.modules[i], passes, Instrumentation(options)));
     RETURN_IF_ERROR(RunPasses(placed.group.modules[i], {"tune"}, passes, Instrumentation(options)));
   }
@@ -163,7 +172,7 @@ absl::Status OptimizeModules(PlacedGroup& placed, const CompileOptions& options)
 absl::Status RunNamedPasses(ModuleGroup& group, const std::vector<std::string>& names,
                             const CompileOptions& options) {
   ASSIGN_OR_RETURN(std::vector<CpuTarget> cpus, CpusOf(options.config));
-  PassOptions passes = PassOptionsFor(options.config, cpus[0], /*is_host=*/false);
+  PassOptions passes = PassOptionsFor(options, cpus[0], /*is_host=*/false);
   for (Module& module : group.modules)
     RETURN_IF_ERROR(RunPasses(module, names, passes, Instrumentation(options)));
   return absl::OkStatus();

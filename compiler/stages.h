@@ -17,6 +17,8 @@ absl::StatusOr<Program> BuildProgram(std::vector<PlacedGroup> entries,
 // That and code generation, unless the cache has the result.
 absl::StatusOr<Artifact> CompilePlaced(std::vector<PlacedGroup> entries,
                                        const CompileOptions& options);
+// Whether one of the config's CPUs is that of the tuning.
+bool SuitsTuning(const CompileOptions& options);
 bool IsCached(const std::vector<PlacedGroup>& entries, const CompileOptions& options);
 
 // These two are for the most capable CPU of the config. The first leaves optimized HLO, with each

@@ -35,6 +35,7 @@
 #include "passes/lowering/widen_narrow_types.h"
 #include "passes/memory/schedule.h"
 #include "passes/placement/lower_communication.h"
+#include "passes/scheduling/apply_tuning.h"
 #include "passes/scheduling/tune.h"
 #include "passes/simplify/fuse_products.h"
 #include "passes/simplify/simplify.h"
@@ -90,6 +91,7 @@ constexpr Pass kPipeline[] = {
     {"prepare-fusion", PrepareFusion, kUnoptimized},
     {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.
     {"chain-kernels", ChainKernels},
+    {"apply-tuning", ApplyTuning},
     {"schedule", Schedule},
     {"tune", Tune},  // Only writes down what `BuildProgram` would choose.
 };

@@ -24,6 +24,16 @@ extern "C" {
 // The optional parts of the runtime that keep state. See `xjitc_part`.
 enum xjitc_part_slot { XJITC_PART_DEVICE, XJITC_PART_COMM, XJITC_PART_COUNT };
 
+// What a module that was compiled to profile has done so far. Times are in nanoseconds.
+struct xjitc_profile {
+  int64_t* calls;   // Of each kernel. Null in any other module.
+  int64_t running;  // 1 more than the number of the kernel that started last; 0 between runs.
+  int64_t whole;    // In the module's function, waiting included.
+  int64_t forks;    // From each fork to its join.
+  int64_t tasks;
+  int64_t longest_tasks;  // One of each fork.
+};
+
 // One instance of one module: a replica of a partition.
 struct xjitc_context {
   char* arena;           // Aligned to 64, as is the next.
@@ -33,9 +43,7 @@ struct xjitc_context {
   // For each of the module's arguments: 0, or while the caller promises that it is unchanged, a
   // number that no earlier promise had.
   const uint64_t* argument_stamps;
-  // Null, unless compiled to profile: for each kernel, the nanoseconds and the calls so far.
-  int64_t (*profile)[2];
-  int64_t profiled_nanoseconds;        // In the module's function so far, waiting included.
+  struct xjitc_profile profile;
   void* thread_pool;                   // Null if it has one thread.
   void* part_state[XJITC_PART_COUNT];  // Each part's state for this context.
   struct xjitc_group* group;

@@ -191,7 +191,7 @@ bool CreateContexts(Instance& instance) {
     context.partition = static_cast<int32_t>(described.partition);
     context.argument_stamps = instance.bound[i].argument_stamps;
     if (module.profiled_kernel_count > 0) {
-      context.profile = instance.Allocate<int64_t[2]>(module.profiled_kernel_count);
+      context.profile.calls = instance.Allocate<int64_t>(module.profiled_kernel_count);
     }
     context.group = &instance;
     context.description = &described;
@@ -226,7 +226,7 @@ bool IsDirect(const Instance& instance) {
   for (const xjitc_part* part : description.parts) {
     if (part) return false;
   }
-  if (description.instance_count != 1 || instance.contexts[0].profile) return false;
+  if (description.instance_count != 1 || instance.contexts[0].profile.calls) return false;
   const xjitc_module_instance& only = description.instances[0];
   return IsIdentity(only.arguments, only.module->argument_count) &&
          IsIdentity(only.results, only.module->result_count);

@@ -179,10 +179,13 @@ void RunContext(Instance& instance, xjitc_context& context) {
   Bind(instance, context, bound);
   auto run_module = [&] {
     ScopedFloatMode float_mode;
-    int64_t start = context.profile ? xjitc_v2_now() : 0;
+    int64_t start = context.profile.calls ? xjitc_v2_now() : 0;
     int32_t status =
         context.description->module->function(&context, bound.arguments, bound.results);
-    if (context.profile) context.profiled_nanoseconds += xjitc_v2_now() - start;
+    if (context.profile.calls) {
+      std::atomic_ref(context.profile.running).store(0, std::memory_order_relaxed);
+      context.profile.whole += xjitc_v2_now() - start;
+    }
     Check(instance, status);  // Before a peer can report that this one has ended.
     return status;
   };

@@ -136,6 +136,47 @@ void HelpAndJoin(ThreadPool& pool, int32_t width, int64_t task_count) {
   pool.joiner.WaitUntil([&] { return pool.finished_by_workers == awaited; }, kJoinPatience);
 }
 
+void RunTasks(xjitc_context* context, xjitc_task_function* task, void* closure,
+              int64_t task_count) {
+  xjitc_group& group = *context->group;
+  auto* pool = static_cast<ThreadPool*>(context->thread_pool);
+  int32_t width = pool ? ChooseWidth(group, *pool, task_count) : 1;
+  if (width <= 1) {
+    for (int64_t i = 0; i < task_count; ++i) task(closure, i, context->thread_scratch);
+    return;
+  }
+  Fork(*pool, width, task, closure, task_count);
+  if (group.options.pool_run) {
+    group.options.pool_run(group.options.pool, WorkForCaller, pool, width);
+  } else {
+    HelpAndJoin(*pool, width, task_count);
+  }
+}
+
+void TimeTasks(xjitc_context* context, xjitc_task_function* task, void* closure,
+               int64_t task_count) {
+  struct Timed {
+    xjitc_task_function* task;
+    void* closure;
+    std::atomic<int64_t> total;
+    std::atomic<int64_t> longest;
+  } timed = {task, closure};
+  auto time_task = [](void* argument, int64_t number, char* scratch) {
+    auto& own = *static_cast<Timed*>(argument);
+    int64_t start = xjitc_v2_now();
+    own.task(own.closure, number, scratch);
+    int64_t elapsed = xjitc_v2_now() - start;
+    own.total += elapsed;
+    int64_t seen = own.longest;
+    while (seen < elapsed && !own.longest.compare_exchange_weak(seen, elapsed)) continue;
+  };
+  int64_t start = xjitc_v2_now();
+  RunTasks(context, time_task, &timed, task_count);
+  context->profile.forks += xjitc_v2_now() - start;
+  context->profile.tasks += timed.total;
+  context->profile.longest_tasks += timed.longest;
+}
+
 }  // namespace
 
 bool StartThreadPool(Instance& instance, xjitc_context& context, int32_t threads) {
@@ -168,19 +209,7 @@ void StopThreadPool(xjitc_context& context) {
 
 extern "C" void xjitc_v2_parallel_for(xjitc_context* context, xjitc_task_function* task,
                                       void* closure, int64_t task_count) {
-  xjitc_group& group = *context->group;
-  auto* pool = static_cast<ThreadPool*>(context->thread_pool);
-  int32_t width = pool ? ChooseWidth(group, *pool, task_count) : 1;
-  if (width <= 1) {
-    for (int64_t i = 0; i < task_count; ++i) task(closure, i, context->thread_scratch);
-    return;
-  }
-  Fork(*pool, width, task, closure, task_count);
-  if (group.options.pool_run) {
-    group.options.pool_run(group.options.pool, WorkForCaller, pool, width);
-  } else {
-    HelpAndJoin(*pool, width, task_count);
-  }
+  (context->profile.calls ? TimeTasks : RunTasks)(context, task, closure, task_count);
 }
 
 }  // namespace xjitc_v2

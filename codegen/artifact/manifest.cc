@@ -85,6 +85,7 @@ Json Kernels(const CompiledEntry& entry) {
                         {"flops", kernel.flops},
                         {"bytes", kernel.bytes},
                         {"source_ops", kernel.source_ops}});
+        if (entry.is_profiled) list.back()["origin"] = kernel.origin;
       }
     }
   }
@@ -195,6 +196,7 @@ std::vector<std::vector<StepSummary>> ReadKernels(const std::string& manifest,
     modules[kernel["module"]].push_back({.name = kernel["name"],
                                          .kind = kernel["kind"],
                                          .source_ops = kernel["source_ops"],
+                                         .origin = kernel.value("origin", ""),
                                          .flops = kernel["flops"],
                                          .bytes = kernel["bytes"]});
   }

@@ -319,8 +319,7 @@ class BlockEmitter : Layout {
           schedule.column_axis, column + i * schedule.lanes, schedule.lanes,
           left_over < schedule.lanes ? emitter_.FirstLanes(left_over, schedule.lanes) : Value());
     }
-    LoopSchedule plain;
-    LoopWalker(plain, summed_).Walk(at_panel, term_axes, {}, [&](NestEvaluator& at) {
+    auto add_term = [&](const NestEvaluator& at) {
       auto get = [&](NestEvaluator from, NodeId id) {
         for (int axis : term_axes) from.Bind(axis, at.coordinate(axis));
         return from.Get(id);
@@ -343,9 +342,35 @@ class BlockEmitter : Layout {
           sum.Set(AddProducts(sum.Get(), left, right[j]));
         }
       }
-      for (NodeId load : product.prefetched_loads) PrefetchNextBlock(at, nest[load], tile, panel);
-      if (schedule.streams_right) PrefetchNextTerms(at, column);
+    };
+    ForEachTrip(at_panel, [&](const NestEvaluator& first) {
+      for (int i = 0; i < product.unroll; ++i) {
+        NestEvaluator at = at_panel;
+        for (int axis : term_axes)
+          at.Bind(axis, first.coordinate(axis) + (axis == term_axes.back() ? i : 0));
+        add_term(at);
+      }
+      for (NodeId load : product.prefetched_loads)
+        PrefetchNextBlock(first, nest[load], tile, panel);
+      if (schedule.streams_right) PrefetchNextTerms(first, column);
     });
+  }
+
+  void ForEachTrip(const NestEvaluator& start, LoopWalker::Body trip) const {
+    LoopSchedule plain;
+    if (product.unroll == 1) return LoopWalker(plain, summed_).Walk(start, term_axes, {}, trip);
+    int last = term_axes.back();
+    AxisRange range = {emitter_.Index(0), {}, nest.axes[last].extent};
+    if (summed_.contains(last)) range = summed_.at(last);
+    Value length = range.length > 0 ? emitter_.Index(range.length) : range.end - range.begin;
+    LoopWalker(plain, summed_)
+        .Walk(start, {term_axes.begin(), term_axes.end() - 1}, {}, [&](NestEvaluator& outer) {
+          emitter_.For(0, length, product.unroll, [&](Value i) {
+            NestEvaluator at = outer;
+            at.Bind(last, range.begin + i);
+            trip(at);
+          });
+        });
   }
 
   void PrefetchNextTerms(NestEvaluator at, Value column) const {
@@ -356,12 +381,15 @@ class BlockEmitter : Layout {
     for (int i = 0; i < width; i += kCacheLineBytes / ByteWidth(load.type)) (start + i).Prefetch(2);
   }
 
-  // Packing would wait for memory, so the first tiles each fetch a line of every row of the panel
-  // that will take this one's place.
+  // Packing would wait for memory, so the tiles share the fetching of the panel that will take this
+  // one's place. A *slot* is one line of one of the rows that each trip stands for.
   void PrefetchNextBlock(NestEvaluator at, const Node& load, Value tile, Value panel) const {
     int64_t per_line = kCacheLineBytes / ByteWidth(load.type);
-    int64_t lines = CeilDiv(width, per_line) + 1;
-    at.Bind(schedule.column_axis, FirstColumn(panel) + Min(tile, lines - 1) * per_line);
+    int64_t row_stride = nest.Stride(load.index, term_axes.back()).value_or(0);
+    // A row may straddle one more line, which in a dense panel is also the next row's first.
+    int64_t slots = (CeilDiv(width, per_line) + (row_stride != width)) * product.unroll;
+    int64_t per_tile = std::min<int64_t>(CeilDiv(slots, schedule.block_tiles), product.unroll);
+    at.Bind(schedule.column_axis, FirstColumn(panel));
     std::vector<int> groups = nest.List(group_axes);
     int64_t panel_stride =
         schedule.panel_axes == 0
@@ -371,12 +399,18 @@ class BlockEmitter : Layout {
                                      ? schedule.block_panels * panel_stride
                                      : nest.Stride(load.index, groups.back()).value_or(0));
     if (terms.count() > 1) {
-      int64_t stride = nest.Stride(load.index, term_axes.back()).value_or(0);
       int64_t total = nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced));
-      Value down = emitter_.Index(total / terms.count() * stride);
+      Value down = emitter_.Index(total / terms.count() * row_stride);
       ahead = Select(block_ < terms.count() - 1, down, ahead - down * (terms.count() - 1));
     }
-    (at.operand(load.number) + ahead + at.Offset(load.index)).Prefetch(2);
+    // Rows that lie pages apart evict each other, so asking for one twice would fetch it twice.
+    // Tiles with no slot left ask for the array's start instead.
+    Value is_active = Cast(tile * per_tile < slots, kIndexType);
+    Pointer next = at.operand(load.number) + (ahead + at.Offset(load.index)) * is_active;
+    for (int64_t i = 0; i < per_tile; ++i) {
+      Value slot = Min(tile * per_tile + i, slots - 1);
+      (next + (slot % product.unroll * row_stride + slot / product.unroll * per_line)).Prefetch(2);
+    }
   }
 
   // `sums` is placed so that a column's own number finds it in the tile's first row.

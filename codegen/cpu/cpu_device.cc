@@ -61,7 +61,7 @@ class KernelFunction final : public CpuKernel {
   void AddStep(int64_t task_count, absl::FunctionRef<void(CpuTask&)> emit_task) override {
     Pointer context = launcher_.PointerArgument(0, kU8);
     Pointer arrays = launcher_.PointerArgument(1, kU8);
-    if (task_count == 1 || unit_.target.cpu.threads == 1) {
+    if (task_count == 1 || (unit_.target.cpu.threads == 1 && !setup_.program.is_profiled)) {
       Pointer scratch = LoadPointer(context, offsetof(xjitc_context, thread_scratch));
       return launcher_.For(task_count, [&](Value i) { EmitTask(arrays, i, scratch, emit_task); });
     }

@@ -126,16 +126,19 @@ class WinogradEmitter : WinogradSchedule {
     kernel_.AddItems(filters, [&](CpuTask& task, Value item) {
       PrepareFilter(task, item / input_features, item % input_features);
     });
-    kernel_.AddItems(blocks, [&](CpuTask& task, Value block) {
+    kernel_.AddItems(blocks, [&](CpuTask& task, Value item) {
       Emitter& emitter = task.emitter;
       Pointer transformed = task.scratch(kF32, points() * input_stride_);
       Pointer products = task.scratch(kF32, points() * product_stride_);
-      Value first = block * block_;
+      int64_t blocks = BlockCount() / panel_parts;
+      Value first = item % blocks * block_;
+      Value first_panel = item / blocks * (panels_ / panel_parts);
       Value patches = Min(patch_count - first, block_);
       emitter.For(patches, [&](Value i) {
         PrepareInput(task, first + i, transformed + i * input_features);
       });
-      emitter.For(panels_, [&](Value panel) {
+      emitter.For(panels_ / panel_parts, [&](Value own) {
+        Value panel = first_panel + own;
         emitter.For(points(), [&](Value point) {
           Pointer filter = task.temporaries[filter_] + (panel * points() + point) * filter_stride_;
           emitter.For(0, patches, tile_rows, [&](Value i) {

@@ -126,17 +126,16 @@ void Device::Check(Value status) {
 void Device::Record(const Step& step, absl::FunctionRef<void()> emit) {
   int64_t number = std::ssize(setup_.emitted.kernels);
   setup_.emitted.kernels.push_back(step.summary);
-  if (!setup_.program.is_profiled) return emit();
-  auto now = [&] {
-    return Value(emitter(), emitter().Call(XJITC_SYMBOL_PREFIX "now", emitter().TypeOf(kS64), {}),
-                 kS64);
-  };
-  Value start = now();
+  if (setup_.program.is_profiled) {
+    constexpr int64_t kProfile = offsetof(xjitc_context, profile);
+    Pointer running = context().As(kU8) + (kProfile + offsetof(xjitc_profile, running));
+    emitter().ir().CreateStore(emitter().Index(number + 1).raw(), running.raw(),
+                               /*isVolatile=*/true);
+    Pointer calls =
+        LoadPointer(context(), kProfile + offsetof(xjitc_profile, calls), kS64) + number;
+    calls.Store(calls.Load() + 1);
+  }
   emit();
-  Value elapsed = now() - start;
-  Pointer row = LoadPointer(context(), offsetof(xjitc_context, profile), kS64) + 2 * number;
-  row.Store(row.Load() + elapsed);
-  (row + 1).Store((row + 1).Load() + 1);
 }
 
 void Device::EmitSteps(Steps steps) {

@@ -59,7 +59,7 @@ class Device {
   void Check(Value status);
   // The host's address of `literal` as part of the program. Equal literals share one.
   Pointer HostData(const Literal& literal);
-  // Adds a kernel to the module's list, times what `emit` emits if profiling is on.
+  // Adds a kernel to the module's list, and has a profile charge it with what `emit` emits.
   void Record(const Step& step, absl::FunctionRef<void()> emit);
 
   const DeviceSetup setup_;

@@ -75,7 +75,8 @@ std::string ListFeatures(const llvm::Triple& triple, const std::string& cpu,
   return absl::StrJoin(features, ",");
 }
 
-void MeasureHostCaches(CpuTarget& target) {
+void MeasureHost(CpuTarget& target) {
+  target.likely_threads = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
   if (int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
   if (int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;
 }
@@ -117,7 +118,7 @@ absl::StatusOr<CpuTarget> DescribeCpu(absl::string_view triple_name, absl::strin
                    ListFeatures(triple, name, is_host ? HostFeatures() : ""));
   target.triple = triple.str();
   target.cpu = name;
-  if (is_host) MeasureHostCaches(target);
+  if (is_host) MeasureHost(target);
   return target;
 }
 

@@ -64,13 +64,20 @@ void Print(const FftBody& fft, Outline& out) {
            LinesText({fft.outer * fft.inner, fft.length, fft.inner}));
 }
 
+Outline OutlineOf(const Body& body) {
+  Outline out;
+  out.Line("%s -> %s", ShapesText(body.operands), ShapesText(body.results));
+  out.Indented([&] { std::visit([&](const auto& work) { Print(work, out); }, body.work); });
+  return out;
+}
+
 }  // namespace
 
+std::string ToText(const Body& body) { return OutlineOf(body).text(); }
+
 std::string ToText(const Kernel& kernel) {
-  Outline out;
-  out.Line("%s -> %s", ShapesText(kernel.body.operands), ShapesText(kernel.body.results));
+  Outline out = OutlineOf(kernel.body);
   out.Indented([&] {
-    std::visit([&](const auto& work) { Print(work, out); }, kernel.body.work);
     std::visit([&](const auto& schedule) { PrintSchedule(schedule, out); }, kernel.schedule);
   });
   return out.text();

@@ -8,6 +8,7 @@
 
 namespace xjitc {
 
+std::string ToText(const Body& body);
 std::string ToText(const Kernel& kernel);
 
 }  // namespace xjitc

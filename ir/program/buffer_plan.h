@@ -41,6 +41,7 @@ struct StepSummary {
   std::string name;
   std::string kind;                     // "map", "reduce", "contraction", "sort", ...
   std::vector<std::string> source_ops;  // The names of the instructions fused into it.
+  std::string origin;  // For a profile: the Python code that made the foremost of those.
   double flops = 0;
   double bytes = 0;
 };

@@ -81,7 +81,7 @@ struct Program {
   std::vector<StoredWeight> weights;
   std::vector<Literal> data;           // Read-only bytes, each distinct run once.
   std::set<std::string> custom_calls;  // Those that the caller declared.
-  bool is_profiled = false;            // Whether it times each step.
+  bool is_profiled = false;            // Whether it notes each step that it takes.
 };
 
 }  // namespace xjitc

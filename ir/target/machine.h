@@ -27,7 +27,7 @@ struct Machine {
   int vector_registers = 0;
   int64_t l1_bytes = 0;  // Of one core. On a GPU, the shared memory that any block may have.
   int64_t l2_bytes = 0;  // Of one core of a CPU.
-  // Work is cut for up to so many threads. Results never depend on how many there really are.
+  // A sum is cut for up to so many threads. Results never depend on how many there really are.
   int64_t most_threads = 0;
 
   // Of one core, or of one thread block.

@@ -30,7 +30,8 @@ struct CpuTarget : Machine {
   bool has_bf16_dot = false;
   bool has_int8_dot = false;
 
-  int threads = 0;  // The most that a run may use; 0 leaves that to the caller.
+  int threads = 0;         // The most that a run may use; 0 leaves that to the caller.
+  int likely_threads = 0;  // If known. It shapes tasks, but never in a way that results show.
   // An output of a convolution may take rounding errors from pixels outside its window.
   bool fast_convolutions = false;
 };

@@ -2,11 +2,12 @@
 
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 
-#include <map>
 #include "ir/hlo/module.h"
+#include "ir/kernel/choices.h"
 #include "ir/target/target.h"
 
 namespace xjitc {
@@ -20,6 +21,7 @@ struct PassOptions {
   // which of its weights each parameter is. Without them the module is on its own.
   WeightLayouts* layouts = nullptr;
   std::map<int64_t, int64_t> weights;
+  std::map<std::string, KernelChoices> tuning;  // For `apply-tuning`.
 };
 
 // A pass is a free function in a file of the same name. `pipeline.cc` lists them in order.

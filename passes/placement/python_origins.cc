@@ -87,6 +87,11 @@ std::string PythonOrigins::Of(ComputationId computation, const Instruction& op) 
   return absl::StrCat(users, users.empty() ? "" : ", by way of ", stack.front().text);
 }
 
+std::string InnermostFrame(const Instruction& op, const SourceTables& tables) {
+  std::vector<Frame> stack = StackOf(op, tables);
+  return stack.empty() ? "" : stack.front().text;
+}
+
 std::string JoinOrigins(const std::set<std::string>& origins) {
   std::vector<std::string> listed(origins.begin(), origins.end());
   if (listed.size() >= kMaxOrigins) {

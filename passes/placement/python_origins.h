@@ -28,6 +28,9 @@ class PythonOrigins {
   std::vector<std::set<std::string>> callers_;  // By computation: the user's frames that call it.
 };
 
+// "`solve` at main.py:9", or empty.
+std::string InnermostFrame(const Instruction& op, const SourceTables& tables);
+
 // "A or B", of a few origins.
 std::string JoinOrigins(const std::set<std::string>& origins);
 

@@ -23,12 +23,13 @@ constexpr int64_t kMaxBytesInRegisters = 64;
 constexpr double kCopiedBytesPerCycle = 8;
 
 // Fills in what each step is, apart from its kernel.
-absl::Status DescribeSteps(PlacedModule& placed) {
+absl::Status DescribeSteps(PlacedModule& placed, bool is_profiled) {
   const Module& module = *placed.source;
   const BufferPlan& plan = placed.plan;
   absl::Status status;
   ForEachStep(placed.plan.steps, [&](Step& step, int) {
     step.summary = Summarize(module, plan, step);
+    if (is_profiled) step.summary.origin = OriginOf(module, step);
     if (step.kind == Kind::kCall) {
       absl::StatusOr<Call> call = MakeCall(module, *step.computation, *step.instruction);
       if (!call.ok()) return status.Update(call.status());
@@ -163,7 +164,7 @@ absl::StatusOr<PlacedModule> ProgramBuilder::Build(Module module, const Target& 
     if (buffer.kind == Buffer::Kind::kConstant)
       buffer.number = AddData(buffer.origin->as<ConstantAttrs>().literal);
   }
-  RETURN_IF_ERROR(DescribeSteps(placed));
+  RETURN_IF_ERROR(DescribeSteps(placed, program_.is_profiled));
 
   KernelTable kernels(bodies, placed.target);
   ASSIGN_OR_RETURN(placed.plan.steps,

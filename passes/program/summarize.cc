@@ -4,6 +4,7 @@
 #include "passes/bodies/make_nest.h"
 #include "passes/common/fusions.h"
 #include "passes/lowering/fft/fft_kernel.h"
+#include "passes/placement/python_origins.h"
 
 namespace xjitc {
 namespace {
@@ -38,7 +39,23 @@ void AddWork(const Module& module, const Computation& kernel, StepSummary& summa
   }
 }
 
+// Of the ops that say where they come from: a product, else a reduction, else the last.
+std::pair<int, std::string> Origin(const Module& module, const Instruction& op) {
+  std::string own = InnermostFrame(op, module.source_tables);
+  std::pair best(own.empty() ? -1 : IsContraction(op.opcode) + IsReduction(op.opcode), own);
+  if (op.opcode != kFusion) return best;
+  for (const Instruction& inner : module[op.as<FusionAttrs>().calls].instructions) {
+    if (inner.opcode == kParameter || inner.opcode == kMakeTuple) continue;
+    if (auto origin = Origin(module, inner); origin.first >= best.first) best = std::move(origin);
+  }
+  return best;
+}
+
 }  // namespace
+
+std::string OriginOf(const Module& module, const Step& step) {
+  return Origin(module, *step.instruction).second;
+}
 
 StepSummary Summarize(const Module& module, const BufferPlan& plan, const Step& step) {
   const Instruction& op = *step.instruction;

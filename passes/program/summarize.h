@@ -6,6 +6,7 @@
 
 namespace xjitc {
 
+std::string OriginOf(const Module& module, const Step& step);
 StepSummary Summarize(const Module& module, const BufferPlan& plan, const Step& step);
 
 }  // namespace xjitc

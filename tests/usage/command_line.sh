@@ -17,12 +17,15 @@ exits 2 'path is empty' xjitc ir model.hlo --stage parsed -o ''
 refuses 'missing.hlo' xjitc check missing.hlo
 refuses 'no-such-cpu' xjitc compile model.hlo -o out --cpu no-such-cpu
 refuses 'device gpu' xjitc ir model.hlo --stage ptx
-for command in compile run bench check plan ir opt cache; do
+for command in compile run bench tune check plan ir opt cache; do
   prints "^Example: xjitc $command" xjitc $command --help
 done
 
 prints '^median .* p99 .* worst ' xjitc bench model.hlo --seconds 0
 prints '[0-9]% +1 .*: .*square' xjitc bench wide.hlo --seconds 0 --profile
+prints 'work over critical path [0-9]' xjitc bench wide.hlo --seconds 0 --profile --threads 1
+sed '/square =/s/$/, metadata={source_file="net.py" source_line=7}/' wide.hlo > located.hlo
+prints '^ +net.py:7$' xjitc bench located.hlo --seconds 0 --profile
 prints '"name": "second"' xjitc bench pair.hlo --seconds 0 --profile --json
 
 source "$source/packaging/completion.bash"

@@ -46,7 +46,8 @@ struct TiledProduct {
   Nest nest;
   Contraction contraction;
   ContractionSchedule tiling;
-  Cells terms;  // The blocks of the sum.
+  Cells terms;     // The blocks of the sum.
+  int unroll = 1;  // Terms in a trip of the innermost loop. Blocks of them are whole trips.
   LoopSchedule epilogue_loops;
   std::optional<Gate> gate;  // Tiles that it shuts are not summed.
   // Each tile stops after the last term at which its left side is not zero, as most rows of a
@@ -66,6 +67,7 @@ struct TiledProduct {
 // A 3x3 convolution of f32 with unit strides, whose features lie last in all three arrays.
 struct WinogradSchedule {
   int inputs() const { return outputs + 2; }
+  int64_t BlockCount() const { return CeilDiv(patch_count, block_tiles * tile_rows) * panel_parts; }
   int64_t points() const { return int64_t{inputs()} * inputs(); }
 
   int outputs = 2;  // Along each side of a patch: 2 or 4.
@@ -79,6 +81,7 @@ struct WinogradSchedule {
   int tile_rows = 1;  // Of the register tile: patches, by vectors of features.
   int tile_vectors = 1;
   int64_t block_tiles = 1;  // The tiles of patches that are transformed together.
+  int64_t panel_parts = 1;  // So many tasks transform each block, and share its features.
   int64_t patch_count = 0;
   double cycles = 0;
 };

@@ -55,6 +55,7 @@ void Print(const TiledProduct& product, Outline& out) {
     out.Line("block tiles=%d panels=%d", tiling.block_tiles, tiling.block_panels);
     if (tiling.panel_axes != 0) out.More(" along %s", AxesText(nest.List(tiling.panel_axes)));
     AddCells("terms", product.terms, out);
+    if (product.unroll > 1) out.More(" unroll=%d", product.unroll);
     if (product.neighbours_share_rows) out.More(" neighbours_share_rows");
     out.Line("left %s", NodeText(nest, product.contraction.left));
     if (tiling.packs_left) {
@@ -102,6 +103,7 @@ void Print(const WinogradProduct& product, Outline& out) {
   out.Line("winograd F(%d,3) lanes(i%d)=%d tile_rows=%d tile_vectors=%d block_tiles=%d",
            tiling.outputs, tiling.feature_axis, tiling.lanes, tiling.tile_rows, tiling.tile_vectors,
            tiling.block_tiles);
+  if (tiling.panel_parts > 1) out.More(" panel_parts=%d", tiling.panel_parts);
   AddSpread("filters", product.filters, out);
   AddSpread("blocks", product.blocks, out);
   out.Indented([&] { PrintNestIfNew(product.nest, out); });

@@ -75,6 +75,8 @@ absl::Status VerifyKind(const TiledProduct& product, const NestArrays& arrays) {
   int64_t rows = nest.PointCount(contraction.rows);
   int64_t columns = nest.axes[tiling.column_axis].extent;
   REQUIRE(tiling.tile_rows >= 1 && tiling.tile_rows <= rows && tiling.tile_vectors >= 1);
+  REQUIRE(nest.axes.back().extent % product.unroll == 0 &&
+          (product.unroll == 1 || !product.trims_zeros));
   REQUIRE(tiling.streams_right == product.streamed_load.valid());
   REQUIRE(!product.trims_zeros || (!tiling.packs_left && tiling.panel_axes == 0));
   REQUIRE(!product.is_biased || (tiling.packs_left && tiling.packs_right));
@@ -107,8 +109,8 @@ absl::Status VerifyKind(const WinogradProduct& product, const NestArrays& arrays
   REQUIRE(tiling.outputs == 2 || tiling.outputs == 4);
   REQUIRE(features % width == 0 && tiling.input_features % tiling.lanes == 0);
   REQUIRE(Covers(product.filters, features / width * tiling.input_features));
-  REQUIRE(
-      Covers(product.blocks, CeilDiv(tiling.patch_count, tiling.block_tiles * tiling.tile_rows)));
+  REQUIRE(features / width % tiling.panel_parts == 0 &&
+          Covers(product.blocks, tiling.BlockCount()));
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "passes/common/cost_model.h"
+#include "passes/scheduling/cpu/tasks.h"
 
 namespace xjitc {
 namespace {
@@ -45,11 +46,12 @@ class ContractionScheduler {
                                      static_cast<int>(term_lanes), lone_row_axis);
     best_.right_loops = ScheduleAlong(nest, nest.Needed({contraction.right}), column_axis,
                                       best_.lanes, nest.AxesOfKind(Axis::Kind::kReduced));
-    // Terms that lie whole pages apart would all fall into one set of the cache.
-    bool is_far_apart =
-        best_.left_loops.tile_axis >= 0 &&
-        *nest.Stride(nest[best_.left_loops.transposed[0]].index, last) * width_ % kPageBytes == 0 &&
-        columns_ >= 8 * best_.lanes;
+    // Terms that lie so far apart would all fall into a few sets of the cache.
+    bool is_far_apart = best_.left_loops.tile_axis >= 0 &&
+                        *nest.Stride(nest[best_.left_loops.transposed[0]].index, last) * width_ %
+                                (kPageBytes / 4) ==
+                            0 &&
+                        columns_ >= 8 * best_.lanes;
     best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left] ||
                        NeedsBias(contraction, target) || is_far_apart;
   }
@@ -193,14 +195,7 @@ class ContractionScheduler {
     double fetch_right = (best_.packs_right ? 4 : 1) * vectors + (best_.streams_right ? 8 : 0);
     double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
     int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);
-    if (!forks) return block * Real(count);
-    // The time on a few numbers of threads, of which the small ones are the likelier.
-    double cost = 0;
-    for (auto [threads, weight] : {std::pair(2, 1.0), {4, 0.1}, {16, 0.01}}) {
-      cost += weight * block * Real(RoundUp(count, threads));
-    }
-    // Threads do not run at one speed, so the last block is half spent waiting.
-    return cost + 0.1 * block;
+    return block * (forks ? ThreadTime(target_, count) : Real(count));
   }
 
   const Nest& nest_;

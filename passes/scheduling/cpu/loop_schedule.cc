@@ -174,7 +174,9 @@ void PlanPrefetches(const Nest& nest, const CpuTarget& target, LoopSchedule& sch
     int64_t size_bytes = nest.PointCount(axes) * ByteWidth(type);
     bool is_regular = std::ranges::all_of(
         nest.List(axes), [&](int a) { return nest.Stride(address, a).has_value(); });
-    if (!is_regular || nest.Stride(address, axis) != 1 || size_bytes <= target.l2_bytes / 2) return;
+    int64_t stride = nest.Stride(address, axis).value_or(0);
+    if (!is_regular || stride < 1 || stride > kMaxInterleave || size_bytes <= target.l2_bytes / 2)
+      return;
     int64_t distance = kPageBytes / ByteWidth(type);
     if (down_columns && (axes & reduced)) {
       if (nest.axes[axis].extent <= schedule.lanes || nest.PointCount(reduced) < 8 * kSweptRows)
@@ -182,7 +184,8 @@ void PlanPrefetches(const Nest& nest, const CpuTarget& target, LoopSchedule& sch
       schedule.sweeps = true;
       distance = kSweptRows * *nest.Stride(address, nest.axis_count() - 1);
     }
-    if (size_bytes > 2 * target.l2_bytes) ahead[{of_result, array}] = address + distance;
+    if (stride == 1 && size_bytes > 2 * target.l2_bytes)
+      ahead[{of_result, array}] = address + distance;
   };
   for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
     consider(false, nest[id].number, nest[id].index, nest[id].type);

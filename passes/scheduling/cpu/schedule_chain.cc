@@ -93,6 +93,7 @@ void TrimAfterGates(ChainSchedule& schedule) {
                            product->tiling.panel_axes == 0 && IsFloat(left.type) &&
                            nest.AxesOfKind(Axis::Kind::kReduced) == AxisBit(last) &&
                            nest.Stride(left.index, last) == 1;
+    if (product->trims_zeros) product->unroll = 1;
     is_masked |= product->gate.has_value();
   }
 }

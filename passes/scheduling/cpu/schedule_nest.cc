@@ -10,6 +10,9 @@ namespace {
 
 // An epilogue of fewer nodes takes a whole panel at once.
 constexpr size_t kMaxLightEpilogue = 40;
+// Unrolling spares the CPU a tenth of the instructions, but takes longer to compile.
+constexpr int kUnrolledTerms = 4;
+constexpr double kMinCyclesToUnroll = 100'000;
 constexpr int64_t kCyclesToTransformFilter = 150;  // For one vector of features.
 
 NodeId IdOf(const Nest& nest, const Node* node) {
@@ -40,10 +43,15 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   const Contraction& contraction = product.contraction;
   ContractionSchedule& tiling = product.tiling;
 
-  // Blocks of terms begin on a step of the loop that packs the left side.
+  // Blocks of terms begin on a step of the loops that sum and that pack the left side.
   AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
-  LoopSchedule steps;
-  if (tiling.packs_left) steps = {nest.List(reduced).back(), tiling.left_loops.lanes};
+  int last = nest.axis_count() - 1;
+  bool unrolls = tiling.cycles >= kMinCyclesToUnroll &&
+                 nest.axes[last].extent % kUnrolledTerms == 0 && !(nest.LimitedAxes() & reduced) &&
+                 !tiling.streams_right;
+  product.unroll = unrolls ? kUnrolledTerms : 1;
+  LoopSchedule steps = {last,
+                        std::max(product.unroll, tiling.packs_left ? tiling.left_loops.lanes : 1)};
   product.terms =
       CutIntoCells(nest, reduced, steps, CeilDiv(nest.PointCount(reduced), tiling.block_depth));
 
@@ -70,8 +78,7 @@ WinogradProduct CompleteWinograd(NestPlan plan, const CpuSite& site) {
   return {std::move(plan.pieces[0]), *plan.contraction, tiling,
           site.SpreadEach(panels * tiling.input_features,
                           static_cast<double>(tiling.tile_vectors * kCyclesToTransformFilter)),
-          site.SpreadOut(CeilDiv(tiling.patch_count, tiling.block_tiles * tiling.tile_rows),
-                         tiling.cycles)};
+          site.SpreadOut(tiling.BlockCount(), tiling.cycles)};
 }
 
 }  // namespace

@@ -87,11 +87,13 @@ Loops ShareLoops(Nest piece, LoopSchedule order, const CpuSite& site) {
   Loops loops{std::move(piece), std::move(order)};
   const Nest& nest = loops.nest;
   if (nest.stores.empty()) return loops;
-  int64_t budget = site.TaskBudget(loops.order.cycles);
+  bool reduces = !nest.NodesOfKind(Node::Kind::kReduce).empty();
+  int64_t budget =
+      reduces ? site.TaskBudget(loops.order.cycles) : site.FreeTaskBudget(loops.order.cycles);
   loops.rows = ShareRows(nest, budget);
   if (loops.rows) return loops;
   loops.cells = CutIntoCells(nest, nest.AxesOfKind(Axis::Kind::kParallel), loops.order, budget);
-  if (!nest.NodesOfKind(Node::Kind::kReduce).empty()) ShareTerms(loops, budget, site);
+  if (reduces) ShareTerms(loops, budget, site);
   int64_t most_trips = kMaxUnrolledNodes / std::max<int64_t>(std::ssize(nest.order), 1);
   loops.in_registers =
       site.is_inlined && !loops.parts && Trips(loops, nest.LoopAxes()) <= most_trips;

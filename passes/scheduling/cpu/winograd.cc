@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 namespace xjitc {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 constexpr int64_t kMinFeatures = 32;
 constexpr int64_t kMinPatches = 32;
 constexpr int64_t kMaxFilterBytes = 4 << 20;
+// Reading the filter costs a block about as much as so many more patches.
+constexpr int64_t kPatchesPerFilter = 8;
 
 bool IsLoad(const Node& node) {
   return node.kind == Node::Kind::kLoad && node.inputs.empty() && node.type == kF32;
@@ -64,19 +67,24 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
                         (found.input_features + int64_t{found.tile_vectors} * found.lanes) *
                         ByteWidth(kF32);
   int64_t most_patches = std::max<int64_t>(target.l2_bytes * 3 / 4 / patch_bytes, 12);
-  int64_t least_work = INT64_MAX;
-  for (int rows : {6, 5}) {
-    for (int64_t tiles = most_patches / rows; tiles > 0; --tiles) {
-      int64_t work = RoundUp(CeilDiv(found.patch_count, rows * tiles), 2) * (rows * tiles + 2);
-      if (work >= least_work) continue;
-      least_work = work;
-      found.tile_rows = rows;
-      found.block_tiles = tiles;
+  int64_t panels = features / (int64_t{found.tile_vectors} * found.lanes);
+  int64_t threads = std::max(target.likely_threads, 2);
+  found.cycles = std::numeric_limits<double>::infinity();
+  WinogradSchedule tried = found;
+  for (tried.panel_parts = 1; panels % tried.panel_parts == 0; tried.panel_parts *= 2) {
+    int64_t own = features / tried.panel_parts;
+    int64_t per_patch =
+        found.points() * (found.input_features * own + 11 * (found.input_features + own));
+    for (tried.tile_rows = 6; tried.tile_rows >= 5; --tried.tile_rows) {
+      for (tried.block_tiles = most_patches / tried.tile_rows; tried.block_tiles > 0;
+           --tried.block_tiles) {
+        int64_t patches = RoundUp(tried.BlockCount(), threads) *
+                          (tried.tile_rows * tried.block_tiles + kPatchesPerFilter);
+        tried.cycles = static_cast<double>(patches) * static_cast<double>(per_patch) / found.lanes;
+        if (tried.cycles < found.cycles) found = tried;
+      }
     }
   }
-  int64_t per_patch =
-      found.points() * (found.input_features * features + 11 * (found.input_features + features));
-  found.cycles = static_cast<double>(least_work) * static_cast<double>(per_patch) / found.lanes;
   return found;
 }
 
