@@ -24,12 +24,11 @@ from typing import Any
 
 import jax
 import numpy as np
+from c_api import Array, aligned, load, median_seconds
 from jax.extend.backend import get_compile_options
 from jaxlib import _hlo, _jax
 from jaxlib.cpu import _lapack
 from report import Row, summarize
-
-Array = np.ndarray[Any, Any]
 
 HERE = Path(__file__).parent
 ROUNDS = 5
@@ -54,26 +53,6 @@ def draw(rule: str, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     raise ValueError(f"unknown input rule: {rule}")
 
 
-def aligned(array: Array) -> Array:
-    raw = np.zeros(array.nbytes + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    copy = raw[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
-
-
-def median_seconds(call: Callable[[], object], budget: float = 0.2) -> float:
-    time.sleep(0.03)  # Lets the other side's workers fall asleep.
-    call()
-    times: list[float] = []
-    end = time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
 def compile_with_xla(proto: bytes) -> tuple[Any, float]:
     device = jax.devices("cpu")[0]
     stablehlo = _jax.mlir.hlo_to_stablehlo(proto)
@@ -88,21 +67,6 @@ def compile_with_xjitc(command: list[str], text: str, folder: Path) -> float:
     flags = ["--emit", "shared", "--no-cache", "-o", str(folder)]
     subprocess.run([*command, str(folder / "work.hlo"), *flags], check=True)
     return time.perf_counter() - start
-
-
-def load(library: Path, arguments: list[Array], results: list[Array]) -> Callable[[], None]:
-    code = ctypes.CDLL(str(library))
-    code.xjitc_last_error.restype = ctypes.c_char_p
-    instance = ctypes.c_void_p()
-    program = ctypes.byref(ctypes.c_char.in_dll(code, "work_program"))
-    tables = [(ctypes.c_void_p * len(x))(*(a.ctypes.data for a in x)) for x in (arguments, results)]
-
-    def check(status: int) -> None:
-        if status:
-            sys.exit(code.xjitc_last_error().decode())
-
-    check(code.xjitc_create(program, None, ctypes.byref(instance)))
-    return lambda: check(code.xjitc_run(instance, *tables))
 
 
 def agree(got: Array, want: Array, entry: dict[str, Any]) -> bool:
