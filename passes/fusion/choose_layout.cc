@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/analysis/index_map.h"
+#include "passes/fusion/weight_layouts.h"
 #include "passes/scheduling/cpu/panel_schedule.h"
 
 namespace xjitc {
@@ -20,6 +21,7 @@ struct Side {
   int operand = 1;
   Dims columns;                // The last one goes along the lanes.
   int64_t term_dimension = 0;  // The last one that is summed over.
+  Dims window;                 // Of a filter. Its loops go around those of the features.
 };
 
 std::vector<Side> SidesOf(const Computation& computation, const Instruction& op) {
@@ -29,7 +31,10 @@ std::vector<Side> SidesOf(const Computation& computation, const Instruction& op)
         attrs.labels.output_feature != op.shape.rank() - 1) {
       return {};
     }
-    return {{1, {attrs.labels.kernel_output_feature}, attrs.labels.kernel_input_feature}};
+    return {{1,
+             {attrs.labels.kernel_output_feature},
+             attrs.labels.kernel_input_feature,
+             attrs.labels.kernel_spatial}};
   }
   const auto& attrs = op.as<DotAttrs>();
   if (!attrs.lhs_batch_dims.empty() || attrs.lhs_contracting_dims.empty()) return {};
@@ -113,6 +118,8 @@ class WishFinder {
 
   int64_t PanelWidth(ElementType type) const {
     int64_t columns = dims_[side_.columns.back()];
+    // Winograd's method takes a filter with all its features side by side.
+    if (product_.opcode == kConvolution && rows_ > kMaxRowsToPack) return columns;
     int64_t lanes = target_.vector_bytes / ByteWidth(product_.shape.type);
     bool is_cached = BitWidth(type) > 8 && Product(dims_) * ByteWidth(type) < kMinStreamedBytes;
     int64_t vectors = rows_ == 1 && is_cached ? kVectorsOfOneRow : target_.vector_registers / 8;
@@ -130,14 +137,17 @@ class WishFinder {
 
   // Cuts the array at each stride of `offset`, and sorts the pieces by what they are for.
   WeightLayout LayoutOf(const Shape& shape, const IndexExpr& offset, int64_t width) const {
-    enum Part : uint8_t { kSlice, kPanel, kTerms, kLane, kInWord };
+    enum Part : uint8_t { kSlice, kPanel, kWindow, kTerms, kLane, kInWord };
     WeightLayout plain = {.is_packed = WeightLayout::CanPack(shape)};
     std::map<int64_t, Part> parts = {{1, kTerms}};
     for (const auto& [atom, stride] : offset.terms()) {
       if (stride < 0) return plain;
       Part part = kTerms;
       auto note = [&](int32_t d) {
-        part = d < 0 ? kSlice : Contains(side_.columns, d) ? kPanel : part;
+        part = d < 0                        ? kSlice
+               : Contains(side_.columns, d) ? kPanel
+               : Contains(side_.window, d)  ? kWindow
+                                            : part;
       };
       atom->is_variable() ? note(atom->variable) : atom->numerator.ForEachVariable(note);
       parts[stride] = part;

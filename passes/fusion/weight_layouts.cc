@@ -88,8 +88,8 @@ void WeightLayouts::Survey(Module& module, const Parameters& parameters, const T
       if (sources.empty() || !IsContraction(op.opcode)) continue;
       for (LayoutWish& wish : WishesOf(module[id], op, target.cpu, is_source)) {
         int64_t number = sources.at(wish.source);
-        bool always_pays =
-            op.opcode == kDot && (number < file_weight_count_ || has_ranges || wish.is_quantized);
+        bool always_pays = op.opcode == kConvolution || number < file_weight_count_ || has_ranges ||
+                           wish.is_quantized;
         if (target.is_gpu() || (wish.rows > kMaxRowsToPack && !always_pays)) {
           wish = {.layout = {.is_packed = wish.layout.is_packed}, .rows = INT64_MAX - 1};
         }

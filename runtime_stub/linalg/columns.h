@@ -1,4 +1,4 @@
-// Substitution and LU for one small real matrix, with a whole column in a few vectors.
+// Substitution, Cholesky and LU for one small real matrix, with a whole column in a few vectors.
 
 #pragma once
 
@@ -44,6 +44,40 @@ struct Columns : Vectors<T, Set> {
   XJITC_INLINE void Substitute(const Matrix<T>& a, Triangle triangle, Diagonal diagonal, T* x) {
     if (triangle == Triangle::kLower) return SubstituteWithin<true>(a, diagonal, x);
     SubstituteWithin<false>(a, diagonal, x);
+  }
+
+  // Each column takes the updates of those before it. What is above the diagonal is spoiled.
+  template <int kCount>
+  XJITC_INLINE int64_t FactorCholeskyIn(Matrix<T> a) {
+    alignas(Vector) T columns[kCount * kLanes][kCount * kLanes];
+    T roots[kCount * kLanes];
+    for (int64_t j = 0; j < a.columns; ++j) {
+      Vector rest[kCount];
+      T square = a(j, j);
+      XJITC_UNROLL for (int v = 0; v < kCount; ++v) rest[v] =
+          Load(a.column(j) + v * kLanes, a.rows - v * kLanes);
+      for (int64_t k = 0; k < j; ++k) {
+        T factor = columns[k][j];
+        square -= factor * factor;
+        XJITC_UNROLL for (int v = 0; v < kCount; ++v) rest[v] -=
+            Load(columns[k] + v * kLanes) * factor;
+      }
+      if (!(square > 0)) return j + 1;
+      T reciprocal = 1 / std::sqrt(square);
+      XJITC_UNROLL for (int v = 0; v < kCount; ++v)
+          Store(columns[j] + v * kLanes, rest[v] * reciprocal);
+      roots[j] = std::sqrt(square);
+    }
+    for (int64_t j = 0; j < a.columns; ++j) {
+      XJITC_UNROLL for (int v = 0; v < kCount; ++v)
+          Store(a.column(j) + v * kLanes, Load(columns[j] + v * kLanes), a.rows - v * kLanes);
+      a(j, j) = roots[j];
+    }
+    return 0;
+  }
+
+  XJITC_INLINE int64_t FactorCholesky(const Matrix<T>& a) {
+    return a.rows <= kMaxSmall ? FactorCholeskyIn<kVectors>(a) : FactorCholeskyIn<2 * kVectors>(a);
   }
 
   // Rows stay where they are until the end, and `order` says where they belong.

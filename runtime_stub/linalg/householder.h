@@ -5,6 +5,8 @@
 
 #pragma once
 
+#include <utility>
+
 #include "runtime_stub/linalg/kernels.h"
 
 namespace xjitc_v2::linalg {
@@ -76,9 +78,23 @@ void ReflectInTurn(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau
   }
 }
 
-// The same for one block of reflectors V, in matrix products: c -= V x. Row i of x is tau[i] times
-// the overlap of v[i] with c as the reflectors before it leave c, and so follows from V^H c and the
-// overlaps of the reflectors with each other.
+// -t, or its adjoint, where Q = I - V t V^H (Schreiber and Van Loan, 1989). `gram` is V^H V.
+template <typename T>
+void FindBlockFactor(const Kernels<T>& kernels, Matrix<T> gram, const T* tau, Form form,
+                     Matrix<T> t) {
+  std::fill_n(t.data, t.rows * t.columns, T(0));
+  for (int64_t i = 0; i < t.columns; ++i) {
+    kernels.subtract_product(t.Columns(i, i + 1), t.Columns(0, i), gram.Block(0, i, i, 1),
+                             Form::kPlain, nullptr);
+    kernels.scale(t.column(i), tau[i], t.rows);
+    t(i, i) = -tau[i];
+  }
+  for (int64_t j = 0; form == Form::kAdjoint && j < t.columns; ++j) {
+    for (int64_t i = 0; i <= j; ++i) t(j, i) = Conj(std::exchange(t(i, j), T(0)));
+  }
+}
+
+// The same as `ReflectInTurn` for one block of reflectors V, in matrix products.
 template <typename T>
 void ReflectAtOnce(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Form form,
                    Matrix<T> c) {
@@ -86,7 +102,7 @@ void ReflectAtOnce(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau
   int64_t count = reflectors.columns;
   struct Blocks {
     T top[kReflectorBlock * kReflectorBlock];  // All threads read this thread's, as with the next.
-    T gram[kReflectorBlock * kReflectorBlock];
+    T factor[kReflectorBlock * kReflectorBlock];
     T weights[kReflectorBlock * kColumns];
     T solved[kReflectorBlock * kColumns];
   };
@@ -103,19 +119,15 @@ void ReflectAtOnce(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau
     kernels.add_dots(overlaps, below, lower);
     return overlaps;
   };
-  Matrix<T> gram = find_overlaps(shared.gram, top, below);
+  Matrix<T> factor = {shared.factor, count, count, count};
+  FindBlockFactor(kernels, find_overlaps(shared.weights, top, below), tau, form, factor);
 
   auto reflect = [&](const Kernels<T>& own, Matrix<T> part) {
     auto& blocks = own.template Scratch<Blocks>();
     Matrix<T> w = find_overlaps(blocks.weights, part.Rows(0, count), part.From(count, 0));
-    // `w` follows the overlaps of V with c as it changes, and `x` collects the weights.
     Matrix<T> x = {blocks.solved, count, part.columns, count};
-    for (int64_t step = 0; step < count; ++step) {
-      int64_t i = form == Form::kAdjoint ? step : count - 1 - step;
-      T factor = form == Form::kAdjoint ? Conj(tau[i]) : tau[i];
-      for (int64_t j = 0; j < x.columns; ++j) x(i, j) = factor * w(i, j);
-      own.subtract_product(w, gram.Columns(i, i + 1), x.Rows(i, i + 1), Form::kPlain, own.scratch);
-    }
+    std::fill_n(x.data, count * x.columns, T(0));
+    own.subtract_product(x, factor, w, Form::kPlain, own.scratch);
     own.subtract_product(part.Rows(0, count), top, x, Form::kPlain, own.scratch);
     own.subtract_product(part.From(count, 0), below, x, Form::kPlain, own.scratch);
   };

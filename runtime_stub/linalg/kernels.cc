@@ -336,6 +336,7 @@ Kernels<T> Kernels<T>::For(InstructionSet set) {
                        Set::template Run<L::SubstituteRight>};
     if constexpr (!kIsComplex<T>) {
       kernels.substitute_left = Set::template Run<Columns<T, Set>::Substitute>;
+      kernels.factor_small_cholesky = Set::template Run<Columns<T, Set>::FactorCholesky>;
       kernels.factor_small_lu = Set::template Run<Columns<T, Set>::FactorLu>;
     }
     kernels.instruction_set = set;

@@ -116,6 +116,8 @@ struct Kernels {
   // null unless T is real.
   void (*substitute_left)(const Matrix<T>& a, Triangle triangle, Diagonal diagonal, T* x);
   void (*factor_small_lu)(const Matrix<T>& a, int32_t* pivots);
+  // `FactorSmallCholesky` likewise, for up to twice the size.
+  int64_t (*factor_small_cholesky)(const Matrix<T>& a);
   InstructionSet instruction_set;
   xjitc_context* context = nullptr;  // Null inside a task, which cannot fork again.
   char* scratch = nullptr;

@@ -12,6 +12,7 @@ constexpr int64_t kBlockWidths[] = {96, kMaxSmall};
 // Gives LAPACK's `info`.
 template <typename T>
 int64_t FactorColumns(const Kernels<T>& kernels, const Matrix<T>& a, const int64_t* block_width) {
+  if (!kIsComplex<T> && a.columns <= 2 * kMaxSmall) return kernels.factor_small_cholesky(a);
   if (a.columns <= kMaxSmall) return static_cast<int64_t>(FactorSmallCholesky(a));
   for (int64_t j = 0; j < a.columns; j += *block_width) {
     int64_t width = std::min(*block_width, a.columns - j);
