@@ -22,6 +22,7 @@ constexpr double kMinShare = 0.005;  // Of the time, for a kernel to be tried.
 constexpr double kMinGain = 1.02;
 constexpr double kSearchShare = 0.6;  // Of the budget.
 constexpr int kRematches = 8;
+constexpr double kTurnSeconds = 0.02;
 
 using Choices = std::map<std::string, KernelChoices>;
 using Times = std::map<std::string, double>;  // Of all the kernels with one key, in one run.
@@ -142,14 +143,21 @@ class Tuner {
   absl::StatusOr<Choices> Rematch(Build& usual, Choices winners) {
     if (winners.empty()) return winners;
     ASSIGN_OR_RETURN(Build tuned, Compile(winners));
-    double each = (start_ + command_.seconds - Now()) / (2 * kRematches);
+    double each = (start_ + command_.seconds - Now()) / kRematches;
     std::map<std::string, int> wins;
     Times saved;
     double whole = 0;
     for (int round = 0; round < kRematches; ++round) {
       ShowProgress(absl::StrFormat("tuning: check %d of %d", round + 1, kRematches));
-      ASSIGN_OR_RETURN(Times before, Measure(usual, each));
-      ASSIGN_OR_RETURN(Times after, Measure(tuned, each));
+      Times before;
+      Times after;
+      // A machine's speed drifts, so turns are short.
+      for (double end = Now() + each; before.empty() || Now() < end;) {
+        for (auto [build, sums] : {std::pair(&usual, &before), {&tuned, &after}}) {
+          ASSIGN_OR_RETURN(Times times, Measure(*build, std::min(kTurnSeconds, each / 2)));
+          for (const auto& [key, seconds] : times) (*sums)[key] += seconds;
+        }
+      }
       whole += Total(before);
       for (const auto& [key, choices] : winners) {
         wins[key] += before[key] > kMinGain * after[key];
