@@ -42,6 +42,7 @@ class Case:
         import torch
         import transformers
 
+        transformers.logging.set_verbosity_error()
         options = {} if self.name == "resnet" else {"attn_implementation": attention}
         model = transformers.AutoModel.from_pretrained(self.checkpoint, **options)
         wrapper = torch.nn.Module()
@@ -90,7 +91,9 @@ def onnx_runtime(case: Case) -> Iterator[Run]:
             torch.onnx.export(model, (x,), plain, dynamo=False, opset_version=17)
     kind = {"minilm": "bert", "bert": "bert", "vit": "vit", "whisper": "bart"}.get(case.name)
     if kind and not fused.exists():
-        optimize_model(str(plain), kind).save_model_to_file(str(fused))
+        heads = case.config.get("num_attention_heads") or case.config["encoder_attention_heads"]
+        width = case.config.get("hidden_size") or case.config["d_model"]
+        optimize_model(str(plain), kind, heads, width).save_model_to_file(str(fused))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = case.threads
     for path in [plain, fused] if kind else [plain]:
@@ -132,9 +135,10 @@ def iree(case: Case) -> Iterator[Run]:
             lowered.compiler_ir().operation.write_bytecode(file)
         flags = ["hal-target-device=local", "hal-local-target-device-backends=llvm-cpu"]
         flags += ["llvmcpu-target-cpu=host", "opt-level=O3", "opt-data-tiling"]
+        flags += ["llvmcpu-stack-allocation-limit=4194304"]
         tool = str(Path(sys.executable).with_name("iree-compile"))
         subprocess.run([tool, source, f"-o={path}", *(f"--iree-{x}" for x in flags)], check=True)
-    iree.runtime.flags.parse_flags(f"--task_topology_group_count={case.threads}")
+    iree.runtime.flags.parse_flags(f"--task_topology_group_count={case.threads}", "--task_worker_stack_size=8388608")
     module = iree.runtime.load_vm_flatbuffer_file(str(path), driver="local-task")
     yield lambda: module.main(case.x).to_host()
 
