@@ -17,7 +17,7 @@ constexpr int64_t kMaxAliasedRows = 6;
 constexpr int64_t kMaxDepth = 512;
 // An unpacked right operand is read this many rows at a time, while the next as many are fetched.
 constexpr int64_t kStreamedDepth = 48;
-constexpr int64_t kPackedLeftDepth = 256;
+constexpr int64_t kWideBlockDepth = 256;
 // About how many rows use one packing of the right side.
 constexpr int64_t kRowsPerPacking = 512;
 // Smaller blocks cost more, which takes this many tasks' worth of work to repay.
@@ -157,6 +157,13 @@ class ContractionScheduler {
         !best_.packs_right && !is_compact && depth_ * columns_ * width_ > target_.l2_bytes / 2;
   }
 
+  // Neither operand comes near fitting the cache.
+  bool IsHuge() const {
+    return std::min(rows_, PanelCount() * best_.panel_width()) * depth_ * width_ >
+           4 * target_.l2_bytes;
+  }
+  bool IsLeftCostly() const { return best_.packs_left || IsHuge(); }
+
   void ChooseBlocks(bool forks) {
     int64_t panel_row_bytes = int64_t{best_.panel_width()} * width_;
     // For each of: the packed block, the one being fetched, the left rows and the sums.
@@ -164,8 +171,8 @@ class ContractionScheduler {
     int64_t most_depth = best_.streams_right
                              ? kStreamedDepth
                              : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, kMaxDepth);
-    // The left side is packed anew for each block of columns, so those should be wide.
-    if (best_.packs_left && PanelCount() > 1) most_depth = std::min(most_depth, kPackedLeftDepth);
+    // The left side is packed or fetched anew for each block of columns, so those should be wide.
+    if (IsLeftCostly() && PanelCount() > 1) most_depth = std::min(most_depth, kWideBlockDepth);
     best_.block_depth = std::min(depth_, most_depth);
     int64_t most_panels = best_.streams_right ? target_.l1_bytes / (rows_ * panel_row_bytes)
                                               : budget / (best_.block_depth * panel_row_bytes);
@@ -175,6 +182,7 @@ class ContractionScheduler {
         int64_t tiles = CeilDiv(TileCount(), parts);
         // Sums wait in scratch memory from one block of terms to the next.
         int64_t sums_bytes = tiles * best_.tile_rows * panels * panel_row_bytes;
+        if (IsHuge()) sums_bytes /= 2;  // They have the room of the left rows, which cannot stay.
         int64_t left_bytes =
             best_.packs_left ? tiles * best_.tile_rows * best_.block_depth * width_ : 0;
         if (std::max(best_.block_depth < depth_ ? sums_bytes : 0, left_bytes) > budget && tiles > 1)
@@ -191,7 +199,7 @@ class ContractionScheduler {
   double BlockingCost(int64_t panels, int64_t tiles, bool forks) const {
     double vectors = Real(best_.tile_vectors * panels);
     double rows = Real(best_.tile_rows * tiles);
-    double fetch_left = (best_.packs_left ? 6 : 2) * rows / best_.lanes;
+    double fetch_left = (IsLeftCostly() ? 6 : 2) * rows / best_.lanes;
     double fetch_right = (best_.packs_right ? 4 : 1) * vectors + (best_.streams_right ? 8 : 0);
     double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
     int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);

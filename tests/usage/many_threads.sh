@@ -1,0 +1,30 @@
+# Work is cut more finely for more threads, and no bit of a result shows it.
+source "$(dirname "$0")/common.bash"
+
+cat > work.hlo <<'END'
+sum { a = f32[] parameter(0) b = f32[] parameter(1) ROOT c = add(a, b) }
+ENTRY main {
+  image = f32[1,14,14,64] parameter(0)
+  filter = f32[3,3,64,128] parameter(1)
+  features = f32[1,14,14,128] convolution(image, filter), window={size=3x3 pad=1_1x1_1},
+      dim_labels=b01f_01io->b01f
+  left = f32[100,1028] parameter(2)
+  right = f32[1028,200] parameter(3)
+  product = f32[100,200] dot(left, right), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+  total = reduce(right, f32[] constant(0)), dimensions={0}, to_apply=sum
+  ROOT results = tuple(features, product, total)
+}
+END
+tasks() { xjitc ir work.hlo --stage kernels --cpu x86-64-v3 --target x86_64-linux-gnu "$@" | grep -oP 'product .* tasks=\K\d+'; }
+(($(tasks --threads 64) > 2 * $(tasks --threads 2)))
+
+{
+  echo 'ENTRY main {'
+  sed -n 's/^  \(\w*\) = \(\S*\) parameter.*/\1 = \2 rng(f32[] constant(-1), f32[] constant(1)), distribution=rng_uniform/p' work.hlo
+  echo 'ROOT all = tuple(image, filter, left, right) }'
+} | xjitc run - --outputs in.npz
+xjitc run work.hlo --inputs in.npz --threads 1 --outputs one.npz
+for threads in 2 7 64; do
+  prints '^ok' xjitc run work.hlo --inputs in.npz --threads $threads --expect one.npz --ulp 0
+done
+prints '^ok' xjitc run work.hlo --threads 64 --compare-interpreter
