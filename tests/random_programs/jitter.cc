@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "ir/hlo/float_format.h"
+#include "ir/reference/dynamic_sizes.h"
 #include "ir/reference/element.h"
 #include "ir/reference/interpreter.h"
 #include "tests/random_programs/random.h"
@@ -93,8 +94,14 @@ class Jitter : public Environment {
   }
 
   absl::StatusOr<Literal> Perform(const Module&, const Instruction& call,
-                                  const std::vector<Literal>& operands) override {
-    const Instruction& op = ops_[std::stoi(call.as<CustomCallAttrs>().target)];
+                                  const std::vector<Literal>& given) override {
+    auto [op, bounds] = ops_[std::stoi(call.as<CustomCallAttrs>().target)];
+    std::vector<Literal> operands = given;
+    if (!std::ranges::equal(operands, bounds, [](const Literal& x, const Shape& bound) {
+          return x.shape().dims == bound.dims;
+        })) {
+      ASSIGN_OR_RETURN(op.shape, interpreter::LiveShape(module_, op, bounds, operands));
+    }
     bool swaps = passes_nans_on_ && IsAnyOf(op.opcode, {kAdd, kMultiply, kMaximum, kMinimum}) &&
                  random_.Percent(50);
     ASSIGN_OR_RETURN(
@@ -119,7 +126,7 @@ class Jitter : public Environment {
       bool computes = IsElementwise(op.opcode) && !IsAnyOf(op.opcode, {kSelect, kBitcastConvert});
       computes |= IsCombining(op.opcode) || op.opcode == kFft;
       if (computes && std::ranges::any_of(op.shape.Leaves(), HasFloats)) {
-        ops_.push_back(op);
+        ops_.emplace_back(op, module_[id].TupleOf(op.operands).elements);
         op.opcode = kCustomCall;
         op.attrs = CustomCallAttrs{.target = std::to_string(ops_.size() - 1)};
       }
@@ -288,7 +295,8 @@ class Jitter : public Environment {
   bool passes_nans_on_;  // As a CPU does, from whichever operand the compiler put first.
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   bool keeps_ties_;  // As a real function does, so that the largest of many equals can go down.
-  std::vector<Instruction> ops_;
+  std::vector<std::pair<Instruction, std::vector<Shape>>>
+      ops_;  // With the bounds of their operands.
 };
 
 }  // namespace
