@@ -92,7 +92,9 @@ def measure(work: Work, size: str, dtype: str, command: list[str], rounds: int) 
     """The seconds of xjitc, and of its best rival."""
     batch, width = map(int, size.split("x"))
     draws = np.random.default_rng(0).standard_normal((batch, width, width))
-    operands = [np.ascontiguousarray(x, dtype) for x in work.operands(draws[0] if batch == 1 else draws)]
+    operands = [
+        np.ascontiguousarray(x, dtype) for x in work.operands(draws[0] if batch == 1 else draws)
+    ]
     exported = jax.export.export(jax.jit(lambda *xs: jax.tree.leaves(work.ours(*xs))))(*operands)
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "work.jax")

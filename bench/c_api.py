@@ -33,14 +33,18 @@ def aligned(array: Array) -> Array:
     return copy
 
 
-def load(library: Path, arguments: list[Array], results: list[Array], threads: int = 0) -> Callable[[], None]:
+def load(
+    library: Path, arguments: list[Array], results: list[Array], threads: int = 0
+) -> Callable[[], None]:
     """Gives a call of the program in libNAME.so, on the NAME.weights beside it if there is one."""
     code = ctypes.CDLL(str(library))
     code.xjitc_last_error.restype = ctypes.c_char_p
     name = library.stem.removeprefix("lib")
     program = ctypes.byref(ctypes.c_char.in_dll(code, f"{name}_program"))
     weights = library.with_name(f"{name}.weights")
-    options = Options(ctypes.sizeof(Options), threads, weights_path=bytes(weights) if weights.exists() else None)
+    options = Options(
+        ctypes.sizeof(Options), threads, weights_path=bytes(weights) if weights.exists() else None
+    )
     instance = ctypes.c_void_p()
     tables = [(ctypes.c_void_p * len(x))(*(a.ctypes.data for a in x)) for x in (arguments, results)]
     instance.arrays = arguments, results  # type: ignore[attr-defined]

@@ -7,17 +7,14 @@ Python is measured and subtracted. Needs JAX, which is XLA itself.
 """
 
 import argparse
-import ctypes
 import json
 import math
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any

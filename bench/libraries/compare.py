@@ -47,7 +47,11 @@ def measure(name: str, options: argparse.Namespace) -> tuple[float, float]:
         if not np.abs(got - want).max() <= TOLERANCE * np.abs(want).max() + 1e-6:
             sys.exit(f"the results of {name} differ")
     ours, theirs, overhead = best_rounds(
-        [call, lambda: xla(*leaves)[-1].block_until_ready(), lambda: empty(*leaves)[-1].block_until_ready()],
+        [
+            call,
+            lambda: xla(*leaves)[-1].block_until_ready(),
+            lambda: empty(*leaves)[-1].block_until_ready(),
+        ],
         options.rounds,
     )
     return ours, theirs - overhead

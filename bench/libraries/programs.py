@@ -41,7 +41,9 @@ def mjx_humanoid() -> Program:
     physics, data = mjx.put_model(model), mjx.put_data(model, state)
 
     def step(positions: jax.Array, velocities: jax.Array, warm: jax.Array) -> Any:
-        after = mjx.step(physics, data.replace(qpos=positions, qvel=velocities, qacc_warmstart=warm))
+        after = mjx.step(
+            physics, data.replace(qpos=positions, qvel=velocities, qacc_warmstart=warm)
+        )
         return after.qpos, after.qvel
 
     return step, (data.qpos, data.qvel, data.qacc_warmstart)
@@ -101,7 +103,10 @@ def diffrax_neural_gradient() -> Program:
         paths = jax.vmap(lambda y: solve_ode(field, diffrax.Tsit5(), y, 2.0))(starts)
         return jnp.mean(paths**2)
 
-    return jax.grad(loss), ([normal(4, 64) / 2, normal(64, 64) / 8, normal(64, 4) / 8], normal(32, 4))
+    return jax.grad(loss), (
+        [normal(4, 64) / 2, normal(64, 64) / 8, normal(64, 4) / 8],
+        normal(32, 4),
+    )
 
 
 @program
@@ -150,7 +155,9 @@ def numpyro_svi() -> Program:
 
     def model(x: jax.Array, y: jax.Array) -> None:
         spread = numpyro.sample("spread", distributions.HalfNormal(1))
-        offsets = numpyro.sample("offsets", distributions.Normal(0, spread).expand([50]).to_event(1))
+        offsets = numpyro.sample(
+            "offsets", distributions.Normal(0, spread).expand([50]).to_event(1)
+        )
         slopes = numpyro.sample("slopes", distributions.Normal(0, 1).expand([8]).to_event(1))
         with numpyro.plate("rows", len(y)):
             numpyro.sample("y", distributions.StudentT(4, offsets[groups] + x @ slopes), obs=y)
@@ -222,7 +229,9 @@ def jax_md_fluid() -> Program:
     lattice = jnp.indices((8, 8, 8)).reshape(3, -1).T * 1.125 + 0.5
 
     def run(key: jax.Array, positions: jax.Array) -> Any:
-        return jax.lax.fori_loop(0, 10, lambda _, s: step(s), start(key, positions, kT=1.0)).position
+        return jax.lax.fori_loop(
+            0, 10, lambda _, s: step(s), start(key, positions, kT=1.0)
+        ).position
 
     return run, (jax.random.PRNGKey(0), lattice + 0.02 * normal(512, 3))
 

@@ -18,9 +18,8 @@ sys.path += [str(ROOT / "bench"), str(ROOT / "examples/pretrained")]
 import engines  # noqa: E402
 import hub  # noqa: E402
 import numpy as np  # noqa: E402
-from models import NETWORKS  # noqa: E402
-
 from c_api import best_rounds, summary  # noqa: E402
+from models import NETWORKS  # noqa: E402
 
 # The most that the errors may be, as a share of the result, by their root mean squares.
 TOLERANCE = 1e-4
@@ -29,7 +28,11 @@ TOLERANCE = 1e-4
 def measure(name: str, batch: int, options: argparse.Namespace) -> dict[str, float]:
     network = NETWORKS[name]
     shape, rng = (batch, *network.input_shape), np.random.default_rng(0)
-    x = rng.integers(1000, 20000, shape, np.int32) if len(shape) == 2 else rng.standard_normal(shape, np.float32)
+    x = (
+        rng.integers(1000, 20000, shape, np.int32)
+        if len(shape) == 2
+        else rng.standard_normal(shape, np.float32)
+    )
     work = options.work / f"{name}{batch}"
     work.mkdir(parents=True, exist_ok=True)
     case = engines.Case(name, network, hub.fetch(network.checkpoint), x, work, options.threads)

@@ -11,11 +11,10 @@ from typing import Any
 import hub
 import jax
 import numpy as np
+from c_api import build
 from models import Layer, Network
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
-
-from c_api import build
 
 Run = Callable[[], NDArray[np.float32]]
 
@@ -110,7 +109,9 @@ def open_vino(case: Case) -> Iterator[Run]:
     if not path.exists():
         with warnings.catch_warnings(action="ignore"):
             model, x = case.in_torch("sdpa")
-            converted = openvino.convert_model(torch.export.export(model, (x,)), input=[case.x.shape])
+            converted = openvino.convert_model(
+                torch.export.export(model, (x,)), input=[case.x.shape]
+            )
         openvino.save_model(converted, path, compress_to_fp16=False)
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
@@ -138,7 +139,9 @@ def iree(case: Case) -> Iterator[Run]:
         flags += ["llvmcpu-stack-allocation-limit=4194304"]
         tool = str(Path(sys.executable).with_name("iree-compile"))
         subprocess.run([tool, source, f"-o={path}", *(f"--iree-{x}" for x in flags)], check=True)
-    iree.runtime.flags.parse_flags(f"--task_topology_group_count={case.threads}", "--task_worker_stack_size=8388608")
+    iree.runtime.flags.parse_flags(
+        f"--task_topology_group_count={case.threads}", "--task_worker_stack_size=8388608"
+    )
     module = iree.runtime.load_vm_flatbuffer_file(str(path), driver="local-task")
     yield lambda: module.main(case.x).to_host()
 

@@ -34,7 +34,9 @@ class Layer:
         image = "HW"[: x.ndim - 2]
         labels = (f"N{image}C", f"OI{image}", f"N{image}C")
         window = [stride] * len(image), [(padding, padding)] * len(image)
-        return self.add_bias(jax.lax.conv_general_dilated(x, self["weight"], *window, dimension_numbers=labels))
+        return self.add_bias(
+            jax.lax.conv_general_dilated(x, self["weight"], *window, dimension_numbers=labels)
+        )
 
     def normalize(self, x: jax.Array, epsilon: float) -> jax.Array:
         scale, shift = ("gamma", "beta") if "gamma" in self else ("weight", "bias")
@@ -64,7 +66,9 @@ def bert(config: Any, model: Layer, tokens: jax.Array) -> jax.Array:
     for i in range(config["num_hidden_layers"]):
         layer = model / f"encoder.layer.{i}"
         projections = [layer / f"attention.self.{part}" for part in ("query", "key", "value")]
-        x += (layer / "attention.output.dense").linear(attend(projections, config["num_attention_heads"], x))
+        x += (layer / "attention.output.dense").linear(
+            attend(projections, config["num_attention_heads"], x)
+        )
         x = (layer / "attention.output.LayerNorm").normalize(x, epsilon)
         x += (layer / "output.dense").linear(gelu((layer / "intermediate.dense").linear(x)))
         x = (layer / "output.LayerNorm").normalize(x, epsilon)
@@ -83,7 +87,9 @@ def vit(config: Any, model: Layer, images: jax.Array) -> jax.Array:
         layer = model / f"encoder.layer.{i}"
         projections = [layer / f"attention.attention.{part}" for part in ("query", "key", "value")]
         y = (layer / "layernorm_before").normalize(x, epsilon)
-        x += (layer / "attention.output.dense").linear(attend(projections, config["num_attention_heads"], y))
+        x += (layer / "attention.output.dense").linear(
+            attend(projections, config["num_attention_heads"], y)
+        )
         y = (layer / "layernorm_after").normalize(x, epsilon)
         x += (layer / "output.dense").linear(gelu((layer / "intermediate.dense").linear(y)))
     return (model / "layernorm").normalize(x, epsilon)
@@ -97,7 +103,9 @@ def whisper(config: Any, model: Layer, spectrograms: jax.Array) -> jax.Array:
         layer = model / f"layers.{i}"
         projections = [layer / f"self_attn.{part}_proj" for part in "qkv"]
         y = (layer / "self_attn_layer_norm").normalize(x, 1e-5)
-        x += (layer / "self_attn.out_proj").linear(attend(projections, config["encoder_attention_heads"], y))
+        x += (layer / "self_attn.out_proj").linear(
+            attend(projections, config["encoder_attention_heads"], y)
+        )
         y = (layer / "final_layer_norm").normalize(x, 1e-5)
         x += (layer / "fc2").linear(gelu((layer / "fc1").linear(y)))
     return (model / "layer_norm").normalize(x, 1e-5)
