@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "codegen/cpu/live_box.h"
 #include "codegen/cpu/loop_walker.h"
@@ -447,6 +448,21 @@ class BlockEmitter : Layout {
 };
 
 }  // namespace
+
+Value FiniteOrPlainSum(const NestEvaluator& output, const Contraction& contraction, Value sum) {
+  Value is_finite = AllLanes(Abs(sum) < std::numeric_limits<double>::infinity());
+  return output.emitter().Unless(~is_finite, sum, [&] {
+    const Nest& nest = output.nest();
+    Variable total(output.emitter().Constant(sum.type(), 0, sum.lanes()));
+    LoopSchedule plain;
+    LoopWalker(plain, {}).Walk(output, nest.List(nest.AxesOfKind(Axis::Kind::kReduced)), {},
+                               [&](NestEvaluator& at) {
+                                 Value left = at.Get(contraction.left);
+                                 total.Set(MulAdd(left, at.Get(contraction.right), total.Get()));
+                               });
+    return total.Get();
+  });
+}
 
 void EmitContractionTask(CpuTask& task, int64_t task_count, const TiledProduct& product) {
   Layout layout(product, OpenNest(task, product.nest));

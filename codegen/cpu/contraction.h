@@ -14,6 +14,7 @@
 #pragma once
 
 #include "codegen/cpu/cpu_kernel.h"
+#include "codegen/emit/nest_evaluator.h"
 #include "ir/kernel/cpu/products.h"
 
 namespace xjitc {
@@ -21,5 +22,9 @@ namespace xjitc {
 void EmitContraction(CpuKernel& kernel, const TiledProduct& product);
 // One of `task_count` tasks that share its blocks.
 void EmitContractionTask(CpuTask& task, int64_t task_count, const TiledProduct& product);
+
+// `sum`, which some shortcut gave for the lanes of `output`. If one of them is not finite, they are
+// all summed again term by term.
+Value FiniteOrPlainSum(const NestEvaluator& output, const Contraction& contraction, Value sum);
 
 }  // namespace xjitc

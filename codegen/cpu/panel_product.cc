@@ -143,8 +143,10 @@ class PanelEmitter {
     LoopSchedule vectors = {product_.lane_axis, product_.lanes};
     LoopWalker(vectors, {})
         .Walk(at_row, {product_.lane_axis}, product_.nest.order, [&](NestEvaluator& at) {
-          at.Provide(contraction_.reduced,
-                     (sums + at.coordinate(product_.lane_axis)).Load(at.lanes()));
+          Value sum = (sums + at.coordinate(product_.lane_axis)).Load(at.lanes());
+          // A scale that is not finite cannot be taken out of a sum.
+          if (integers_ && IsFloat(sum.type())) sum = FiniteOrPlainSum(at, contraction_, sum);
+          at.Provide(contraction_.reduced, sum);
           at.StoreAll(false);
         });
   }

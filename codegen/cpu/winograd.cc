@@ -1,7 +1,6 @@
 #include "codegen/cpu/winograd.h"
 
-#include <limits>
-
+#include "codegen/cpu/contraction.h"
 #include "codegen/cpu/loop_walker.h"
 
 namespace xjitc {
@@ -257,24 +256,11 @@ class WinogradEmitter : WinogradSchedule {
           at.Bind(width_axis, patch.left + column);
           at.BindLanes(feature_axis, panel * panel_width_ + offset, lanes);
           Value sum = (results + offset + (row * outputs + column) * panel_width_).Load(lanes);
-          Value is_finite = AllLanes(Abs(sum) < std::numeric_limits<double>::infinity());
-          at.Provide(contraction_.reduced,
-                     emitter.Unless(~is_finite, sum, [&] { return PlainSum(at); }));
+          at.Provide(contraction_.reduced, FiniteOrPlainSum(at, contraction_, sum));
           at.StoreAll(false);
         });
       });
     });
-  }
-
-  Value PlainSum(const NestEvaluator& output) const {
-    Variable sum(output.emitter().Constant(kF32, 0, lanes));
-    LoopSchedule plain;
-    LoopWalker(plain, {}).Walk(output, {feature_axis + 1, feature_axis + 2}, {},
-                               [&](NestEvaluator& at) {
-                                 Value left = at.Get(contraction_.left);
-                                 sum.Set(MulAdd(left, at.Get(contraction_.right), sum.Get()));
-                               });
-    return sum.Get();
   }
 
   CpuKernel& kernel_;
