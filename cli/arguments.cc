@@ -84,4 +84,9 @@ std::vector<Literal> Nudged(std::vector<Literal> arguments, uint64_t seed) {
   return arguments;
 }
 
+absl::StatusOr<std::vector<Literal>> ArgumentsToTime(const std::vector<std::string>& files,
+                                                     const Plan& plan) {
+  return files.empty() ? RandomArguments(plan) : GivenArguments(files, plan);
+}
+
 }  // namespace xjitc

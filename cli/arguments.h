@@ -27,4 +27,8 @@ std::vector<Literal> RandomArguments(const Plan& plan, Positive positive = Posit
 // With the last bit of about half the floats changed. Whole numbers stay: they may count or index.
 std::vector<Literal> Nudged(std::vector<Literal> arguments, uint64_t seed);
 
+// Those in `files`, or else random ones.
+absl::StatusOr<std::vector<Literal>> ArgumentsToTime(const std::vector<std::string>& files,
+                                                     const Plan& plan);
+
 }  // namespace xjitc

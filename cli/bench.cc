@@ -59,7 +59,9 @@ absl::StatusOr<Measurement> Measure(const BenchCommand& command, const CompileOp
     return measured.seconds.size();
   };
   if (options.profile) {
-    ASSIGN_OR_RETURN(measured.modules, Profile(execution.group(), artifact, run));
+    Profiler profiler(execution.group(), artifact);
+    ASSIGN_OR_RETURN(measured.modules, profiler.Sample(run));
+    RETURN_IF_ERROR(profiler.FindParallelism([&] { return execution.Run(); }, measured.modules));
   } else {
     RETURN_IF_ERROR(run().status());
   }
@@ -140,10 +142,8 @@ absl::Status BenchCommand::Run() const {
   Driver driver(program, inputs);
   ASSIGN_OR_RETURN(size_t chosen, driver.Chosen());
   ASSIGN_OR_RETURN(std::vector<PlacedGroup> placed, driver.Place());
-  const Plan& plan = placed[chosen].plan;
   RETURN_IF_ERROR(LoadPlugins(plugins));
-  ASSIGN_OR_RETURN(std::vector<Literal> arguments,
-                   inputs.empty() ? RandomArguments(plan) : GivenArguments(inputs, plan));
+  ASSIGN_OR_RETURN(std::vector<Literal> arguments, ArgumentsToTime(inputs, placed[chosen].plan));
   ASSIGN_OR_RETURN(Measurement measured,
                    Measure(*this, driver.options(), placed, chosen, arguments));
   if (profile) {

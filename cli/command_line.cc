@@ -81,8 +81,8 @@ void AddCompilerFlags(CLI::App& app, ProgramFlags& flags) {
   add("--no-cache", flags.no_cache, "Neither read nor write the cache");
 }
 
-void AddCallFlags(CLI::App& app, std::vector<std::string>& inputs,
-                  std::vector<std::string>& plugins, uint64_t& seed) {
+void AddCallFlags(CLI::App& app, CallFlags& flags) {
+  auto& [inputs, plugins, seed] = flags;
   AddRepeated(app, "--inputs", inputs, "The arguments: one file of all, or a file for each")
       ->type_name("FILE");
   AddRepeated(app, "--plugin", plugins, "A shared library of custom calls and callbacks")
@@ -120,7 +120,7 @@ void Describe(CLI::App& app, PackCommand& command) {
 void Describe(CLI::App& app, BenchCommand& command) {
   app.description("Time a program, on random arguments unless given some");
   app.footer("Example: xjitc bench model.hlo --profile");
-  AddCallFlags(app, command.inputs, command.plugins, command.seed);
+  AddCallFlags(app, command);
   app.add_option("--seconds", command.seconds, "How long to measure")->check(CLI::Range(0.0, 1e6));
   app.add_flag("--profile", command.profile, "Also time each module and kernel");
   app.add_flag("--json", command.json, "Print JSON");
@@ -133,7 +133,7 @@ void Describe(CLI::App& app, TuneCommand& command) {
       "Example: xjitc tune model.hlo -o model.tuning\n"
       "         xjitc compile model.hlo --tuning model.tuning -o out");
   app.add_option("-o,--output", command.output, "The tuning file")->required()->type_name("FILE");
-  AddCallFlags(app, command.inputs, command.plugins, command.seed);
+  AddCallFlags(app, command);
   app.add_option("--seconds", command.seconds, "About how long to take")
       ->check(CLI::Range(0.0, 1e6));
   AddCompilerFlags(app, command.program);
@@ -185,7 +185,7 @@ void Describe(CLI::App& app, OptCommand& command) {
 void Describe(CLI::App& app, RunCommand& command) {
   app.description("Compile a program and run it on arrays from files");
   app.footer("Example: xjitc run model.hlo --inputs in.npz --expect golden.npz");
-  AddCallFlags(app, command.inputs, command.plugins, command.seed);
+  AddCallFlags(app, command);
   app.add_option("--outputs", command.outputs, "Where to write the results")->type_name("FILE");
   auto* interpret = app.add_flag("--interpret", command.interpret, "Use the reference interpreter");
   auto* lazy = app.add_flag("--lazy", command.lazy, "Interpret it if it is small and not cached");

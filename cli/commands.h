@@ -29,11 +29,15 @@ struct PackCommand {
   absl::Status Run() const;
 };
 
-struct BenchCommand {
-  ProgramFlags program;
+// What the commands that run a program give it.
+struct CallFlags {
   std::vector<std::string> inputs;
   std::vector<std::string> plugins;
   uint64_t seed = 0;
+};
+
+struct BenchCommand : CallFlags {
+  ProgramFlags program;
   double seconds = 1;
   bool profile = false;
   bool json = false;
@@ -41,11 +45,8 @@ struct BenchCommand {
   absl::Status Run() const;
 };
 
-struct TuneCommand {
+struct TuneCommand : CallFlags {
   ProgramFlags program;
-  std::vector<std::string> inputs;
-  std::vector<std::string> plugins;
-  uint64_t seed = 0;
   double seconds = 60;
   std::string output;
 
@@ -88,12 +89,9 @@ struct OptCommand {
   absl::Status Run() const;
 };
 
-struct RunCommand {
+struct RunCommand : CallFlags {
   ProgramFlags program;
-  std::vector<std::string> inputs;
   std::string outputs;
-  std::vector<std::string> plugins;
-  uint64_t seed = 0;
   bool interpret = false;
   bool lazy = false;
 

@@ -11,6 +11,7 @@ namespace xjitc {
 namespace {
 
 constexpr std::chrono::microseconds kSamplingInterval(200);
+constexpr int kRunsForParallelism = 5;
 
 // By value of `xjitc_profile::running`, how often it was seen.
 using Samples = std::vector<int64_t>;
@@ -27,11 +28,7 @@ ModuleTime Summarize(const xjitc_module& module, std::span<xjitc_context> contex
     for (const xjitc_context& context : contexts) total += count_of(context.profile);
     return static_cast<double>(total) / static_cast<double>(runs * contexts.size());
   };
-  double whole = mean([](auto& p) { return p.whole; });
-  double serial = whole - mean([](auto& p) { return p.forks; });
-  double work = serial + mean([](auto& p) { return p.tasks; });
-  double path = serial + mean([](auto& p) { return p.longest_tasks; });
-  ModuleTime time{module.name, whole / 1e9, path > 0 ? work / path : 1};
+  ModuleTime time{module.name, mean([](auto& p) { return p.whole; }) / 1e9};
   auto seen = static_cast<double>(std::reduce(samples.begin() + 1, samples.end()));
   for (int64_t k = 0; k < module.profiled_kernel_count; ++k) {
     double share = static_cast<double>(samples[k + 1]) / std::max(seen, 1.0);
@@ -42,20 +39,55 @@ ModuleTime Summarize(const xjitc_module& module, std::span<xjitc_context> contex
   return time;
 }
 
+double ParallelismOf(std::span<xjitc_context> contexts) {
+  int64_t work = 0;
+  int64_t path = 0;
+  for (const xjitc_context& context : contexts) {
+    int64_t serial = context.profile.whole - context.profile.forks;
+    work += serial + context.profile.tasks;
+    path += serial + context.profile.longest_tasks;
+  }
+  return path > 0 ? static_cast<double>(work) / static_cast<double>(path) : 1;
+}
+
 }  // namespace
 
-absl::StatusOr<std::vector<ModuleTime>> Profile(const xjitc_group& group, const Artifact& artifact,
-                                                absl::FunctionRef<absl::StatusOr<size_t>()> run) {
-  auto kernels = ReadKernels(artifact.manifest, group.description->name, group.description->cpu);
-  std::span modules(group.description->modules, kernels.size());
-  std::vector<Samples> samples;
-  for (const xjitc_module& module : modules) {
-    samples.emplace_back(module.profiled_kernel_count + 1);
-    for (xjitc_context& context : ContextsOf(group, module)) {
+Profiler::Profiler(const xjitc_group& group, const Artifact& artifact)
+    : group_(&group),
+      kernels_(ReadKernels(artifact.manifest, group.description->name, group.description->cpu)) {}
+
+void Profiler::Reset() const {
+  for (const xjitc_module& module : std::span(group_->description->modules, kernels_.size())) {
+    for (xjitc_context& context : ContextsOf(*group_, module)) {
       context.profile = {.calls = context.profile.calls};
       std::fill_n(context.profile.calls, module.profiled_kernel_count, 0);
     }
   }
+}
+
+absl::Status Profiler::FindParallelism(absl::FunctionRef<absl::Status()> run_once,
+                                       std::vector<ModuleTime>& times) const {
+  std::vector<std::vector<double>> ratios(times.size());
+  for (int run = 0; run < kRunsForParallelism; ++run) {
+    Reset();
+    RETURN_IF_ERROR(run_once());
+    for (size_t m = 0; m < times.size(); ++m)
+      ratios[m].push_back(ParallelismOf(ContextsOf(*group_, group_->description->modules[m])));
+  }
+  for (size_t m = 0; m < times.size(); ++m) {
+    std::ranges::sort(ratios[m]);
+    times[m].parallelism = ratios[m][kRunsForParallelism / 2];
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<ModuleTime>> Profiler::Sample(
+    absl::FunctionRef<absl::StatusOr<size_t>()> run) const {
+  const xjitc_group& group = *group_;
+  std::span modules(group.description->modules, kernels_.size());
+  std::vector<Samples> samples;
+  for (const xjitc_module& module : modules) samples.emplace_back(module.profiled_kernel_count + 1);
+  Reset();
   std::jthread sampler([&](const std::stop_token& stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(kSamplingInterval)) {
       for (size_t m = 0; m < modules.size(); ++m) {
@@ -69,7 +101,7 @@ absl::StatusOr<std::vector<ModuleTime>> Profile(const xjitc_group& group, const 
   std::vector<ModuleTime> times;
   for (size_t m = 0; m < modules.size(); ++m) {
     times.push_back(
-        Summarize(modules[m], ContextsOf(group, modules[m]), kernels[m], samples[m], runs));
+        Summarize(modules[m], ContextsOf(group, modules[m]), kernels_[m], samples[m], runs));
   }
   return times;
 }

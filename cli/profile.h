@@ -36,8 +36,23 @@ struct ModuleTime {
   std::vector<KernelTime> kernels;  // The slowest first.
 };
 
-// `run` runs `group` some number of times, which it gives.
-absl::StatusOr<std::vector<ModuleTime>> Profile(const xjitc_group& group, const Artifact& artifact,
-                                                absl::FunctionRef<absl::StatusOr<size_t>()> run);
+class Profiler {
+ public:
+  Profiler(const xjitc_group& group, const Artifact& artifact);
+
+  // `run` runs the group some number of times, which it gives. Leaves `parallelism` alone.
+  absl::StatusOr<std::vector<ModuleTime>> Sample(
+      absl::FunctionRef<absl::StatusOr<size_t>()> run) const;
+
+  // From a few runs of its own, since sampling interrupts tasks, and so lengthens the longest.
+  absl::Status FindParallelism(absl::FunctionRef<absl::Status()> run_once,
+                               std::vector<ModuleTime>& times) const;
+
+ private:
+  void Reset() const;
+
+  const xjitc_group* group_;
+  std::vector<std::vector<StepSummary>> kernels_;  // By module.
+};
 
 }  // namespace xjitc

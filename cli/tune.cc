@@ -65,6 +65,7 @@ class Tuner {
   struct Build {
     std::unique_ptr<Artifact> artifact;
     Execution execution;
+    Profiler profiler;
   };
 
   absl::StatusOr<Build> Compile(Choices choices) {
@@ -75,7 +76,8 @@ class Tuner {
                      Execution::Create(*artifact, placed_[chosen_].plan, arguments_, Printing::kOff,
                                        command_.seed, chosen_, options_.weights));
     RETURN_IF_ERROR(execution.Run());
-    return Build{std::move(artifact), std::move(execution)};
+    Profiler profiler(execution.group(), *artifact);
+    return Build{std::move(artifact), std::move(execution), std::move(profiler)};
   }
 
   absl::Status ListKernels(const std::string& cpu) {
@@ -103,7 +105,7 @@ class Tuner {
         RETURN_IF_ERROR(build.execution.Run());
       return runs;
     };
-    ASSIGN_OR_RETURN(auto modules, Profile(build.execution.group(), *build.artifact, run));
+    ASSIGN_OR_RETURN(auto modules, build.profiler.Sample(run));
     Times times;
     for (size_t m = 0; m < modules.size(); ++m) {
       for (const KernelTime& time : modules[m].kernels)
@@ -191,10 +193,8 @@ absl::Status TuneCommand::Run() const {
   ASSIGN_OR_RETURN(std::vector<PlacedGroup> placed, driver.Place());
   if (driver.options().config.device_kind == DeviceKind::kGpu)
     return Error("only kernels for a CPU have choices to tune");
-  const Plan& plan = placed[chosen].plan;
   RETURN_IF_ERROR(LoadPlugins(plugins));
-  ASSIGN_OR_RETURN(std::vector<Literal> arguments,
-                   inputs.empty() ? RandomArguments(plan) : GivenArguments(inputs, plan));
+  ASSIGN_OR_RETURN(std::vector<Literal> arguments, ArgumentsToTime(inputs, placed[chosen].plan));
   Tuner tuner(*this, driver.options(), std::move(placed), chosen, std::move(arguments));
   ASSIGN_OR_RETURN(Tuning tuning, tuner.Run());
   RETURN_IF_ERROR(WriteFile(output, ToJson(tuning)));

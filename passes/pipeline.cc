@@ -11,6 +11,7 @@
 #include "passes/fusion/fuse.h"
 #include "passes/fusion/pack_weights.h"
 #include "passes/fusion/prepare_fusion.h"
+#include "passes/layout/order_dimensions.h"
 #include "passes/loops/batch_trips.h"
 #include "passes/loops/hoist_invariants.h"
 #include "passes/loops/remove_dead_state.h"
@@ -87,6 +88,7 @@ constexpr Pass kPipeline[] = {
     {"remove-dead-state", RemoveDeadState, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},
     {"skip-output-fill", SkipOutputFill, kUnoptimized},
+    {"order-dimensions", OrderDimensions, kUnoptimized},
     {"pack-weights", PackWeights, kUnoptimized},
     {"prepare-fusion", PrepareFusion, kUnoptimized},
     {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.

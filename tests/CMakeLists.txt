@@ -23,3 +23,7 @@ foreach(folder IN LISTS folders)
     add_test(NAME ${folder} COMMAND ${folder}_test)
   endif()
 endforeach()
+
+add_test(NAME math_sweep
+  COMMAND emit_test --gtest_also_run_disabled_tests --gtest_filter=*DenseSweep)
+set_tests_properties(math_sweep PROPERTIES LABELS "slow;sweep")

@@ -49,6 +49,9 @@ Values Accumulator::Get() const {
 
 Values Accumulator::Fold(const NestEvaluator& at, int count) const {
   Values values = Get();
+  Opcode opcode = at.nest()[reduce_].opcode;
+  if (values[0].type() == kPred && (opcode == kAnd || opcode == kOr))
+    return {opcode == kAnd ? AllLanes(values[0]) : AnyLane(values[0])};
   if (!is_empty_) count = lanes_;  // The other lanes hold the identity.
   while (count > 1) {
     int half = CeilPowerOfTwo(count) / 2;

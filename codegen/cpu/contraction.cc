@@ -428,6 +428,7 @@ class BlockEmitter : Layout {
             Pointer from = sums + i * width + at.coordinate(schedule.column_axis);
             at.Provide(contraction.reduced, from.Load(at.lanes(), at.mask()));
             at.StoreAll(false);
+            PrefetchAhead(product.epilogue_loops, at);
           });
     });
   }

@@ -205,6 +205,14 @@ void LoopWalker::WalkTile(NestEvaluator at) {
   });
 }
 
+void PrefetchAhead(const LoopSchedule& schedule, NestEvaluator& at) {
+  for (const Prefetch& ahead : schedule.prefetches) {
+    Pointer start = at.array(ahead.of_result, ahead.array) + at.Offset(ahead.address);
+    for (int i = 0; i < at.lanes(); i += kCacheLineBytes / ByteWidth(start.type()))
+      (start + i).Prefetch(2);
+  }
+}
+
 NestEvaluator OpenNest(CpuTask& task, const Nest& nest) {
   NestEvaluator at(task.emitter, nest, task.operands, task.results);
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kGiven))) at.Bind(axis, task.tile);

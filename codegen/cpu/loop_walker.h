@@ -63,4 +63,7 @@ class LoopWalker {
 // An evaluator for `task`, with the nest's given axis bound.
 NestEvaluator OpenNest(CpuTask& task, const Nest& nest);
 
+// Asks for the schedule's `prefetches` at one point.
+void PrefetchAhead(const LoopSchedule& schedule, NestEvaluator& at);
+
 }  // namespace xjitc

@@ -19,7 +19,8 @@ class LoopEmitter {
         reduced_(nest_.AxesOfKind(Axis::Kind::kReduced)),
         reduces_(nest_.NodesOfKind(Node::Kind::kReduce)),
         across_(schedule_.vector_axis >= 0 && (reduced_ & AxisBit(schedule_.vector_axis))),
-        in_registers_(loops.in_registers) {
+        in_registers_(loops.in_registers),
+        running_sums_(loops.running_sums) {
     std::vector<NodeId> inner = reduces_;
     for (const Store& store : nest_.stores) {
       if (store.inner) inner.push_back(store.value);
@@ -32,14 +33,6 @@ class LoopEmitter {
   }
 
  private:
-  void PrefetchAhead(NestEvaluator& at) const {
-    for (const Prefetch& ahead : schedule_.prefetches) {
-      Pointer start = at.array(ahead.of_result, ahead.array) + at.Offset(ahead.address);
-      for (int i = 0; i < at.lanes(); i += kCacheLineBytes / ByteWidth(start.type()))
-        (start + i).Prefetch(2);
-    }
-  }
-
   void EmitWhole() {
     kernel_.AddStep(cells_.count(), [&](CpuTask& task) {
       NestEvaluator start = OpenNest(task, nest_);
@@ -53,7 +46,7 @@ class LoopEmitter {
           at.ProvideReduced(reduces_[i], totals[i]);
         }
         at.StoreAll(false);
-        if (inner_nodes_.empty()) PrefetchAhead(at);
+        if (inner_nodes_.empty()) PrefetchAhead(schedule_, at);
       });
     });
   }
@@ -68,16 +61,26 @@ class LoopEmitter {
                              Accumulator::Start start) const {
     if (inner_nodes_.empty()) return {};
     std::vector<Accumulator> accumulators;
-    for (NodeId id : reduces_) {
-      accumulators.emplace_back(at, id, across_ ? schedule_.lanes : LanesOf(at, id), start);
+    for (size_t way = 0; way < running_sums_; ++way) {
+      for (NodeId id : reduces_) {
+        accumulators.emplace_back(at, id, across_ ? schedule_.lanes : LanesOf(at, id),
+                                  way == 0 ? start : Accumulator::Start::kEmpty);
+      }
     }
+    size_t next = 0;
     walker.Walk(at, nest_.List(reduced_), inner_nodes_, [&](NestEvaluator& inner) {
-      for (const Accumulator& accumulator : accumulators) accumulator.Add(inner, across_);
+      for (size_t i = 0; i < reduces_.size(); ++i)
+        accumulators[next++ % accumulators.size()].Add(inner, across_);
       inner.StoreAll(true);
-      PrefetchAhead(inner);
+      PrefetchAhead(schedule_, inner);
     });
+    size_t count = accumulators.size();
+    for (; count > reduces_.size(); count /= 2) {
+      for (size_t i = 0; i < count / 2; ++i)
+        accumulators[i].Add(at, accumulators[count / 2 + i].Get());
+    }
     std::vector<Values> totals;
-    for (const Accumulator& accumulator : accumulators) {
+    for (const Accumulator& accumulator : std::span(accumulators).first(count)) {
       if (!across_) {
         totals.push_back(accumulator.Get());
         continue;
@@ -197,6 +200,7 @@ class LoopEmitter {
   std::vector<NodeId> inner_nodes_;  // What the loops over the reduced axes need.
   bool across_;                      // The lanes hold terms of one result.
   bool in_registers_;
+  size_t running_sums_;
 };
 
 }  // namespace

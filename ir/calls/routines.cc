@@ -6,6 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "ir/calls/matrix_ops.h"
 #include "ir/rewrite/ops.h"
+#include "runtime_stub/linalg/lanes.h"
 
 namespace xjitc {
 namespace {
@@ -93,7 +94,34 @@ std::vector<Shape> JoinPairs(std::vector<Shape> shapes, absl::string_view signat
   return shapes;
 }
 
+std::vector<Shape> WithBatchFirst(std::vector<Shape> shapes) {
+  for (Shape& shape : shapes) {
+    if (shape.rank() > 0) std::ranges::rotate(shape.dims, shape.dims.end() - 1);
+  }
+  return shapes;
+}
+
+bool SuitsLanes(const Instruction& call, const std::vector<Shape>& operands) {
+  auto is_called = [&](Routine routine) {
+    return call.as<CustomCallAttrs>().target == kRoutines[static_cast<int>(routine)].target;
+  };
+  if (operands.empty()) return false;
+  const Shape& a = operands[0];
+  return std::ranges::any_of(std::array{Routine::kPotrf, Routine::kTrsmLeft, Routine::kGetrf},
+                             is_called) &&
+         a.rank() == 3 && !IsComplex(a.type) &&
+         std::max(a.dims[1], a.dims[2]) <= xjitc_v2::linalg::kMaxSizeInLanes;
+}
+
 }  // namespace
+
+bool HasBatchLast(const Instruction& call) {
+  return absl::StrContains(call.backend_config, kBatchLastOption);
+}
+
+bool CanTakeBatchLast(const Instruction& call, const std::vector<Shape>& operands) {
+  return !HasBatchLast(call) && SuitsLanes(call, operands);
+}
 
 bool FitsSignature(absl::string_view signature, const std::vector<Shape>& shapes,
                    int64_t batch_rank) {
@@ -150,13 +178,17 @@ Shape ResultsToday(const Instruction& call, const std::vector<Shape>& operands) 
 
 absl::StatusOr<Routine> MatchRoutine(const Instruction& call, const std::vector<Shape>& operands) {
   const std::string& target = call.as<CustomCallAttrs>().target;
+  bool is_last = HasBatchLast(call);
+  std::vector<Shape> inputs = is_last ? WithBatchFirst(operands) : operands;
+  std::vector<Shape> outputs =
+      is_last ? WithBatchFirst(call.shape.elements) : ResultsToday(call, operands).elements;
   for (const RoutineFacts& facts : kRoutines) {
-    if (facts.target != target) continue;
-    std::vector<Shape> given = TransposeMatrices(JoinPairs(operands, facts.operands));
+    if (facts.target != target || (is_last && !SuitsLanes(call, inputs))) continue;
+    std::vector<Shape> given = TransposeMatrices(JoinPairs(inputs, facts.operands));
     if (FitsSignature(facts.operands, given, 1) &&
         std::ranges::count(given, 0, &Shape::element_count) == 0 &&
         Binding(facts.operands, given, 1).Shapes(facts.results) ==
-            TransposeMatrices(JoinPairs(ResultsToday(call, operands).elements, facts.results))) {
+            TransposeMatrices(JoinPairs(outputs, facts.results))) {
       return static_cast<Routine>(&facts - kRoutines);
     }
   }

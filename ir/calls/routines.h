@@ -46,6 +46,12 @@ Tensors CallRuntime(const RoutineCall& call);
 // `gesvd` a smaller workspace.
 Shape ResultsToday(const Instruction& call, const std::vector<Shape>& operands);
 
+// With this option, the batch is the last dimension of each array instead of the first.
+inline constexpr char kBatchLastOption[] = "batch-last";
+bool HasBatchLast(const Instruction& call);
+// Whether the routine of `call` takes that option on `operands`, which have the batch first.
+bool CanTakeBatchLast(const Instruction& call, const std::vector<Shape>& operands);
+
 // The routine of a custom call, if its shapes fit. Complex arrays may be interleaved pairs.
 absl::StatusOr<Routine> MatchRoutine(const Instruction& call, const std::vector<Shape>& operands);
 

@@ -121,6 +121,12 @@ std::set<int64_t> Boundaries(const Nest& nest, int axis) {
 
 int64_t SizeOf(const Nest& nest) { return std::ssize(nest.order) + std::ssize(nest.stores); }
 
+int64_t SizeOf(const std::vector<Nest>& nests) {
+  int64_t size = 0;
+  for (const Nest& nest : nests) size += SizeOf(nest);
+  return size;
+}
+
 // Whether inner loops would otherwise repeat real work for each point of `axis`.
 bool SharesWork(const Nest& nest, int axis) {
   AxisSet inside = nest.LoopAxes() & ~(AxisBit(axis + 1) - 1);
@@ -171,6 +177,17 @@ Nest DropIdleAxes(Nest nest) {
   return nest;
 }
 
+// Nothing, if no condition along `axis` is worth a cut.
+std::vector<Nest> CutAtBoundaries(const Nest& nest, int axis) {
+  std::set<int64_t> cuts = Boundaries(nest, axis);
+  if (cuts.empty() || IsThinBorder(nest, axis, cuts)) return {};
+  cuts.insert(nest.axes[axis].extent);
+  std::vector<Nest> parts;
+  int64_t begin = 0;
+  for (int64_t end : cuts) parts.push_back(Restrict(nest, axis, std::exchange(begin, end), end));
+  return parts;
+}
+
 // Appends the pieces of `nest`, which may take `budget` nodes in all, and `most_nodes` each once
 // they are unrolled.
 void AddPieces(Nest nest, int64_t budget, int64_t most_nodes, std::vector<Nest>& pieces) {
@@ -179,16 +196,9 @@ void AddPieces(Nest nest, int64_t budget, int64_t most_nodes, std::vector<Nest>&
     nest = Normalize(*std::move(unrolled));
   }
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
-    std::set<int64_t> cuts = Boundaries(nest, axis);
-    if (cuts.empty() || IsThinBorder(nest, axis, cuts)) continue;
-    cuts.insert(nest.axes[axis].extent);
-    std::vector<Nest> parts;
-    int64_t size = 0;
-    int64_t begin = 0;
-    for (int64_t end : cuts) {
-      parts.push_back(Restrict(nest, axis, std::exchange(begin, end), end));
-      size += SizeOf(parts.back());
-    }
+    std::vector<Nest> parts = CutAtBoundaries(nest, axis);
+    if (parts.empty()) continue;
+    int64_t size = SizeOf(parts);
     bool is_free = 2 * size <= 3 * SizeOf(nest);
     if (!is_free && (size > budget || nest.PointCount(nest.LoopAxes()) < kMinPointsToCut)) continue;
     // What is left of the budget goes to the part that has the most work.
@@ -242,10 +252,29 @@ Nest Normalize(Nest nest) {
   return nest;
 }
 
+Nest ReorderTerms(const Nest& nest, const std::vector<int>& terms) {
+  int first = nest.axis_count() - static_cast<int>(terms.size());
+  std::vector<Axis> axes;
+  for (int axis : terms) axes.push_back(nest.axes[axis]);
+  return ReplaceAxes(nest, first, static_cast<int>(terms.size()), axes, [&](const Index& v) {
+    Index point(terms.size());
+    for (size_t i = 0; i < terms.size(); ++i) point[terms[i] - first] = v[i];
+    return std::vector<Index>{point};
+  });
+}
+
 Nest Unroll(const Nest& nest, int axis) {
   return ReplaceAxes(nest, axis, 1, {}, [&](const Index&) {
     std::vector<Index> copies;
     for (int64_t i = 0; i < nest.axes[axis].extent; ++i) copies.push_back({i});
+    return copies;
+  });
+}
+
+Nest UnrollRuns(const Nest& nest, int axis, int64_t count) {
+  return ReplaceAxes(nest, axis, 1, {{nest.axes[axis].extent / count}}, [&](const Index& v) {
+    std::vector<Index> copies;
+    for (int64_t i = 0; i < count; ++i) copies.push_back({v[0] * count + i});
     return copies;
   });
 }
@@ -280,5 +309,24 @@ std::vector<Nest> SplitIntoPieces(const Nest& nest) {
   AddPieces(nest, kNodeBudget, kMaxUnrolledGrowth * std::max(kNodeBudget, SizeOf(nest)), pieces);
   return pieces;
 }
+
+std::vector<Nest> SplitIntoParts(const Nest& nest) {
+  for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
+    std::vector<Nest> parts = CutAtBoundaries(nest, axis);
+    if (parts.empty() || SizeOf(parts) > 2 * SizeOf(nest)) continue;
+    std::vector<Nest> pieces;
+    for (const Nest& part : parts) {
+      std::vector<Nest> own = SplitIntoPieces(part);
+      if (std::ranges::any_of(own, HasConditions)) {
+        if (std::vector<Nest> finer = SplitIntoParts(part); !finer.empty()) own = std::move(finer);
+      }
+      std::ranges::move(own, std::back_inserter(pieces));
+    }
+    return pieces;
+  }
+  return {};
+}
+
+bool HasConditions(const Nest& nest) { return !nest.NodesOfKind(Node::Kind::kInRange).empty(); }
 
 }  // namespace xjitc

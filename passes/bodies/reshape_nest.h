@@ -15,8 +15,14 @@ Nest Reindex(const Nest& nest, std::vector<Axis> axes, const std::vector<Index>&
 // Splits axes until no division can be avoided that way, and merges those that move together.
 Nest Normalize(Nest nest);
 
+// Puts the reduced axes in the order `terms`.
+Nest ReorderTerms(const Nest& nest, const std::vector<int>& terms);
+
 // Writes the parallel `axis` out in full. What does not depend on it is still computed once.
 Nest Unroll(const Nest& nest, int axis);
+
+// The same for each run of `count` points, which divides its extent.
+Nest UnrollRuns(const Nest& nest, int axis, int64_t count);
 
 // Cuts the parallel axes, taken in row-major order, into `count` equal runs, if whole boxes can
 // make them. The result does one run, whose number is its axis 0, of kind kGiven.
@@ -28,6 +34,13 @@ std::optional<Dims> TileGrid(const Nest& nest, int64_t count);
 // of a concatenation and the borders of a padded array cut apart so that their conditions fold
 // away, and with very short axes unrolled where that shares work.
 std::vector<Nest> SplitIntoPieces(const Nest& nest);
+
+// The same, but cut before it is normalized. That suits a concatenation whose parts divide its axis
+// in different ways. Gives nothing if there is no such cut to make.
+std::vector<Nest> SplitIntoParts(const Nest& nest);
+
+// Whether it tests where a point lies.
+bool HasConditions(const Nest& nest);
 
 // The longest axis that `SplitIntoPieces` unrolls for the sake of work that does not depend on it.
 inline constexpr int64_t kMaxSharingAxis = 4;

@@ -19,8 +19,12 @@ constexpr size_t kMaxChainLength = 12;
 // Smaller arrays stay in cache anyway.
 constexpr int64_t kMinChainedBytes = 64 << 10;
 constexpr int64_t kMinTiles = 8;
+// With as many, threads finish together, and a large machine has work for more of them.
+constexpr int64_t kEnoughTiles = 24;
 // A contraction packs its right operand again for each tile, which takes this many rows to repay.
-constexpr int64_t kMinContractionRows = 64;
+// A batch of them, as in attention, gains more from its chain.
+constexpr int64_t kMinContractionRows = 128;
+constexpr int64_t kMinBatchedRows = 64;
 // A tile's rows seldom come near the bound of a ranged size. Those that do are no slower for the
 // chain, and the others stay in the cache.
 constexpr int64_t kBoundOverUsualSize = 4;
@@ -59,8 +63,9 @@ int64_t MostTiles(const Nest& nest, const CpuTarget& target, int64_t cut_bytes) 
     AxisSet leading_rows = product.rows & (AxisBit(std::countr_zero(product.columns)) - 1);
     int64_t packed_bytes =
         piece.PointCount(piece[product.right].axes) * ByteWidth(piece[product.right].type);
-    int64_t parts =
-        std::min(piece.PointCount(leading_rows) / kMinContractionRows, cut_bytes / packed_bytes);
+    int64_t parts = std::min(piece.PointCount(leading_rows) /
+                                 (product.batch == 0 ? kMinContractionRows : kMinBatchedRows),
+                             cut_bytes / packed_bytes);
     return PointsBefore(piece, first) * std::max<int64_t>(parts, 1);
   }
   const LoopSchedule& loops = plan.loops[0];
@@ -83,7 +88,7 @@ Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target
   std::vector<InstId> parameters = kernel.Parameters();
   Nest nest = ChainedNest(MakeNest(module, kernel));
   // Conditions on the position are cut away, which a tile could not do.
-  if (!nest.NodesOfKind(Node::Kind::kInRange).empty()) return {};
+  if (HasConditions(nest)) return {};
   KernelRows rows = RowsOfKernel(nest, kernel.result_shape().Leaves());
   Demands demands{.cuts = rows.cuts, .cut_bytes = kernel.result_shape().size_bytes()};
   for (size_t i = 0; i < parameters.size(); ++i) {
@@ -120,7 +125,7 @@ int64_t ChooseGpuTiles(const Demands& demands, const Machine& gpu) {
 // Of one tile. It is over the size of the cache, since results mostly overwrite their operands.
 int64_t MostBytes(const Target& target) { return target.cpu.l2_bytes * 9 / 8; }
 
-// The fewest tiles that fit the nearest cache, or 0 if a chain would not pay.
+// The fewest tiles that are enough and fit the nearest cache, or 0 if a chain would not pay.
 int64_t ChooseTiles(const Demands& demands, const Target& target) {
   int64_t rows = demands.cuts.rows;
   if (target.is_gpu()) return ChooseGpuTiles(demands, target.gpu);
@@ -130,7 +135,7 @@ int64_t ChooseTiles(const Demands& demands, const Target& target) {
        ++tiles) {
     if (!demands.cuts.Allow(tiles) || (tiles % 2 == 1 && tiles < 4 * kMinTiles)) continue;
     best = tiles;
-    if (demands.cut_bytes / tiles <= wanted_bytes) break;
+    if (demands.cut_bytes / tiles <= wanted_bytes && tiles >= kEnoughTiles) break;
   }
   return best > 0 && demands.cut_bytes / best <= MostBytes(target) ? best : 0;
 }
@@ -246,6 +251,17 @@ class Chainer {
            });
   }
 
+  // As the maximum of an argmax. No link would free their room, so they leave the chain.
+  Tensors UnusedResults(InstId kernel, Tensor copy) const {
+    Tensors unused;
+    for (int64_t i = 0; i < std::ssize(old_[kernel].shape.elements); ++i) {
+      auto reads_it = [&](InstId user) { return old_[user].as<TupleIndexAttrs>().index == i; };
+      if (std::ranges::none_of(users_[kernel.index], reads_it))
+        unused.push_back(GetTupleElement(copy, i));
+    }
+    return unused;
+  }
+
   void AddChain(Builder& outer, const Group& group) {
     const Instruction& last = old_[group.kernels.back()];
     Builder inner(module_, last.name + ".chain");
@@ -266,6 +282,8 @@ class Chainer {
         results.push_back(Copy(inner, id, values, input));
       }
     }
+    for (InstId kernel : group.kernels)
+      results = Join(results, UnusedResults(kernel, values[kernel]));
     Tensor root = Pack(results);
     Instruction chain{.opcode = kFusion, .shape = root.shape()};
     chain.attrs = FusionAttrs{FusionKind::kCustom, inner.Finish(root)};

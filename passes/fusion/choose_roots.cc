@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kMaxUses = 64;
 // Where the parts of a concatenation cannot be cut apart, each element costs all of them.
 constexpr size_t kMaxMaskedParts = 4;
+constexpr double kMaxTransposings = 2;
 constexpr int kMaxSearchSteps = 512;
 
 // One position at which the kernel of `root` needs a value, in terms of that kernel's axes.
@@ -161,7 +162,7 @@ class RootChooser {
       return IsTooIntricate(computation_, op, entry.second.index);
     };
     if (std::ranges::any_of(uses, is_too_intricate)) return true;
-    if (role(id) == Role::kFree) return false;
+    if (role(id) == Role::kFree) return IsTransposedOften(id, uses);
     auto is_factor = [&](const auto& entry) {
       return computation_[entry.second.root].opcode == kDot;
     };
@@ -189,6 +190,25 @@ class RootChooser {
     if (repeats <= 1.01) return false;
     return cost.follows_anchor || repeats > 8 ||
            (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
+  }
+
+  // Vectors cannot be read across the rows of an array for nothing. A product packs them itself.
+  bool IsTransposedOften(InstId id, const Uses& uses) const {
+    const Instruction& op = computation_[id];
+    if (op.opcode != kTranspose || machine_.architecture == Architecture::kNvidia ||
+        op.as<DimensionsAttrs>().dimensions.back() == op.shape.rank() - 1 ||
+        op.shape.dims.back() < machine_.least_lanes) {
+      return false;
+    }
+    double evaluations = 0;
+    for (const auto& [key, use] : uses) {
+      const Space& space = spaces_.at(use.root);
+      bool is_along_lanes = space.parallel_count > 0 &&
+                            key.second.Stride(static_cast<int32_t>(space.parallel_count - 1)) == 1;
+      if (is_along_lanes && !IsContraction(computation_[use.root].opcode))
+        evaluations += Evaluations(use, key.second);
+    }
+    return evaluations > kMaxTransposings * ElementCount(id);
   }
 
   // A small part of an array that is about to be updated in place is read beforehand, unless the

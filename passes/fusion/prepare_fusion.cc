@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "ir/definitions/padded_arrays.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
+#include "ir/support/limits.h"
 #include "passes/bodies/make_nest.h"
 #include "passes/common/traversal.h"
 #include "passes/fusion/split_phases.h"
@@ -13,6 +15,10 @@ namespace {
 
 // A kernel's code grows with the square of the parts that it concatenates.
 constexpr int64_t kMaxParts = 32;
+constexpr int64_t kMaxSplitWidth = 128;
+constexpr int64_t kMinTermsPerPart = 1024;
+constexpr int64_t kMinTermParts = 8;
+constexpr int64_t kMaxTermParts = 64;
 
 // convolution(x, k, padding) => convolution(pad(x), k). One cheap copy lets the CPU's innermost
 // loop read its rows with no test.
@@ -37,6 +43,35 @@ std::optional<Tensor> PadInput(Tensor op) {
   return Reissue(op.builder(), op.instruction(), {padded, op.operand(1)}, attrs, op.shape());
 }
 
+// dot(x, y) => reduce(dot of each part of the terms). A small result leaves too few tiles to share
+// among threads, each of which would read the whole of a factor.
+std::optional<Tensor> SplitTerms(Tensor op) {
+  auto attrs = op.attrs<DotAttrs>();
+  if (!attrs.lhs_batch_dims.empty() || !IsFloat(op.type())) return std::nullopt;
+  int64_t depth = Product(Pick(op.operand(0).dims(), attrs.lhs_contracting_dims));
+  for (Tensor factor : op.operands()) {
+    int64_t width = factor.shape().element_count() / depth;
+    if (width == 1 || width > kMaxSplitWidth || factor.rank() == kMaxRank) return std::nullopt;
+  }
+  if (depth < kMinTermParts * kMinTermsPerPart) return std::nullopt;
+  int64_t size = op.operand(0).dim(attrs.lhs_contracting_dims[0]);
+  int64_t parts = std::min({size, depth / kMinTermsPerPart, kMaxTermParts});
+  while (size % parts != 0) --parts;
+  if (parts < kMinTermParts || op.rank() == kMaxRank) return std::nullopt;
+  auto split = [&](Tensor factor, Dims& batch, Dims& contracted) {
+    Dims dims = factor.dims();
+    batch = {contracted[0]};
+    dims[batch[0]] /= parts;
+    dims.insert(dims.begin() + batch[0], parts);
+    for (int64_t& d : contracted) d += d >= batch[0];
+    return Reshape(factor, dims);
+  };
+  Tensors factors = {split(op.operand(0), attrs.lhs_batch_dims, attrs.lhs_contracting_dims),
+                     split(op.operand(1), attrs.rhs_batch_dims, attrs.rhs_contracting_dims)};
+  Shape partial = Shape::Array(op.type(), Join(Dims{parts}, op.dims()));
+  return Reduce(kAdd, Reissue(op.builder(), op.instruction(), factors, attrs, partial), {0});
+}
+
 // concatenate(many parts) => a few parts at a time, each group written in place.
 std::optional<Tensor> ConcatenateInGroups(Tensor op) {
   Tensors parts = op.operands();
@@ -56,11 +91,14 @@ std::optional<Tensor> ConcatenateInGroups(Tensor op) {
 }  // namespace
 
 absl::Status PrepareFusion(Module& module, const PassOptions& options) {
+  bool is_padded = module.frontend_attributes.contains(kPaddedAttribute);
   auto applies = [&](const Instruction& op) {
-    return (op.opcode == kConvolution && !options.target.is_gpu()) ||
-           (op.opcode == kConcatenate && std::ssize(op.operands) > kMaxParts);
+    if (op.opcode == kConcatenate) return std::ssize(op.operands) > kMaxParts;
+    return !options.target.is_gpu() &&
+           (op.opcode == kConvolution || (op.opcode == kDot && !is_padded));
   };
   RewriteWhere(module, applies, [](Tensor op) {
+    if (op.opcode() == kDot) return SplitTerms(op);
     return op.opcode() == kConvolution ? PadInput(op) : ConcatenateInGroups(op);
   });
   return absl::OkStatus();

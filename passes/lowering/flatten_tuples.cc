@@ -224,12 +224,15 @@ std::optional<Tensor> FlattenBarrier(Tensor barrier) {
 
 // A barrier has work done twice, to save memory. That does not pay while all arrays are small.
 bool KeepsBarriers(const Module& module, const Machine& machine) {
-  auto is_large = [&](const Instruction& op) {
-    return op.shape.is_array() && op.shape.size_bytes() > machine.cached_bytes;
+  auto has = [&](auto predicate) {
+    return std::ranges::any_of(module.computations, [&](const Computation& computation) {
+      return std::ranges::any_of(computation.instructions, predicate);
+    });
   };
   return !module.frontend_attributes.contains(kPaddedAttribute) &&
-         std::ranges::any_of(module.computations, [&](const Computation& computation) {
-           return std::ranges::any_of(computation.instructions, is_large);
+         has([](const Instruction& op) { return op.opcode == kOptBarrier; }) &&
+         has([&](const Instruction& op) {
+           return op.shape.is_array() && op.shape.size_bytes() > machine.cached_bytes;
          });
 }
 

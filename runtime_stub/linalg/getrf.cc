@@ -2,6 +2,7 @@
 // right half, and factors that, so that most of the work is in matrix products.
 
 #include "runtime_stub/linalg/lanes.h"
+#include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/triangular.h"
 
 namespace xjitc_v2::linalg {

@@ -21,14 +21,23 @@ struct Loops : Vectors<T, Set> {
   static constexpr int kTileDepth = 96;
   static constexpr int kStreams = 8;
 
+  // Factorizations shorten their columns from the top, so these loops take what does not fill a
+  // vector from there too. The other vectors then stay where they were in the cache's lines.
+  XJITC_INLINE int64_t Head(int64_t count) { return count % kWidth; }
+
   XJITC_INLINE void AddScaled(T* y, T factor, const T* x, int64_t count) {
-    for (; count > 0; count -= kWidth, x += kWidth, y += kWidth) {
-      Store(y, Load(y, count) + Times(Load(x, count), factor), count);
-    }
+    int64_t head = Head(count);
+    Vector first = Load(y, head) + Times(Load(x, head), factor);
+    for (int64_t i = head; i < count; i += kWidth)
+      Store(y + i, Load(y + i) + Times(Load(x + i), factor));
+    if (head > 0) Store(y, first, head);
   }
 
   XJITC_INLINE void Scale(T* x, T factor, int64_t count) {
-    for (; count > 0; count -= kWidth, x += kWidth) Store(x, Times(Load(x, count), factor), count);
+    int64_t head = Head(count);
+    Vector first = Times(Load(x, head), factor);
+    for (int64_t i = head; i < count; i += kWidth) Store(x + i, Times(Load(x + i), factor));
+    if (head > 0) Store(x, first, head);
   }
 
   // ---- Dots. The imaginary part of conj(x) y is the real dot of i x and y ----
@@ -49,11 +58,13 @@ struct Loops : Vectors<T, Set> {
   XJITC_INLINE T Dot(const T* x, const T* y, int64_t count) {
     Vector even[kParts] = {};
     Vector odd[kParts] = {};
-    for (; count > kWidth; count -= 2 * kWidth, x += 2 * kWidth, y += 2 * kWidth) {
-      Accumulate(even, Load(x), Load(y));
-      Accumulate(odd, Load(x + kWidth, count - kWidth), Load(y + kWidth, count - kWidth));
+    int64_t i = Head(count);
+    if (i > 0) Accumulate(odd, Load(x, i), Load(y, i));
+    for (; i + kWidth < count; i += 2 * kWidth) {
+      Accumulate(even, Load(x + i), Load(y + i));
+      Accumulate(odd, Load(x + i + kWidth), Load(y + i + kWidth));
     }
-    Accumulate(even, Load(x, count), Load(y, count));
+    if (i < count) Accumulate(even, Load(x + i), Load(y + i));
     for (int part = 0; part < kParts; ++part) even[part] += odd[part];
     return Total(even);
   }
@@ -76,10 +87,10 @@ struct Loops : Vectors<T, Set> {
     for (int64_t column = 0; column < c.columns; column += kDotColumns) {
       for (int64_t row = 0; row < c.rows; row += kDotRows) {
         DotTile sums = {};
-        int64_t p = 0;
-        for (; p + kWidth <= a.rows; p += kWidth)
+        int64_t p = Head(a.rows);
+        if (p > 0) FeedDots(sums, a.From(0, row), b.From(0, column), 0, p);
+        for (; p < a.rows; p += kWidth)
           FeedDots(sums, a.From(0, row), b.From(0, column), p, kWidth);
-        if (p < a.rows) FeedDots(sums, a.From(0, row), b.From(0, column), p, a.rows - p);
         XJITC_UNROLL for (int j = 0; j < kDotColumns; ++j) {
           XJITC_UNROLL for (int i = 0; i < kDotRows; ++i) {
             if (row + i < c.rows && column + j < c.columns)
@@ -119,9 +130,10 @@ struct Loops : Vectors<T, Set> {
         pass.columns[j] = a.column(std::min(first + j, a.columns - 1));
         if (kSums && first + j < a.columns) pass.weights[j] = weights[first + j];
       }
-      int64_t row = 0;
-      for (; row + kWidth <= a.rows; row += kWidth) FeedPass<kSums>(pass, x, sum, row, kWidth);
-      if (row < a.rows) FeedPass<kSums>(pass, x, sum, row, a.rows - row);
+      int64_t head = Head(a.rows);
+      for (int64_t row = head; row < a.rows; row += kWidth)
+        FeedPass<kSums>(pass, x, sum, row, kWidth);
+      if (head > 0) FeedPass<kSums>(pass, x, sum, 0, head);
       XJITC_UNROLL for (int j = 0; j < kPassColumns; ++j) {
         if (first + j < a.columns) dots[first + j] += Total(pass.dots[j]);
       }

@@ -1,5 +1,6 @@
 #include "runtime_stub/linalg/lanes.h"
 
+#include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/small.h"
 #include "runtime_stub/linalg/vectors.h"
 
@@ -7,8 +8,20 @@ namespace xjitc_v2::linalg {
 namespace {
 
 constexpr int64_t kMinBatch = 6;
-// A matrix of vectors this large takes 64 KB.
-constexpr int64_t kMaxSize = 32;
+
+// The sizes of an array of matrices.
+struct Sizes {
+  Sizes(const xjitc_buffer& array, bool is_batch_last)
+      : batch(array.dims[is_batch_last ? 2 : 0]),
+        columns(array.dims[is_batch_last ? 0 : 1]),
+        rows(array.dims[is_batch_last ? 1 : 2]) {}
+
+  int64_t batch;
+  int64_t columns;
+  int64_t rows;
+};
+
+bool IsBatchLast(const xjitc_call& call) { return HasOption(call, "batch-last"); }
 
 template <typename T, typename Set>
 struct Lanes : Vectors<T, Set> {
@@ -16,10 +29,11 @@ struct Lanes : Vectors<T, Set> {
   using Base::kLanes;
   using typename Base::Vector;
 
-  // Where the batch ends before the lanes do, they repeat its last member.
+  // Where the batch ends before the lanes do, they repeat its last member or hold zeros.
   struct Group {
     int64_t first;
     int64_t last;
+    bool is_batch_last;
 
     // The member in `lane` of an array that has `size` elements for each.
     template <typename U>
@@ -32,6 +46,13 @@ struct Lanes : Vectors<T, Set> {
   // room for a whole number of squares.
   XJITC_INLINE void Gather(Group group, const xjitc_buffer& array, int64_t begin, int64_t end,
                            Vector* vectors) {
+    if (group.is_batch_last) {
+      const T* from = static_cast<const T*>(array.data) + group.first;
+      int64_t stride = array.dims[2];
+      for (int64_t at = begin; at < end; ++at)
+        vectors[at - begin] = Base::Load(from + at * stride, group.last + 1 - group.first);
+      return;
+    }
     for (int64_t at = begin; at < end; at += kLanes) {
       Vector square[kLanes];
       XJITC_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
@@ -43,8 +64,24 @@ struct Lanes : Vectors<T, Set> {
     }
   }
 
+  XJITC_INLINE void GatherTriangle(Group group, const xjitc_buffer& array, Triangle triangle,
+                                   Matrix<Vector> a) {
+    for (int64_t j = 0; j < a.columns; ++j) {
+      int64_t begin = j * a.rows + (triangle == Triangle::kLower ? j : 0);
+      int64_t end = j * a.rows + (triangle == Triangle::kLower ? a.rows : j + 1);
+      Gather(group, array, begin, end, a.data + begin);
+    }
+  }
+
   XJITC_INLINE void Scatter(Group group, const xjitc_buffer array, int64_t begin, int64_t end,
                             const Vector* vectors) {
+    if (group.is_batch_last) {
+      T* to = static_cast<T*>(array.data) + group.first;
+      int64_t stride = array.dims[2];
+      for (int64_t at = begin; at < end; ++at)
+        Base::Store(to + at * stride, vectors[at - begin], group.last + 1 - group.first);
+      return;
+    }
     int64_t size = array.dims[1] * array.dims[2];
     for (int64_t at = begin; at < end; at += kLanes) {
       Vector square[kLanes];
@@ -58,18 +95,21 @@ struct Lanes : Vectors<T, Set> {
 
   XJITC_INLINE void ScatterIntegers(Group group, const xjitc_buffer& array, const Vector* vectors,
                                     int64_t count) {
-    for (int lane = 0; lane < kLanes; ++lane) {
-      int32_t* integers = group.template Member<int32_t>(array, count, lane);
-      for (int64_t i = 0; i < count; ++i) integers[i] = static_cast<int32_t>(vectors[i][lane]);
+    int64_t stride = group.is_batch_last ? array.dims[array.rank - 1] : 1;
+    for (int lane = 0; lane < kLanes && group.first + lane <= group.last; ++lane) {
+      int32_t* integers =
+          group.template Member<int32_t>(array, group.is_batch_last ? 1 : count, lane);
+      for (int64_t i = 0; i < count; ++i)
+        integers[i * stride] = static_cast<int32_t>(vectors[i][lane]);
     }
   }
 
   XJITC_INLINE void Substitute(Group group, const xjitc_call& call, Matrix<Vector> a) {
-    Vector reciprocals[kMaxSize];
-    Vector x[kMaxSize];
+    Vector reciprocals[kMaxSizeInLanes];
+    Vector x[kMaxSizeInLanes];
     InvertDiagonal(a, DiagonalOf(call), reciprocals);
     Triangle triangle = TriangleOf(call);
-    for (int64_t j = 0; j < call.inputs[1].dims[1]; ++j) {
+    for (int64_t j = 0; j < Sizes(call.inputs[1], group.is_batch_last).columns; ++j) {
       Gather(group, call.inputs[1], j * a.rows, (j + 1) * a.rows, x);
       SubstituteSmall(a, triangle, reciprocals, x);
       Scatter(group, call.outputs[0], j * a.rows, (j + 1) * a.rows, x);
@@ -78,11 +118,17 @@ struct Lanes : Vectors<T, Set> {
 
   XJITC_INLINE void Solve(LaneRoutine routine, const xjitc_call* call, const Kernels<T>* kernels,
                           int64_t begin, int64_t end) {
-    Vector* storage = kernels->template Scratch<Vector[kMaxSize * kMaxSize]>();
+    Vector* storage = kernels->template Scratch<Vector[kMaxSizeInLanes * kMaxSizeInLanes]>();
     const xjitc_buffer& input = call->inputs[0];
-    Matrix<Vector> a = {storage, input.dims[2], input.dims[1], input.dims[2]};
-    for (Group group = {begin, end - 1}; group.first < end; group.first += kLanes) {
-      Gather(group, input, 0, a.rows * a.columns, storage);
+    Group group = {begin, end - 1, IsBatchLast(*call)};
+    Sizes sizes(input, group.is_batch_last);
+    Matrix<Vector> a = {storage, sizes.rows, sizes.columns, sizes.rows};
+    for (; group.first < end; group.first += kLanes) {
+      if (group.is_batch_last && routine != LaneRoutine::kGetrf) {
+        GatherTriangle(group, input, TriangleOf(*call), a);
+      } else {
+        Gather(group, input, 0, a.rows * a.columns, storage);
+      }
       if (routine == LaneRoutine::kTrsmLeft) {
         Substitute(group, *call, a);
         continue;
@@ -92,7 +138,7 @@ struct Lanes : Vectors<T, Set> {
         info = FactorSmallCholesky(a);
         ClearAboveDiagonal(a);
       } else {
-        Vector pivots[kMaxSize];
+        Vector pivots[kMaxSizeInLanes];
         info = FactorSmallLu(a, pivots);
         ScatterIntegers(group, call->outputs[1], pivots, std::min(a.rows, a.columns));
       }
@@ -108,9 +154,9 @@ void SolveBatchInLanes(LaneRoutine routine, const xjitc_call& call) {
   Loop loop = WithInstructionSet(InstructionSetOf(call), []<typename Set>(Set) -> Loop {
     return Set::template Run<Lanes<T, Set>::Solve>;
   });
-  const int64_t* dims = call.inputs[0].dims;
-  int64_t cycles = Kernels<T>::Cycles(dims[0] * dims[1] * dims[2] * (dims[2] + 24));
-  KernelsOf<T>(call).Share(dims[0], 64 / sizeof(T), cycles,
+  auto [batch, columns, rows] = Sizes(call.inputs[0], IsBatchLast(call));
+  int64_t cycles = Kernels<T>::Cycles(batch * columns * rows * (rows + 24));
+  KernelsOf<T>(call).Share(batch, 64 / sizeof(T), cycles,
                            [&](const Kernels<T>& own, int64_t begin, int64_t end) {
                              loop(routine, &call, &own, begin, end);
                            });
@@ -120,7 +166,9 @@ void SolveBatchInLanes(LaneRoutine routine, const xjitc_call& call) {
 
 bool SolveInLanes(LaneRoutine routine, const xjitc_call& call) {
   const xjitc_buffer& a = call.inputs[0];
-  if (a.dims[0] < kMinBatch || std::max(a.dims[1], a.dims[2]) > kMaxSize) return false;
+  if (!IsBatchLast(call) &&
+      (a.dims[0] < kMinBatch || std::max(a.dims[1], a.dims[2]) > kMaxSizeInLanes))
+    return false;
   if (TypeOf(a) == XJITC_F32) SolveBatchInLanes<float>(routine, call);
   if (TypeOf(a) == XJITC_F64) SolveBatchInLanes<double>(routine, call);
   return TypeOf(a) == XJITC_F32 || TypeOf(a) == XJITC_F64;

@@ -2,9 +2,12 @@
 
 #pragma once
 
-#include "runtime_stub/linalg/problem.h"
+#include "runtime_stub/xjitc.h"
 
 namespace xjitc_v2::linalg {
+
+// A matrix of vectors this large takes 64 KB.
+inline constexpr int64_t kMaxSizeInLanes = 32;
 
 enum class LaneRoutine : uint8_t { kPotrf, kTrsmLeft, kGetrf };
 

@@ -2,6 +2,7 @@
 // columns before it, in one product, and is then factored the same way in narrower blocks.
 
 #include "runtime_stub/linalg/lanes.h"
+#include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/triangular.h"
 
 namespace xjitc_v2::linalg {

@@ -29,17 +29,19 @@ XJITC_INLINE Real<V> FactorSmallCholesky(Matrix<V> a) {
     R root = SquareRoot(square);
     V reciprocal = 1 / root;
     a(j, j) = root;
-    // Two rows at a time share the loads of row j. An odd one out is done twice.
-    for (int64_t i = j + 1; i < a.rows; i += 2) {
-      int64_t next = std::min(i + 1, a.rows - 1);
-      V first = a(i, j);
-      V second = a(next, j);
-      for (int64_t k = 0; k < j; ++k) {
-        first -= a(i, k) * Conj(a(j, k));
-        second -= a(next, k) * Conj(a(j, k));
+    // Several rows at a time share the loads of row j. The last one is repeated to fill them up.
+    constexpr int kRows = 4;
+    for (int64_t i = j + 1; i < a.rows; i += kRows) {
+      int64_t rows[kRows];
+      V rest[kRows];
+      XJITC_UNROLL for (int r = 0; r < kRows; ++r) {
+        rows[r] = std::min(i + r, a.rows - 1);
+        rest[r] = a(rows[r], j);
       }
-      a(i, j) = first * reciprocal;
-      a(next, j) = second * reciprocal;
+      for (int64_t k = 0; k < j; ++k) {
+        XJITC_UNROLL for (int r = 0; r < kRows; ++r) rest[r] -= a(rows[r], k) * Conj(a(j, k));
+      }
+      XJITC_UNROLL for (int r = 0; r < kRows; ++r) a(rows[r], j) = rest[r] * reciprocal;
     }
   }
   return info;
@@ -57,10 +59,10 @@ template <typename V>
 XJITC_INLINE void SubstituteSmall(Matrix<V> a, Triangle triangle, const V* reciprocals, V* x) {
   int64_t step = triangle == Triangle::kLower ? 1 : -1;
   int64_t first = triangle == Triangle::kLower ? 0 : a.rows - 1;
-  for (int64_t i = first; i != first + step * a.rows; i += step) {
-    V rest = x[i];
-    for (int64_t k = first; k != i; k += step) rest -= a(i, k) * x[k];
-    x[i] = rest * reciprocals[i];
+  int64_t end = first + step * a.rows;
+  for (int64_t k = first; k != end; k += step) {
+    V known = x[k] = x[k] * reciprocals[k];
+    for (int64_t i = k + step; i != end; i += step) x[i] -= a(i, k) * known;
   }
 }
 

@@ -1,6 +1,7 @@
 // Triangular solves.
 
 #include "runtime_stub/linalg/lanes.h"
+#include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/triangular.h"
 
 namespace xjitc_v2::linalg {

@@ -84,7 +84,8 @@ struct Loops {
   // Short loops are written out and their leftovers take no masks, so that LLVM can keep the arrays
   // in registers.
   bool in_registers = false;
-  Cells cells;  // Of the parallel axes: a task for each, or for each part of each.
+  int running_sums = 1;  // There, terms go to so many in turn, since each waits for itself.
+  Cells cells;           // Of the parallel axes: a task for each, or for each part of each.
   std::optional<InParts> parts;
   std::optional<ByRows> rows;
 };

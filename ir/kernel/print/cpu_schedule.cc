@@ -34,6 +34,7 @@ void Print(const std::vector<Loops>& pieces, Outline& out) {
     AddOrder(loops.nest, loops.order, out);
     AddCells("cells", loops.cells, out);
     if (loops.in_registers) out.More(" in_registers");
+    if (loops.running_sums > 1) out.More(" running_sums=%d", loops.running_sums);
     if (loops.rows)
       out.More(" tasks=%d rows_per_task=%d", loops.rows->tasks, loops.rows->rows_per_task);
     if (loops.parts) {

@@ -66,15 +66,14 @@ class LoopCoster {
   // Several registers at once hide the latency of a sum, and the overhead of a short body.
   void Widen(LoopSchedule& schedule, int most_lanes) const {
     if (axis_ < 0) return;
-    int factor =
-        body_cost_ <= 6 || (body_cost_ >= 24 && body_cost_ <= 300 && Trips(nest_.LoopAxes()) >= 8)
-            ? 2
-            : 1;
+    bool has_room = target_.vector_registers >= 32;
+    bool is_long = body_cost_ >= 24 && body_cost_ <= 300 && Trips(nest_.LoopAxes()) >= 8;
+    int factor = is_long && has_room && body_cost_ >= 60 ? 4 : is_long || body_cost_ <= 6 ? 2 : 1;
     if (accumulators_ > 0) {
-      factor = body_cost_ <= 4 && !Varies(reduced_) ? 8
-               : body_cost_ <= 16                   ? 4
-               : body_cost_ <= 64                   ? 2
-                                                    : 1;
+      factor = body_cost_ <= 4 && !Varies(reduced_)  ? 8
+               : body_cost_ <= (has_room ? 64 : 16)  ? 4
+               : body_cost_ <= (has_room ? 200 : 64) ? 2
+                                                     : 1;
       factor = std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
     }
     if (gathers_ || schedule.tile_axis >= 0) factor = 1;

@@ -9,6 +9,10 @@ namespace {
 
 // The estimates are rough, so the side along which the results lie keeps the lanes in a close call.
 constexpr double kSwapPenalty = 1.1;
+constexpr int64_t kMinInnerTerms = 7;
+constexpr int64_t kMaxSharers = 5;
+constexpr double kMinCyclesToShareLoads = 1000;
+constexpr size_t kMaxNodesToShareLoads = 24;
 
 bool HasDotInstruction(const Nest& nest, const Contraction& contraction, const CpuTarget& target) {
   ElementType left = FactorType(nest, contraction.left);
@@ -21,19 +25,91 @@ bool HasDotInstruction(const Nest& nest, const Contraction& contraction, const C
   return sum == kS32 && target.has_int8_dot && (left == kS8 || left == kU8) && right == kS8;
 }
 
-NestPlan PlanLoops(const Nest& nest, const CpuTarget& target, const KernelChoices& choices) {
-  NestPlan plan{.pieces = SplitIntoPieces(nest)};
-  for (const Nest& piece : plan.pieces) {
+// Several results of a short reduction at once, where that lets them share the loads of its loop.
+void ShareLoads(Nest& piece, LoopSchedule& schedule, const CpuTarget& target) {
+  if (schedule.vector_axis < 0 || schedule.tile_axis >= 0 || schedule.sweeps ||
+      schedule.cycles < kMinCyclesToShareLoads || !piece.limits.empty() ||
+      piece.order.size() > kMaxNodesToShareLoads) {
+    return;
+  }
+  auto registers = [&](const Nest& nest) {
+    int64_t count = 0;
+    for (NodeId id : nest.NodesOfKind(Node::Kind::kReduced))
+      count += CeilDiv(int64_t{schedule.lanes} * ByteWidth(nest[id].type), target.vector_bytes);
+    return count;
+  };
+  AxisSet reduced = piece.AxesOfKind(Axis::Kind::kReduced);
+  for (int axis = piece.axis_count() - 1; axis >= 0 && registers(piece) > 0; --axis) {
+    auto is_shared = [&](NodeId id) {
+      AxisSet axes = piece[id].axes;
+      return (axes & reduced) && (axes & AxisBit(schedule.vector_axis)) && !(axes & AxisBit(axis));
+    };
+    if (piece.axes[axis].kind != Axis::Kind::kParallel ||
+        std::ranges::none_of(piece.order, is_shared))
+      continue;
+    int64_t count = std::min(kMaxSharers, target.vector_registers * 5 / 8 / registers(piece));
+    while (count > 1 && piece.axes[axis].extent % count != 0) --count;
+    if (count <= 1) continue;
+    Nest unrolled = UnrollRuns(piece, axis, count);
+    LoopSchedule loops = ScheduleLoops(unrolled, target, schedule.lanes);
+    int gone = piece.axis_count() - unrolled.axis_count();
+    if (loops.lanes != schedule.lanes || loops.cycles > schedule.cycles ||
+        loops.vector_axis != schedule.vector_axis - (axis < schedule.vector_axis ? gone : 0)) {
+      continue;
+    }
+    piece = std::move(unrolled);
+    schedule = std::move(loops);
+    reduced = piece.AxesOfKind(Axis::Kind::kReduced);
+  }
+}
+
+NestPlan PlanPieces(std::vector<Nest> pieces, const CpuTarget& target,
+                    const KernelChoices& choices) {
+  NestPlan plan{.pieces = std::move(pieces)};
+  for (Nest& piece : plan.pieces) {
     int lanes = plan.loops.size() < choices.lanes.size() ? choices.lanes[plan.loops.size()] : 0;
-    plan.cycles += plan.loops.emplace_back(ScheduleLoops(piece, target, lanes)).cycles;
+    LoopSchedule& schedule = plan.loops.emplace_back(ScheduleLoops(piece, target, lanes));
+    ShareLoads(piece, schedule, target);
+    plan.cycles += schedule.cycles;
   }
   return plan;
+}
+
+// `whole` is `nest`, normalized. Lanes that are asked for pick the way to cut that they fit.
+NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
+                   const KernelChoices& choices) {
+  NestPlan plan = PlanPieces(SplitIntoPieces(whole), target, choices);
+  if (whole.axis_count() <= nest.axis_count() || std::ranges::none_of(plan.pieces, HasConditions))
+    return plan;
+  NestPlan other = PlanPieces(SplitIntoParts(nest), target, choices);
+  auto rank = [&](const NestPlan& own) {
+    return std::pair(own.Choices().lanes != choices.lanes, own.cycles);
+  };
+  return !other.pieces.empty() && rank(other) < rank(plan) ? other : plan;
+}
+
+// The terms in the order in which both factors lie in memory, if they agree on one. The gradient of
+// a filter sums over the batch last, though that comes first in its arrays.
+Nest WithTermsInOrder(Nest nest, const Contraction& contraction) {
+  const std::vector<int> terms = nest.List(nest.AxesOfKind(Axis::Kind::kReduced));
+  std::vector<std::vector<int>> orders;
+  for (NodeId side : {contraction.left, contraction.right}) {
+    const Node* load = PlainLoad(nest, side);
+    if (load == nullptr) return nest;
+    std::ranges::stable_sort(orders.emplace_back(terms), std::greater(), [&](int axis) {
+      return std::abs(nest.Stride(load->index, axis).value_or(INT64_MAX));
+    });
+  }
+  bool gains = orders[0] == orders[1] && orders[0] != terms && nest.limits.empty() &&
+               nest.axes[orders[0].back()].extent >= kMinInnerTerms;
+  return gains ? Normalize(ReorderTerms(nest, orders[0])) : nest;
 }
 
 // The best of the tiled plans, and `best`. A tile's loop over the terms ends exactly at their
 // limit.
 NestPlan PlanTiles(Nest whole, const CpuTarget& target, bool may_fork, TileChoice choice,
                    std::optional<NestPlan> best) {
+  whole = WithTermsInOrder(whole, *MatchContraction(whole));
   std::optional<Contraction> contraction = MatchContraction(whole);
   if (whole.LimitedAxes() & whole.AxesOfKind(Axis::Kind::kReduced)) {
     whole = WithoutMasks(whole);
@@ -79,7 +155,7 @@ NestPlan PlanNest(const Nest& nest, const CpuTarget& target, bool may_fork,
     }
   }
   std::optional<Contraction> contraction = MatchContraction(whole);
-  if (!contraction || !choices.lanes.empty()) return PlanLoops(whole, target, choices);
+  if (!contraction || !choices.lanes.empty()) return PlanLoops(nest, whole, target, choices);
   std::optional<NestPlan> best;
   if (choices.tile_rows == 0 && choices.tile_vectors == 0) {
     auto winograd =
@@ -90,7 +166,7 @@ NestPlan PlanNest(const Nest& nest, const CpuTarget& target, bool may_fork,
               .winograd = winograd,
               .cycles = winograd->cycles};
     }
-    best = PlanLoops(whole, target, choices);
+    best = PlanLoops(nest, whole, target, choices);
   }
   return PlanTiles(whole, target, may_fork, {choices.tile_rows, choices.tile_vectors},
                    std::move(best));

@@ -37,6 +37,32 @@ void PlanPrefetches(TiledProduct& product, const CpuTarget& target) {
   }
 }
 
+// The rows of a tile are short runs in each of the epilogue's arrays, and the CPU can follow only
+// one array of them. So each asks for its place in the next tile.
+void PlanEpiloguePrefetches(TiledProduct& product, const CpuTarget& target) {
+  const Nest& nest = product.nest;
+  std::map<std::pair<bool, int64_t>, IndexExpr> ahead;
+  auto consider = [&](bool of_result, int64_t array, const IndexExpr& address, ElementType type) {
+    AxisSet axes = nest.AxesOf(address);
+    int64_t row_stride =
+        nest.Stride(address, nest.List(product.contraction.rows).back()).value_or(0);
+    if ((axes & ~nest.AxesOfKind(Axis::Kind::kParallel)) == 0 && row_stride > 0 &&
+        nest.Stride(address, product.tiling.column_axis) == 1 &&
+        nest.PointCount(axes) * ByteWidth(type) > target.l2_bytes / 8) {
+      ahead[{of_result, array}] = address + product.tiling.tile_rows * row_stride;
+    }
+  };
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+    if (!(nest[id].axes & nest.AxesOfKind(Axis::Kind::kReduced)))
+      consider(false, nest[id].number, nest[id].index, nest[id].type);
+  }
+  for (const Store& store : nest.stores)
+    consider(true, store.result, store.address, nest[store.value].type);
+  if (ahead.size() == 1) return;
+  for (auto& [array, address] : ahead)
+    product.epilogue_loops.prefetches.push_back({array.first, array.second, std::move(address)});
+}
+
 TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   TiledProduct product{std::move(plan.pieces[0]), *plan.contraction, std::move(plan.tiling)};
   const Nest& nest = product.nest;
@@ -46,10 +72,9 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   // Blocks of terms begin on a step of the loops that sum and that pack the left side.
   AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
   int last = nest.axis_count() - 1;
-  bool unrolls = tiling.cycles >= kMinCyclesToUnroll &&
-                 nest.axes[last].extent % kUnrolledTerms == 0 && !(nest.LimitedAxes() & reduced) &&
+  bool unrolls = tiling.cycles >= kMinCyclesToUnroll && !(nest.LimitedAxes() & reduced) &&
                  !tiling.streams_right;
-  product.unroll = unrolls ? kUnrolledTerms : 1;
+  product.unroll = unrolls ? static_cast<int>(std::gcd(nest.axes[last].extent, kUnrolledTerms)) : 1;
   LoopSchedule steps = {last,
                         std::max(product.unroll, tiling.packs_left ? tiling.left_loops.lanes : 1)};
   product.terms =
@@ -63,6 +88,7 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   product.gate = FindGate(nest, contraction);
   product.is_biased = NeedsBias(contraction, site.target);
   PlanPrefetches(product, site.target);
+  PlanEpiloguePrefetches(product, site.target);
 
   int64_t rows = nest.PointCount(contraction.rows);
   int64_t columns = nest.PointCount(AxisBit(tiling.column_axis) | tiling.panel_axes);

@@ -7,6 +7,7 @@ namespace {
 
 // No running float sum takes more terms than this.
 constexpr int64_t kMaxRunningSum = 256;
+constexpr int64_t kMaxRunningSums = 4;
 // A kernel in a loop is written out in full up to this many nodes.
 constexpr int64_t kMaxUnrolledNodes = 600;
 // Every task of a scatter reads every index, so it needs this many bytes of each row to be worth
@@ -58,6 +59,18 @@ int64_t BlockCount(const Loops& loops) {
   return sums_floats ? CeilDiv(trips, kMaxRunningSum) : 1;
 }
 
+int RunningSums(const Loops& loops) {
+  const Nest& nest = loops.nest;
+  std::vector<NodeId> reduces = nest.NodesOfKind(Node::Kind::kReduce);
+  auto is_float_sum = [&](NodeId id) {
+    return nest[id].opcode == kAdd && IsFloat(nest[nest[id].inputs[0]].type);
+  };
+  if (reduces.empty() || !std::ranges::all_of(reduces, is_float_sum)) return 1;
+  int64_t sums = std::ssize(reduces) * Trips(loops, nest.AxesOfKind(Axis::Kind::kParallel));
+  int64_t terms = Trips(loops, nest.AxesOfKind(Axis::Kind::kReduced));
+  return FloorPowerOfTwo(std::max<int64_t>(std::min(kMaxRunningSums / sums, terms / 2), 1));
+}
+
 void ShareTerms(Loops& loops, int64_t budget, const CpuSite& site) {
   const Nest& nest = loops.nest;
   const LoopSchedule& order = loops.order;
@@ -97,6 +110,7 @@ Loops ShareLoops(Nest piece, LoopSchedule order, const CpuSite& site) {
   int64_t most_trips = kMaxUnrolledNodes / std::max<int64_t>(std::ssize(nest.order), 1);
   loops.in_registers =
       site.is_inlined && !loops.parts && Trips(loops, nest.LoopAxes()) <= most_trips;
+  if (loops.in_registers) loops.running_sums = RunningSums(loops);
   return loops;
 }
 
