@@ -47,6 +47,8 @@ void AddProgramFlags(CLI::App& app, ProgramFlags& flags) {
   app.add_flag("--fast-convolutions", config.fast_convolutions,
                "Let a 3x3 convolution's rounding depend on pixels outside its window")
       ->group("Shared options");
+  app.add_flag("--tf32", config.tf32, "Let a GPU round the factors of large f32 products to TF32")
+      ->group("Shared options");
   add("--input-format", flags.input_format, "FORMAT", "Settles a file that reads as several");
   app.get_option("--input-format")->check(CLI::IsMember(InputFormats()));
   add("--bind", flags.bind, "FILE", "Arrays that replace the arguments of their names");

@@ -9,6 +9,7 @@
 #include "ir/hlo/signature.h"
 #include "passes/input/bind_arguments.h"
 #include "passes/input/supply_arguments.h"
+#include "passes/input/use_tf32.h"
 
 namespace xjitc {
 namespace {
@@ -62,6 +63,10 @@ absl::StatusOr<std::vector<ReadEntry>> ReadEntries(std::vector<EntrySources> ent
   ASSIGN_OR_RETURN(std::vector<ReadEntry> read, ParseEntries(std::move(entries), options));
   for (const ReadEntry& entry : read) RETURN_IF_ERROR(VerifySizesAreKnown(entry.group));
   if (options.bound) RETURN_IF_ERROR(BindEntries(read, *options.bound));
+  for (ReadEntry& entry : read) {
+    if (options.config.tf32 && options.config.device_kind == DeviceKind::kGpu)
+      std::ranges::for_each(entry.group.modules, UseTf32);
+  }
   options.finished("read");
   return read;
 }

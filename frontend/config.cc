@@ -188,6 +188,7 @@ absl::Status ReadTopKey(const Field& field, Config& config, VisibleList& visible
     return Read(field, visible.text);
   }
   if (field.key == "allow_soft_placement") return Read(field, config.allow_soft_placement);
+  if (field.key == "tf32") return Read(field, config.tf32);
   if (field.key == "fast_convolutions") return Read(field, config.fast_convolutions);
   if (field.key == "custom_calls" || field.key == "device_calls") {
     return ForEachElement(field, [&](const Field& element) {
@@ -200,7 +201,7 @@ absl::Status ReadTopKey(const Field& field, Config& config, VisibleList& visible
   }
   return UnknownKey(field,
                     "host, devices, visible_device_list, allow_soft_placement, modules, "
-                    "fast_convolutions, custom_calls and device_calls");
+                    "fast_convolutions, tf32, custom_calls and device_calls");
 }
 
 absl::StatusOr<Json> ParseJson(const std::shared_ptr<const Source>& source) {
@@ -228,6 +229,7 @@ absl::Status ApplyFlags(const ConfigFlags& flags, Config& config) {
   config.triple = flags.target.value_or(config.triple);
   config.cpu = flags.cpu.value_or(config.cpu);
   config.threads = static_cast<int>(flags.threads.value_or(config.threads));
+  config.tf32 = flags.tf32.value_or(config.tf32);
   config.fast_convolutions = flags.fast_convolutions.value_or(config.fast_convolutions);
   config.replicas = flags.replicas;
   config.partitions = flags.partitions;

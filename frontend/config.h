@@ -33,6 +33,7 @@ struct Config {
   std::vector<int> gpu_architectures;  // 80 stands for sm_80. Ascending; empty for the default.
   Dims visible_devices;                // The platform id of each virtual device. Empty means all.
 
+  bool tf32 = false;  // Whether products of default precision may round their factors to it.
   bool fast_convolutions = false;  // See `CpuTarget`.
 
   bool allow_soft_placement = true;
@@ -55,6 +56,7 @@ struct ConfigFlags {
   std::optional<int64_t> replicas;
   std::optional<int64_t> partitions;
   std::optional<bool> fast_convolutions;
+  std::optional<bool> tf32;
   // These add to the file's.
   std::vector<std::string> custom_calls;
   std::vector<std::string> device_calls;

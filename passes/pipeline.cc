@@ -12,6 +12,7 @@
 #include "passes/fusion/pack_weights.h"
 #include "passes/fusion/prepare_fusion.h"
 #include "passes/layout/order_dimensions.h"
+#include "passes/layout/unbatch_loops.h"
 #include "passes/loops/batch_trips.h"
 #include "passes/loops/hoist_invariants.h"
 #include "passes/loops/remove_dead_state.h"
@@ -88,6 +89,7 @@ constexpr Pass kPipeline[] = {
     {"remove-dead-state", RemoveDeadState, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},
     {"skip-output-fill", SkipOutputFill, kUnoptimized},
+    {"unbatch-loops", UnbatchLoops, kUnoptimized},
     {"order-dimensions", OrderDimensions, kUnoptimized},
     {"pack-weights", PackWeights, kUnoptimized},
     {"prepare-fusion", PrepareFusion, kUnoptimized},

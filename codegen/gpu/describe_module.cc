@@ -63,7 +63,9 @@ void DescribeModule(const DeviceSetup& setup, ModuleContents contents,
   for (const Image& image : contents.images) {
     Words cubins;
     for (const std::string& cubin : image.cubins) cubins.push_back(d.Array<char>(cubin));
-    images.insert(images.end(), {d.Text(image.ptx), d.Structs(cubins)});
+    Words texts;
+    for (const std::string& ptx : image.ptx) texts.push_back(d.Text(ptx));
+    images.insert(images.end(), {d.Structs(texts), d.Structs(cubins)});
   }
   Words kernels;
   for (const GpuCode::Function& function : contents.functions) {

@@ -1,8 +1,11 @@
 #include "codegen/gpu/emit_grid.h"
 
+#include "codegen/cpu/loops.h"
+#include "codegen/gpu/kernels/attention.h"
 #include "codegen/gpu/kernels/contraction.h"
 #include "codegen/gpu/kernels/fft.h"
 #include "codegen/gpu/kernels/map.h"
+#include "codegen/gpu/kernels/radix_sort.h"
 #include "codegen/gpu/kernels/reduce.h"
 #include "codegen/gpu/kernels/scan.h"
 #include "codegen/gpu/kernels/scatter.h"
@@ -27,6 +30,13 @@ void EmitOneOf(ThreadBlock& block, const Body& body, std::span<const Grid> grids
   block.emitter.If(
       block.number < middle, [&] { EmitOneOf(block, body, grids.first(half), first); },
       [&] { EmitOneOf(block, body, grids.subspan(half), middle); });
+}
+
+void EmitInThread(const ThreadBlock& block, const ThreadGrid& thread) {
+  Emitter& b = block.emitter;
+  auto scratch = [&](ElementType type, int64_t count) { return b.StackArray(type, count); };
+  SerialKernel serial({b, b.Index(0), block.operands, block.results, {}, scratch});
+  for (const Loops& loops : thread.pieces) EmitLoops(serial, loops);
 }
 
 void EmitChainTile(ThreadBlock& block, const Body& body, const ChainGrid& grid) {
@@ -75,6 +85,11 @@ void EmitGrid(ThreadBlock& block, const Body& body, const Grid& grid) {
       [&](const ScanGrid& scan) { EmitScan(block, std::get<ScanBody>(body.work), scan); },
       [&](const SortGrid& sort) { EmitSort(block, body, sort); },
       [&](const ExchangeGrid& exchange) { EmitExchanges(block, body, exchange); },
+      [&](const RadixGrid& radix) { EmitRadixStage(block, body, radix); },
+      [&](const AttentionGrid& attention) {
+        EmitAttention(block, std::get<ChainBody>(body.work), attention);
+      },
+      [&](const ThreadGrid& thread) { EmitInThread(block, thread); },
       [&](const FftGrid& fft) { EmitFft(block, std::get<FftBody>(body.work), fft); });
 }
 

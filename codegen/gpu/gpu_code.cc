@@ -18,19 +18,42 @@ constexpr int64_t kUnitSize = 10000;
 
 }  // namespace
 
+GpuCode::GpuCode(const Target& target, std::string symbol_prefix)
+    : symbol_prefix_(std::move(symbol_prefix)) {
+  const std::vector<int>& all = target.gpu.architectures;
+  auto newer = std::ranges::lower_bound(all, 80);
+  for (const std::vector<int>& own :
+       {std::vector(all.begin(), newer), std::vector(newer, all.end())}) {
+    if (!own.empty()) generations_.emplace_back(target).gpu.architectures = own;
+  }
+}
+
 int GpuCode::Add(const Launchable& grid, int64_t pointer_count,
                  absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind) {
   if (units_.empty() || last_unit_size_ > kUnitSize) {
-    units_.emplace_back(symbol_prefix_ + "kernels", target_);
+    for (const Target& target : generations_)
+      units_.emplace_back(symbol_prefix_ + "kernels", target);
     last_unit_size_ = 0;
   }
+  std::string name = absl::StrCat(symbol_prefix_, grid.name, "_", functions_.size());
+  for (LlvmUnit& unit : std::span(units_).last(generations_.size()))
+    AddTo(unit, name, grid, pointer_count, bind);
+  functions_.push_back({name, std::ssize(units_) / std::ssize(generations_) - 1, grid.block_count,
+                        pointer_count + (grid.takes_argument ? 1 : 0)});
+  return static_cast<int>(functions_.size()) - 1;
+}
+
+void GpuCode::AddTo(LlvmUnit& unit, const std::string& name, const Launchable& grid,
+                    int64_t pointer_count,
+                    absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind) {
   Signature signature{.parameters = std::vector<ParameterType>(pointer_count)};
   if (grid.takes_argument) signature.parameters.push_back({ParameterType::Kind::kScalar, kU64});
-  std::string name = absl::StrCat(symbol_prefix_, grid.name, "_", functions_.size());
-  llvm::Function& function = units_.back().AddFunction(name, signature, Linkage::kExported);
+  llvm::Function& function = unit.AddFunction(name, signature, Linkage::kExported);
   function.addFnAttr("nvvm.reqntid", absl::StrCat(kBlockThreads));
+  if (grid.resident_blocks > 1 && unit.target.gpu.architectures.front() >= 80)
+    function.addFnAttr("nvvm.minctasm", absl::StrCat(grid.resident_blocks));
   {
-    Emitter emitter(function, target_);
+    Emitter emitter(function, unit.target);
     SharedMemory shared(emitter);
     ThreadBlock block{emitter, shared};
     block.number = grid.block_count == 1 ? emitter.Constant(kU32, 0) : BlockNumber(emitter);
@@ -45,29 +68,26 @@ int GpuCode::Add(const Launchable& grid, int64_t pointer_count,
     emitter.Return();
   }
   last_unit_size_ += function.getInstructionCount();
-  functions_.push_back(
-      {name, std::ssize(units_) - 1, grid.block_count, std::ssize(signature.parameters)});
-  return static_cast<int>(functions_.size()) - 1;
 }
 
 absl::StatusOr<std::vector<Image>> GpuCode::Compile() {
   ASSIGN_OR_RETURN(Assembler assembler, Assembler::Find());
-  std::vector<Image> images;
-  for (std::string& ptx : CompileUnits(units_, CodeFormat::kAssembly)) {
-    images.push_back({std::move(ptx)});
-  }
+  std::vector<std::string> ptx = CompileUnits(units_, CodeFormat::kAssembly);
+  std::vector<Image> images(ptx.size() / generations_.size());
   llvm::DefaultThreadPool pool;
-  std::vector<std::shared_future<absl::StatusOr<std::string>>> cubins;
-  for (const Image& image : images) {
-    for (int architecture : target_.gpu.architectures) {
-      cubins.push_back(
-          pool.async([&, architecture] { return assembler.Assemble(image.ptx, architecture); }));
+  std::vector<std::pair<Image*, std::shared_future<absl::StatusOr<std::string>>>> cubins;
+  for (size_t i = 0; i < ptx.size(); ++i) {
+    Image& image = images[i / generations_.size()];
+    for (int architecture : units_[i].target.gpu.architectures) {
+      image.ptx.push_back(ptx[i]);
+      cubins.emplace_back(&image, pool.async([&, i, architecture] {
+        return assembler.Assemble(ptx[i], architecture);
+      }));
     }
   }
   pool.wait();
-  for (size_t i = 0; i < cubins.size(); ++i) {
-    ASSIGN_OR_RETURN(std::string cubin, cubins[i].get());
-    images[i / target_.gpu.architectures.size()].cubins.push_back(std::move(cubin));
+  for (auto& [image, cubin] : cubins) {
+    ASSIGN_OR_RETURN(image->cubins.emplace_back(), cubin.get());
   }
   return images;
 }
@@ -77,7 +97,7 @@ std::string JoinPtx(const std::vector<Image>& images) {
   std::string joined;
   std::set<absl::string_view> seen;
   for (const Image& image : images) {
-    for (absl::string_view line : absl::StrSplit(image.ptx, '\n')) {
+    for (absl::string_view line : absl::StrSplit(image.ptx[0], '\n')) {
       bool may_repeat = absl::StartsWith(line, ".version") || absl::StartsWith(line, ".target") ||
                         absl::StartsWith(line, ".address_size") ||
                         absl::StartsWith(line, ".global");

@@ -12,8 +12,8 @@ namespace xjitc::gpu {
 
 // Functions that were compiled together.
 struct Image {
-  std::string ptx;
-  std::vector<std::string> cubins;  // For each of the target's architectures.
+  std::vector<std::string> ptx;  // Both for each of the target's architectures.
+  std::vector<std::string> cubins;
 };
 
 // A function to be launched.
@@ -22,6 +22,7 @@ struct Launchable {
   int64_t block_count = 1;
   std::function<void(ThreadBlock&)> emit;
   bool takes_argument = false;
+  int resident_blocks = 1;  // Its registers must leave room for so many on one SM.
 };
 
 class GpuCode {
@@ -33,8 +34,7 @@ class GpuCode {
     int64_t parameter_count = 0;
   };
 
-  GpuCode(Target target, std::string symbol_prefix)
-      : target_(std::move(target)), symbol_prefix_(std::move(symbol_prefix)) {}
+  GpuCode(const Target& target, std::string symbol_prefix);
 
   // Adds a function that takes `pointer_count` pointers, and then a u64 if `grid` has an argument.
   // `bind` gives the block its arrays. Returns the function's number.
@@ -47,14 +47,18 @@ class GpuCode {
   std::vector<LlvmUnit> ReleaseUnits() { return std::move(units_); }
 
  private:
-  Target target_;
+  void AddTo(LlvmUnit& unit, const std::string& name, const Launchable& grid, int64_t pointer_count,
+             absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind);
+
+  // Each function is emitted once for each generation of the architectures: Turing, and all later.
+  std::vector<Target> generations_;
   std::string symbol_prefix_;
-  std::vector<LlvmUnit> units_;
+  std::vector<LlvmUnit> units_;  // By image, and then by generation.
   int64_t last_unit_size_ = 0;
   std::vector<Function> functions_;
 };
 
-// The PTX of all `images` as one valid file.
+// The PTX of all `images` as one valid file, for the oldest architecture.
 std::string JoinPtx(const std::vector<Image>& images);
 
 }  // namespace xjitc::gpu

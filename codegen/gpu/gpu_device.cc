@@ -8,6 +8,7 @@
 #include "codegen/gpu/gpu_code.h"
 #include "codegen/gpu/one_launch.h"
 #include "codegen/gpu/pausing_steps.h"
+#include "codegen/gpu/riders.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace xjitc::gpu {
@@ -15,6 +16,15 @@ namespace {
 
 // With more arrays than a launch can pass, a function gets the address of a table of them.
 bool NeedsTable(int64_t array_count) { return array_count >= XJITC_GPU_MAX_PARAMETERS; }
+
+// While one block of a product waits at its barrier, another keeps the tensor cores busy.
+int ResidentBlocks(const Grid& grid) {
+  const auto* product = std::get_if<ProductGrid>(&grid.work);
+  return product != nullptr && product->left.copied_load.valid() &&
+                 product->right.copied_load.valid()
+             ? 2
+             : 1;
+}
 
 // The functions of a kernel.
 struct CompiledKernel {
@@ -83,8 +93,12 @@ class GpuDevice : public Device {
       EmitStepsInBlock(setup_, block, step, [&](int64_t number) { return ConstantOffset(number); });
     };
     bool can_pause = launch.steps_per_launch > 0;
-    int function = AddFunction({"steps", 1, emit, /*takes_argument=*/can_pause}, pointers, {}, {});
-    Record(steps[0], [&] {
+    bool has_threads = step.kind == Step::Kind::kThreads;
+    int function = AddFunction({has_threads ? "threads" : "steps",
+                                has_threads ? CeilDiv(*step.trip_count, kBlockThreads) : 1, emit,
+                                /*takes_argument=*/can_pause},
+                               pointers, {}, {});
+    Record(has_threads ? step : steps[0], [&] {
       if (can_pause) {
         LaunchUntilDone(function, pointers, SavedStateBytes(steps, launch.shared_bytes));
       } else {
@@ -92,9 +106,45 @@ class GpuDevice : public Device {
       }
       WaitIfProfiling();
     });
-    for (const Step& other : steps.subspan(1)) {
-      if (other.kind != Step::Kind::kCopy) Record(other, [] {});
+    if (!has_threads) RecordPassengers(steps.subspan(1));
+  }
+
+  void RecordPassengers(Steps steps) {
+    for (const Step& step : steps) {
+      if (step.kind != Step::Kind::kCopy) Record(step, [] {});
     }
+  }
+
+  // They lie among the constants, which start as they are given and belong to one instance.
+  Pointer Counters() {
+    if (!counters_offset_) {
+      counters_offset_ = RoundUp(std::ssize(constants_), kBufferAlignment);
+      constants_.resize(*counters_offset_ + kCounterCount * sizeof(uint32_t));
+    }
+    return (Constants() + *counters_offset_).As(kU32);
+  }
+
+  void LaunchWithRiders(const Step& step, const CallSite& site, Pointers temporaries) {
+    const Grid& grid = std::get<Schedule>(setup_.module.kernels[step.number].schedule).grids[0];
+    int64_t first = std::ssize(temporaries);
+    Dims key = {step.number, step.riders_wait};
+    for (const Step& rider : step.blocks[0]) {
+      for (BufferId id : Join(rider.operands, rider.results)) temporaries.push_back(Address(id));
+      key.push_back(rider.kind == Step::Kind::kCopy ? ~setup_.plan[rider.results[0]].size_bytes
+                                                    : rider.number);
+    }
+    temporaries.push_back(Counters());
+    auto emit = [&](ThreadBlock& block) {
+      block.counters = block.temporaries.back();
+      EmitWithRiders(block, setup_.module, step, grid,
+                     {block.temporaries.begin() + first, block.temporaries.end()});
+    };
+    if (!with_riders_.contains(key))
+      with_riders_[key] = AddFunction(
+          {grid.name, BlockCountWithRiders(step, grid), emit, false, ResidentBlocks(grid)},
+          site.operands, site.results, temporaries);
+    Launch(with_riders_[key], Join(Join(site.operands, site.results), temporaries));
+    RecordPassengers(step.blocks[0]);
   }
 
   // Without a watchdog, one launch does it all and the host need not wait.
@@ -119,6 +169,8 @@ class GpuDevice : public Device {
     for (const Shape& shape : schedule.temporaries) {
       temporaries.push_back(site.scratch(shape.size_bytes()).As(shape.type));
     }
+    if (!step.blocks.empty()) return LaunchWithRiders(step, site, temporaries);
+    if (schedule.uses_counters) temporaries.push_back(Counters());
     Pointers pointers = site.operands;
     pointers.insert(pointers.end(), site.results.begin(), site.results.end());
     pointers.insert(pointers.end(), temporaries.begin(), temporaries.end());
@@ -146,9 +198,13 @@ class GpuDevice : public Device {
   void AddFunctions(CompiledKernel& kernel, const Body& body, const Schedule& schedule,
                     const CallSite& site, const Pointers& temporaries) {
     auto add = [&](const Grid& grid) {
-      auto emit = [&](ThreadBlock& block) { EmitGrid(block, body, grid); };
-      return AddFunction({grid.name, grid.block_count, emit, grid.takes_argument()}, site.operands,
-                         site.results, temporaries);
+      auto emit = [&](ThreadBlock& block) {
+        if (schedule.uses_counters) block.counters = block.temporaries.back();
+        EmitGrid(block, body, grid);
+      };
+      return AddFunction(
+          {grid.name, grid.block_count, emit, grid.takes_argument(), ResidentBlocks(grid)},
+          site.operands, site.results, temporaries);
     };
     for (const Grid& grid : schedule.grids) kernel.functions.push_back(add(grid));
     const std::optional<LibraryCall>& call = schedule.library_call;
@@ -209,6 +265,7 @@ class GpuDevice : public Device {
     StorePointers(locals_.parameters,
                   {find(site.operands, call.operands[0]), find(site.operands, call.operands[1]),
                    find(call.epilogue ? temporaries : site.results, call.result)});
+    if (call.bias) StorePointer(locals_.parameters + 3, find(site.operands, *call.bias));
     Value product = emitter().Index(number);
     return Ne(CallForStatus("multiply", {product.raw(), locals_.parameters.raw()}), 0);
   }
@@ -244,6 +301,8 @@ class GpuDevice : public Device {
 
   GpuCode code_;
   std::vector<CompiledKernel> kernels_;
+  std::map<Dims, int> with_riders_;  // The function for a kernel and its riders.
+  std::optional<int64_t> counters_offset_;
   std::vector<xjitc_gpu_product> products_;
   std::vector<std::byte> constants_;
   std::map<int64_t, int64_t> constant_offsets_;  // By number in the program's data.

@@ -1,6 +1,7 @@
 #include "codegen/gpu/intrinsics.h"
 
 #include "absl/strings/str_cat.h"
+#include "codegen/emit/convert.h"
 #include "ir/support/error.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
@@ -13,13 +14,21 @@ Value ReadRegister(Emitter& emitter, const char* name) {
   return {emitter, emitter.Call(intrinsic, emitter.TypeOf(kU32), {}), kU32};
 }
 
-Value ShuffleWord(Value word, Partner partner, int n, int width) {
+// Turing has no `cp.async`, and only f16 on its tensor cores.
+bool IsTuring(const Emitter& emitter) { return emitter.target().gpu.architectures.front() < 80; }
+
+llvm::Value* InSpace(Pointer pointer, unsigned space) {
+  llvm::IRBuilderBase& ir = pointer.emitter().ir();
+  return ir.CreateAddrSpaceCast(pointer.raw(), ir.getPtrTy(space));
+}
+
+Value ShuffleWord(Value word, Partner partner, ValueOrNumber n, int width) {
   constexpr const char* kModes[] = {"bfly", "up", "idx"};
   Emitter& emitter = word.emitter();
   int bounds = (kWarpThreads - width) << 8 | (partner == Partner::kBelow ? 0 : kWarpThreads - 1);
   return emitter.Call(
       absl::StrCat("llvm.nvvm.shfl.sync.", kModes[static_cast<int>(partner)], ".i32"),
-      {emitter.Constant(kU32, 0xFFFFFFFF), word, emitter.Constant(kU32, n),
+      {emitter.Constant(kU32, 0xFFFFFFFF), word, n.ToValue(emitter, kU32),
        emitter.Constant(kU32, bounds)});
 }
 
@@ -68,6 +77,32 @@ Value Mma(const std::string& variant, const Values& fragments, Value sums) {
       CallForFour(sums.emitter(), "llvm.nvvm.mma." + variant, sums.type(), arguments));
 }
 
+// What `mma` gives, by multiply-adds. Four neighbouring threads hold a row of `a`, and four a
+// column of `b`.
+Value EmulateMma(ElementType type, const Values& a, const Values& b, Value sums) {
+  Emitter& emitter = sums.emitter();
+  Value lane = ThreadNumber(emitter) % kWarpThreads;
+  Variable totals(sums);
+  emitter.For(emitter.Constant(kU32, 4), [&](Value holder) {
+    auto fetch = [&](Value word, Value line) {
+      return Convert(Bitcast(WordOfLane(word, line * 4 + holder), type), sums.type());
+    };
+    for (int half = 0; half < 2; ++half) {
+      Values rows = {fetch(a[2 * half], lane / 4), fetch(a[2 * half + 1], lane / 4)};
+      Values columns = {fetch(b[half], lane % 4 * 2), fetch(b[half], lane % 4 * 2 + 1)};
+      for (int k = 0; k < rows[0].lanes(); ++k) {
+        auto pair = [&](const Values& lines) {
+          return ConcatenateLanes(Map(lines, [&](Value x) { return ExtractLanes(x, k, 1); }));
+        };
+        Value left = Shuffle(pair(rows), {0, 0, 1, 1});
+        Value right = Shuffle(pair(columns), {0, 1, 0, 1});
+        totals.Set(IsFloat(type) ? MulAdd(left, right, totals.Get()) : left * right + totals.Get());
+      }
+    }
+  });
+  return totals.Get();
+}
+
 }  // namespace
 
 Value ThreadNumber(Emitter& emitter) {
@@ -99,6 +134,41 @@ Value WarpShuffle(Value x, Partner partner, int n, int width) {
   return Bitcast(ConcatenateLanes(parts), type);
 }
 
+Value WordOfLane(Value word, Value lane) {
+  return ShuffleWord(word, Partner::kAt, lane, kWarpThreads);
+}
+
+Value Ballot(Value vote) {
+  Emitter& emitter = vote.emitter();
+  return {emitter,
+          emitter.Call("llvm.nvvm.vote.ballot.sync", emitter.TypeOf(kU32),
+                       {emitter.ir().getInt32(0xFFFFFFFF), vote.raw()}),
+          kU32};
+}
+
+void Fence(Emitter& emitter) { emitter.Call("llvm.nvvm.membar.gl", nullptr, {}); }
+
+void StartCopy(Pointer to, Pointer from, Value is_wanted) {
+  Emitter& emitter = to.emitter();
+  if (IsTuring(emitter)) {
+    Value words = from.As(kU32).Aligned(kVectorBytes).Load(kVectorBytes / 4, is_wanted);
+    return to.As(kU32).Aligned(kVectorBytes).Store(words);
+  }
+  emitter.Call("llvm.nvvm.cp.async.cg.shared.global.16.s", nullptr,
+               {InSpace(to, llvm::NVPTXAS::ADDRESS_SPACE_SHARED),
+                InSpace(from, llvm::NVPTXAS::ADDRESS_SPACE_GLOBAL),
+                (Cast(is_wanted, kU32) * kVectorBytes).raw()});
+}
+
+void CommitCopies(Emitter& emitter) {
+  if (!IsTuring(emitter)) emitter.Call("llvm.nvvm.cp.async.commit.group", nullptr, {});
+}
+
+void AwaitCopies(Emitter& emitter, int pending) {
+  if (!IsTuring(emitter))
+    emitter.Call("llvm.nvvm.cp.async.wait.group", nullptr, {emitter.ir().getInt32(pending)});
+}
+
 bool HasAtomic(Opcode opcode, ElementType type) { return AtomicOp(opcode, type).has_value(); }
 
 Value AtomicUpdate(Opcode opcode, Pointer address, Value x) {
@@ -118,9 +188,7 @@ Value AtomicCompareExchange(Pointer address, Value expected, Value x) {
 }
 
 Values LoadFragments(Pointer row, bool transposed) {
-  llvm::IRBuilderBase& ir = row.emitter().ir();
-  llvm::Value* shared =
-      ir.CreateAddrSpaceCast(row.raw(), ir.getPtrTy(llvm::NVPTXAS::ADDRESS_SPACE_SHARED));
+  llvm::Value* shared = InSpace(row, llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
   return CallForFour(
       row.emitter(),
       absl::StrCat("llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4", transposed ? ".trans" : "", ".b16"),
@@ -128,12 +196,14 @@ Values LoadFragments(Pointer row, bool transposed) {
 }
 
 Value MultiplyFragments(ElementType type, const Values& a, const Values& b, Value sums) {
-  if (sums.emitter().target().gpu.architectures.front() < 80) {
+  if (IsTuring(sums.emitter())) {
+    if (type != kF16) return EmulateMma(type, a, b, sums);
     sums = Mma("m16n8k8.row.col.f32.f32", {a[0], a[1], b[0]}, sums);
     return Mma("m16n8k8.row.col.f32.f32", {a[2], a[3], b[1]}, sums);
   }
   const char* variant = type == kF16    ? "m16n8k16.row.col.f32.f32"
                         : type == kBF16 ? "m16n8k16.row.col.bf16"
+                        : type == kF32  ? "m16n8k8.row.col.tf32"
                                         : "m16n8k32.row.col.s8";
   return Mma(variant, {a[0], a[1], a[2], a[3], b[0], b[1]}, sums);
 }

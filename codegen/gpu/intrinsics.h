@@ -27,18 +27,33 @@ enum class Partner : uint8_t {
 };
 Value WarpShuffle(Value x, Partner partner, int n, int width = kWarpThreads);
 
+// The u32 `word` of thread `lane` of this warp, where threads may name different ones.
+Value WordOfLane(Value word, Value lane);
+// A u32 whose bit i is `vote` in thread i of this warp.
+Value Ballot(Value vote);
+
+// For a thread that tells other blocks, by an atomic, that what came before is written, or that
+// has learnt so from them.
+void Fence(Emitter& emitter);
+
 // Atomics order nothing but themselves, take scalars of 32 or 64 bits, and give the old value.
 bool HasAtomic(Opcode opcode, ElementType type);
 Value AtomicUpdate(Opcode opcode, Pointer address, Value x);
 Value AtomicExchange(Pointer address, Value x);
 Value AtomicCompareExchange(Pointer address, Value expected, Value x);  // Of integers.
 
+// `cp.async`: starts to copy 16 aligned bytes from global to shared memory, or else to write zeros.
+void StartCopy(Pointer to, Pointer from, Value is_wanted);
+// Ends a group of such copies, and waits until at most `pending` of this thread's groups are left.
+void CommitCopies(Emitter& emitter);
+void AwaitCopies(Emitter& emitter, int pending);
+
 // `ldmatrix`: four matrices of 8 rows of 16 bytes from shared memory, as u32 fragments. Thread t
 // gives the address of row t % 8 of matrix t / 8.
 Values LoadFragments(Pointer row, bool transposed);
 
 // `mma`: adds to a tile of 16 by 8 sums the product of factors that are 32 bytes deep. `a` has four
-// fragments, rows before depth, and `b` two. `sums` has four lanes.
+// fragments, rows before depth, and `b` two. `sums` has four lanes. f32 stands for TF32.
 Value MultiplyFragments(ElementType type, const Values& a, const Values& b, Value sums);
 
 }  // namespace xjitc::gpu

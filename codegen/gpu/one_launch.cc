@@ -1,12 +1,13 @@
 #include "codegen/gpu/one_launch.h"
 
-#include <numeric>
-
 #include "codegen/gpu/emit_grid.h"
 #include "codegen/gpu/pausing_steps.h"
 
 namespace xjitc::gpu {
 namespace {
+
+// With its counter known, a thread can keep in registers the arrays that such a loop indexes.
+constexpr int64_t kMaxUnrolledTrips = 8;
 
 // The device's side of a plan, inside one block. Loops and branches come from the base class.
 class BlockDevice : public Device {
@@ -25,6 +26,17 @@ class BlockDevice : public Device {
     for (auto [id, offset] : launch.shared_offsets) addresses_[id] = shared_ + offset;
   }
 
+  void EmitTrip(const Step& step) {
+    block_.ForOwnNumber(*step.trip_count, [&](Value number) {
+      for (BufferId id : launch_.private_buffers) {
+        int64_t vectors = CeilDiv(setup_.plan[id].size_bytes, kVectorBytes);
+        addresses_[id] = emitter().StackArray(kU8, vectors * kVectorBytes);
+      }
+      addresses_[launch_.counter].As(kS32).Store(Cast(number, kS32));
+      EmitSteps(step.blocks[0]);
+    });
+  }
+
   void Emit(Steps steps) {
     if (launch_.steps_per_launch == 0) return EmitSteps(steps);
     auto emit = [&](Steps plain) { EmitSteps(plain); };
@@ -35,6 +47,9 @@ class BlockDevice : public Device {
   }
 
  private:
+  // Whether each thread runs the steps by itself.
+  bool is_alone() const { return launch_.counter.valid(); }
+
   Pointer Arena() override { return block_.operands[0]; }
   Pointer ConstantAddress(int64_t number) override {
     return block_.operands[1] + constant_offset_(number);
@@ -49,31 +64,32 @@ class BlockDevice : public Device {
   }
 
   void EmitCopy(const Step&, Pointer to, Pointer from, int64_t size_bytes) override {
-    int width = static_cast<int>(std::gcd(size_bytes, kVectorBytes));
-    ElementType type = UnsignedType(8 * std::min(width, 4));
-    int lanes = width / ByteWidth(type);
-    block_.ForEach(size_bytes / width, [&](Value i) {
-      Value vector = (from + i * width).As(type).Aligned(width).Load(lanes);
-      (to + i * width).As(type).Aligned(width).Store(vector);
-    });
-    Barrier(emitter());
+    is_alone() ? emitter().CopyBytes(to, from, size_bytes) : block_.Copy(to, from, size_bytes);
   }
 
   // No thread may overwrite it before all have read it, or they would part ways.
   Value ReadScalar(Pointer address) override {
     Value value = address.Load();
-    Barrier(emitter());
+    if (!is_alone()) Barrier(emitter());
     return value;
   }
 
   // Only the launch as a whole is timed.
   void EmitStep(const Step& step) override {
+    if (is_alone() && step.trip_count && *step.trip_count <= kMaxUnrolledTrips &&
+        std::ranges::all_of(step.blocks[1],
+                            [](const Step& inner) { return inner.blocks.empty(); })) {
+      for (int64_t trip = 0; trip < *step.trip_count; ++trip) EmitSteps(step.blocks[1]);
+      return;
+    }
     if (step.kind != Step::Kind::kKernel) return Device::EmitStep(step);
     const Kernel& kernel = setup_.module.kernels[step.number];
     ThreadBlock block{emitter(), block_.shared, {}, block_.thread};
     block.operands = Arrays(step.operands, kernel.body.operands);
     block.results = Arrays(step.results, kernel.body.results);
-    EmitInOneBlock(block, kernel.body, std::get<Schedule>(kernel.schedule));
+    const auto& schedule = std::get<Schedule>(kernel.schedule);
+    is_alone() ? EmitGrid(block, kernel.body, schedule.grids[0])
+               : EmitInOneBlock(block, kernel.body, schedule);
   }
 
   void EmitKernel(const Step& step, const CallSite&) override { EmitStep(step); }
@@ -96,8 +112,8 @@ class BlockDevice : public Device {
 
 void EmitStepsInBlock(const DeviceSetup& setup, ThreadBlock& block, const Step& step,
                       absl::FunctionRef<int64_t(int64_t)> constant_offset) {
-  BlockDevice(setup, block, setup.module.launches[step.number], constant_offset)
-      .Emit(step.blocks[0]);
+  BlockDevice device(setup, block, setup.module.launches[step.number], constant_offset);
+  step.kind == Step::Kind::kThreads ? device.EmitTrip(step) : device.Emit(step.blocks[0]);
 }
 
 }  // namespace xjitc::gpu

@@ -1,5 +1,5 @@
 // Runs several small steps, whole loops and branches among them, in one thread block, with a
-// barrier after each.
+// barrier after each. The steps of a `kThreads` run in each thread instead, on its own arrays.
 
 #pragma once
 

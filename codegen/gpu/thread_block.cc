@@ -35,6 +35,38 @@ void ThreadBlock::ForEach(ValueOrNumber count, absl::FunctionRef<void(Value i)> 
   }
 }
 
+void ThreadBlock::Copy(Pointer to, Pointer from, int64_t size_bytes) const {
+  int width = static_cast<int>(std::gcd(size_bytes, kVectorBytes));
+  ElementType type = UnsignedType(8 * std::min(width, 4));
+  int lanes = width / ByteWidth(type);
+  ForEach(size_bytes / width, [&](Value i) {
+    Value vector = (from + i * width).As(type).Aligned(width).Load(lanes);
+    (to + i * width).As(type).Aligned(width).Store(vector);
+  });
+  Barrier(emitter);
+}
+
+Value ThreadBlock::IsLastToArrive(ValueOrNumber counter, int64_t count) const {
+  Value is_last;
+  Barrier(emitter);
+  shared.Scope([&] {
+    Pointer verdict = shared.Allocate(kPred, 1);
+    emitter.If(Eq(thread, 0), [&] {
+      Fence(emitter);
+      Value arrived = AtomicUpdate(kAdd, counters + counter, emitter.Constant(kU32, 1)) + 1;
+      verdict.Store(Eq(arrived, count));
+      emitter.If(Eq(arrived, count), [&] {
+        Fence(emitter);
+        AtomicExchange(counters + counter, emitter.Constant(kU32, 0));
+      });
+    });
+    Barrier(emitter);
+    is_last = verdict.Load();
+    Barrier(emitter);
+  });
+  return is_last;
+}
+
 Pointer VectorAt(Pointer array, Value offset, int lanes) {
   return (array + offset).Aligned(std::gcd(lanes * ByteWidth(array.type()), array.alignment()));
 }

@@ -25,6 +25,7 @@ struct ThreadBlock {
   Pointers operands;
   Pointers results;
   Pointers temporaries;
+  Pointer counters;  // See `kCounterCount`.
 
   NestEvaluator Evaluator(const Nest& nest) const;
   // This thread's number in the whole grid, in a type that can count to `count`.
@@ -33,6 +34,11 @@ struct ThreadBlock {
   void ForOwnNumber(int64_t count, absl::FunctionRef<void(Value number)> body) const;
   // Runs `body` once for each number below `count`, which the block's threads share out.
   void ForEach(ValueOrNumber count, absl::FunctionRef<void(Value i)> body) const;
+  // Likewise for the bytes of two aligned ranges. All threads see the copy afterwards.
+  void Copy(Pointer to, Pointer from, int64_t size_bytes) const;
+  // Whether this block is the last of `count` to come here with that counter. If so, it sees all
+  // that they have written.
+  Value IsLastToArrive(ValueOrNumber counter, int64_t count) const;
 };
 
 // The address of a vector that lies a whole number of vectors into an aligned `array`.

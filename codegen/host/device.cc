@@ -192,6 +192,7 @@ void Device::EmitStep(const Step& step) {
     case Step::Kind::kSection:
       return EmitSection(step.blocks[0]);
     case Step::Kind::kOneLaunch:
+    case Step::Kind::kThreads:
       return EmitOneLaunch(step);
   }
 }

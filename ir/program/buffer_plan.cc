@@ -28,6 +28,10 @@ std::string Heading(const Step& step, size_t block, const std::string& operands)
       return "section";
     case Step::Kind::kOneLaunch:
       return "in one launch";
+    case Step::Kind::kThreads:
+      return absl::StrCat("in each of ", *step.trip_count, " threads");
+    case Step::Kind::kKernel:
+      return step.riders_wait ? "and then in its last block" : "and beside it";
     case Step::Kind::kBranch:
       return absl::StrCat("if ", operands, " is ", block);
     default:
@@ -43,13 +47,12 @@ void Print(const BufferPlan& plan, const Block& block, const std::string& indent
     });
   };
   for (const Step& step : block) {
-    if (step.blocks.empty()) {
+    if (step.blocks.empty() || step.kind == Step::Kind::kKernel) {
       std::string action = step.kind == Step::Kind::kCopy   ? "copy"
                            : step.kind == Step::Kind::kSwap ? "swap"
                                                             : step.instruction->name;
       absl::StrAppendFormat(&text, "%s%s = %s(%s)\n", indent, list(step.results), action,
                             list(step.operands));
-      continue;
     }
     for (size_t i = 0; i < step.blocks.size(); ++i) {
       absl::StrAppend(&text, indent, Heading(step, i, list(step.operands)), ":\n");

@@ -55,15 +55,18 @@ struct Step {
     // These two run the module's kernel or call `number` on flat operands and results. A result
     // shares an operand's buffer only where that is updated in place, or where each point of a nest
     // overwrites no more than what that very point has read.
+    //
+    // On a GPU a kernel may have a block of *riders*: small steps that share its launch.
     kKernel,
     kCall,
     kCopy,    // From the operand to the result.
     kSwap,    // The operand and the result exchange addresses.
     kLoop,    // The blocks are the condition and the body; the former leaves a pred in the operand.
     kBranch,  // Runs the block that the s32 operand numbers, or else the last.
-    // These two have one block.
+    // These have one block.
     kSection,    // It is a function of its own.
     kOneLaunch,  // One thread block runs it, as the module's launch `number` says.
+    kThreads,    // `trip_count` threads each run it, as the module's launch `number` says.
   };
 
   bool runs_instruction() const { return kind == Kind::kKernel || kind == Kind::kCall; }
@@ -80,7 +83,8 @@ struct Step {
   int64_t number = 0;
   std::optional<int64_t> trip_count;  // Of a loop that need not run its condition.
   bool may_be_one_buffer = false;     // Of a copy from an argument to a result that may alias it.
-  std::optional<Spread> chunks;       // Of a large copy on a CPU, each of `kCopyChunkBytes`.
+  bool riders_wait = false;      // For the last of the kernel's blocks. Else they have one more.
+  std::optional<Spread> chunks;  // Of a large copy on a CPU, each of `kCopyChunkBytes`.
   StepSummary summary;
 };
 

@@ -42,6 +42,10 @@ struct OneLaunch {
   int64_t shared_bytes = 0;
   // Unless this is 0, it can pause after so many steps, for the sake of a display's watchdog.
   int64_t steps_per_launch = 0;
+  // Where threads run the trips of a loop: the buffers that each has for itself, and among them
+  // the one that starts with its number.
+  std::vector<BufferId> private_buffers;
+  BufferId counter;
 };
 
 // One module, for the place that it runs on.

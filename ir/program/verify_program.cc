@@ -30,7 +30,9 @@ class ModuleVerifier {
             absl::StrCat("step `", step.summary.name, "` is not valid: ", status.message()));
       }
       for (const Block& inner : step.blocks) {
-        RETURN_IF_ERROR(VerifySteps(inner, is_in_one_launch || step.kind == Kind::kOneLaunch));
+        RETURN_IF_ERROR(VerifySteps(inner, is_in_one_launch || step.kind == Kind::kOneLaunch ||
+                                               step.kind == Kind::kThreads ||
+                                               step.kind == Kind::kKernel));
       }
     }
     return absl::OkStatus();
@@ -93,6 +95,7 @@ class ModuleVerifier {
       case Kind::kBranch:
         REQUIRE(!step.blocks.empty() && Hold(buffers, {Shape::Array(kS32)}));
         break;
+      case Kind::kThreads:
       case Kind::kOneLaunch:
         REQUIRE(module_.target.is_gpu() && IsPosition(step.number, module_.launches));
         [[fallthrough]];

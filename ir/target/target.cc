@@ -32,7 +32,7 @@ bool CpuTarget::Has(absl::string_view name) const {
 
 GpuTarget::GpuTarget(std::vector<int> architectures) : architectures(std::move(architectures)) {
   auto suits = [&](const Machine& row) {
-    return row.architecture == Architecture::kNvidia && row.first_sm <= this->architectures.front();
+    return row.architecture == Architecture::kNvidia && row.first_sm <= this->architectures.back();
   };
   Machine::operator=(*std::ranges::find_if(Machines(), suits));
 }

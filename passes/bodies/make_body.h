@@ -9,6 +9,11 @@
 
 namespace xjitc {
 
+// The body that a chain of `kernels`, which are fusions of `computation`, would have if it gave the
+// results of the last one alone. Its operands and results are not numbered.
+ChainBody ChainOfKernels(const Module& module, const Computation& computation,
+                         const std::vector<InstId>& kernels);
+
 // Makes one body for each class of equal kernels.
 class KernelBodies {
  public:

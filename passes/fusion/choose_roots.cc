@@ -168,6 +168,8 @@ class RootChooser {
     };
     if (expands_[id.index] && std::ranges::all_of(uses, is_factor)) return false;
     if (uses.size() > kMaxUses) return true;
+    if (machine_.architecture == Architecture::kNvidia && IsCheaperThanALaunch(id, uses))
+      return false;
     double evaluations = 0;
     const Cost& cost = costs_[id.index];
     for (const auto& [key, use] : uses) {
@@ -190,6 +192,19 @@ class RootChooser {
     if (repeats <= 1.01) return false;
     return cost.follows_anchor || repeats > 8 ||
            (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
+  }
+
+  // A mask that compares positions, or a factor that tensor cores take once it is rounded.
+  bool IsCheaperThanALaunch(InstId id, const Uses& uses) const {
+    const Instruction& op = computation_[id];
+    auto is_position = [&](InstId x) {
+      while (IsView(computation_[x].opcode)) x = computation_[x].operands[0];
+      return computation_[x].opcode == kIota;
+    };
+    if (op.opcode == kCompare) return std::ranges::all_of(op.operands, is_position);
+    return op.opcode == kReducePrecision && std::ranges::all_of(uses, [&](const auto& entry) {
+             return IsContraction(computation_[entry.second.root].opcode);
+           });
   }
 
   // Vectors cannot be read across the rows of an array for nothing. A product packs them itself.

@@ -10,6 +10,7 @@
 #include "passes/program/sections.h"
 #include "passes/program/small_steps.h"
 #include "passes/program/summarize.h"
+#include "passes/program/thread_loops.h"
 #include "passes/scheduling/cpu/tasks.h"
 
 namespace xjitc {
@@ -59,7 +60,7 @@ class StepArranger {
  public:
   StepArranger(PlacedModule& placed, KernelTable& kernels, bool is_profiled)
       : placed_(placed), kernels_(kernels), is_profiled_(is_profiled) {
-    if (placed.target.is_gpu()) small_steps_.emplace(placed.plan, kernels, placed.target.gpu);
+    if (placed.target.is_gpu()) small_steps_.emplace(placed, kernels);
   }
 
   absl::StatusOr<Block> Arrange() {
@@ -73,6 +74,7 @@ class StepArranger {
     bool may_cut = false;  // Into sections.
     bool is_in_loop = false;
     bool is_in_one_launch = false;
+    bool is_in_thread = false;
   };
 
   Block ArrangeBlock(Steps steps, Context context) {
@@ -96,6 +98,10 @@ class StepArranger {
     while (!steps.empty()) {
       size_t count = 0;
       if (small_steps_ && !context.is_in_one_launch) {
+        if (size_t taken = AddSharedLaunch(steps, context, block)) {
+          steps = steps.subspan(taken);
+          continue;
+        }
         // A profile times each step by itself.
         count = small_steps_->CountSmall(is_profiled_ ? steps.first(1) : steps);
       }
@@ -104,6 +110,39 @@ class StepArranger {
                             : ArrangeStep(steps[0], context));
       steps = steps.subspan(std::max<size_t>(count, 1));
     }
+  }
+
+  // Adds the threads of a loop, or a kernel with its riders, if `steps` start with one of those.
+  // Gives how many steps that took.
+  size_t AddSharedLaunch(Steps steps, Context context, Block& block) {
+    if (std::optional<OneLaunch> threads = PlanThreads(placed_.plan, kernels_, steps[0])) {
+      Step launch{.kind = Kind::kThreads,
+                  .number = std::ssize(placed_.launches),
+                  .trip_count = steps[0].trip_count,
+                  .summary = steps[0].summary};
+      placed_.launches.push_back(*std::move(threads));
+      launch.blocks = {
+          ArrangeBlock(steps[0].blocks[1], {.is_in_one_launch = true, .is_in_thread = true})};
+      block.push_back(std::move(launch));
+      return 1;
+    }
+    size_t before = small_steps_->CountRiders(steps);
+    if (is_profiled_ || before == steps.size() || !small_steps_->TakesRiders(steps[before]) ||
+        !small_steps_->AreIndependent(steps[before], steps.first(before))) {
+      return 0;
+    }
+    Block riders(steps.begin(), steps.first(before).end());
+    // Steps that lead into a small loop share its launch instead.
+    Steps after = steps.subspan(before + 1);
+    size_t count = before == 0 ? small_steps_->CountRiders(after) : 0;
+    if (count == small_steps_->CountSmall(after))
+      std::ranges::copy(after.first(count), std::back_inserter(riders));
+    if (riders.empty()) return 0;
+    Step kernel = ArrangeStep(steps[before], context);
+    kernel.riders_wait = !small_steps_->AreIndependent(kernel, riders);
+    kernel.blocks = {ArrangeBlock(riders, {.is_in_one_launch = true})};
+    block.push_back(std::move(kernel));
+    return 1 + riders.size();
   }
 
   Step InOneLaunch(Steps steps, Context context) {
@@ -119,7 +158,9 @@ class StepArranger {
       bool is_inline =
           placed_.target.is_gpu() ? context.is_in_one_launch : ShouldInline(step, context);
       absl::StatusOr<int64_t> number =
-          kernels_.Use(*step.instruction, is_inline ? Embedding::kInline : Embedding::kAlone);
+          kernels_.Use(*step.instruction, context.is_in_thread ? Embedding::kInThread
+                                          : is_inline          ? Embedding::kInline
+                                                               : Embedding::kAlone);
       first_error_.Update(number.status());
       step.number = number.value_or(0);
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "passes/common/cost_model.h"
+#include "passes/program/thread_loops.h"
 #include "passes/scheduling/gpu/site.h"
 
 namespace xjitc {
@@ -20,6 +21,11 @@ constexpr int64_t kMaxKernelSharedBytes = 28 << 10;
 // A step joins a block only if it takes about as long as a launch, some microseconds. So this many
 // take a hundredth of the two seconds that a display's watchdog allows on Windows.
 constexpr int64_t kStepsPerLaunch = 4096;
+
+constexpr size_t kMaxRiders = 6;
+constexpr size_t kMaxRiderPointers = XJITC_GPU_MAX_PARAMETERS / 4;
+// Beside a larger grid a launch hardly counts, while counting its blocks would.
+constexpr int64_t kMaxBlocksForRiders = 1024;
 
 bool FitsInOneBlock(const gpu::Schedule& schedule) {
   int64_t size_bytes = gpu::kMaxGridSharedBytes;
@@ -65,9 +71,13 @@ bool SmallStepFinder::IsSmall(const Weight& weight) const {
          weight.kernels <= kMaxKernels && weight.pointers <= kMaxPointers;
 }
 
-SmallStepFinder::SmallStepFinder(const BufferPlan& plan, KernelTable& kernels, const GpuTarget& gpu)
-    : plan_(plan), kernels_(kernels), gpu_(gpu), use_counts_(plan.buffers.size()) {
-  ForEachStep(plan.steps, [&](const Step& step, int) {
+SmallStepFinder::SmallStepFinder(const PlacedModule& module, KernelTable& kernels)
+    : plan_(module.plan),
+      kernels_(kernels),
+      gpu_(module.target.gpu),
+      may_alias_(!module.source->aliases.empty()),
+      use_counts_(plan_.buffers.size()) {
+  ForEachStep(plan_.steps, [&](const Step& step, int) {
     VisitBuffers(step, [&](BufferId id, bool) { ++use_counts_[id.index]; });
   });
 }
@@ -100,6 +110,7 @@ std::optional<SmallStepFinder::Weight> SmallStepFinder::WeighKernel(const Step& 
 }
 
 std::optional<SmallStepFinder::Weight> SmallStepFinder::WeighControl(const Step& step) {
+  if (PlanThreads(plan_, kernels_, step)) return std::nullopt;
   Weight total{.launches = step.trip_count ? 0 : gpu_.launches_per_wait};
   for (const Block& block : step.blocks) {
     for (const Step& inner : block) {
@@ -121,6 +132,56 @@ size_t SmallStepFinder::CountSmall(Steps steps) {
     if (!IsSmall(total)) break;
   }
   return count;
+}
+
+bool SmallStepFinder::TakesRiders(const Step& step) {
+  if (step.kind != Step::Kind::kKernel || CountSmall({&step, 1}) > 0) return false;
+  absl::StatusOr<const Kernel*> kernel = kernels_.Find(*step.instruction, Embedding::kAlone);
+  if (!kernel.ok()) return false;
+  const auto& schedule = std::get<gpu::Schedule>((*kernel)->schedule);
+  return schedule.launches.size() == 1 && !schedule.library_call &&
+         schedule.grids[0].block_count <= kMaxBlocksForRiders &&
+         step.operands.size() + step.results.size() + schedule.temporaries.size() <
+             kMaxRiderPointers;
+}
+
+size_t SmallStepFinder::CountRiders(Steps steps) {
+  steps = steps.first(CountSmall(steps.first(std::min(steps.size(), kMaxRiders))));
+  size_t pointers = 0;
+  auto is_too_much = [&](const Step& step) {
+    pointers += step.operands.size() + step.results.size();
+    return !step.blocks.empty() || pointers > kMaxRiderPointers;
+  };
+  return std::ranges::find_if(steps, is_too_much) - steps.begin();
+}
+
+bool SmallStepFinder::AreIndependent(const Step& kernel, Steps others) const {
+  // A result may have the memory of an argument.
+  auto overlap = [&](BufferId first, BufferId second) {
+    const Buffer& a = plan_[first];
+    const Buffer& b = plan_[second];
+    if (a.kind != b.kind) return may_alias_ && IsCallers(a) && IsCallers(b);
+    if (a.kind != Buffer::Kind::kArena) return a.number == b.number;
+    return std::max(a.number, b.number) <
+           std::min(a.number + a.size_bytes, b.number + b.size_bytes);
+  };
+  auto writes_into = [&](const Step& writer, const Step& other) {
+    return std::ranges::any_of(writer.results, [&](BufferId result) {
+      return std::ranges::any_of(xjitc::Join(other.operands, other.results),
+                                 [&](BufferId id) { return overlap(result, id); });
+    });
+  };
+  bool has_scratch =
+      !std::get<gpu::Schedule>((*kernels_.Find(*kernel.instruction, Embedding::kAlone))->schedule)
+           .temporaries.empty();
+  auto meets_scratch = [&](BufferId id) {
+    return has_scratch && plan_[id].kind == Buffer::Kind::kArena &&
+           plan_[id].number + plan_[id].size_bytes > kernel.free_offset;
+  };
+  return std::ranges::none_of(others, [&](const Step& other) {
+    return writes_into(kernel, other) || writes_into(other, kernel) ||
+           std::ranges::any_of(xjitc::Join(other.operands, other.results), meets_scratch);
+  });
 }
 
 OneLaunch SmallStepFinder::Join(Steps steps, bool is_in_loop) const {

@@ -14,10 +14,17 @@ namespace xjitc {
 
 class SmallStepFinder {
  public:
-  SmallStepFinder(const BufferPlan& plan, KernelTable& kernels, const GpuTarget& gpu);
+  SmallStepFinder(const PlacedModule& module, KernelTable& kernels);
 
   // How many of `steps`, from the first, are better off in one block.
   size_t CountSmall(Steps steps);
+
+  // Whether small steps may ride with the launch of `step`.
+  bool TakesRiders(const Step& step);
+  // How many of `steps`, from the first, can do that.
+  size_t CountRiders(Steps steps);
+  // Whether `kernel` and `others` may run in any order, or at once.
+  bool AreIndependent(const Step& kernel, Steps others) const;
 
   OneLaunch Join(Steps steps, bool is_in_loop) const;
 
@@ -40,6 +47,7 @@ class SmallStepFinder {
   const BufferPlan& plan_;
   KernelTable& kernels_;
   const GpuTarget& gpu_;
+  bool may_alias_;
   absl::flat_hash_map<const Step*, std::optional<Weight>> weights_;
   Dims use_counts_;  // By buffer, in the whole plan.
 };

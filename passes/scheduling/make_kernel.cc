@@ -91,7 +91,10 @@ absl::StatusOr<Kernel> MakeKernel(const Body& body, const Instruction& fusion, c
                                   Embedding embedding) {
   bool is_inline = embedding == Embedding::kInline;
   Kernel kernel{body};
-  if (target.is_gpu()) {
+  if (embedding == Embedding::kInThread) {
+    RETURN_IF_ERROR(CheckHasNoChoices(fusion));
+    kernel.schedule = gpu::ScheduleInThread(std::get<Nest>(body.work));
+  } else if (target.is_gpu()) {
     ASSIGN_OR_RETURN(kernel.schedule, ScheduleForGpu(body, fusion, {target.gpu, is_inline}));
   } else {
     ASSIGN_OR_RETURN(

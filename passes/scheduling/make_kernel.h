@@ -8,8 +8,9 @@
 namespace xjitc {
 
 enum class Embedding : uint8_t {
-  kAlone,   // A function of its own, or launches of its own.
-  kInline,  // A part of a CPU's entry function, or of what one thread block runs.
+  kAlone,     // A function of its own, or launches of its own.
+  kInline,    // A part of a CPU's entry function, or of what one thread block runs.
+  kInThread,  // A nest that one thread of a GPU runs alone.
 };
 
 // Follows the choices that `fusion` holds, or else refuses them with the reason.

@@ -18,7 +18,7 @@ inline constexpr int XJITC_GPU_MAX_PARAMETERS = 512;  // Of 8 bytes each.
 
 // Some of a module's kernels, compiled together.
 struct xjitc_gpu_image {
-  const char* ptx;            // For the first of the module's architectures, and any newer one.
+  const char* const* ptx;     // For each of the module's architectures, and any newer one.
   const void* const* cubins;  // For each of them.
 };
 
@@ -43,6 +43,8 @@ struct xjitc_gpu_matrix {
 struct xjitc_gpu_product {
   int64_t batch_count;
   xjitc_gpu_matrix matrices[3];
+  int64_t is_tf32;   // Whether factors of f32 are rounded to that.
+  int64_t has_bias;  // A vector of the result's type, which is added to each of its columns.
 };
 
 struct xjitc_gpu_module {
@@ -73,6 +75,7 @@ const xjitc_gpu_memory* xjitc_v2_cuda_memory(xjitc_context* context);
 int32_t xjitc_v2_cuda_has_watchdog(xjitc_context* context);
 
 void xjitc_v2_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters);
+// A bias comes after the three matrices.
 // Gives 0, and queues nothing, if no library can compute the product.
 int32_t xjitc_v2_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices);
 // The two ranges are the same, or do not overlap.

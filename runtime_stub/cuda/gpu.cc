@@ -35,7 +35,10 @@ void LoadImage(Gpu& gpu, int64_t index, int architecture) {
     is_loaded = made_for <= architecture && made_for / 10 == architecture / 10 &&
                 gpu.driver->LoadModule(&loaded, image.cubins[i]) == 0;
   }
-  if (is_loaded || gpu.Check(gpu.driver->LoadModule(&loaded, image.ptx), "loading kernels")) {
+  int64_t newest = module.architecture_count - 1;
+  while (module.architectures[newest] > architecture) --newest;
+  if (is_loaded ||
+      gpu.Check(gpu.driver->LoadModule(&loaded, image.ptx[newest]), "loading kernels")) {
     gpu.images[index] = loaded;
   }
 }

@@ -25,17 +25,34 @@ struct Products {
 
 namespace {
 
-int LibraryType(int64_t type) {
-  if (type == XJITC_F16) return Cublas::kF16;
-  if (type == XJITC_BF16) return Cublas::kBF16;
-  return type == XJITC_F32 ? Cublas::kF32 : Cublas::kF64;
-}
+struct TypeFacts {
+  int64_t own;
+  int library;
+  int bytes;
+  int compute;  // For such factors, as is the next.
+  int scale;
+};
 
-bool IsF64(const xjitc_gpu_product& product) { return product.matrices[0].type == XJITC_F64; }
+constexpr TypeFacts kTypes[] = {
+    {XJITC_F16, Cublas::kF16, 2, Cublas::kComputeF32, Cublas::kF32},
+    {XJITC_BF16, Cublas::kBF16, 2, Cublas::kComputeF32, Cublas::kF32},
+    {XJITC_F32, Cublas::kF32, 4, Cublas::kComputeF32, Cublas::kF32},
+    {XJITC_F64, Cublas::kF64, 8, Cublas::kComputeF64, Cublas::kF64},
+    {XJITC_S8, Cublas::kS8, 1, Cublas::kComputeS32, Cublas::kS32},
+    {XJITC_S32, Cublas::kS32, 4, Cublas::kComputeS32, Cublas::kS32},
+    {XJITC_F8E4M3FN, Cublas::kF8E4M3, 1, Cublas::kComputeF32, Cublas::kF32},
+    {XJITC_F8E5M2, Cublas::kF8E5M2, 1, Cublas::kComputeF32, Cublas::kF32},
+};
+
+const TypeFacts& TypeOf(const xjitc_gpu_matrix& matrix) {
+  const TypeFacts* facts = kTypes;
+  while (facts->own != matrix.type) ++facts;
+  return *facts;
+}
 
 // That of every column of every matrix in the batch.
 uint32_t AlignmentOf(const xjitc_gpu_matrix& matrix) {
-  int64_t element_bytes = matrix.type == XJITC_F64 ? 8 : matrix.type == XJITC_F32 ? 4 : 2;
+  int64_t element_bytes = TypeOf(matrix).bytes;
   int64_t bits = XJITC_GPU_ALIGNMENT | (matrix.column_stride | matrix.batch_stride) * element_bytes;
   return static_cast<uint32_t>(bits & -bits);
 }
@@ -49,7 +66,7 @@ bool Describe(const Cublas& library, const xjitc_gpu_product& described, Product
   for (int i = 0; i < 3; ++i) {
     const xjitc_gpu_matrix& matrix = described.matrices[i];
     void*& layout = product.layouts[i];
-    if (library.CreateLayout(&layout, LibraryType(matrix.type), matrix.rows, matrix.columns,
+    if (library.CreateLayout(&layout, TypeOf(matrix).library, matrix.rows, matrix.columns,
                              matrix.column_stride) != 0 ||
         !Set<int32_t>(library.SetLayout, layout, Cublas::kBatchCount, described.batch_count) ||
         !Set<int64_t>(library.SetLayout, layout, Cublas::kBatchStride, matrix.batch_stride)) {
@@ -60,10 +77,15 @@ bool Describe(const Cublas& library, const xjitc_gpu_product& described, Product
     return Set<int32_t>(library.SetOperation, product.operation, attribute,
                         matrix.is_transposed ? Cublas::kTransposed : Cublas::kAsItIs);
   };
-  bool is_f64 = IsF64(described);
+  const TypeFacts& factors = TypeOf(described.matrices[0]);
+  // The choice of an algorithm looks only at how the bias is aligned.
   return library.CreateOperation(&product.operation,
-                                 is_f64 ? Cublas::kComputeF64 : Cublas::kComputeF32,
-                                 is_f64 ? Cublas::kF64 : Cublas::kF32) == 0 &&
+                                 described.is_tf32 ? Cublas::kComputeTf32 : factors.compute,
+                                 factors.scale) == 0 &&
+         (!described.has_bias || (Set<uint32_t>(library.SetOperation, product.operation,
+                                                Cublas::kEpilogue, Cublas::kAddBias) &&
+                                  Set<uint64_t>(library.SetOperation, product.operation,
+                                                Cublas::kBias, XJITC_GPU_ALIGNMENT))) &&
          set_transpose(Cublas::kTransposeA, described.matrices[0]) &&
          set_transpose(Cublas::kTransposeB, described.matrices[1]);
 }
@@ -152,17 +174,25 @@ bool CanMultiply(const Gpu& gpu, int64_t product) {
 void Multiply(Gpu& gpu, int64_t index, const uint64_t* matrices) {
   static constexpr float kOneF32 = 1;
   static constexpr double kOneF64 = 1;
-  static constexpr double kZero = 0;  // In either type.
+  static constexpr int32_t kOneS32 = 1;
+  static constexpr double kZero = 0;  // In any type.
   const Products& products = *gpu.products;
   const Product& product = products.list[index];
+  const xjitc_gpu_product& described = gpu.module->products[index];
   const void* one = &kOneF32;
-  if (IsF64(gpu.module->products[index])) one = &kOneF64;
+  if (described.matrices[0].type == XJITC_F64) one = &kOneF64;
+  if (described.matrices[0].type == XJITC_S8) one = &kOneS32;
   auto pointer = [](uint64_t address) { return reinterpret_cast<void*>(address); };
   const auto& [a, b, result] = product.layouts;
-  int status = products.library.Multiply(
-      products.handle, product.operation, one, pointer(matrices[0]), a, pointer(matrices[1]), b,
-      &kZero, pointer(matrices[2]), result, pointer(matrices[2]), result, product.choice.algorithm,
-      pointer(products.workspace), products.workspace_bytes, gpu.stream);
+  int status = !described.has_bias ? 0
+                                   : products.library.SetOperation(product.operation, Cublas::kBias,
+                                                                   &matrices[3], sizeof(uint64_t));
+  if (status == 0)
+    status = products.library.Multiply(products.handle, product.operation, one,
+                                       pointer(matrices[0]), a, pointer(matrices[1]), b, &kZero,
+                                       pointer(matrices[2]), result, pointer(matrices[2]), result,
+                                       product.choice.algorithm, pointer(products.workspace),
+                                       products.workspace_bytes, gpu.stream);
   if (status == 0) return;
   gpu.status = xjitc_v2_fail(gpu.owner->group, XJITC_DEVICE_FAILED,
                              "cuBLASLt failed on GPU %d with status %d", gpu.ordinal, status);

@@ -25,13 +25,19 @@ struct Layout {
   int32_t batch_count = 1;
   int64_t batch_stride = 0;
 
-  size_t element_bytes() const { return type == CUDA_R_64F ? 8 : type == CUDA_R_32F ? 4 : 2; }
+  bool is_f8() const { return type == CUDA_R_8F_E4M3 || type == CUDA_R_8F_E5M2; }
+  size_t element_bytes() const {
+    if (is_f8() || type == CUDA_R_8I) return 1;
+    return type == CUDA_R_64F ? 8 : type == CUDA_R_32F || type == CUDA_R_32I ? 4 : 2;
+  }
 };
 
 struct Operation {
   cublasComputeType_t compute_type;
   cudaDataType scale_type;
   int32_t transposes[2] = {CUBLAS_OP_N, CUBLAS_OP_N};
+  uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  uint64_t bias = 0;
 };
 
 // The algorithm that the heuristic gives is a copy of this: it needs all that it was allowed.
@@ -88,6 +94,14 @@ struct Matrix {
 double Read(cudaDataType type, const void* element) {
   if (type == CUDA_R_64F) return *static_cast<const double*>(element);
   if (type == CUDA_R_32F) return *static_cast<const float*>(element);
+  if (type == CUDA_R_32I) return *static_cast<const int32_t*>(element);
+  if (type == CUDA_R_8I) return *static_cast<const int8_t*>(element);
+  uint8_t byte = *static_cast<const uint8_t*>(element);
+  if (type == CUDA_R_8F_E5M2) return fake_cuda::Half::Widen(byte << 8);
+  if (type == CUDA_R_8F_E4M3)
+    return (byte & 0x7F) == 0x7F
+               ? NAN
+               : 256 * fake_cuda::Half::Widen((byte & 0x80) << 8 | (byte & 0x7F) << 7);
   uint16_t bits = *static_cast<const uint16_t*>(element);
   return type == CUDA_R_16F ? fake_cuda::Half::Widen(bits) : fake_cuda::BrainFloat::Widen(bits);
 }
@@ -95,6 +109,8 @@ double Read(cudaDataType type, const void* element) {
 void Write(cudaDataType type, void* element, double value) {
   if (type == CUDA_R_64F) {
     *static_cast<double*>(element) = value;
+  } else if (type == CUDA_R_32I) {
+    *static_cast<int32_t*>(element) = static_cast<int32_t>(static_cast<int64_t>(value));
   } else if (type == CUDA_R_32F) {
     *static_cast<float*>(element) = static_cast<float>(value);
   } else {
@@ -103,38 +119,72 @@ void Write(cudaDataType type, void* element, double value) {
   }
 }
 
-void Multiply(const Matrix& a, const Matrix& b, const Matrix& d, double alpha,
-              fake_cuda::DeviceSet reachable) {
+void Multiply(const Operation& operation, const Matrix& a, const Matrix& b, const Matrix& d,
+              double alpha, fake_cuda::DeviceSet reachable) {
+  auto factor = [&](const Matrix& matrix, const uint8_t* element) {
+    double value = Read(matrix.layout.type, element);
+    if (operation.compute_type != CUBLAS_COMPUTE_32F_FAST_TF32 || !std::isnormal(value))
+      return value;
+    int shift = 10 - std::ilogb(value);
+    return std::ldexp(std::nearbyint(std::ldexp(value, shift)), -shift);
+  };
+  Matrix bias = {d.layout, operation.bias};
   uint64_t depth = a.columns();
   std::vector<double> a_rows(d.rows() * depth);
   std::vector<double> b_column(depth);
   for (int batch = 0; batch < d.layout.batch_count; ++batch) {
     for (size_t i = 0; i < a_rows.size(); ++i) {
-      a_rows[i] = Read(a.layout.type, a.Find(batch, i / depth, i % depth, reachable));
+      a_rows[i] = factor(a, a.Find(batch, i / depth, i % depth, reachable));
     }
     for (uint64_t column = 0; column < d.columns(); ++column) {
       for (size_t k = 0; k < depth; ++k) {
-        b_column[k] = Read(b.layout.type, b.Find(batch, k, column, reachable));
+        b_column[k] = factor(b, b.Find(batch, k, column, reachable));
       }
       for (uint64_t row = 0; row < d.rows(); ++row) {
         double sum =
             std::transform_reduce(b_column.begin(), b_column.end(), &a_rows[row * depth], 0.0);
-        Write(d.layout.type, d.Find(batch, row, column, reachable), alpha * sum);
+        sum *= alpha;
+        if (operation.epilogue == CUBLASLT_EPILOGUE_BIAS)
+          sum += Read(d.layout.type, bias.Find(0, row, 0, reachable));
+        Write(d.layout.type, d.Find(batch, row, column, reachable), sum);
       }
     }
   }
 }
 
+bool TakesTypes(const Operation& operation, const Layout& a, const Layout& b, const Layout& d) {
+  auto sums_in = [&](cublasComputeType_t compute, cudaDataType scale) {
+    return operation.compute_type == compute && operation.scale_type == scale;
+  };
+  if (a.is_f8()) {
+    return b.is_f8() && (a.type == CUDA_R_8F_E4M3 || b.type == CUDA_R_8F_E4M3) &&
+           sums_in(CUBLAS_COMPUTE_32F, CUDA_R_32F) &&
+           (d.type == CUDA_R_32F || d.element_bytes() == 2);
+  }
+  if (b.type != a.type) return false;
+  if (a.type == CUDA_R_8I) return d.type == CUDA_R_32I && sums_in(CUBLAS_COMPUTE_32I, CUDA_R_32I);
+  if (a.type == CUDA_R_64F) return d.type == a.type && sums_in(CUBLAS_COMPUTE_64F, CUDA_R_64F);
+  return (d.type == a.type || d.type == CUDA_R_32F) &&
+         (sums_in(CUBLAS_COMPUTE_32F, CUDA_R_32F) ||
+          (a.type == CUDA_R_32F && sums_in(CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F)));
+}
+
+// Factors of one byte must both run along the sum, and fp8 needs sm_89.
+bool HasAlgorithm(const Operation& operation, const Layout& a, int architecture) {
+  bool runs_along =
+      operation.transposes[0] == CUBLAS_OP_T && operation.transposes[1] == CUBLAS_OP_N;
+  return std::getenv("FAKE_CUDA_NO_BLAS") == nullptr && (a.element_bytes() > 1 || runs_along) &&
+         (!a.is_f8() || architecture >= 89);
+}
+
 void CheckProduct(const Operation& operation, const Matrix& a, const Matrix& b, const Matrix& d) {
   Require(a.rows() == d.rows() && b.columns() == d.columns() && a.columns() == b.rows(), kInvalid,
           "the sizes of the matrices disagree");
-  cudaDataType type = a.layout.type;
-  bool is_f64 = type == CUDA_R_64F;
-  Require(b.layout.type == type &&
-              (d.layout.type == type || (!is_f64 && d.layout.type == CUDA_R_32F)) &&
-              operation.compute_type == (is_f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F) &&
-              operation.scale_type == (is_f64 ? CUDA_R_64F : CUDA_R_32F),
-          kInvalid, "an unsupported combination of types");
+  Require(TakesTypes(operation, a.layout, b.layout, d.layout), kInvalid,
+          "an unsupported combination of types");
+  Require(operation.epilogue == CUBLASLT_EPILOGUE_DEFAULT ||
+              (operation.epilogue == CUBLASLT_EPILOGUE_BIAS && a.layout.element_bytes() > 1),
+          kInvalid, "an unsupported epilogue");
   for (const Matrix& matrix : {a, b, d}) {
     Require(matrix.layout.leading >= matrix.layout.rows, kInvalid, "columns overlap");
     Require(matrix.layout.batch_count == d.layout.batch_count, kInvalid, "batch counts disagree");
@@ -186,6 +236,10 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
                                               cublasLtMatmulDescAttributes_t attribute,
                                               const void* value, size_t size_bytes) {
   return Call(__func__, [&](Machine& /*machine*/) {
+    if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE)
+      return Set(As<Operation>(operation).epilogue, value, size_bytes);
+    if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER)
+      return Set(As<Operation>(operation).bias, value, size_bytes);
     unsigned operand = attribute - CUBLASLT_MATMUL_DESC_TRANSA;
     Require(operand < 2, kInvalid, "no such attribute");
     Set(As<Operation>(operation).transposes[operand], value, size_bytes);
@@ -217,15 +271,16 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t h
   });
 }
 
-cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtMatmulDesc_t,
-                                              cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
+                                              cublasLtMatmulDesc_t operation,
+                                              cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t,
                                               cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
                                               cublasLtMatmulPreference_t preference, int /*wanted*/,
                                               cublasLtMatmulHeuristicResult_t* results,
                                               int* count) {
   return Call(__func__, [&](Machine& machine) {
     machine.Check(handle);
-    *count = std::getenv("FAKE_CUDA_NO_BLAS") == nullptr ? 1 : 0;
+    *count = HasAlgorithm(As<Operation>(operation), As<Layout>(a), machine.architecture) ? 1 : 0;
     *results = {.workspaceSize = As<Preference>(preference).workspace_bytes};
     std::memcpy(&results->algo, &As<Preference>(preference), sizeof(Preference));
   });
@@ -263,7 +318,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
         std::memset(machine.memory.Find(address(workspace), workspace_bytes, reachable),
                     fake_cuda::kPoison, workspace_bytes);
       }
-      Multiply(a, b, d, scale, reachable);
+      if (!machine.only_counts) Multiply(operation, a, b, d, scale, reachable);
     });
   });
 }

@@ -40,6 +40,24 @@ int ArchitectureOfCubin(const void* cubin) {
   return static_cast<uint8_t>(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0));
 }
 
+void Report(Machine& machine, const fake_cuda::Kernel& kernel, const Launch& launch,
+            const fake_cuda::Meter& meter) {
+  auto count = [&](const char* what) -> int64_t& {
+    return machine.counts[what + (" of " + kernel.name)];
+  };
+  count("global bytes") += meter.global_bytes;
+  count("requests") += meter.requests;
+  count("sectors") += meter.sectors;
+  count("bank passes") += meter.bank_passes;
+  count("least passes") += meter.least_passes;
+  count("tensor instructions") += meter.tensor_instructions;
+  // Of an A100's SM, which keeps 1 KB for each block. Registers are `ptxas`'s to tell.
+  uint64_t threads = uint64_t{launch.block[0]} * launch.block[1] * launch.block[2];
+  uint64_t shared_bytes = kernel.shared_bytes + launch.dynamic_shared_bytes + 1024;
+  count("resident blocks") =
+      static_cast<int64_t>(std::min<uint64_t>({2048 / threads, (164 << 10) / shared_bytes, 32}));
+}
+
 void CheckLimits(const fake_cuda::Kernel& kernel, const Launch& launch) {
   auto [x, y, z] = launch.block;
   uint64_t threads = uint64_t{x} * y * z;
@@ -115,7 +133,10 @@ fake_cuda::Work fake_cuda::PrepareLaunch(Machine& machine,
   return [&machine, function, launch] {
     ++machine.counts["kernels run"];
     ++machine.counts["ran " + machine.Check(function)->kernel.name];
-    RunKernel(function->kernel, launch, machine.memory);
+    if (machine.only_counts) return;
+    Meter meter;
+    RunKernel(function->kernel, launch, machine.memory, machine.meters_kernels ? &meter : nullptr);
+    if (machine.meters_kernels) Report(machine, function->kernel, launch, meter);
   };
 }
 

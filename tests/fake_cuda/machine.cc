@@ -35,7 +35,9 @@ Machine::Machine()
       architecture(Setting("FAKE_CUDA_ARCH", 90)),
       memory_bytes(Setting("FAKE_CUDA_MEMORY", int64_t{8} << 30)),
       has_peer_access(Setting("FAKE_CUDA_PEERS", 1) != 0),
-      watchdog_barriers(Setting("FAKE_CUDA_WATCHDOG", 0)) {
+      watchdog_barriers(Setting("FAKE_CUDA_WATCHDOG", 0)),
+      meters_kernels(Setting("FAKE_CUDA_METER", 0) != 0),
+      only_counts(Setting("FAKE_CUDA_ONLY_COUNT", 0) != 0) {
   for (int device = 0; device < kMaxDevices; ++device) {
     contexts[device].device = device;
     contexts[device].default_stream = NewStream(&contexts[device], false);

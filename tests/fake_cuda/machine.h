@@ -86,7 +86,9 @@ class Machine {
   uint64_t memory_bytes;
   bool has_peer_access;
   int64_t watchdog_barriers;  // The most that a block may pass, or 0.
-  std::string failing_call;   // An entry point that always runs out of memory.
+  bool meters_kernels;
+  bool only_counts;          // Launches, and runs no kernel.
+  std::string failing_call;  // An entry point that always runs out of memory.
   // Runs after each call that succeeds, as another thread of the application might.
   std::function<void()> interruption;
 

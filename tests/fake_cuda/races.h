@@ -1,5 +1,6 @@
 // Notices two threads of a launch using the same memory, one of them to write, with no barrier of
-// their block between them. Two atomics never race.
+// their block between them. Two atomics never race. Nor does a block with those that came to an
+// atomic's address before it, if they had a fence before that and it has one after.
 //
 // Time is counted in phases, and each barrier, block and launch starts a new one. Each word of
 // memory remembers the phase and thread of its last write and read.
@@ -8,6 +9,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <map>
 #include <memory>
 
 #include "tests/fake_cuda/fault.h"
@@ -16,10 +18,14 @@ namespace fake_cuda {
 
 enum class Access : uint8_t { kRead, kWrite, kAtomic };
 
+// Runs of phases: the end of each, by its first.
+using Phases = std::map<uint64_t, uint64_t>;
+
 struct Clock {
   uint64_t phase = 0;
-  uint64_t block_phase = 0;   // The first of the running block.
-  uint64_t launch_phase = 0;  // And of its launch.
+  uint64_t block_phase = 0;      // The first of the running block.
+  uint64_t launch_phase = 0;     // And of its launch.
+  const Phases* seen = nullptr;  // Of other blocks, those that the running one is ordered after.
 };
 
 class RaceDetector {
@@ -67,7 +73,9 @@ class RaceDetector {
 
   static bool IsRival(Use earlier, Use self, const Clock& clock) {
     if (earlier.phase == self.phase) return earlier.thread != self.thread;
-    return earlier.phase >= clock.launch_phase && earlier.phase < clock.block_phase;
+    if (earlier.phase < clock.launch_phase || earlier.phase >= clock.block_phase) return false;
+    auto after = clock.seen->upper_bound(earlier.phase);
+    return after == clock.seen->begin() || std::prev(after)->second <= earlier.phase;
   }
 
   uint64_t word_count_ = 0;

@@ -34,68 +34,74 @@ class ProductEmitter : ProductGrid {
     std::unique_ptr<TileProduct> product = uses_tensor_cores
                                                ? TensorCoreProduct(block, left, right)
                                                : MultiplyAddProduct(block, left, right);
-    block.shared.Scope([&] { MultiplyPanels(block, at, tile, *product); });
+    MultiplyPanels(block, at, tile, *product);
     Finish(block, at, tile, product->Runs());
+    if (!joins_parts) return;
+    block.emitter.If(block.IsLastToArrive(number % TileCount(), SplitCount()), [&] {
+      ForEachVector(block, tile, block.emitter.Constant(kU32, 0), left.width,
+                    [&](Value row, Value column, Value, Value) {
+                      StoreResults(at, row, column / epilogue_lanes,
+                                   AddParts(block, SplitCount(), NumberOfSum(tile, row, column)));
+                    });
+    });
   }
 
   void EmitEpilogue(ThreadBlock& block, int64_t splits) const {
     int lanes = epilogue_lanes;
     block.ForOwnNumber(SumCount() / lanes, [&](Value number) {
-      Variable sums(block.emitter.Constant(type(), 0, lanes));
-      block.emitter.For(splits, [&](Value split) {
-        Value part = PartAt(block, split, Cast(number, kIndexType) * lanes).Load(lanes);
-        sums.Set(sums.Get() + part);
-      });
+      Value sums = AddParts(block, splits, Cast(number, kIndexType) * lanes);
       int64_t vectors_per_row = right.across.size() / lanes;
       Value line = number / vectors_per_row;
       NestEvaluator at = block.Evaluator(nest);
       BindSweep(batch, at, line / left.across.size());
       Value row = line % left.across.size();
       Value column_vector = number % vectors_per_row;
-      StoreResults(at, row, column_vector, sums.Get());
+      StoreResults(at, row, column_vector, sums);
     });
   }
 
  private:
-  // Each panel has two buffers, so one barrier a round keeps writers apart from readers.
   void MultiplyPanels(ThreadBlock& block, const NestEvaluator& at, const Tile& tile,
                       TileProduct& product) const {
-    Emitter& b = block.emitter;
-    Pointer lefts = block.shared.Allocate(left.type, 2 * left.size());
-    Pointer rights = block.shared.Allocate(right.type, 2 * right.size());
-    Value first =
-        SplitCount() == 1 ? b.Constant(tile.split.type(), 0) : tile.split * panels_per_split;
-    Value end = Min(first + panels_per_split, PanelCount());
-    auto buffer = [&](Pointer both, const Panel& panel, Value number) {
-      return (both + number % 2 * panel.size()).Aligned(kVectorBytes);
+    Value first = SplitCount() == 1 ? block.emitter.Constant(tile.split.type(), 0)
+                                    : tile.split * panels_per_split;
+    auto start = [&](size_t side, Value number, Pointer memory) {
+      return PanelTransfer(side == 0 ? left : right, block, at,
+                           side == 0 ? tile.first_row : tile.first_column, number * left.depth,
+                           memory);
     };
-    // Round i fetches panels i while it multiplies the ones before.
-    b.For(first, end + 1, 1, [&](Value round) {
-      std::vector<Variable> shares[2];
-      const Panel* panels[] = {&left, &right};
-      const Value first_rows[] = {tile.first_row, tile.first_column};
-      b.If(round < end, [&] {
-        for (int side = 0; side < 2; ++side) {
-          for (Value vector :
-               FetchPanel(*panels[side], block, at, first_rows[side], round * left.depth)) {
-            shares[side].emplace_back(vector);
-          }
-        }
-      });
-      b.If(round > first, [&] {
-        Pointer earlier_left = buffer(lefts, left, round - 1);
-        product.Add(earlier_left, buffer(rights, right, round - 1));
-      });
-      b.If(round < end, [&] {
-        for (int side = 0; side < 2; ++side) {
-          Values share;
-          for (const Variable& vector : shares[side]) share.push_back(vector.Get());
-          StashPanel(*panels[side], block, share,
-                     buffer(side == 0 ? lefts : rights, *panels[side], round));
-        }
-      });
-      Barrier(b);
+    ForEachPanel(block, {&left, &right}, stages, first, Min(first + panels_per_split, PanelCount()),
+                 start, [&](Value, const Pointers& memory) { product.Add(memory[0], memory[1]); });
+  }
+
+  // Runs `visit` on each vector of sums that the product has in `count` rows of the tile, from
+  // `first` on. It is also given the vector's place among those rows.
+  void ForEachVector(
+      const ThreadBlock& block, const Tile& tile, Value first, int count,
+      absl::FunctionRef<void(Value row, Value column, Value own_row, Value own_column)> visit)
+      const {
+    block.ForEach(count * right.width / epilogue_lanes, [&](Value i) {
+      Value own_row = i / (right.width / epilogue_lanes);
+      Value own_column = i % (right.width / epilogue_lanes) * epilogue_lanes;
+      Value row = tile.first_row + Cast(first + own_row, tile.first_row.type());
+      Value column = tile.first_column + Cast(own_column, row.type());
+      Value is_row = row < left.across.size();
+      block.emitter.If(is_row & (column < right.across.size()),
+                       [&] { visit(row, column, own_row, own_column); });
     });
+  }
+
+  Value NumberOfSum(const Tile& tile, Value row, Value column) const {
+    return (tile.batch * left.across.size() + row) * right.across.size() + column;
+  }
+
+  Value AddParts(const ThreadBlock& block, int64_t splits, Value sum) const {
+    Variable sums(block.emitter.Constant(type(), 0, epilogue_lanes));
+    block.emitter.For(splits, [&](Value split) {
+      Value part = PartAt(block, split, sum).Load(epilogue_lanes);
+      sums.Set(sums.Get() + part);
+    });
+    return sums.Get();
   }
 
   void Finish(ThreadBlock& block, const NestEvaluator& at, const Tile& tile,
@@ -111,20 +117,13 @@ class ProductEmitter : ProductGrid {
             .Store(sums, slab_rows == left.width ? Value() : Eq(row / slab_rows, slab_number));
       }
       Barrier(b);
-      block.ForEach(slab_rows * right.width / lanes, [&](Value i) {
-        Value slab_row = i / (right.width / lanes);
-        Value slab_column = i % (right.width / lanes) * lanes;
-        Value row =
-            tile.first_row + Cast(slab_number * slab_rows + slab_row, tile.first_row.type());
-        Value column = tile.first_column + Cast(slab_column, row.type());
-        Value is_row = row < left.across.size();
-        b.If(is_row & (column < right.across.size()), [&] {
-          Value sums = VectorAt(slab, slab_row * pitch + slab_column, lanes).Load(lanes);
-          if (SplitCount() == 1) return StoreResults(at, row, column / lanes, sums);
-          Value line = tile.batch * left.across.size() + row;
-          PartAt(block, tile.split, line * right.across.size() + column).Store(sums);
-        });
-      });
+      ForEachVector(block, tile, slab_number * slab_rows, slab_rows,
+                    [&](Value row, Value column, Value slab_row, Value slab_column) {
+                      Value sums =
+                          VectorAt(slab, slab_row * pitch + slab_column, lanes).Load(lanes);
+                      if (SplitCount() == 1) return StoreResults(at, row, column / lanes, sums);
+                      PartAt(block, tile.split, NumberOfSum(tile, row, column)).Store(sums);
+                    });
       if (slab_rows < left.width) Barrier(b);
     });
   }

@@ -1,20 +1,12 @@
 #include "codegen/gpu/kernels/panel.h"
 
+#include "codegen/emit/convert.h"
+
 namespace xjitc::gpu {
 namespace {
 
 Value Zeros(Emitter& emitter, ElementType type, int lanes) {
   return Splat(emitter.Constant(Literal(Shape::Array(type))), lanes);
-}
-
-// The value of node `id` as `type`, which is its own or its narrow type.
-Value GetAs(NestEvaluator& at, NodeId id, ElementType type) {
-  const Node& node = at.nest()[id];
-  if (node.type == type) return at.Get(id);
-  if (node.IsOp(kConvert)) return at.Get(node.inputs[0]);
-  Value inside = at.Get(node.inputs[0]);
-  Value value = GetAs(at, node.inputs[1], type);
-  return Select(inside, value, Zeros(at.emitter(), type, 1));
 }
 
 // The row and step, within the panel, of vector `i` of this thread's share.
@@ -27,12 +19,37 @@ std::pair<Value, Value> PlaceOf(const Panel& panel, const ThreadBlock& block, in
 
 }  // namespace
 
-Values FetchPanel(const Panel& panel, const ThreadBlock& block, const NestEvaluator& at,
-                  Value first_row, Value first_step) {
+Value OffsetInPanel(const Panel& panel, Value row, Value step) {
+  auto [line, position] = panel.lies_along ? std::pair(row, step) : std::pair(step, row);
+  if (!panel.is_swizzled) return line * panel.pitch() + position;
+  // Eight lines that `ldmatrix` reads, or four that are read across by words, meet in no bank.
+  int run = kVectorBytes / ByteWidth(panel.type);
+  int runs = panel.pitch() / run;
+  Value turn = panel.type == kF32 && !panel.lies_along
+                   ? line % 4 * 2
+                   : line / std::max(8 / runs, 1) % std::min(runs, 8);
+  return line * panel.pitch() + (position ^ turn * run);
+}
+
+Value GetAs(NestEvaluator& at, NodeId id, ElementType type) {
+  const Node& node = at.nest()[id];
+  if (node.type == type) return at.Get(id);
+  if (node.IsOp(kConvert)) {
+    bool is_source = at.nest()[node.inputs[0]].type == type;
+    return is_source ? at.Get(node.inputs[0]) : Convert(at.Get(id), type);
+  }
+  Value inside = at.Get(node.inputs[0]);
+  Value value = GetAs(at, node.inputs[1], type);
+  return Select(inside, value, Zeros(at.emitter(), type, 1));
+}
+
+PanelTransfer::PanelTransfer(const Panel& panel, const ThreadBlock& block, const NestEvaluator& at,
+                             Value first_row, Value first_step, Pointer memory)
+    : panel_(panel), block_(block), memory_(memory) {
   Emitter& b = block.emitter;
-  Values share;
   for (int i = 0; i < panel.width * panel.depth / (kBlockThreads * panel.lanes); ++i) {
     auto [row, step] = PlaceOf(panel, block, i);
+    Value place = OffsetInPanel(panel, row, step);
     row = first_row + Cast(row, first_row.type());
     step = first_step + Cast(step, first_step.type());
     Value inside = b.Constant(kPred, 1);
@@ -42,26 +59,73 @@ Values FetchPanel(const Panel& panel, const ThreadBlock& block, const NestEvalua
     int row_lanes = panel.fetches_along ? 1 : panel.lanes;
     BindSweep(panel.across, point, row / row_lanes, row_lanes);
     BindSweep(panel.along, point, step / (panel.lanes / row_lanes), panel.lanes / row_lanes);
-    Variable value(Zeros(b, panel.type, panel.lanes));
-    b.If(inside, [&] { value.Set(GetAs(point, panel.node, panel.type)); });
-    share.push_back(value.Get());
-  }
-  return share;
-}
-
-void StashPanel(const Panel& panel, const ThreadBlock& block, const Values& share, Pointer memory) {
-  for (int i = 0; i < std::ssize(share); ++i) {
-    auto [row, step] = PlaceOf(panel, block, i);
-    Pointer first = VectorAt(memory, OffsetInPanel(panel, row, step),
-                             panel.fetches_along == panel.lies_along ? panel.lanes : 1);
-    if (panel.fetches_along == panel.lies_along) {
-      first.Store(share[i]);
+    if (panel.copied_load.valid()) {
+      const Node& load = at.nest()[panel.copied_load];
+      Variable offset(b.Index(-1));
+      b.If(inside, [&] {
+        Value own = point.Offset(load.index);
+        offset.Set(load.inputs.empty() ? own : Select(point.Get(load.inputs[0]), own, -1));
+      });
+      Value is_wanted = load.inputs.empty() ? inside : offset.Get() >= 0;
+      StartCopy(memory + place, point.operand(load.number) + Select(is_wanted, offset.Get(), 0),
+                is_wanted);
       continue;
     }
-    for (int lane = 0; lane < panel.lanes; ++lane) {
-      (first + lane * panel.pitch()).Store(ExtractLane(share[i], lane));
+    Variable& value = share_.emplace_back(Zeros(b, panel.type, panel.lanes));
+    b.If(inside, [&] { value.Set(GetAs(point, panel.node, panel.type)); });
+  }
+}
+
+void PanelTransfer::Finish() const {
+  for (int i = 0; i < std::ssize(share_); ++i) {
+    auto [row, step] = PlaceOf(panel_, block_, i);
+    Value vector = share_[i].Get();
+    if (panel_.fetches_along == panel_.lies_along) {
+      VectorAt(memory_, OffsetInPanel(panel_, row, step), panel_.lanes).Store(vector);
+      continue;
+    }
+    for (int lane = 0; lane < panel_.lanes; ++lane) {
+      Value place = panel_.fetches_along ? OffsetInPanel(panel_, row, step + lane)
+                                         : OffsetInPanel(panel_, row + lane, step);
+      (memory_ + place).Store(ExtractLane(vector, lane));
     }
   }
+}
+
+// Round i starts on panel i, in the room that the round before has used. So one barrier a round
+// keeps writers apart from readers.
+void ForEachPanel(
+    ThreadBlock& block, const std::vector<const Panel*>& panels, int stages, Value first, Value end,
+    absl::FunctionRef<PanelTransfer(size_t factor, Value number, Pointer memory)> start,
+    absl::FunctionRef<void(Value number, const Pointers& memory)> use) {
+  Emitter& b = block.emitter;
+  bool copies =
+      std::ranges::any_of(panels, [](const Panel* panel) { return panel->copied_load.valid(); });
+  block.shared.Scope([&] {
+    Pointers rooms;
+    for (const Panel* panel : panels)
+      rooms.push_back(block.shared.Allocate(panel->type, int64_t{stages} * panel->size()));
+    auto memory_of = [&](Value number) {
+      Pointers memory;
+      for (size_t i = 0; i < panels.size(); ++i)
+        memory.push_back(
+            (rooms[i] + Cast(number, kU32) % stages * panels[i]->size()).Aligned(kVectorBytes));
+      return memory;
+    };
+    b.For(first, end + (stages - 1), 1, [&](Value round) {
+      Pointers memory = memory_of(round);
+      std::vector<PanelTransfer> transfers;
+      b.If(round < end, [&] {
+        for (size_t i = 0; i < panels.size(); ++i) transfers.push_back(start(i, round, memory[i]));
+      });
+      if (copies) CommitCopies(b);
+      b.If(round >= first + (stages - 1),
+           [&] { use(round - (stages - 1), memory_of(round - (stages - 1))); });
+      b.If(round < end, [&] { std::ranges::for_each(transfers, &PanelTransfer::Finish); });
+      if (copies) AwaitCopies(b, stages - 2);
+      Barrier(b);
+    });
+  });
 }
 
 }  // namespace xjitc::gpu

@@ -10,14 +10,35 @@
 
 namespace xjitc::gpu {
 
-inline Value OffsetInPanel(const Panel& panel, Value row, Value step) {
-  return panel.lies_along ? row * panel.pitch() + step : step * panel.pitch() + row;
-}
+Value OffsetInPanel(const Panel& panel, Value row, Value step);
 
-// This thread's share of the panel that starts at `first_row` and `first_step`, with zeros outside
-// the factor. `at` has the batch bound.
-Values FetchPanel(const Panel& panel, const ThreadBlock& block, const NestEvaluator& at,
-                  Value first_row, Value first_step);
-void StashPanel(const Panel& panel, const ThreadBlock& block, const Values& share, Pointer memory);
+// The value of node `id` as `type`, which is its own or its narrow type.
+Value GetAs(NestEvaluator& at, NodeId id, ElementType type);
+
+// One panel on its way to shared memory, with zeros outside the factor. Work that is emitted
+// between the two steps hides the wait for memory.
+class PanelTransfer {
+ public:
+  // The panel starts at `first_row` and `first_step`, and `at` has the batch bound.
+  PanelTransfer(const Panel& panel, const ThreadBlock& block, const NestEvaluator& at,
+                Value first_row, Value first_step, Pointer memory);
+
+  // A panel that is copied has arrived only after `CommitCopies` and `AwaitCopies`.
+  void Finish() const;
+
+ private:
+  const Panel& panel_;
+  const ThreadBlock& block_;
+  Pointer memory_;
+  std::vector<Variable> share_;  // This thread's vectors.
+};
+
+// Runs `use` on each of the panels `first` to `end` - 1 of some factors, while later ones are on
+// their way. Each factor has room for `stages` of them. `start` begins the transfer of one factor's
+// panel.
+void ForEachPanel(
+    ThreadBlock& block, const std::vector<const Panel*>& panels, int stages, Value first, Value end,
+    absl::FunctionRef<PanelTransfer(size_t factor, Value number, Pointer memory)> start,
+    absl::FunctionRef<void(Value number, const Pointers& memory)> use);
 
 }  // namespace xjitc::gpu

@@ -109,14 +109,23 @@ class ReduceEmitter {
     Accumulators sums(initial, s.output_lanes * s.step_lanes);
     b.If(exists, [&] { Accumulate(block, at, output, split * s.team + Cast(member, type), sums); });
     Values totals = CombineTeam(block, at, CombineLanes(at, sums.Get()), member);
-    b.If(s.team == 1 ? exists : exists & Eq(member, 0), [&] {
-      if (s.splits > 1) {
-        for (size_t i = 0; i < totals.size(); ++i) PartAt(block, i, output, split).Store(totals[i]);
-        return;
-      }
-      if (!reducers_.may_repeat_initial()) totals = reducers_.Combine(at, initial, totals);
-      reducers_.Provide(at, totals);
-      at.StoreAll(/*inner=*/false);
+    Value leads = s.team == 1 ? exists : exists & Eq(member, 0);
+    auto finish = [&](NestEvaluator point, Values all) {
+      if (!reducers_.may_repeat_initial()) all = reducers_.Combine(point, initial, all);
+      reducers_.Provide(point, all);
+      point.StoreAll(/*inner=*/false);
+    };
+    b.If(leads, [&] {
+      if (s.splits == 1) return finish(at, totals);
+      for (size_t i = 0; i < totals.size(); ++i) PartAt(block, i, output, split).Store(totals[i]);
+    });
+    if (!s.joins_parts) return;
+    b.If(block.IsLastToArrive(block.number % s.blocks_per_split(), s.splits) & leads, [&] {
+      sums = Accumulators(Parts(block, output, b.Constant(type, 0)), s.output_lanes);
+      b.For(1, b.Constant(type, s.splits), 1, [&](Value other) {
+        sums.Set(reducers_.Combine(at, sums.Get(), Parts(block, output, other)));
+      });
+      finish(at, sums.Get());
     });
   }
 
@@ -128,6 +137,13 @@ class ReduceEmitter {
                     s.output_lanes);
   }
 
+  Values Parts(const ThreadBlock& block, Value output, Value split) const {
+    Values parts;
+    for (size_t i = 0; i < reducers_.types().size(); ++i)
+      parts.push_back(PartAt(block, i, output, split).Load(grid_.output_lanes));
+    return parts;
+  }
+
   void Accumulate(ThreadBlock& block, NestEvaluator at, Value output, Value first,
                   const Accumulators& sums) const {
     const ReduceGrid& s = grid_;
@@ -136,9 +152,7 @@ class ReduceEmitter {
       Values next;
       Values combined;
       if (s.reads_parts) {
-        for (size_t i = 0; i < reducers_.types().size(); ++i) {
-          next.push_back(PartAt(block, i, output, step).Load(s.output_lanes));
-        }
+        next = Parts(block, output, step);
         combined = reducers_.Combine(at, sums.Get(), next);
       } else {
         NestEvaluator inner = at;

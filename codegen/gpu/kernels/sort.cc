@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "codegen/emit/convert.h"
-#include "codegen/emit/elementwise.h"
 #include "codegen/emit/lines.h"
+#include "codegen/gpu/kernels/sort_problem.h"
 
 namespace xjitc::gpu {
 namespace {
@@ -14,88 +13,6 @@ int Log2(int64_t power) { return std::countr_zero<uint64_t>(power); }
 
 // Puts a zero into `number` at the place of the single bit of `bit`.
 Value InsertZero(Value number, Value bit) { return number + (number & -bit); }
-
-// Its keys, then its position.
-using Item = Values;
-
-Item LoadItem(const Pointers& arrays, Value offset) {
-  Item item;
-  for (const Pointer& array : arrays) item.push_back((array + offset).Load());
-  return item;
-}
-
-void StoreItem(const Pointers& arrays, Value offset, const Item& item) {
-  for (size_t i = 0; i < arrays.size(); ++i) (arrays[i] + offset).Store(item[i]);
-}
-
-// What is being sorted: where items come from, how they compare, and what becomes of them.
-class Problem {
- public:
-  Problem(const Body& body, const SortItems& items)
-      : sort_(std::get_if<SortBody>(&body.work)),
-        top_k_(std::get_if<TopKBody>(&body.work)),
-        arrays_(sort_ ? sort_->arrays : std::vector{top_k_->array}),
-        items_(items) {}
-
-  Item Read(const ThreadBlock& block, Value line, Value position) const {
-    Pointers arrays;
-    for (size_t key : items_.keys) arrays.push_back(block.operands[arrays_[key].operand]);
-    Item item = LoadItem(arrays, OffsetIn(items_.lines, line, position));
-    item.push_back(Cast(position, items_.types.back()));
-    return item;
-  }
-
-  void Write(const ThreadBlock& block, Value line, Value rank, const Item& item) const {
-    Value from = OffsetIn(items_.lines, line, item.back());
-    Value to = OffsetIn({items_.lines.count, items_.wanted, items_.lines.stride}, line, rank);
-    for (size_t i = 0; i < arrays_.size(); ++i) {
-      auto key = std::ranges::find(items_.keys, i);
-      (block.results[i] + to)
-          .Store(key != items_.keys.end() ? item[key - items_.keys.begin()]
-                                          : (block.operands[arrays_[i].operand] + from).Load());
-    }
-    if (top_k_) (block.results[1] + to).Store(Cast(item.back(), block.results[1].type()));
-  }
-
-  // Swaps the items at two offsets of `arrays` if the one at `high` comes first.
-  void Exchange(const Pointers& arrays, Value low, Value high) const {
-    Item a = LoadItem(arrays, low);
-    Item b = LoadItem(arrays, high);
-    Value a_first = Precedes(a, b);
-    Value b_first = Precedes(b, a);
-    Value b_was_first = b.back() < a.back();
-    low.emitter().If(Select(Ne(a_first, b_first), b_first, b_was_first), [&] {
-      StoreItem(arrays, low, b);
-      StoreItem(arrays, high, a);
-    });
-  }
-
- private:
-  Value Precedes(const Item& a, const Item& b) const {
-    if (top_k_) {
-      Value x = TotalOrderKey(a[0]);
-      Value y = TotalOrderKey(b[0]);
-      return top_k_->largest ? x > y : x < y;
-    }
-    Values arguments(2 * arrays_.size());
-    for (size_t i = 0; i < items_.keys.size(); ++i) {
-      arguments[2 * items_.keys[i]] = a[i];
-      arguments[2 * items_.keys[i] + 1] = b[i];
-    }
-    return EmitScalarInstruction(a[0].emitter(), *sort_->comparator, sort_->comparator->root,
-                                 arguments);
-  }
-
-  const SortBody* sort_;  // One of these two is null.
-  const TopKBody* top_k_;
-  std::vector<Input> arrays_;
-  const SortItems& items_;
-};
-
-Pointers ArraysOf(const ItemBuffer& buffer, const ThreadBlock& block, const SortItems& items) {
-  auto first = block.temporaries.begin() + buffer.first_temporary;
-  return {first, first + std::ssize(items.types)};
-}
 
 struct TileSorter : SortGrid {
   struct Place {
@@ -186,13 +103,13 @@ struct TileSorter : SortGrid {
     });
   }
 
-  Problem problem;
+  SortProblem problem;
 };
 
 }  // namespace
 
 void EmitSort(ThreadBlock& block, const Body& body, const SortGrid& sort) {
-  TileSorter{sort, Problem(body, sort.items)}.Emit(block);
+  TileSorter{sort, SortProblem(body, sort.items)}.Emit(block);
 }
 
 void EmitExchanges(ThreadBlock& block, const Body& body, const ExchangeGrid& exchange) {
@@ -205,7 +122,7 @@ void EmitExchanges(ThreadBlock& block, const Body& body, const ExchangeGrid& exc
     block.emitter.If(high < lines.length, [&] {
       Value line = number / pairs;
       Value low_offset = OffsetIn(lines, line, low);
-      Problem(body, exchange.items)
+      SortProblem(body, exchange.items)
           .Exchange(ArraysOf(exchange.buffer, block, exchange.items), low_offset,
                     OffsetIn(lines, line, high));
     });

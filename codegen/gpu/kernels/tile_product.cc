@@ -80,6 +80,24 @@ class MultiplyAdds : public TileProduct {
   std::vector<Variable> sums_;
 };
 
+// Four matrices of 8 rows by 16 bytes. `corner` gives the row and the step at which each starts.
+Values LoadMatrices(const Panel& panel, Pointer memory, Value lane,
+                    absl::FunctionRef<std::pair<Value, Value>(Value matrix)> corner) {
+  if (panel.lies_along || panel.type != kF32) {
+    auto [row, step] = corner(lane / 8);
+    Value offset = panel.lies_along ? OffsetInPanel(panel, row + lane % 8, step)
+                                    : OffsetInPanel(panel, row, step + lane % 8);
+    return LoadFragments(memory + offset, /*transposed=*/!panel.lies_along);
+  }
+  Values words;
+  for (int matrix = 0; matrix < 4; ++matrix) {
+    auto [row, step] = corner(lane.emitter().Constant(kU32, matrix));
+    words.push_back(
+        (memory + OffsetInPanel(panel, row + lane / 4, step + lane % 4)).As(kU32).Load());
+  }
+  return words;
+}
+
 // The warps form 2 rows of 4, and each covers its part of the tile with `mma` tiles of 16 by 8.
 class TensorCores : public TileProduct {
  public:
@@ -97,16 +115,12 @@ class TensorCores : public TileProduct {
   }
 
   void Add(Pointer left, Pointer right) override {
-    int quarter = left_.depth / 4;  // The depth of one matrix of `ldmatrix`.
-    Value matrix = lane_ / 8;
     std::vector<Values> b;
-    for (int j = 0; j < column_tiles_; ++j) {
-      b.push_back(Load(right_, right, first_column_, matrix * quarter, 8 * j, 0));
-    }
-    Value row = first_row_ + matrix % 2 * 8;
+    for (int j = 0; j < column_tiles_; ++j)
+      b.push_back(RightFragments(right_, right, lane_, first_column_ + 8 * j, 0));
     for (int half = 0; half < 2; ++half) {
       for (int i = 0; i < row_tiles_; ++i) {
-        Values a = Load(left_, left, row, matrix / 2 * quarter, 16 * i, 2 * half * quarter);
+        Values a = LeftFragments(left_, left, lane_, first_row_ + 16 * i, half * left_.depth / 2);
         for (int j = 0; j < column_tiles_; ++j) {
           const Variable& sums = sums_[i * column_tiles_ + j];
           sums.Set(
@@ -134,18 +148,6 @@ class TensorCores : public TileProduct {
   }
 
  private:
-  // `row` and `step` are the corner of the matrix that this lane helps to load, before a shift that
-  // is the same for all.
-  Values Load(const Panel& panel, Pointer memory, Value row, Value step, int row_shift,
-              int step_shift) const {
-    Value line = lane_ % 8;
-    Value offset = panel.lies_along ? OffsetInPanel(panel, row + line, step)
-                                    : OffsetInPanel(panel, row, step + line);
-    Emitter& b = line.emitter();
-    Value shift = OffsetInPanel(panel, b.Constant(kU32, row_shift), b.Constant(kU32, step_shift));
-    return LoadFragments(memory + offset + shift, /*transposed=*/!panel.lies_along);
-  }
-
   const Panel& left_;
   const Panel& right_;
   int row_tiles_;
@@ -157,6 +159,19 @@ class TensorCores : public TileProduct {
 };
 
 }  // namespace
+
+Values LeftFragments(const Panel& panel, Pointer memory, Value lane, Value row, int step) {
+  int run = kVectorBytes / ByteWidth(panel.type);
+  return LoadMatrices(panel, memory, lane, [&](Value matrix) {
+    return std::pair(row + matrix % 2 * 8, matrix / 2 * run + step);
+  });
+}
+
+Values RightFragments(const Panel& panel, Pointer memory, Value lane, Value column, int step) {
+  int run = kVectorBytes / ByteWidth(panel.type);
+  return LoadMatrices(panel, memory, lane,
+                      [&](Value matrix) { return std::pair(column, matrix * run + step); });
+}
 
 std::unique_ptr<TileProduct> MultiplyAddProduct(const ThreadBlock& block, const Panel& left,
                                                 const Panel& right) {

@@ -25,6 +25,11 @@ class TileProduct {
   virtual std::vector<Run> Runs() const = 0;
 };
 
+// For `MultiplyFragments`, from `step` on: the `a` of 16 rows, and two `b`s in a row of 8 columns.
+// `lane` is the thread's number in its warp.
+Values LeftFragments(const Panel& panel, Pointer memory, Value lane, Value row, int step);
+Values RightFragments(const Panel& panel, Pointer memory, Value lane, Value column, int step);
+
 // By multiply-adds. Widths are multiples of 16, and neither panel lies along the sum.
 std::unique_ptr<TileProduct> MultiplyAddProduct(const ThreadBlock& block, const Panel& left,
                                                 const Panel& right);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "ir/analysis/sort_keys.h"
 #include "ir/kernel/gpu/limits.h"
 #include "ir/kernel/lines.h"
 
@@ -63,6 +64,27 @@ struct ExchangeGrid {
 
   SortItems items;
   ItemBuffer buffer;
+};
+
+// One of the three launches that sort long lines by one byte of their keys, and keep the order of
+// the bytes before. A block counts the digits of its tile, those counts are summed along each line,
+// and a block then moves its tile's items to their places.
+struct RadixGrid {
+  static constexpr int kDigits = 256;
+  enum class Stage : uint8_t { kCount, kSum, kMove };
+
+  int64_t tile() const { return int64_t{items_per_thread} * kBlockThreads; }
+  int64_t tiles_per_line() const { return CeilDiv(items.lines.length, tile()); }
+
+  SortItems items;
+  int items_per_thread = 1;
+  Stage stage = Stage::kCount;
+  SortKey key;  // Its value is not valid in a top-k.
+  int shift = 0;
+  std::optional<ItemBuffer> source;       // Else the operands.
+  std::optional<ItemBuffer> destination;  // Else the results.
+  int counts =
+      0;  // A temporary, as [line][digit][tile]. The next has the totals, as [line][digit].
 };
 
 struct FftGrid {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "ir/kernel/cpu/loops.h"
 #include "ir/kernel/gpu/limits.h"
 #include "ir/kernel/gpu/sweep.h"
 
@@ -49,14 +50,18 @@ struct ReduceGrid {
   int team = 1;  // The threads that work on one result.
   // With several, it leaves their parts in the temporaries, one for each running value.
   int64_t splits = 1;
+  // The last block to arrive for a result then combines them. Otherwise a second launch does.
+  bool joins_parts = false;
   bool reads_parts = false;  // In place of the nest's elements.
 };
 
 // One factor of a tiled product in shared memory: `width` rows of the left one or columns of the
 // right one, by `depth` steps of the sum.
 struct Panel {
-  // The padding spreads the reads of a warp over all banks.
-  int pitch() const { return (lies_along ? depth : width) + kVectorBytes / ByteWidth(type); }
+  // Padding spreads the reads of a warp over all banks, unless a swizzle does.
+  int pitch() const {
+    return (lies_along ? depth : width) + (is_swizzled ? 0 : kVectorBytes / ByteWidth(type));
+  }
   int size() const { return pitch() * (lies_along ? width : depth); }
   int64_t tile_count() const { return CeilDiv(across.size(), width); }
 
@@ -71,6 +76,8 @@ struct Panel {
   int lanes = 1;
   // Whether neighbours in shared memory go along the sum.
   bool lies_along = false;
+  bool is_swizzled = false;  // Each line has its runs of 16 bytes in an order of its own.
+  NodeId copied_load;        // If valid, the panel is this load, which `cp.async` can copy.
 };
 
 // The depth of panels for tensor cores.
@@ -93,12 +100,39 @@ struct ProductGrid {
   bool uses_tensor_cores = false;
   int64_t panels_per_split = 1;
   int epilogue_lanes = 1;
+  int stages = 2;            // The panels of each factor that are in shared memory at once.
+  bool joins_parts = false;  // As in a `ReduceGrid`, for each tile.
 };
 
 // Adds up the parts in temporary 0, and does the rest of the product's nest.
 struct EpilogueGrid {
   ProductGrid product;
   int64_t splits = 1;
+};
+
+// Attention: a product, work along the lines of its result, and a product that sums along them.
+// A block takes `kRows` lines, whose scores exist only in registers, `kKeys` at a time. So each
+// reduction along the lines makes a pass of its own over the keys, as does the second product.
+struct AttentionGrid {
+  static constexpr int kRows = 128;
+  static constexpr int kKeys = 32;
+  // Of the two products' nests. The second has its columns in place of the keys, and sums over
+  // those.
+  enum ProductAxis : uint8_t { kBatch, kRow, kColumn, kTerm };
+  // Of the nests between. One that works on a number for each line lacks the second.
+  enum LineAxis : uint8_t { kLine, kKey };
+
+  int64_t rows() const { return scores.nest.axes[kRow].extent; }
+  int64_t keys() const { return scores.nest.axes[kColumn].extent; }
+
+  ProductGrid scores;
+  std::vector<Nest> between;
+  ProductGrid output;  // Its left side stays in registers.
+};
+
+// One thread runs the whole of a small nest, as a CPU would.
+struct ThreadGrid {
+  std::vector<Loops> pieces;
 };
 
 // A thread for each element of updates that may meet.

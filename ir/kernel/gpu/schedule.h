@@ -38,7 +38,8 @@ struct Grid {
   std::string name;  // "map", "row_reduce", ...
   int64_t block_count = 1;
   std::variant<SideBySide, MapGrid, TransposeGrid, ReduceGrid, ProductGrid, EpilogueGrid,
-               ScatterGrid, ChainGrid, ScanGrid, SortGrid, ExchangeGrid, FftGrid>
+               ScatterGrid, ChainGrid, ScanGrid, SortGrid, ExchangeGrid, RadixGrid, FftGrid,
+               AttentionGrid, ThreadGrid>
       work;
 };
 
@@ -58,6 +59,7 @@ struct LibraryCall {
   Place operands[2];
   // Without an epilogue, this is one of the results. With one, it is a temporary.
   Place result;
+  std::optional<Place> bias;  // An operand, with a number to add to each column.
   std::optional<Grid> epilogue;
 };
 
@@ -78,6 +80,7 @@ struct Schedule {
   std::vector<Grid> grids;
   std::vector<Launch> launches;
   std::optional<LibraryCall> library_call;
+  bool uses_counters = false;  // Its blocks count their arrivals: see `kCounterCount`.
 };
 
 }  // namespace xjitc::gpu

@@ -32,6 +32,7 @@ void Print(const TransposeGrid& turn, Outline& out) {
 void Print(const ReduceGrid& reduce, Outline& out) {
   out.More(" outputs=%dx%d steps=%dx%d team=%d splits=%d", reduce.outputs, reduce.output_lanes,
            reduce.steps, reduce.step_lanes, reduce.team, reduce.splits);
+  if (reduce.joins_parts) out.More(" joins_parts");
   if (reduce.reads_parts) return out.More(" reads_parts");
   out.More(" parallel=%s reduced=%s", AxesText(reduce.parallel.axes),
            AxesText(reduce.reduced.axes));
@@ -41,11 +42,14 @@ void Print(const ReduceGrid& reduce, Outline& out) {
 void Print(const ProductGrid& product, Outline& out) {
   out.More(" splits=%d sum=%s epilogue_lanes=%d", product.SplitCount(),
            AxesText(product.left.along.axes), product.epilogue_lanes);
+  if (product.stages > 2) out.More(" stages=%d", product.stages);
+  if (product.joins_parts) out.More(" joins_parts");
   for (const Panel* panel : {&product.left, &product.right}) {
     out.Line("panel %s %s[%d,%d] across=%s lanes=%d%s%s", NodeText(product.nest, panel->node),
              Spelling(panel->type), panel->width, panel->depth, AxesText(panel->across.axes),
              panel->lanes, panel->fetches_along ? " fetches_along" : "",
              panel->lies_along ? " lies_along" : "");
+    if (panel->copied_load.valid()) out.More(" copied");
   }
   PrintNestIfNew(product.nest, out);
 }
@@ -86,6 +90,23 @@ void Print(const ExchangeGrid& exchange, Outline& out) {
   out.More(" exchanges=temporary%d", exchange.buffer.first_temporary);
 }
 
+void Print(const RadixGrid& radix, Outline& out) {
+  constexpr const char* kStages[] = {"count", "sum", "move"};
+  out.More(" %s tile=%d shift=%d", kStages[static_cast<int>(radix.stage)], radix.tile(),
+           radix.shift);
+}
+
+void Print(const AttentionGrid& attention, Outline& out) {
+  Print(attention.scores, out);
+  for (const Nest& nest : attention.between) PrintNestIfNew(nest, out);
+  out.Line("and then");
+  Print(attention.output, out);
+}
+
+void Print(const ThreadGrid& thread, Outline& out) {
+  for (const Loops& loops : thread.pieces) PrintNestIfNew(loops.nest, out);
+}
+
 void Print(const FftGrid& fft, Outline& out) {
   out.More(" radices=[%s] lines_per_block=%d pitch=%d", absl::StrJoin(fft.radices, ", "),
            fft.lines_per_block, fft.pitch);
@@ -109,7 +130,8 @@ void PrintLaunches(const Schedule& schedule, Outline& out) {
     }
   }
   if (!schedule.library_call) return;
-  out.Line("or cuBLASLt, where it is installed");
+  out.Line("or cuBLASLt%s, where it is installed",
+           schedule.library_call->bias ? " with a bias" : "");
   if (schedule.library_call->epilogue) PrintGrid(*schedule.library_call->epilogue, out);
 }
 

@@ -34,6 +34,8 @@ class GridVerifier {
            schedule_.temporaries[number].element_count() >= element_count;
   }
 
+  bool HasCounters(int64_t count) const { return schedule_.uses_counters && count < kCounterCount; }
+
   bool HasBuffer(const ItemBuffer& buffer, const SortItems& items) const {
     return HasTemporary(buffer.first_temporary + std::ssize(items.types) - 1,
                         buffer.lines.count * buffer.lines.length);
@@ -69,6 +71,7 @@ class GridVerifier {
     REQUIRE(reduce.outputs * reduce.output_lanes == reduce.parallel.size());
     REQUIRE(reduce.reads_parts ? HasTemporary(0, reduce.steps * reduce.parallel.size())
                                : reduce.steps * reduce.step_lanes == reduce.reduced.size());
+    REQUIRE(!reduce.joins_parts || HasCounters(reduce.blocks_per_split()));
     REQUIRE(reduce.splits == 1 || HasTemporary(0, reduce.splits * reduce.parallel.size()));
     return VerifyNest(reduce.nest, arrays_);
   }
@@ -80,6 +83,7 @@ class GridVerifier {
       REQUIRE(panel->width % (product.uses_tensor_cores ? 32 : 16) == 0);
       REQUIRE(panel->width * panel->depth % (kBlockThreads * panel->lanes) == 0);
     }
+    REQUIRE(!product.joins_parts || HasCounters(product.TileCount()));
     REQUIRE(blocks == product.TileCount() * product.SplitCount());
     REQUIRE(product.SplitCount() == 1 ||
             HasTemporary(0, product.SplitCount() * product.SumCount()));
@@ -140,6 +144,32 @@ class GridVerifier {
   absl::Status Verify(const ExchangeGrid& exchange, int64_t blocks) const {
     REQUIRE(HasBuffer(exchange.buffer, exchange.items));
     REQUIRE(AreEnough(blocks, exchange.buffer.lines.count * exchange.pairs_per_line()));
+    return absl::OkStatus();
+  }
+
+  absl::Status Verify(const RadixGrid& radix, int64_t blocks) const {
+    int64_t lines = radix.items.lines.count;
+    bool sums = radix.stage == RadixGrid::Stage::kSum;
+    REQUIRE(blocks == lines * (sums ? RadixGrid::kDigits : radix.tiles_per_line()));
+    REQUIRE(HasTemporary(radix.counts, lines * RadixGrid::kDigits * radix.tiles_per_line()) &&
+            HasTemporary(radix.counts + 1, lines * RadixGrid::kDigits));
+    REQUIRE(!radix.source || HasBuffer(*radix.source, radix.items));
+    REQUIRE(!radix.destination || HasBuffer(*radix.destination, radix.items));
+    return absl::OkStatus();
+  }
+
+  absl::Status Verify(const AttentionGrid& grid, int64_t blocks) const {
+    const auto* chain = std::get_if<ChainBody>(&body_.work);
+    REQUIRE(chain != nullptr && chain->links.size() == grid.between.size() + 2);
+    REQUIRE(blocks == grid.scores.batch.size() * CeilDiv(grid.rows(), AttentionGrid::kRows));
+    REQUIRE(grid.scores.left.depth >= grid.scores.left.along.size() &&
+            grid.output.right.width >= grid.output.right.across.size());
+    return absl::OkStatus();
+  }
+
+  absl::Status Verify(const ThreadGrid& thread, int64_t blocks) const {
+    REQUIRE(blocks == 1);
+    for (const Loops& loops : thread.pieces) RETURN_IF_ERROR(VerifyNest(loops.nest, arrays_));
     return absl::OkStatus();
   }
 

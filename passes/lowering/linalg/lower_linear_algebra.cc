@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "ir/calls/matrix_ops.h"
 #include "ir/definitions/linalg/expand.h"
 #include "ir/rewrite/ops.h"
@@ -17,6 +18,23 @@ namespace {
 constexpr absl::string_view kDeviceTargets[] = {
     "cusolver_potrf_ffi", "cusolver_getrf_ffi",          "LuDecomposition",
     "cusolver_syrk_ffi",  "cu_lu_pivots_to_permutation", "cu_cholesky_update_ffi"};
+
+// LAPACK's calls for the same routines stay there too, up to this size. Larger ones would take a
+// launch or two for each column.
+constexpr int64_t kMaxDeviceLapack = 32;
+
+bool IsSmallLapackCall(const Instruction& call) {
+  absl::string_view name = call.as<CustomCallAttrs>().target;
+  if (!absl::ConsumePrefix(&name, "lapack_") || name.empty() || call.shape.Leaves().empty())
+    return false;
+  name.remove_prefix(1);
+  Dims dims = call.shape.Leaves()[0].dims;
+  if (dims.size() < 2) return false;
+  auto [least, most] = std::minmax(dims[dims.size() - 2], dims.back());
+  return name == "trsm_ffi"
+             ? least <= kMaxDeviceLapack
+             : (name == "potrf_ffi" || name == "getrf_ffi") && most <= kMaxDeviceLapack;
+}
 
 // From this many right-hand sides on, a solve runs its vectors across them.
 constexpr int64_t kManyRightHandSides = 8;
@@ -77,7 +95,8 @@ absl::StatusOr<Tensor> Lower(Tensor op, const Target& target) {
 bool IsHostLinearAlgebra(const Instruction& instruction) {
   if (instruction.opcode != kCustomCall) return false;
   return (IsLinearAlgebra(instruction) || CallsRoutine(instruction)) &&
-         std::ranges::count(kDeviceTargets, instruction.as<CustomCallAttrs>().target) == 0;
+         std::ranges::count(kDeviceTargets, instruction.as<CustomCallAttrs>().target) == 0 &&
+         !IsSmallLapackCall(instruction);
 }
 
 absl::Status LowerLinearAlgebra(Module& module, const PassOptions& options) {

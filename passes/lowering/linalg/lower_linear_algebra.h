@@ -13,7 +13,7 @@ namespace xjitc {
 
 absl::Status LowerLinearAlgebra(Module& module, const PassOptions& options);
 
-// Whether it is a linear algebra custom call that only a CPU can run.
+// Whether it is a linear algebra custom call that needs a CPU.
 bool IsHostLinearAlgebra(const Instruction& instruction);
 
 }  // namespace xjitc

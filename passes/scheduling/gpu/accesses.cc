@@ -5,6 +5,10 @@
 namespace xjitc::gpu {
 namespace {
 
+constexpr int kTf32MantissaBits = 10;
+constexpr ElementType kWithinF16[] = {kF16,        kF8E4M3FN, kF8E5M2, kF8E4M3FNUZ,
+                                      kF8E5M2FNUZ, kF8E4M3,   kF8E3M4};
+
 // Padding, as a convolution has it.
 bool IsPadded(const Nest& nest, const Node& node) {
   if (!node.IsOp(kSelect)) return false;
@@ -66,11 +70,20 @@ int PreferredLanes(const Nest& nest) {
 std::optional<ElementType> NarrowTypeOf(const Nest& nest, NodeId id) {
   const Node& node = nest[id];
   if (IsPadded(nest, node)) return NarrowTypeOf(nest, node.inputs[1]);
+  if (node.IsOp(kReducePrecision)) {
+    const auto& format = node.instruction->as<ReducePrecisionAttrs>();
+    return node.type == kF32 && format.mantissa_bits <= kTf32MantissaBits ? std::optional(kF32)
+                                                                          : std::nullopt;
+  }
   if (!node.IsOp(kConvert)) return std::nullopt;
   ElementType type = nest[node.inputs[0]].type;
-  bool is_exact =
-      (node.type == kF32 && (type == kF16 || type == kBF16)) || (node.type == kS32 && type == kS8);
+  if (node.type == kF32 && std::ranges::count(kWithinF16, type) > 0) return kF16;
+  bool is_exact = (node.type == kF32 && type == kBF16) || (node.type == kS32 && type == kS8);
   return is_exact ? std::optional(type) : std::nullopt;
+}
+
+NodeId NarrowSourceOf(const Nest& nest, NodeId id) {
+  return IsPadded(nest, nest[id]) ? NarrowSourceOf(nest, nest[id].inputs[1]) : nest[id].inputs[0];
 }
 
 }  // namespace xjitc::gpu

@@ -17,7 +17,11 @@ std::optional<int> ContiguousAxisOfLoads(const Nest& nest, const std::vector<Nod
 // The lanes that make accesses 16 bytes wide, or fewer where the nest has too much code for that.
 int PreferredLanes(const Nest& nest);
 
-// The type of at most 16 bits that holds every value of node `id` exactly, if it is one widened.
+// The type in which tensor cores take every value of node `id` exactly, if there is one. f32 stands
+// for TF32.
 std::optional<ElementType> NarrowTypeOf(const Nest& nest, NodeId id);
+
+// What that node widens or rounds, apart from any padding.
+NodeId NarrowSourceOf(const Nest& nest, NodeId id);
 
 }  // namespace xjitc::gpu

@@ -1,4 +1,4 @@
-// Recognizes the matrix products that are worth a call of cuBLASLt: large ones, of floats that lie
+// Recognizes the matrix products that are worth a call of cuBLASLt: large ones, whose factors lie
 // in memory as strided matrices.
 
 #pragma once

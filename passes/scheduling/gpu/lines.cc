@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t kMinSegmentStrips = 16;
 constexpr int64_t kMaxSegmentStrips = 4096;  // Bounds the error of a sum.
 constexpr int64_t kMaxSortedTile = 2048;
+constexpr int64_t kMaxRadixItemBytes = 24;
 constexpr int64_t kMaxRadix = 8;
 
 void AddLevel(const ScanBody& scan, const Site& site, ScanGrid level, Schedule& schedule) {
@@ -76,8 +77,41 @@ void AddLongSort(SortGrid sort, Schedule& schedule) {
   schedule.Add(AsGrid(sort));
 }
 
-// `items` still lack their positions.
-Schedule ScheduleItems(SortItems items) {
+// A key, and its type.
+using Key = std::pair<SortKey, ElementType>;
+
+// One byte after another, from the least significant.
+Schedule SortByRadix(const SortItems& items, int64_t item_bytes, const std::vector<Key>& keys) {
+  using enum RadixGrid::Stage;
+  Schedule schedule;
+  RadixGrid radix{items, item_bytes <= 12 ? 8 : 4};
+  const Lines& lines = items.lines;
+  radix.counts =
+      schedule.AddTemporary(kU32, lines.count * RadixGrid::kDigits * radix.tiles_per_line());
+  schedule.AddTemporary(kU32, lines.count * RadixGrid::kDigits);
+  std::vector<std::pair<SortKey, int>> digits;
+  for (const auto& [key, type] : keys | std::views::reverse) {
+    for (int byte = 0; byte < ByteWidth(type); ++byte) digits.emplace_back(key, 8 * byte);
+  }
+  std::vector<ItemBuffer> buffers;
+  while (buffers.size() < std::min<size_t>(2, digits.size() - 1))
+    buffers.push_back(AddBuffer(items, lines.length, schedule));
+  for (size_t pass = 0; pass < digits.size(); ++pass) {
+    std::tie(radix.key, radix.shift) = digits[pass];
+    radix.source = std::exchange(radix.destination, std::nullopt);
+    if (pass + 1 < digits.size()) radix.destination = buffers[pass % 2];
+    for (RadixGrid::Stage stage : {kCount, kSum, kMove}) {
+      radix.stage = stage;
+      schedule.Add({"radix",
+                    lines.count * (stage == kSum ? RadixGrid::kDigits : radix.tiles_per_line()),
+                    radix});
+    }
+  }
+  return schedule;
+}
+
+// `items` still lack their positions. Without `keys`, only a comparator orders them.
+Schedule ScheduleItems(SortItems items, const std::vector<Key>& keys) {
   items.types.push_back(CounterType(items.lines.length));
   int64_t item_bytes = 0;
   for (ElementType type : items.types) item_bytes += ByteWidth(type);
@@ -95,7 +129,10 @@ Schedule ScheduleItems(SortItems items) {
   }
   if (sort.length() > sort.tile) {
     AddLongSort(sort, schedule);
-    return schedule;
+    if (keys.empty() || item_bytes > kMaxRadixItemBytes || items.types.back() != kU32)
+      return schedule;
+    Schedule radix = SortByRadix(items, item_bytes, keys);
+    return radix.launches.size() < schedule.launches.size() ? radix : schedule;
   }
   // Enough for each thread to have a pair.
   sort.tile = std::min(largest_tile, std::max<int64_t>(sort.span(), 2 * kBlockThreads));
@@ -111,7 +148,7 @@ Schedule ScheduleScan(const ScanBody& scan, const Site& site) {
   return schedule;
 }
 
-Schedule ScheduleSort(const SortBody& sort) {
+Schedule ScheduleSort(const SortBody& sort, const Site& site) {
   const Computation& comparator = *sort.comparator;
   std::vector<std::vector<InstId>> users = comparator.Users();
   std::vector<InstId> parameters = comparator.Parameters();
@@ -122,11 +159,17 @@ Schedule ScheduleSort(const SortBody& sort) {
     items.keys.push_back(i);
     items.types.push_back(sort.arrays[i].type);
   }
-  return ScheduleItems(std::move(items));
+  std::vector<Key> keys;
+  std::optional<std::vector<SortKey>> matched = MatchSortKeys(comparator);
+  for (SortKey key : matched && !site.is_one_block ? *matched : std::vector<SortKey>())
+    keys.emplace_back(key, comparator[key.value].shape.type);
+  return ScheduleItems(std::move(items), keys);
 }
 
-Schedule ScheduleTopK(const TopKBody& top_k) {
-  return ScheduleItems({top_k.lines, top_k.k, {0}, {top_k.array.type}});
+Schedule ScheduleTopK(const TopKBody& top_k, const Site& site) {
+  std::vector<Key> keys(site.is_one_block ? 0 : 1,
+                        {{.descending = top_k.largest}, top_k.array.type});
+  return ScheduleItems({top_k.lines, top_k.k, {0}, {top_k.array.type}}, keys);
 }
 
 // Enough lines for a butterfly in each thread, and where lines are columns, for coalesced accesses.

@@ -4,6 +4,7 @@
 
 #include "passes/scheduling/gpu/accesses.h"
 #include "passes/scheduling/gpu/library_call.h"
+#include "passes/scheduling/gpu/panels.h"
 
 namespace xjitc::gpu {
 namespace {
@@ -11,6 +12,9 @@ namespace {
 constexpr int64_t kMaxSerialSteps = 16384;  // Bounds the error of a sum.
 constexpr int64_t kMinStepsPerSplit = 256;
 constexpr int64_t kThreadsPerWantedBlock = 1024;
+constexpr int kCopiedStages = 3;  // As many of the largest panels as shared memory holds.
+// One block reads so many bytes of parts in about the time of a launch.
+constexpr int64_t kMaxJoinedBytes = 512 << 10;
 
 std::optional<int> LoadAxis(const Nest& nest, NodeId factor) {
   return ContiguousAxisOfLoads(nest, {factor});
@@ -47,15 +51,6 @@ void ChooseWidths(ProductGrid& product, int64_t wanted_blocks) {
   }
 }
 
-// For loads that are contiguous in `axis`.
-void FollowLoads(Panel& panel, std::optional<int> axis) {
-  panel.fetches_along = !panel.across.ends_with(axis);
-  int limit =
-      std::min(kVectorBytes / ByteWidth(panel.type), panel.width * panel.depth / kBlockThreads);
-  const Sweep& fastest = panel.fetches_along ? panel.along : panel.across;
-  panel.lanes = fastest.ends_with(axis) ? fastest.FitLanes(limit) : 1;
-}
-
 ProductGrid TileProduct(const Nest& nest, const Contraction& match, const Site& site) {
   Sweep sum = SweepOfSum(nest, match);
   ProductGrid product{
@@ -65,17 +60,15 @@ ProductGrid TileProduct(const Nest& nest, const Contraction& match, const Site& 
       .left = {match.left, {nest, match.rows, LoadAxis(nest, match.left)}, sum},
       .right = {
           match.right, {nest, match.columns, ContiguousAxis(nest, nest.stores[0].address)}, sum}};
-  std::optional<ElementType> narrow = NarrowTypeOf(nest, match.left);
-  product.uses_tensor_cores = narrow && narrow == NarrowTypeOf(nest, match.right) &&
-                              (narrow == kF16 || site.gpu.multiplies_bf16_and_s8);
+  std::optional<ElementType> narrow = TensorTypeOf(nest, match.left, match.right, site);
+  product.uses_tensor_cores = narrow.has_value();
   int64_t wanted_blocks = site.threads() / kThreadsPerWantedBlock;
   ChooseWidths(product, wanted_blocks);
   for (Panel* panel : {&product.left, &product.right}) {
     panel->type = product.uses_tensor_cores ? *narrow : product.type();
     panel->depth = product.uses_tensor_cores ? kTensorDepthBytes / ByteWidth(*narrow) : 16;
-    FollowLoads(*panel, LoadAxis(nest, panel->node));
-    // `ldmatrix` can transpose pairs of bytes only.
-    panel->lies_along = product.uses_tensor_cores && (panel->fetches_along || *narrow == kS8);
+    PlanPanel(*panel, nest, product.uses_tensor_cores);
+    if (panel->copied_load.valid()) product.stages = kCopiedStages;
   }
   int64_t splits =
       std::min(CeilDiv(wanted_blocks, product.TileCount()), sum.size() / kMinStepsPerSplit);
@@ -96,7 +89,11 @@ Grid Epilogue(const ProductGrid& product, int64_t splits) {
 Schedule ScheduleProduct(const Nest& nest, const Contraction& match, const Site& site) {
   ProductGrid product = TileProduct(nest, match, site);
   int64_t splits = product.SplitCount();
-  Schedule schedule;
+  int64_t tile_bytes =
+      int64_t{product.left.width} * product.right.width * ByteWidth(product.type());
+  product.joins_parts =
+      splits > 1 && product.TileCount() < kCounterCount && splits * tile_bytes <= kMaxJoinedBytes;
+  Schedule schedule{.uses_counters = product.joins_parts};
   schedule.Add(
       {product.uses_tensor_cores ? "mma" : "matmul", product.TileCount() * splits, product});
   schedule.library_call = MatchLibraryCall(nest, match);
@@ -104,7 +101,7 @@ Schedule ScheduleProduct(const Nest& nest, const Contraction& match, const Site&
   if (splits > 1 || library_needs_epilogue) {
     schedule.AddTemporary(product.type(), splits * product.SumCount());
   }
-  if (splits > 1) schedule.Add(Epilogue(product, splits));
+  if (splits > 1 && !product.joins_parts) schedule.Add(Epilogue(product, splits));
   if (library_needs_epilogue) schedule.library_call->epilogue = Epilogue(product, 1);
   return schedule;
 }

@@ -1,8 +1,7 @@
 // Schedules matrix products, and convolutions as implicit ones.
 //
-// A block computes one tile of the result, on tensor cores if the factors are f16, bf16 or s8. A
-// long sum with few tiles is split over blocks, and a second launch adds the parts in a fixed
-// order.
+// A block computes one tile of the result, on tensor cores if the factors are narrow enough. A
+// long sum with few tiles is split over blocks, whose parts are added in a fixed order.
 
 #pragma once
 

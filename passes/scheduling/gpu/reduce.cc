@@ -9,6 +9,7 @@ namespace {
 
 constexpr int64_t kMaxSerialSteps = 4096;  // Bounds the error of a sum.
 constexpr int64_t kMinStepsToSplit = 16;
+constexpr int64_t kMaxJoinedSplits = 64;  // One thread adds them all.
 // By each thread, through shared memory.
 constexpr int kMaxExchangedBytes = kMaxReduceSharedBytes / kBlockThreads;
 
@@ -81,10 +82,13 @@ Schedule ScheduleReduce(const Nest& nest, const Site& site) {
   ChooseTeam(s, value_bytes, site);
   if (!site.is_one_block) ChooseSplits(s, site);
 
-  Schedule schedule;
+  s.joins_parts =
+      s.splits > 1 && s.splits <= kMaxJoinedSplits && s.blocks_per_split() < kCounterCount;
+  Schedule schedule{.uses_counters = s.joins_parts};
   schedule.Add(AsGrid(s));
   if (s.splits == 1) return schedule;
   for (ElementType type : types) schedule.AddTemporary(type, s.splits * s.parallel.size());
+  if (s.joins_parts) return schedule;
   s.reads_parts = true;
   s.steps = std::exchange(s.splits, 1);
   s.step_lanes = 1;

@@ -2,8 +2,8 @@
 //
 // A team of threads works on each result. Where the data runs along a reduced axis, a team is
 // neighbouring threads (a row reduction); otherwise neighbours take neighbouring results (a column
-// reduction). A long reduction with few results is split over blocks, and a second launch combines
-// their parts.
+// reduction). A long reduction with few results is split over blocks, whose parts are
+// combined in a fixed order.
 
 #pragma once
 

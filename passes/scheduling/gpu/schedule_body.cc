@@ -6,6 +6,7 @@
 #include "passes/bodies/match_contraction.h"
 #include "passes/bodies/reshape_nest.h"
 #include "passes/bodies/tiling.h"
+#include "passes/scheduling/gpu/attention.h"
 #include "passes/scheduling/gpu/lines.h"
 #include "passes/scheduling/gpu/map.h"
 #include "passes/scheduling/gpu/product.h"
@@ -16,6 +17,9 @@ namespace {
 
 // A product with a side this short is bound by reading the other factor, and is a reduction.
 constexpr int64_t kMaxSkinnySide = 4;
+
+// Up to this size, one thread's loops are written out, so that their arrays can stay in registers.
+constexpr int64_t kMaxUnrolledNodes = 2000;
 
 Schedule LaunchOnce(Grid grid) {
   Schedule schedule;
@@ -51,6 +55,8 @@ Schedule ScheduleAnyNest(const Nest& nest, const Shape& result, const Site& site
 
 // What passes between the links stays in shared memory, as far as that goes.
 Schedule ScheduleChain(const ChainBody& chain, int64_t tiles, const Site& site) {
+  if (std::optional<Grid> attention = ScheduleAttention(chain, site))
+    return LaunchOnce(*std::move(attention));
   Schedule schedule;
   ChainGrid grid{.homes = Dims(chain.arrays.size(), ChainGrid::kShared), .tiles = tiles};
   int64_t room = site.shared_bytes() - kMaxReduceSharedBytes;
@@ -74,13 +80,24 @@ Schedule ScheduleChain(const ChainBody& chain, int64_t tiles, const Site& site) 
 
 }  // namespace
 
+Schedule ScheduleInThread(const Nest& nest) {
+  ThreadGrid thread;
+  for (Nest& piece : SplitIntoPieces(nest)) {
+    int64_t size = piece.PointCount(piece.LoopAxes()) * std::ssize(piece.order);
+    if (!piece.stores.empty())
+      thread.pieces.push_back(
+          {.nest = std::move(piece), .in_registers = size <= kMaxUnrolledNodes});
+  }
+  return LaunchOnce({"thread", 1, std::move(thread)});
+}
+
 Schedule ScheduleBody(const Body& body, int64_t tiles, const Site& site) {
   return Switch(
       body.work,
       [&](const Nest& nest) { return ScheduleAnyNest(Normalize(nest), body.results[0], site); },
       [&](const ChainBody& chain) { return ScheduleChain(chain, tiles, site); },
-      [&](const SortBody& sort) { return ScheduleSort(sort); },
-      [&](const TopKBody& top_k) { return ScheduleTopK(top_k); },
+      [&](const SortBody& sort) { return ScheduleSort(sort, site); },
+      [&](const TopKBody& top_k) { return ScheduleTopK(top_k, site); },
       [&](const ScanBody& scan) { return ScheduleScan(scan, site); },
       [&](const FftBody& fft) { return LaunchOnce(ScheduleFft(fft, site)); });
 }

@@ -7,6 +7,8 @@
 
 namespace xjitc::gpu {
 
+Schedule ScheduleInThread(const Nest& nest);
+
 // `tiles` is for a chain.
 Schedule ScheduleBody(const Body& body, int64_t tiles, const Site& site);
 

@@ -150,6 +150,40 @@ void TakeOrderingAndHints(Statement& statement) {
   statement.Take("nc");
 }
 
+// Steps hold the destination, the source, and how many bytes are read.
+void StartCopies(Warp& warp, const Step& step, Mask active) {
+  ForEachLane(active, [&](int lane) {
+    Warp::Copy copy = {lane, warp.In(step.registers[0])[lane] + step.immediate, {}};
+    auto size_bytes = static_cast<uint32_t>(warp.In(step.registers[2])[lane]);
+    Require(size_bytes == 0 || size_bytes == copy.bytes.size(), CUDA_ERROR_NOT_SUPPORTED,
+            "a partial `cp.async`");
+    if (size_bytes > 0)
+      std::memcpy(copy.bytes.data(),
+                  warp.Find(warp.In(step.registers[1])[lane], size_bytes, lane, Access::kRead),
+                  size_bytes);
+    warp.StartCopy(copy);
+  });
+}
+
+bool DecodeAsyncCopy(Statement& statement) {
+  if (statement.Take("commit_group")) {
+    statement.Emit([](Warp& warp, const Step&, Mask) { warp.CommitCopies(); }, {});
+  } else if (statement.Take("wait_group")) {
+    statement.Emit(
+        [](Warp& warp, const Step& step, Mask) { warp.AwaitCopies(warp.In(step.registers[0])[0]); },
+        {statement[0]});
+  } else {
+    // Only `.cg` is sure to copy 16 bytes.
+    if (!statement.Take("cg") || !statement.Take("global")) return false;
+    Register source =
+        statement.Compute(Lift([](uint64_t a, uint64_t b) { return a + b; }),
+                          {statement[1], statement.Constant(statement.operand(1).offset)});
+    EmitAccess(statement, StartCopies, statement.operand(0),
+               {source, statement.operands.back().registers[0]});
+  }
+  return true;
+}
+
 void DecodeCvta(Statement& statement) {
   uint64_t window = TakeWindow(statement);
   statement.Emit(
@@ -194,7 +228,12 @@ bool DecodeMemory(Statement& statement) {
     if (handler == nullptr) return false;
     EmitAccess(statement, handler, statement.operand(1),
                {statement[0], statement[2], statement.operands.back().registers[0]});
-  } else if (name != "membar" && name != "fence") {
+  } else if (name == "cp" && statement.Take("async")) {
+    return DecodeAsyncCopy(statement);
+  } else if (name == "membar" || name == "fence") {
+    if (!statement.Take("cta"))
+      statement.Emit([](Warp& warp, const Step&, Mask) { warp.Fence(); }, {});
+  } else {
     return false;
   }
   TakeOrderingAndHints(statement);

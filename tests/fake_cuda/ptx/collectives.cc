@@ -80,6 +80,7 @@ void LoadMatrices(Warp& warp, const Step& step, Mask active) {
 template <typename Format, int kDepth>
 void MultiplyMatrices(Warp& warp, const Step& step, Mask active) {
   RequireWholeWarp(active);
+  warp.CountTensorInstruction();
   const Register* a_registers = &step.registers[4];
   const Register* b_registers = a_registers + 2 * kDepth;
   const Register* c_registers = b_registers + kDepth;
@@ -113,6 +114,7 @@ void MultiplyMatrices(Warp& warp, const Step& step, Mask active) {
 // The same for an A of 16 by 32 signed bytes, four to a register, and sums that wrap.
 void MultiplyByteMatrices(Warp& warp, const Step& step, Mask active) {
   RequireWholeWarp(active);
+  warp.CountTensorInstruction();
   int8_t a[16][32];
   int8_t b[8][32];
   for (int lane = 0; lane < kWarpSize; ++lane) {
@@ -137,7 +139,32 @@ void MultiplyByteMatrices(Warp& warp, const Step& step, Mask active) {
   for (int i = 0; i < 4; ++i) warp.Write(step.registers[i], d[i], active);
 }
 
+// The same for an A of 16 by 8 words, whose lowest 13 bits are ignored.
+void MultiplyTf32Matrices(Warp& warp, const Step& step, Mask active) {
+  RequireWholeWarp(active);
+  warp.CountTensorInstruction();
+  auto factor = [&](int position, int line, int k) {
+    return FromBits<float>(warp.In(step.registers[position])[line * 4 + k % 4] & 0xFFFFE000);
+  };
+  Lanes d[4];
+  for (int i = 0; i < 4; ++i) {
+    for (int lane = 0; lane < kWarpSize; ++lane) {
+      float sum = FromBits<float>(warp.In(step.registers[10 + i])[lane]);
+      for (int k = 0; k < 8; ++k)
+        sum = std::fma(factor(4 + k / 4 * 2 + i / 2, RowOf(lane), k),
+                       factor(8 + k / 4, ColumnOf(lane) + i % 2, k), sum);
+      d[i][lane] = ToBits(sum);
+    }
+  }
+  for (int i = 0; i < 4; ++i) warp.Write(step.registers[i], d[i], active);
+}
+
 Step* DecodeMma(Statement& statement) {
+  if (statement.Take("tf32")) {
+    statement.Take("tf32");
+    bool is_supported = statement.Take("m16n8k8") && statement.Take("row") && statement.Take("col");
+    return is_supported ? &statement.Emit(MultiplyTf32Matrices, statement.Registers()) : nullptr;
+  }
   if (statement.Take("m16n8k32")) {
     auto is_byte = [](Type type) { return type.bits == 8 && type.is_signed(); };
     bool is_supported = statement.Take("row") && statement.Take("col") &&

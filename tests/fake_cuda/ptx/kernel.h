@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "tests/fake_cuda/memory.h"
+#include "tests/fake_cuda/ptx/meter.h"
 
 namespace fake_cuda {
 
@@ -96,6 +97,7 @@ struct Launch {
 };
 
 // Runs a whole grid, and throws a `Fault` that names the line at the first thing it does wrong.
-void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory);
+// `meter` may be null.
+void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory, Meter* meter);
 
 }  // namespace fake_cuda

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cfenv>
+#include <cstring>
 #include <utility>
 
 namespace fake_cuda {
@@ -68,6 +69,35 @@ void Warp::Start(const std::array<uint32_t, 3>& block_id) {
   std::ranges::fill(local_, kPoison);
   live_ = threads_;
   paths_ = {{0, live_}};
+  copies_ = {{}};
+}
+
+void Warp::NoteAtomic(uint64_t address) {
+  if (block_.fence_phase == 0) return;
+  block_.released[address][block_.clock.block_phase] = block_.fence_phase;
+  block_.last_atomic = address;
+}
+
+void Warp::Fence() {
+  block_.fence_phase = block_.clock.phase;
+  if (!block_.last_atomic) return;
+  for (auto [first, end] : block_.released[*block_.last_atomic])
+    block_.seen[first] = std::max(block_.seen[first], end);
+}
+
+void Warp::StartCopy(const Copy& copy) {
+  std::memset(Find(copy.to, copy.bytes.size(), copy.lane, Access::kWrite), kPoison,
+              copy.bytes.size());
+  copies_.back().push_back(copy);
+}
+
+void Warp::AwaitCopies(size_t pending_groups) {
+  Meter* meter = std::exchange(block_.meter, nullptr);  // They have been counted.
+  for (; copies_.size() > pending_groups + 1; copies_.pop_front()) {
+    for (const Copy& copy : copies_.front())
+      std::ranges::copy(copy.bytes, Find(copy.to, copy.bytes.size(), copy.lane, Access::kWrite));
+  }
+  block_.meter = meter;
 }
 
 Mask Warp::Where(Register predicate) const {
@@ -106,6 +136,7 @@ Warp::Stop Warp::Advance(size_t path_number) {
   const Step* steps = block_.kernel.steps.data();
   try {
     while (path.position < next) {
+      if (block_.meter != nullptr) block_.meter->EndInstruction();
       const Step& step = steps[path.position];
       Mask active = path.lanes;
       if (step.guard != kNoGuard) {
@@ -153,7 +184,7 @@ bool Warp::RunToBarrier() {
   return false;
 }
 
-void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory) {
+void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory, Meter* meter) {
   DefaultFloatEnvironment float_environment;
   static Clock clock;
   clock.launch_phase = ++clock.phase;
@@ -164,7 +195,9 @@ void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory)
               clock,
               launch.parameters,
               std::vector<uint8_t>(shared_bytes),
-              RaceDetector(shared_bytes)};
+              RaceDetector(shared_bytes),
+              meter};
+  clock.seen = &block.seen;
   size_t warp_count = (Volume(launch.block) + kWarpSize - 1) / kWarpSize;
   // Registers start with any value, so all launches use the same ones.
   static auto& registers = *new std::vector<Lanes>;
@@ -178,6 +211,9 @@ void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory)
   for (uint64_t turn = 0; turn < block_count; ++turn) {
     std::ranges::fill(block.shared, kPoison);
     clock.block_phase = clock.phase;
+    block.fence_phase = 0;
+    block.last_atomic.reset();
+    block.seen.clear();
     for (Warp& warp : warps) warp.Start(Coordinates(Scramble(turn, block_count), launch.grid));
     for (bool running = true; running; ++clock.phase) {
       Require(launch.max_barriers == 0 ||

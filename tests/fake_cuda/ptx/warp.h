@@ -4,6 +4,8 @@
 
 #include <bit>
 #include <cstdint>
+#include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,6 +21,13 @@ struct Block {
   std::vector<uint8_t> parameters;
   std::vector<uint8_t> shared;
   RaceDetector shared_races;
+  Meter* meter;
+
+  std::map<uint64_t, Phases> released;  // At each address, in this launch.
+  // These three are of the running block.
+  uint64_t fence_phase = 0;
+  std::optional<uint64_t> last_atomic;
+  Phases seen;
 };
 
 class Warp {
@@ -54,6 +63,7 @@ class Warp {
     if (window == kParameterWindow) return Within(block_.parameters, offset, size_bytes);
     int thread = number_ * kWarpSize + lane;
     const Clock& clock = block_.clock;
+    if (block_.meter != nullptr) block_.meter->Note(address, size_bytes, window == kSharedWindow);
     if (window == kSharedWindow) {
       uint8_t* bytes = Within(block_.shared, offset, size_bytes);
       // Each block has shared memory of its own.
@@ -63,10 +73,28 @@ class Warp {
     }
     uint8_t* bytes = block_.memory.Find(address, size_bytes, block_.launch.reachable);
     block_.memory.Record(address, size_bytes, thread, access, clock);
+    if (access == Access::kAtomic) NoteAtomic(address);
     return bytes;
   }
 
+  void Fence();
+  void CountTensorInstruction() const {
+    if (block_.meter != nullptr) ++block_.meter->tensor_instructions;
+  }
+
+  // `cp.async`. Its destination holds NaNs until the thread has waited for it.
+  struct Copy {
+    int lane;
+    uint64_t to;
+    std::array<uint8_t, 16> bytes;
+  };
+  void StartCopy(const Copy& copy);
+  void CommitCopies() { copies_.emplace_back(); }
+  void AwaitCopies(size_t pending_groups);
+
  private:
+  void NoteAtomic(uint64_t address);
+
   // Threads that are at the same step.
   struct Path {
     int64_t position;
@@ -97,6 +125,7 @@ class Warp {
   Mask threads_ = 0;  // The last warp of a block may be short.
   Mask live_ = 0;
   std::vector<Path> paths_;
+  std::deque<std::vector<Copy>> copies_;  // By group. The last is still open.
 };
 
 template <typename Visit>

@@ -1,0 +1,17 @@
+// Finds the loops whose trips a GPU runs side by side, each in a thread: see
+// `passes/layout/unbatch_loops.h`.
+
+#pragma once
+
+#include <optional>
+
+#include "ir/program/program.h"
+#include "passes/program/kernel_table.h"
+
+namespace xjitc {
+
+// Nothing, if the step is no such loop or its buffers do not lie as threads need them.
+std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernels,
+                                     const Step& loop);
+
+}  // namespace xjitc
