@@ -54,7 +54,7 @@ sweep:
 	ctest --preset short --parallel $(JOBS)
 
 gpu-bundle: all
-	tools/gpu_bundle/make_bundle.py $(BUILD)/bin/xjitc $(BUILD)/gpu-bundle --workloads $(WORKLOADS)
+	tools/gpu_bundle/make_bundle.py $(BUILD)/bin/xjitc $(BUILD)/gpu-bundle --compiler --workloads $(WORKLOADS)
 
 package:
 	$(call configure,test cross package)

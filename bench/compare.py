@@ -26,28 +26,12 @@ from jax.extend.backend import get_compile_options
 from jaxlib import _hlo, _jax
 from jaxlib.cpu import _lapack
 from report import Row, summarize
+from workload_data import draw_argument, excess
 
 HERE = Path(__file__).parent
 ROUNDS = 5
-TOLERANCES = {"float64": 1e-11, "complex128": 1e-11, "float16": 4e-3, "bfloat16": 3e-2}
 # XLA allocates its results on each call. This spares it the page faults.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 36)}
-
-
-def draw(rule: str, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
-    kind, *words = rule.split()
-    match kind, [float(word) for word in words]:
-        case "fan_in", [gain]:
-            return np.asarray(rng.normal(0, gain / math.sqrt(math.prod(shape[:-1])), shape))
-        case "normal", [mean, deviation]:
-            return np.asarray(rng.normal(mean, deviation, shape))
-        case "uniform", [low, high]:
-            return np.asarray(rng.uniform(low, high, shape))
-        case "int", [low, high]:
-            return np.asarray(rng.integers(int(low), int(high), shape))
-        case "const", [value]:
-            return np.full(shape, value)
-    raise ValueError(f"unknown input rule: {rule}")
 
 
 def compile_with_xla(proto: bytes) -> tuple[Any, float]:
@@ -66,15 +50,6 @@ def compile_with_xjitc(command: list[str], text: str, folder: Path) -> float:
     return time.perf_counter() - start
 
 
-def agree(got: Array, want: Array, entry: dict[str, Any]) -> bool:
-    if want.dtype.kind in "biu":
-        return bool(np.array_equal(got, want))
-    tolerance = entry["slack"] * TOLERANCES.get(want.dtype.name, 1e-5)
-    got, want = got.astype(np.complex128), want.astype(np.complex128)
-    floor = entry["floor"] * np.sqrt(np.mean(np.abs(want[np.isfinite(want)]) ** 2))
-    return bool(np.allclose(got, want, tolerance, tolerance * floor, equal_nan=True))
-
-
 def measure(text: str, entry: dict[str, Any], command: list[str], folder: Path) -> Row:
     jax.config.update("jax_enable_x64", True)
     jax.config.update("jax_cpu_enable_async_dispatch", False)
@@ -82,12 +57,11 @@ def measure(text: str, entry: dict[str, Any], command: list[str], folder: Path) 
     # Both sides run the same arguments again and again, so neither may overwrite them.
     text = re.sub(r",\s*(input_output_alias|buffer_donor)=\{([^{}]|\{[^{}]*\})*\}", "", text)
     proto = _hlo.hlo_module_from_text(text).as_serialized_hlo_module_proto()
-    rules = {number: rule for rule, numbers in entry["rules"].items() for number in numbers}
-    arguments = []
-    for number, shape in enumerate(_hlo.XlaComputation(proto).program_shape().parameter_shapes()):
-        rng = np.random.default_rng(number)
-        values = draw(rules.get(number, "fan_in 1"), shape.dimensions(), rng)
-        arguments.append(aligned(values.astype(shape.numpy_dtype())))
+    shapes = _hlo.XlaComputation(proto).program_shape().parameter_shapes()
+    arguments = [
+        aligned(draw_argument(entry, number, shape.dimensions()).astype(shape.numpy_dtype()))
+        for number, shape in enumerate(shapes)
+    ]
     resident = [jax.device_put(array, jax.devices("cpu")[0]) for array in arguments]
 
     jax.jit(lambda: 1)()  # XLA's start-up is no part of a compile.
@@ -106,7 +80,7 @@ def measure(text: str, entry: dict[str, Any], command: list[str], folder: Path) 
         call = median_seconds(lambda: empty.execute(resident)[-1].block_until_ready(), 0.03)
         overhead = min(overhead, call)
         xjitc = min(xjitc, median_seconds(run))
-    if not all(agree(got, want, entry) for got, want in zip(results, wanted, strict=True)):
+    if any(excess(got, want, entry) > 1 for got, want in zip(results, wanted, strict=True)):
         sys.exit("the results differ")
     return {
         "xla": xla - overhead,

@@ -149,6 +149,10 @@ typedef struct xjitc_options {
   const char* weights_path;
   const void* weights;
   size_t weights_bytes;
+  /* For each argument and result, nonzero if runs will pass it in GPU memory. It then gets no room
+   * for a copy, until a run needs one after all. */
+  const uint8_t* arguments_on_device;
+  const uint8_t* results_on_device;
 } xjitc_options;
 
 typedef struct xjitc_run_options {

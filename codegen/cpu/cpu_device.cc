@@ -150,6 +150,10 @@ class CpuDevice final : public Device {
   }
 
   void EmitKernel(const Step& step, const CallSite& site) override {
+    Record(step, [&] { RunKernel(step, site); });
+  }
+
+  void RunKernel(const Step& step, const CallSite& site) {
     const Kernel& kernel = setup_.module.kernels[step.number];
     const auto& schedule = std::get<CpuSchedule>(kernel.schedule);
     auto emit = [&](CpuKernel& target) { EmitCpuKernel(target, kernel.body, schedule); };

@@ -143,7 +143,9 @@ class GpuDevice : public Device {
       with_riders_[key] = AddFunction(
           {grid.name, BlockCountWithRiders(step, grid), emit, false, ResidentBlocks(grid)},
           site.operands, site.results, temporaries);
-    Launch(with_riders_[key], Join(Join(site.operands, site.results), temporaries));
+    Record(step, [&] {
+      Launch(with_riders_[key], Join(Join(site.operands, site.results), temporaries));
+    });
     RecordPassengers(step.blocks[0]);
   }
 
@@ -177,22 +179,25 @@ class GpuDevice : public Device {
     if (NeedsTable(std::ssize(pointers))) pointers = {WriteTable(pointers, site)};
     if (kernel.functions.empty()) AddFunctions(kernel, body, schedule, site, temporaries);
     auto launch_all = [&] {
-      for (auto [grid, argument] : schedule.launches) {
-        Launch(
-            kernel.functions[grid], pointers,
-            schedule.grids[grid].takes_argument() ? emitter().Constant(kU64, argument) : Value());
-      }
+      Record(step, [&] {
+        for (auto [grid, argument] : schedule.launches) {
+          Launch(
+              kernel.functions[grid], pointers,
+              schedule.grids[grid].takes_argument() ? emitter().Constant(kU64, argument) : Value());
+        }
+        WaitIfProfiling();
+      });
     };
-    if (kernel.product) {
-      auto finish = [&] {
-        if (kernel.epilogue) Launch(*kernel.epilogue, pointers);
-      };
-      emitter().If(TryLibrary(*schedule.library_call, *kernel.product, site, temporaries), finish,
-                   launch_all);
-    } else {
-      launch_all();
-    }
-    WaitIfProfiling();
+    if (!kernel.product) return launch_all();
+    auto finish = [&] {
+      if (kernel.epilogue) Launch(*kernel.epilogue, pointers);
+      if (!setup_.program.is_profiled) return;
+      Step by_library = step;
+      by_library.summary.kind = "cuBLASLt";
+      Record(by_library, [&] { WaitIfProfiling(); });
+    };
+    emitter().If(TryLibrary(*schedule.library_call, *kernel.product, site, temporaries), finish,
+                 launch_all);
   }
 
   void AddFunctions(CompiledKernel& kernel, const Body& body, const Schedule& schedule,

@@ -248,7 +248,7 @@ void Device::EmitRun(const Step& step) {
   const Body& body = setup_.module.kernels[step.number].body;
   site.operands = Typed(site.operands, body.operands);
   site.results = Typed(site.results, body.results);
-  Record(step, [&] { EmitKernel(step, site); });
+  EmitKernel(step, site);
 }
 
 }  // namespace xjitc

@@ -44,7 +44,7 @@ class Device {
   virtual Pointer ConstantAddress(int64_t number) = 0;  // Of that entry of the program's data.
   virtual void EmitCopy(const Step& step, Pointer to, Pointer from, int64_t size_bytes) = 0;
   virtual Value ReadScalar(Pointer address) = 0;
-  virtual void EmitKernel(const Step& step, const CallSite& site) = 0;
+  virtual void EmitKernel(const Step& step, const CallSite& site) = 0;  // And records it.
   virtual void EmitOneLaunch(const Step&) { Bug("only a GPU launches"); }
   // Before the function returns with success.
   virtual absl::Status Finish() { return absl::OkStatus(); }

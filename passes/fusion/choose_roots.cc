@@ -194,14 +194,19 @@ class RootChooser {
            (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
   }
 
-  // A mask that compares positions, or a factor that tensor cores take once it is rounded.
+  // A mask that compares a position, or a factor that tensor cores take once it is rounded.
   bool IsCheaperThanALaunch(InstId id, const Uses& uses) const {
     const Instruction& op = computation_[id];
-    auto is_position = [&](InstId x) {
-      while (IsView(computation_[x].opcode)) x = computation_[x].operands[0];
-      return computation_[x].opcode == kIota;
+    auto count_views_of = [&](Opcode opcode) {
+      return std::ranges::count_if(op.operands, [&](InstId x) {
+        while (IsView(computation_[x].opcode)) x = computation_[x].operands[0];
+        return computation_[x].opcode == opcode;
+      });
     };
-    if (op.opcode == kCompare) return std::ranges::all_of(op.operands, is_position);
+    if (op.opcode == kCompare) {
+      return count_views_of(kIota) > 0 &&
+             count_views_of(kIota) + count_views_of(kParameter) + count_views_of(kConstant) == 2;
+    }
     return op.opcode == kReducePrecision && std::ranges::all_of(uses, [&](const auto& entry) {
              return IsContraction(computation_[entry.second.root].opcode);
            });

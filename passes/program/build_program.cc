@@ -127,19 +127,19 @@ class StepArranger {
       return 1;
     }
     size_t before = small_steps_->CountRiders(steps);
-    if (is_profiled_ || before == steps.size() || !small_steps_->TakesRiders(steps[before]) ||
-        !small_steps_->AreIndependent(steps[before], steps.first(before))) {
-      return 0;
+    if (is_profiled_ || before == steps.size()) return 0;
+    Steps riders = steps.first(before);
+    if (before == 0) {
+      // Steps that lead into a small loop share its launch instead.
+      Steps after = steps.subspan(1);
+      size_t count = small_steps_->CountRiders(after);
+      if (count == small_steps_->CountSmall(after)) riders = after.first(count);
     }
-    Block riders(steps.begin(), steps.first(before).end());
-    // Steps that lead into a small loop share its launch instead.
-    Steps after = steps.subspan(before + 1);
-    size_t count = before == 0 ? small_steps_->CountRiders(after) : 0;
-    if (count == small_steps_->CountSmall(after))
-      std::ranges::copy(after.first(count), std::back_inserter(riders));
-    if (riders.empty()) return 0;
+    if (!small_steps_->TakesRiders(steps[before], riders)) return 0;
+    bool riders_wait = !small_steps_->AreIndependent(steps[before], riders);
+    if (riders_wait && before > 0) return 0;
     Step kernel = ArrangeStep(steps[before], context);
-    kernel.riders_wait = !small_steps_->AreIndependent(kernel, riders);
+    kernel.riders_wait = riders_wait;
     kernel.blocks = {ArrangeBlock(riders, {.is_in_one_launch = true})};
     block.push_back(std::move(kernel));
     return 1 + riders.size();

@@ -25,7 +25,7 @@ constexpr int64_t kStepsPerLaunch = 4096;
 constexpr size_t kMaxRiders = 6;
 constexpr size_t kMaxRiderPointers = XJITC_GPU_MAX_PARAMETERS / 4;
 // Beside a larger grid a launch hardly counts, while counting its blocks would.
-constexpr int64_t kMaxBlocksForRiders = 1024;
+constexpr int64_t kMaxAwaitedBlocks = 1024;
 
 bool FitsInOneBlock(const gpu::Schedule& schedule) {
   int64_t size_bytes = gpu::kMaxGridSharedBytes;
@@ -134,13 +134,14 @@ size_t SmallStepFinder::CountSmall(Steps steps) {
   return count;
 }
 
-bool SmallStepFinder::TakesRiders(const Step& step) {
-  if (step.kind != Step::Kind::kKernel || CountSmall({&step, 1}) > 0) return false;
+bool SmallStepFinder::TakesRiders(const Step& step, Steps riders) {
+  if (riders.empty() || step.kind != Step::Kind::kKernel || CountSmall({&step, 1}) > 0)
+    return false;
   absl::StatusOr<const Kernel*> kernel = kernels_.Find(*step.instruction, Embedding::kAlone);
   if (!kernel.ok()) return false;
   const auto& schedule = std::get<gpu::Schedule>((*kernel)->schedule);
   return schedule.launches.size() == 1 && !schedule.library_call &&
-         schedule.grids[0].block_count <= kMaxBlocksForRiders &&
+         (schedule.grids[0].block_count <= kMaxAwaitedBlocks || AreIndependent(step, riders)) &&
          step.operands.size() + step.results.size() + schedule.temporaries.size() <
              kMaxRiderPointers;
 }

@@ -19,10 +19,10 @@ class SmallStepFinder {
   // How many of `steps`, from the first, are better off in one block.
   size_t CountSmall(Steps steps);
 
-  // Whether small steps may ride with the launch of `step`.
-  bool TakesRiders(const Step& step);
-  // How many of `steps`, from the first, can do that.
+  // How many of `steps`, from the first, could ride with the launch of a kernel.
   size_t CountRiders(Steps steps);
+  // Whether `step` has such a launch.
+  bool TakesRiders(const Step& step, Steps riders);
   // Whether `kernel` and `others` may run in any order, or at once.
   bool AreIndependent(const Step& kernel, Steps others) const;
 

@@ -65,6 +65,7 @@ void LayOutMemory(Gpu& gpu) {
   uint64_t base = gpu.Allocate(staging_offset + staging_bytes);
   if (!gpu.ok()) return;
   gpu.memory.arena = base;
+  gpu.memory_end = base + staging_offset + staging_bytes;
   gpu.memory.constants = base + constants_offset;
   OpenStaging(gpu, base + staging_offset);
   if (module.constant_bytes == 0) return;

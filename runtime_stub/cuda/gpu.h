@@ -71,6 +71,7 @@ struct Gpu {
   CUmod_st** images;
   CUfunc_st** kernels;
   xjitc_gpu_memory memory;
+  uint64_t memory_end;  // Of the allocation that starts with the arena.
   struct Allocation* allocations;
   DeviceEvent* events;
   struct Queue* queue;

@@ -26,10 +26,13 @@ struct Header {
 struct Batch {
   uint64_t hash;
   uint64_t last_use;
+  bool is_refused;  // By the driver, as a graph. It keeps being issued command by command.
   // The rest is set once it has come twice.
-  CUgraphExec_st* graph;
-  uint64_t* words;
+  CUgraph_st* graph;
+  CUgraphExec_st* executable;
+  uint64_t* words;  // As the executable has them.
   int word_count;
+  CUgraphNode_st** nodes;  // For each command.
 };
 
 }  // namespace
@@ -44,80 +47,129 @@ struct Queue {
 
 namespace {
 
-// Calls `launch(LaunchNode)` or `copy(to, from, size_bytes)` for each command, while they give
-// true.
-bool VisitCommands(Gpu& gpu, auto launch, auto copy) {
-  Queue& queue = *gpu.queue;
-  void* addresses[XJITC_GPU_MAX_PARAMETERS];
-  for (int at = 0; at < queue.word_count;) {
-    Header header;
-    std::memcpy(&header, &queue.words[at], sizeof(header));
-    uint64_t* parameters = &queue.words[at + 1];
-    at += 1 + header.parameter_count;
-    if (header.kind == Header::kCopy) {
-      if (!copy(parameters[0], parameters[1], parameters[2])) return false;
-      continue;
-    }
-    for (int i = 0; i < header.parameter_count; ++i) addresses[i] = &parameters[i];
-    auto blocks = static_cast<unsigned>(gpu.module->kernels[header.index].block_count);
-    if (!launch(Driver::LaunchNode{.kernel = gpu.kernels[header.index],
-                                   .blocks = {blocks, 1, 1},
-                                   .threads = {XJITC_GPU_BLOCK_THREADS, 1, 1},
-                                   .parameters = addresses})) {
-      return false;
-    }
+// Where a command lies in the queue.
+struct Command {
+  int number;
+  int first_word;
+  Header header;
+};
+
+// Calls `visit` for each command, while it gives true.
+bool VisitCommands(const Queue& queue, auto visit) {
+  for (Command command = {}; command.first_word < queue.word_count; ++command.number) {
+    std::memcpy(&command.header, &queue.words[command.first_word], sizeof(Header));
+    if (!visit(command)) return false;
+    command.first_word += 1 + command.header.parameter_count;
   }
   return true;
 }
 
+// Calls `launch(LaunchNode)` or `copy(CopyNode)`.
+int Describe(Gpu& gpu, const Command& command, auto launch, auto copy) {
+  const Header& header = command.header;
+  uint64_t* parameters = &gpu.queue->words[command.first_word + 1];
+  if (header.kind == Header::kCopy) {
+    return copy(
+        Driver::CopyNode{.from = {.memory_type = Driver::kDeviceMemory, .address = parameters[1]},
+                         .to = {.memory_type = Driver::kDeviceMemory, .address = parameters[0]},
+                         .extent = {parameters[2], 1, 1}});
+  }
+  void* addresses[XJITC_GPU_MAX_PARAMETERS];
+  for (int i = 0; i < header.parameter_count; ++i) addresses[i] = &parameters[i];
+  auto blocks = static_cast<unsigned>(gpu.module->kernels[header.index].block_count);
+  return launch(Driver::LaunchNode{.kernel = gpu.kernels[header.index],
+                                   .blocks = {blocks, 1, 1},
+                                   .threads = {XJITC_GPU_BLOCK_THREADS, 1, 1},
+                                   .parameters = addresses});
+}
+
 void IssueCommands(Gpu& gpu) {
   auto launch = [&](const Driver::LaunchNode& node) {
-    return gpu.Check(gpu.driver->Launch(node.kernel, node.blocks[0], 1, 1, node.threads[0], 1, 1,
-                                        node.shared_bytes, gpu.stream, node.parameters, node.extra),
-                     "launching a kernel");
+    return gpu.driver->Launch(node.kernel, node.blocks[0], 1, 1, node.threads[0], 1, 1,
+                              node.shared_bytes, gpu.stream, node.parameters, node.extra);
   };
-  auto copy = [&](uint64_t to, uint64_t from, size_t size_bytes) {
-    return gpu.Check(gpu.driver->Copy(to, from, size_bytes, gpu.stream), "copying");
+  auto copy = [&](const Driver::CopyNode& node) {
+    return gpu.driver->Copy(node.to.address, node.from.address, node.extent[0], gpu.stream);
   };
-  VisitCommands(gpu, launch, copy);
+  VisitCommands(*gpu.queue, [&](const Command& command) {
+    return gpu.Check(Describe(gpu, command, launch, copy),
+                     command.header.kind == Header::kCopy ? "copying" : "launching a kernel");
+  });
 }
 
 // Each node follows the one before.
-bool AddCommands(Gpu& gpu, CUgraph_st* graph) {
-  CUgraphNode_st* last = nullptr;
-  auto append = [&](auto add, const auto& node, auto... context) {
-    CUgraphNode_st* before = last;
-    return add(&last, graph, before ? &before : nullptr, before ? 1 : 0, &node, context...) == 0;
+bool MakeGraph(Gpu& gpu, Batch& batch) {
+  const Driver& driver = *gpu.driver;
+  const Queue& queue = *gpu.queue;
+  batch.words = static_cast<uint64_t*>(std::malloc(8 * queue.word_count));
+  batch.nodes = static_cast<CUgraphNode_st**>(std::calloc(queue.command_count, sizeof(void*)));
+  if (!batch.words || !batch.nodes || driver.CreateGraph(&batch.graph, 0) != 0) return false;
+  std::memcpy(batch.words, queue.words, 8 * queue.word_count);
+  batch.word_count = queue.word_count;
+  auto add = [&](const Command& command) {
+    CUgraphNode_st** node = &batch.nodes[command.number];
+    size_t count = command.number > 0 ? 1 : 0;
+    CUgraphNode_st** before = count > 0 ? node - 1 : nullptr;
+    return Describe(
+               gpu, command,
+               [&](const auto& launch) {
+                 return driver.AddLaunch(node, batch.graph, before, count, &launch);
+               },
+               [&](const auto& copy) {
+                 return driver.AddCopy(node, batch.graph, before, count, &copy, gpu.context);
+               }) == 0;
   };
-  auto launch = [&](const Driver::LaunchNode& node) { return append(gpu.driver->AddLaunch, node); };
-  auto copy = [&](uint64_t to, uint64_t from, size_t size_bytes) {
-    Driver::CopyNode node = {.from = {.memory_type = Driver::kDeviceMemory, .address = from},
-                             .to = {.memory_type = Driver::kDeviceMemory, .address = to},
-                             .extent = {size_bytes, 1, 1}};
-    return append(gpu.driver->AddCopy, node, gpu.context);
+  return VisitCommands(queue, add) && driver.Instantiate(&batch.executable, batch.graph, 0) == 0;
+}
+
+// Gives the graph the queue's parameters. Its launches so far keep theirs.
+bool UpdateGraph(Gpu& gpu, Batch& batch) {
+  const Driver& driver = *gpu.driver;
+  const Queue& queue = *gpu.queue;
+  auto update = [&](const Command& command) {
+    uint64_t* old = &batch.words[command.first_word];
+    const uint64_t* words = &queue.words[command.first_word];
+    size_t size_bytes = 8 * (1 + command.header.parameter_count);
+    if (std::memcmp(old, words, size_bytes) == 0) return true;
+    if (old[0] != words[0]) return false;
+    std::memcpy(old, words, size_bytes);
+    CUgraphNode_st* node = batch.nodes[command.number];
+    return Describe(
+               gpu, command,
+               [&](const auto& launch) {
+                 return driver.ChangeLaunch(batch.executable, node, &launch);
+               },
+               [&](const auto& copy) {
+                 return driver.ChangeCopy(batch.executable, node, &copy, gpu.context);
+               }) == 0;
   };
-  return VisitCommands(gpu, launch, copy);
+  return batch.word_count == queue.word_count && VisitCommands(queue, update);
 }
 
 // The driver keeps a graph until its launches have ended.
 void Forget(Gpu& gpu, Batch& batch) {
-  if (batch.graph) gpu.driver->DestroyExecutable(batch.graph);
+  if (batch.executable) gpu.driver->DestroyExecutable(batch.executable);
+  if (batch.graph) gpu.driver->DestroyGraph(batch.graph);
   std::free(batch.words);
+  std::free(static_cast<void*>(batch.nodes));
   batch = {};
 }
 
-// The earlier batch that equals the queue. Without one, the queue takes the place of the stalest.
+// The earlier batch that is like the queue. Without one, the queue takes the place of the stalest.
 Batch* Recall(Gpu& gpu) {
   Queue& queue = *gpu.queue;
   uint64_t hash = 1;
-  for (int i = 0; i < queue.word_count; ++i) {
-    hash = (hash ^ (hash >> 29) ^ queue.words[i]) * 0x9E3779B97F4A7C15;
-  }
+  auto mix = [&](uint64_t word) { hash = (hash ^ (hash >> 29) ^ word) * 0x9E3779B97F4A7C15; };
+  VisitCommands(queue, [&](const Command& command) {
+    const uint64_t* words = &queue.words[command.first_word];
+    mix(words[0]);
+    for (int i = 1; i <= command.header.parameter_count; ++i)
+      mix(words[i] >= gpu.memory.arena && words[i] < gpu.memory_end ? words[i] : 0);
+    return true;
+  });
   Batch* stalest = queue.batches;
   for (Batch& batch : queue.batches) {
-    if (batch.hash == hash &&
-        (!batch.words || (batch.word_count == queue.word_count &&
-                          std::memcmp(batch.words, queue.words, 8 * queue.word_count) == 0))) {
+    if (batch.hash == hash) {
       batch.last_use = ++queue.clock;
       return &batch;
     }
@@ -126,22 +178,6 @@ Batch* Recall(Gpu& gpu) {
   Forget(gpu, *stalest);
   *stalest = {.hash = hash, .last_use = ++queue.clock};
   return nullptr;
-}
-
-// A batch that cannot become a graph, for whatever reason, keeps being issued command by command.
-void MakeGraph(Gpu& gpu, Batch& batch) {
-  const Driver& driver = *gpu.driver;
-  Queue& queue = *gpu.queue;
-  batch.words = static_cast<uint64_t*>(std::malloc(8 * queue.word_count));
-  if (!batch.words) return;
-  std::memcpy(batch.words, queue.words, 8 * queue.word_count);
-  batch.word_count = queue.word_count;
-  CUgraph_st* graph = nullptr;
-  if (driver.CreateGraph(&graph, 0) != 0) return;
-  if (!AddCommands(gpu, graph) || driver.Instantiate(&batch.graph, graph, 0) != 0) {
-    batch.graph = nullptr;
-  }
-  driver.DestroyGraph(graph);
 }
 
 void Enqueue(Gpu& gpu, Header header, const uint64_t* parameters) {
@@ -173,9 +209,10 @@ void CloseQueue(Gpu& gpu) {
 void Flush(Gpu& gpu) {
   Queue& queue = *gpu.queue;
   Batch* batch = gpu.ok() && queue.command_count > 1 ? Recall(gpu) : nullptr;
-  if (batch && !batch->words) MakeGraph(gpu, *batch);
-  if (batch && batch->graph) {
-    gpu.Check(gpu.driver->LaunchGraph(batch->graph, gpu.stream), "launching a graph");
+  if (batch && !batch->is_refused)
+    batch->is_refused = !(batch->executable ? UpdateGraph(gpu, *batch) : MakeGraph(gpu, *batch));
+  if (batch && !batch->is_refused) {
+    gpu.Check(gpu.driver->LaunchGraph(batch->executable, gpu.stream), "launching a graph");
   } else if (gpu.ok()) {
     IssueCommands(gpu);
   }

@@ -1,8 +1,8 @@
 // The commands that a module's function has asked for, and that its stream has not been given yet.
 //
 // They go to the stream in batches. A batch that comes a second time becomes a CUDA graph, and
-// costs one launch from then on. A graph bakes in its pointers, but these are part of what makes
-// two batches equal, so buffers that move need no special care.
+// costs one launch from then on. A graph bakes in its pointers. Those into the module's own memory
+// tell batches apart, and where the caller's have changed, the graph's nodes are updated.
 //
 // Graphs are built node by node. While a stream is captured instead, no thread of the application
 // could wait for the device. cuBLASLt can join a graph only by capture, so a product ends a batch.

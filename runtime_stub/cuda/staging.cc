@@ -18,7 +18,8 @@ enum class Route : uint8_t {
 };
 
 struct Slot {
-  int64_t offset;
+  uint64_t address;  // Of its room on the GPU, or 0 while it has none.
+  int64_t offset;    // Of that in the staging area, and of its mirror. -1 if it lies outside.
   int64_t size_bytes;
   bool is_mirrored;
   uint64_t stamp;  // Of the promise under which it was filled, or 0.
@@ -67,7 +68,8 @@ uint64_t ChooseRoute(Gpu& gpu, Slot& slot, xjitc_binding binding, const void* co
       slot.route = Route::kDevice;
     }
   }
-  return gpu.staging->address + slot.offset;
+  if (slot.address == 0) slot.address = gpu.Allocate(slot.size_bytes);
+  return slot.address;
 }
 
 // Calls `copy(offset, size_bytes)` for each run of adjacent slots that go through the mirror.
@@ -90,11 +92,10 @@ void Upload(Gpu& gpu, const Slot& slot, const xjitc_binding& binding) {
   Staging& staging = *gpu.staging;
   int64_t size_bytes = slot.size_bytes / binding.runs;
   for (int64_t run = 0; gpu.ok() && run < binding.runs; ++run) {
-    int64_t offset = slot.offset + run * size_bytes;
-    uint64_t address = staging.address + offset;
+    uint64_t address = slot.address + run * size_bytes;
     const char* from = slot.buffer + run * binding.pitch;
     if (slot.route == Route::kMirror) {
-      std::memcpy(staging.mirror + offset, from, size_bytes);
+      std::memcpy(staging.mirror + slot.offset + run * size_bytes, from, size_bytes);
     } else if (slot.route == Route::kHost) {
       gpu.Check(gpu.driver->Upload(address, from, size_bytes, gpu.stream), "uploading");
     } else if (slot.route == Route::kDevice) {
@@ -104,14 +105,24 @@ void Upload(Gpu& gpu, const Slot& slot, const xjitc_binding& binding) {
 }
 
 void Download(Gpu& gpu, const Slot& slot) {
-  uint64_t address = gpu.staging->address + slot.offset;
   if (slot.route == Route::kHost) {
-    gpu.Check(gpu.driver->Download(slot.buffer, address, slot.size_bytes, gpu.stream),
+    gpu.Check(gpu.driver->Download(slot.buffer, slot.address, slot.size_bytes, gpu.stream),
               "downloading");
   } else if (slot.route == Route::kDevice) {
-    gpu.Check(gpu.driver->Copy(AddressOf(slot.buffer), address, slot.size_bytes, gpu.stream),
+    gpu.Check(gpu.driver->Copy(AddressOf(slot.buffer), slot.address, slot.size_bytes, gpu.stream),
               "copying");
   }
+}
+
+// Whether the caller has said that kernels can use slot `i` where it lies.
+bool NeedsNoRoom(const Gpu& gpu, int64_t i) {
+  const xjitc_module_instance& described = *gpu.owner->description;
+  const xjitc_options& options = gpu.owner->group->options;
+  int64_t result = i - described.module->argument_count;
+  xjitc_binding binding = result < 0 ? described.arguments[i] : described.results[result];
+  const uint8_t* on_device = result < 0 ? options.arguments_on_device : options.results_on_device;
+  return on_device && binding.index >= 0 && binding.runs <= 1 && on_device[binding.index] &&
+         gpu.module->buffer_bytes[i] > 0;
 }
 
 }  // namespace
@@ -130,7 +141,8 @@ int64_t PlanStaging(Gpu& gpu) {
     end += RoundUp(slot.size_bytes, kRegionAlignment);
   };
   for (int64_t i = 0; i < slot_count; ++i) {
-    slots[i].size_bytes = gpu.module->buffer_bytes[i];
+    slots[i] = {.offset = -1, .size_bytes = gpu.module->buffer_bytes[i]};
+    if (NeedsNoRoom(gpu, i)) continue;
     bool has_gaps = i < module.argument_count && gpu.owner->description->arguments[i].runs > 1;
     slots[i].is_mirrored =
         has_gaps || (slots[i].size_bytes <= kMaxMirroredBytes && end < kMaxMirrorBytes);
@@ -141,7 +153,7 @@ int64_t PlanStaging(Gpu& gpu) {
               .slot_count = slot_count,
               .mirror_bytes = end};
   for (int64_t i = 0; i < slot_count; ++i) {
-    if (!slots[i].is_mirrored) place(slots[i]);
+    if (!slots[i].is_mirrored && !NeedsNoRoom(gpu, i)) place(slots[i]);
   }
   gpu.staging = staging;
   return end;
@@ -150,6 +162,9 @@ int64_t PlanStaging(Gpu& gpu) {
 void OpenStaging(Gpu& gpu, uint64_t address) {
   Staging& staging = *gpu.staging;
   staging.address = address;
+  for (int64_t i = 0; i < staging.slot_count; ++i) {
+    if (staging.slots[i].offset >= 0) staging.slots[i].address = address + staging.slots[i].offset;
+  }
   void* mirror = nullptr;
   if (gpu.Check(gpu.driver->AllocatePinned(&mirror, staging.mirror_bytes + 8, 0),
                 "allocating pinned memory")) {

@@ -1,5 +1,7 @@
 // The driver's entry points that make graphs, node by node or by capturing a stream, and run them.
 
+#include <algorithm>
+
 #include "tests/fake_cuda/machine.h"
 
 using fake_cuda::Call;
@@ -8,7 +10,8 @@ using fake_cuda::Require;
 
 struct CUgraphExec_st {
   CUcontext context;
-  std::vector<fake_cuda::Work> work;
+  CUgraph graph;
+  std::vector<std::pair<const CUgraphNode_st*, fake_cuda::Work>> work;
 };
 
 namespace {
@@ -25,16 +28,31 @@ void AddNode(Machine& machine, CUgraphNode* added, CUgraph graph, const CUgraphN
 }
 
 // Later nodes run first wherever the dependencies allow it.
-std::vector<fake_cuda::Work> Schedule(const CUgraph_st& graph) {
-  std::vector<fake_cuda::Work> order;
+auto Schedule(const CUgraph_st& graph) {
+  decltype(CUgraphExec_st::work) order;
   std::set<const CUgraphNode_st*> done;
   std::function<void(const CUgraphNode_st*)> visit = [&](const CUgraphNode_st* node) {
     if (!done.insert(node).second) return;
     for (CUgraphNode dependency : node->dependencies) visit(dependency);
-    order.push_back(node->work);
+    order.emplace_back(node, node->work);
   };
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) visit(&*node);
   return order;
+}
+
+// The node must still be in the graph that the executable was made from.
+void ChangeNode(Machine& machine, CUgraphExec executable, CUgraphNode node, fake_cuda::Work work) {
+  machine.Check(machine.Check(executable)->graph);
+  auto found = std::ranges::find(executable->work, node, [](auto& entry) { return entry.first; });
+  Require(found != executable->work.end(), CUDA_ERROR_INVALID_VALUE, "no node of this graph");
+  found->second = std::move(work);
+}
+
+fake_cuda::Work PrepareRowCopy(Machine& machine, const CUDA_MEMCPY3D& copy, CUcontext context) {
+  Require(context == machine.CurrentContext() && copy.srcMemoryType == CU_MEMORYTYPE_DEVICE &&
+              copy.dstMemoryType == CU_MEMORYTYPE_DEVICE && copy.Height == 1 && copy.Depth == 1,
+          CUDA_ERROR_NOT_SUPPORTED, "a copy that is not one row in device memory");
+  return fake_cuda::PrepareCopy(copy.dstDevice, copy.srcDevice, copy.WidthInBytes);
 }
 
 }  // namespace
@@ -56,12 +74,22 @@ extern "C" CUresult cuGraphAddKernelNode(CUgraphNode* added, CUgraph graph,
 CUresult cuGraphAddMemcpyNode(CUgraphNode* added, CUgraph graph, const CUgraphNode* dependencies,
                               size_t count, const CUDA_MEMCPY3D* copy, CUcontext context) {
   return Call(__func__, [&](Machine& machine) {
-    Require(context == machine.CurrentContext() && copy->srcMemoryType == CU_MEMORYTYPE_DEVICE &&
-                copy->dstMemoryType == CU_MEMORYTYPE_DEVICE && copy->Height == 1 &&
-                copy->Depth == 1,
-            CUDA_ERROR_NOT_SUPPORTED, "a copy that is not one row in device memory");
-    AddNode(machine, added, graph, dependencies, count,
-            fake_cuda::PrepareCopy(copy->dstDevice, copy->srcDevice, copy->WidthInBytes));
+    AddNode(machine, added, graph, dependencies, count, PrepareRowCopy(machine, *copy, context));
+  });
+}
+
+#undef cuGraphExecKernelNodeSetParams
+extern "C" CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                                   const CUDA_KERNEL_NODE_PARAMS_v1* launch) {
+  return Call(__func__, [&](Machine& machine) {
+    ChangeNode(machine, executable, node, PrepareLaunch(machine, *launch));
+  });
+}
+
+CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const CUDA_MEMCPY3D* copy, CUcontext context) {
+  return Call(__func__, [&](Machine& machine) {
+    ChangeNode(machine, executable, node, PrepareRowCopy(machine, *copy, context));
   });
 }
 
@@ -72,8 +100,8 @@ CUresult cuGraphDestroy(CUgraph graph) {
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
                                      unsigned long long /*flags*/) {
   return Call(__func__, [&](Machine& machine) {
-    *executable =
-        machine.Open(new CUgraphExec_st{machine.CurrentContext(), Schedule(*machine.Check(graph))});
+    *executable = machine.Open(
+        new CUgraphExec_st{machine.CurrentContext(), graph, Schedule(*machine.Check(graph))});
   });
 }
 
@@ -85,7 +113,7 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
   return Call(__func__, [&](Machine& machine) {
     Require(machine.Check(executable)->context == machine.CurrentContext(),
             CUDA_ERROR_INVALID_HANDLE, "a graph of another context");
-    for (const fake_cuda::Work& work : executable->work) machine.Enqueue(stream, work);
+    for (const auto& [node, work] : executable->work) machine.Enqueue(stream, work);
   });
 }
 

@@ -1,5 +1,7 @@
 // The driver's entry points for streams and events.
 
+#include <chrono>
+
 #include "tests/fake_cuda/machine.h"
 
 using fake_cuda::Call;
@@ -10,6 +12,8 @@ using fake_cuda::Require;
 struct CUevent_st {
   CUcontext context;
   std::optional<Milestone> recorded;
+  using Time = std::chrono::steady_clock::time_point;
+  std::shared_ptr<Time> time = std::make_shared<Time>();  // Its stream may outlive it.
 };
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
@@ -49,11 +53,25 @@ CUresult cuEventDestroy(CUevent event) {
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return Call(__func__, [&](Machine& machine) {
-    stream = machine.Resolve(stream);
-    Require(machine.Check(event)->context == stream->context, CUDA_ERROR_INVALID_HANDLE,
+    CUstream own = machine.Resolve(stream);
+    Require(machine.Check(event)->context == own->context, CUDA_ERROR_INVALID_HANDLE,
             "the event and the stream are of different contexts");
-    Require(!stream->capture, CUDA_ERROR_NOT_SUPPORTED, "an event in a capture");
-    event->recorded = Milestone::After(stream);
+    Require(!own->capture, CUDA_ERROR_NOT_SUPPORTED, "an event in a capture");
+    machine.Enqueue(stream, [time = event->time] { *time = std::chrono::steady_clock::now(); });
+    event->recorded = Milestone::After(own);
+  });
+}
+
+// The version that drivers before CUDA 12.8 have, and later ones keep.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return Call(__func__, [&](Machine& machine) {
+    for (CUevent event : {start, end}) {
+      const auto& recorded = machine.Check(event)->recorded;
+      Require(recorded && recorded->stream->finished_count >= recorded->count, CUDA_ERROR_NOT_READY,
+              "the event has not been reached");
+    }
+    *milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
   });
 }
 

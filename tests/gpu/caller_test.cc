@@ -58,9 +58,12 @@ class Caller : public testing::Test {
     OK(cuDevicePrimaryCtxRelease(2));
   }
 
-  int Create(const char* visible_devices) {
+  int Create(const char* visible_devices, const uint8_t* on_device = nullptr) {
     if (instance_) Program().functions->destroy(std::exchange(instance_, nullptr));
-    xjitc_options options{.size = sizeof(options), .visible_devices = visible_devices};
+    xjitc_options options{.size = sizeof(options),
+                          .visible_devices = visible_devices,
+                          .arguments_on_device = on_device,
+                          .results_on_device = on_device};
     return Program().functions->create(&Program(), &options, &instance_, &error_);
   }
 
@@ -213,16 +216,46 @@ TEST_F(Caller, RepeatedRunsAreOneGraphLaunchEach) {
   EXPECT_EQ(Calls("cuGraphLaunch"), graphs + 1);
 }
 
-TEST_F(Caller, AGraphIsNotReplayedForOtherPointers) {
+TEST_F(Caller, OneGraphServesForAnyPointers) {
   void* x = Fill(1000, 3, stream_);
   void* total = Fill(1, 0, stream_);
   void* first = Fill(kStateSize, 0, stream_);
   void* second = Fill(kStateSize, 0, stream_);
-  for (void* state : {first, first, second}) {
+  int64_t made = Calls("cuGraphInstantiateWithFlags");
+  int64_t launched = Calls("cuGraphLaunch");
+  for (void* state : {first, second, first, second, first}) {
+    ASSERT_EQ(Run(state, x, state, total, kBoth, stream_), XJITC_OK);
+  }
+  EXPECT_THAT(Read(first, kStateSize), Each(18));
+  EXPECT_THAT(Read(second, kStateSize), Each(12));
+  EXPECT_EQ(Calls("cuGraphInstantiateWithFlags"), made + 1);
+  EXPECT_EQ(Calls("cuGraphLaunch"), launched + 4);
+}
+
+TEST_F(Caller, GetsItsResultsWhereAGraphCannotBeChanged) {
+  Machine::Get().failing_call = "cuGraphExecKernelNodeSetParams";
+  void* x = Fill(1000, 3, stream_);
+  void* total = Fill(1, 0, stream_);
+  void* first = Fill(kStateSize, 0, stream_);
+  void* second = Fill(kStateSize, 0, stream_);
+  for (void* state : {first, first, second, second}) {
     ASSERT_EQ(Run(state, x, state, total, kBoth, stream_), XJITC_OK);
   }
   EXPECT_THAT(Read(first, kStateSize), Each(12));
-  EXPECT_THAT(Read(second, kStateSize), Each(6));
+  EXPECT_THAT(Read(second, kStateSize), Each(12));
+}
+
+TEST_F(Caller, GetsRoomForADeviceBufferOnlyOnceItIsNeeded) {
+  ASSERT_EQ(Create("2", kBoth), XJITC_OK);
+  void* state = Fill(kStateSize, 1, stream_);
+  void* x = Fill(1000, 3, stream_);
+  void* total = Fill(1, 0, stream_);
+  int64_t allocations = Calls("cuMemAlloc_v2");
+  ASSERT_EQ(Run(state, x, state, total, kBoth, stream_), XJITC_OK);
+  EXPECT_THAT(Read(state, kStateSize), Each(7));
+  EXPECT_EQ(Calls("cuMemAlloc_v2"), allocations);
+  for (int i = 1; i <= 2; ++i) EXPECT_EQ(TotalFor(std::vector(1000, i)), 2 * i * kStateSize);
+  EXPECT_EQ(Calls("cuMemAlloc_v2"), allocations + 4);
 }
 
 TEST_F(Caller, APromisedArgumentIsUploadedOncePerPromise) {

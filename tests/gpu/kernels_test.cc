@@ -9,11 +9,13 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "absl/strings/substitute.h"
 #include "tests/gpu/command.h"
 
 namespace xjitc {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -56,7 +58,7 @@ TEST(Products, FallBackToGeneratedKernels) {
   Outcome outcome = Check("library_products", "FAKE_CUDA_NO_BLAS=1");
   EXPECT_EQ(outcome.counts["cublasLtMatmul"], 0);
   EXPECT_EQ(outcome.Count("_matmul_"), 1);
-  EXPECT_EQ(outcome.Count("_mma_"), 1);
+  EXPECT_EQ(outcome.Count("_mma_"), 3);
 }
 
 TEST(Products, UseTheNewestLibraryThatWorks) {
@@ -73,9 +75,61 @@ TEST(Products, UseTheNewestLibraryThatWorks) {
                  "LD_LIBRARY_PATH=$SCRATCH:$LD_LIBRARY_PATH FAKE_CUDA_VERSION=13000");
 }
 
+TEST(Products, AreProfiledAsWhatComputedThem) {
+  std::string command =
+      " xjitc bench cases/library_epilogue.hlo --device gpu --profile --seconds 0";
+  std::string counting = "FAKE_CUDA_ONLY_COUNT=1";
+  EXPECT_THAT(RunCommand(counting + command).output, HasSubstr("cuBLASLt"));
+  EXPECT_THAT(RunCommand(counting + " FAKE_CUDA_NO_BLAS=1" + command).output,
+              AllOf(HasSubstr("contraction"), Not(HasSubstr("cuBLASLt"))));
+}
+
 TEST(Products, UseOnlyTheTensorCoresThatTuringHas) {
   EXPECT_GT(Check("products_f16", "FAKE_CUDA_ARCH=75", "--gpu-arch sm_75").Count("_mma_"), 0);
   EXPECT_EQ(Check("products_bf16", "FAKE_CUDA_ARCH=75", "--gpu-arch sm_75").Count("_mma_"), 0);
+}
+
+TEST(Products, KeepTheirTensorCoresWhenTuringIsListed) {
+  for (const char* name : {"products_bf16", "products_s8", "products_tf32", "attention_causal"}) {
+    auto count = [&](const std::string& architecture) {
+      return Check(name, "FAKE_CUDA_METER=1 FAKE_CUDA_ARCH=" + architecture,
+                   "--gpu-arch sm_75,sm_90")
+          .Count("tensor instructions");
+    };
+    EXPECT_EQ(count("75"), 0) << name;
+    EXPECT_GT(count("90"), 0) << name;
+  }
+}
+
+TEST(Products, RoundToTf32OnlyWhenAsked) {
+  auto count = [](const std::string& flags) {
+    return Check("products_f32", "FAKE_CUDA_METER=1", flags).Count("tensor instructions");
+  };
+  EXPECT_EQ(count(""), 0);
+  EXPECT_GT(count("--tf32"), 0);
+}
+
+TEST(Products, ReadWholeSectorsAndSpreadOverTheBanks) {
+  for (const char* type : {"bf16", "f32", "s8", "f8e4m3fn"}) {
+    for (const char* side : {"0", "1"}) {
+      Outcome outcome = RunCommand(absl::Substitute(
+          "echo 'ENTRY main { a = $0[256,256] parameter(0) b = $0[256,256] parameter(1) ROOT c = "
+          "$2[256,256] dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={$1} }' | "
+          "FAKE_CUDA_METER=1 xjitc run - --device gpu --tf32 --compare-interpreter",
+          type, side, type[0] == 's' ? "s32" : "f32"));
+      SCOPED_TRACE(absl::StrCat(type, " ", side, outcome.output));
+      EXPECT_EQ(outcome.status, 0);
+      EXPECT_GT(outcome.Count("tensor instructions"), 0);
+      EXPECT_LE(outcome.Count("bank passes") * 10, outcome.Count("least passes") * 11);
+      EXPECT_EQ(outcome.Count("sectors") * 32, outcome.Count("global bytes"));
+      EXPECT_GE(outcome.Count("resident blocks"), 2);
+    }
+  }
+}
+
+TEST(Launches, AreOneForAllOfThese) {
+  for (const char* name : {"attention_causal", "attention_grouped", "thread_loop", "riders"})
+    EXPECT_EQ(Check(name).counts["kernels run"], 1) << name;
 }
 
 TEST(Kernels, TakeMoreArraysThanALaunchCanPass) {

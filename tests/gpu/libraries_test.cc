@@ -9,9 +9,11 @@
 
 #include <type_traits>
 
-// The runtime calls the first version, which drivers before CUDA 12 have too.
+// The runtime calls the first versions, which drivers before CUDA 12 have too.
 #undef cuGraphAddKernelNode
 std::remove_pointer_t<PFN_cuGraphAddKernelNode_v10000> cuGraphAddKernelNode;
+#undef cuGraphExecKernelNodeSetParams
+std::remove_pointer_t<PFN_cuGraphExecKernelNodeSetParams_v10010> cuGraphExecKernelNodeSetParams;
 
 namespace {
 

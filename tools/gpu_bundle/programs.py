@@ -2,24 +2,27 @@
 
 import ctypes
 import json
-import statistics
 import sys
-import time
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
+from device import Gpu
+from workload_data import Array, Entry, draw_argument, excess
 
-Array = NDArray[Any]
 Spec = dict[str, Any]  # An argument or result, as the manifest has it.
 
-# NumPy has no bf16, so that is held as its bits.
-DTYPES = {"pred": "?", "bf16": "u2", "c64": "c8", "c128": "c16"}
-# Relative to an element's size plus the typical size. Other types must be equal.
-TOLERANCES = {"f16": 4e-3, "bf16": 3e-2, "f32": 1e-4, "c64": 1e-4, "f64": 1e-11, "c128": 1e-11}
+DTYPES = {
+    "pred": "?",
+    "c64": "c8",
+    "c128": "c16",
+    "bf16": ml_dtypes.bfloat16,
+    "f8e4m3fn": ml_dtypes.float8_e4m3fn,
+    "f8e5m2": ml_dtypes.float8_e5m2,
+}
+TF32_SLACK = 400  # Makes f32's tolerance that of f16, which has as many digits as TF32.
 
 
 def dtype_of(spec: Spec) -> np.dtype[Any]:
@@ -27,48 +30,27 @@ def dtype_of(spec: Spec) -> np.dtype[Any]:
     return np.dtype(DTYPES.get(name) or f"{name[0].replace('s', 'i')}{int(name[1:]) // 8}")
 
 
-def as_numbers(array: Array, spec: Spec) -> Array:
-    if spec["type"] == "bf16":
-        array = (array.astype("u4") << 16).view("f4")
-    return array.astype("c16" if array.dtype.kind == "c" else "f8")
-
-
-def make_argument(spec: Spec, is_workload: bool, random: np.random.Generator) -> Array:
-    """A case's integers repeat often. A workload's numbers keep a network's values in range."""
-    dims, dtype = spec["dims"], dtype_of(spec)
-    if spec["type"] not in TOLERANCES:
-        limit = 2 if spec["type"] == "pred" else 100 if is_workload else 8
-        return np.asarray(random.integers(0, limit, dims), dtype)
-    values: Array = np.asarray(random.uniform(-1, 1, dims))
-    if is_workload:
-        values = values / np.sqrt(np.prod(dims[:-1])) if len(dims) > 1 else 1 + values / 2
-    if dtype.kind == "c":
-        values = values + 1j * random.uniform(-1, 1, dims)
-    if spec["type"] == "bf16":
-        values = np.asarray(values, "f4").view("u4") >> 16
-    return np.asarray(values, dtype)
-
-
 def read_manifest(folder: Path) -> Any:
     return json.loads((folder / "gpu" / "model.json").read_text())
 
 
+def read_entry(folder: Path) -> Entry:
+    """A program that came without one gets small numbers, whose integers repeat often."""
+    if (folder / "entry.json").exists():
+        return dict(json.loads((folder / "entry.json").read_text()))
+    rules: dict[str, list[int]] = {}
+    for number, spec in enumerate(read_manifest(folder)["arguments"]):
+        rule = {"p": "int 0 2", "s": "int 0 8", "u": "int 0 8"}.get(spec["type"][0], "uniform -1 1")
+        rules.setdefault(rule, []).append(number)
+    return {"rules": rules, "floor": 1}
+
+
 def make_arguments(folder: Path) -> list[Array]:
-    random = np.random.default_rng(zlib.crc32(folder.name.encode()))
-    is_workload = folder.parent.name == "workloads"
-    return [make_argument(spec, is_workload, random) for spec in read_manifest(folder)["arguments"]]
-
-
-def median_seconds(run: Callable[[], object]) -> float:
-    """Of one run from start to end, over about half a second."""
-    for _ in range(3):
-        run()
-    times: list[float] = []
-    while sum(times) < 0.5:
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    entry = read_entry(folder)
+    return [
+        draw_argument(entry, number, spec["dims"]).astype(dtype_of(spec))
+        for number, spec in enumerate(read_manifest(folder)["arguments"])
+    ]
 
 
 class RunOptions(ctypes.Structure):
@@ -82,6 +64,7 @@ class RunOptions(ctypes.Structure):
 
 class Program:
     def __init__(self, folder: Path) -> None:
+        self.manifest = json.loads((folder / "model.json").read_text())
         self.library = ctypes.CDLL(str(folder / "libmodel.so"))
         self.library.xjitc_last_error.restype = ctypes.c_char_p
         self.instance = ctypes.c_void_p()
@@ -92,68 +75,46 @@ class Program:
         if status != 0:
             sys.exit(self.library.xjitc_last_error().decode())
 
-    def bind(self, arguments: list[int], results: list[int], on_device: bool) -> Callable[[], None]:
+    def bind(
+        self, arguments: list[int], results: list[int], gpu: Gpu | None = None
+    ) -> Callable[[], None]:
         tables = [(ctypes.c_void_p * len(table))(*table) for table in (arguments, results)]
-        flags = b"\1" * (len(arguments) + len(results)) if on_device else None
-        options = ctypes.pointer(RunOptions(ctypes.sizeof(RunOptions), flags, flags))
+        flags = b"\1" * (len(arguments) + len(results)) if gpu else None
+        stream = gpu.stream if gpu else None
+        options = ctypes.pointer(RunOptions(ctypes.sizeof(RunOptions), flags, flags, stream))
         return lambda: self.check(self.library.xjitc_run_with(self.instance, *tables, options))
 
-    def run(self, arguments: list[Array], specs: list[Spec]) -> list[Array]:
-        results = [np.zeros(spec["dims"], dtype_of(spec)) for spec in specs]
-        self.bind([a.ctypes.data for a in arguments], [r.ctypes.data for r in results], False)()
+    def run(self, arguments: list[Array]) -> list[Array]:
+        results = [np.zeros(spec["dims"], dtype_of(spec)) for spec in self.manifest["results"]]
+        self.bind([a.ctypes.data for a in arguments], [r.ctypes.data for r in results])()
         return results
 
-
-class Gpu:
-    """The first GPU's primary context, for memory that stays on the device."""
-
-    def __init__(self) -> None:
-        self.driver = ctypes.CDLL("libcuda.so.1")
-        context, device = ctypes.c_void_p(), ctypes.c_int()
-        self.call("cuDeviceGet", ctypes.byref(device), 0)
-        self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), device)
-        self.call("cuCtxPushCurrent_v2", context)
-
-    def call(self, name: str, *arguments: object) -> None:
-        if status := self.driver[name](*arguments):
-            sys.exit(f"{name} failed with status {status}")
-
-    def upload(self, array: Array) -> int:
-        address, size = ctypes.c_uint64(), ctypes.c_size_t(array.nbytes)
-        self.call("cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(max(array.nbytes, 1)))
-        self.call("cuMemcpyHtoDAsync_v2", address, ctypes.c_void_p(array.ctypes.data), size, None)
-        self.call("cuStreamSynchronize", None)
-        return address.value
-
-
-def excess(got: Array, want: Array, spec: Spec) -> float:
-    """The worst error, in units of the tolerance."""
-    if spec["type"] not in TOLERANCES:
-        return 0.0 if np.array_equal(got, want) else float("inf")
-    got, want = as_numbers(got, spec), as_numbers(want, spec)
-    differs = (got != want) & ~(np.isnan(got) & np.isnan(want))
-    if not differs.any():
-        return 0.0
-    sizes = np.abs(want[np.isfinite(want)])
-    allowed = TOLERANCES[spec["type"]] * (np.abs(want) + (sizes.mean() if sizes.size else 0))
-    with np.errstate(all="ignore"):
-        return float(np.nan_to_num(np.abs(got - want) / allowed, nan=np.inf)[differs].max())
+    def seconds(self, arguments: list[Array], results: list[Array]) -> float:
+        """A donated argument is updated in place, as XLA's is."""
+        gpu = Gpu()
+        given, made = ([gpu.upload(array) for array in arrays] for arrays in (arguments, results))
+        for alias in self.manifest["aliases"]:
+            made[alias["result"]] = given[alias["argument"]]
+        return gpu.seconds(self.bind(given, made, gpu), lambda: None)
 
 
 def main() -> None:
     folder = Path(sys.argv[1])
-    specs = read_manifest(folder)["results"]
     arguments = make_arguments(folder)
-    program = Program(folder / "gpu")
-    wanted = Program(folder / "cpu").run(arguments, specs)
-    worst = 0.0
-    for _ in range(3):  # The second run captures graphs, and the third replays them.
-        worst = max(worst, *map(excess, program.run(arguments, specs), wanted, specs))
-    report = {"excess": worst}
-    if folder.parent.name == "workloads":
-        gpu = Gpu()
-        tables = [[gpu.upload(array) for array in arrays] for arrays in (arguments, wanted)]
-        report["seconds"] = median_seconds(program.bind(tables[0], tables[1], True))
+    wanted = Program(folder / "cpu").run(arguments)
+    report: dict[str, float] = {"excess": 0}
+    for kind in [kind for kind in ("gpu", "tf32") if (folder / kind).exists()]:
+        program = Program(folder / kind)
+        for _ in range(3):  # The second run makes graphs, and the third replays them.
+            for got, want in zip(program.run(arguments), wanted, strict=True):
+                is_single = want.dtype in (np.float32, np.complex64)
+                entry = {"slack": 10 if is_single else 1, **read_entry(folder)}
+                if kind == "tf32" and is_single:
+                    entry["slack"] = max(entry["slack"], TF32_SLACK)
+                report["excess"] = max(report["excess"], excess(got, want, entry))
+        if folder.parent.name == "workloads":
+            report[kind] = program.seconds(arguments, wanted)
+        program.library.xjitc_destroy(program.instance)
     print(json.dumps(report))
 
 

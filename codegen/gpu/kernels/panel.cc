@@ -9,11 +9,19 @@ Value Zeros(Emitter& emitter, ElementType type, int lanes) {
   return Splat(emitter.Constant(Literal(Shape::Array(type))), lanes);
 }
 
+// Whether each vector that is fetched goes to shared memory element by element, a line for each.
+bool IsTurned(const Panel& panel) { return panel.fetches_along != panel.lies_along; }
+
 // The row and step, within the panel, of vector `i` of this thread's share.
 std::pair<Value, Value> PlaceOf(const Panel& panel, const ThreadBlock& block, int i) {
-  int vectors_per_line = (panel.fetches_along ? panel.depth : panel.width) / panel.lanes;
-  Value line = block.thread / vectors_per_line + i * kBlockThreads / vectors_per_line;
-  Value position = block.thread % vectors_per_line * panel.lanes;
+  auto [length, lines] = panel.fetches_along ? std::pair(panel.depth, panel.width)
+                                             : std::pair(panel.width, panel.depth);
+  // So many neighbouring threads share a line. A swizzle can keep the stores of four apart.
+  int group = length / panel.lanes;
+  if (panel.is_swizzled && IsTurned(panel)) group = std::min(group, 4);
+  Value number = block.thread + i * kBlockThreads;
+  Value line = number / group % lines;
+  Value position = (number / (group * lines) * group + number % group) * panel.lanes;
   return panel.fetches_along ? std::pair(line, position) : std::pair(position, line);
 }
 
@@ -28,6 +36,7 @@ Value OffsetInPanel(const Panel& panel, Value row, Value step) {
   Value turn = panel.type == kF32 && !panel.lies_along
                    ? line % 4 * 2
                    : line / std::max(8 / runs, 1) % std::min(runs, 8);
+  if (IsTurned(panel) && panel.lanes >= 8) turn = turn ^ line / panel.lanes % 4;
   return line * panel.pitch() + (position ^ turn * run);
 }
 
@@ -80,7 +89,7 @@ void PanelTransfer::Finish() const {
   for (int i = 0; i < std::ssize(share_); ++i) {
     auto [row, step] = PlaceOf(panel_, block_, i);
     Value vector = share_[i].Get();
-    if (panel_.fetches_along == panel_.lies_along) {
+    if (!IsTurned(panel_)) {
       VectorAt(memory_, OffsetInPanel(panel_, row, step), panel_.lanes).Store(vector);
       continue;
     }

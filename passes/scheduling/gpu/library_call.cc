@@ -11,6 +11,9 @@ namespace {
 constexpr int64_t kMinMultiplyAdds = int64_t{1} << 25;
 // The same holds for longer, if the epilogue would need a launch of its own.
 constexpr int64_t kMinMultiplyAddsForEpilogue = int64_t{1} << 29;
+// That launch also takes the sums through memory, which only so many terms repay.
+constexpr int64_t kMinTermsForEpilogue = 256;
+constexpr int64_t kMinTensorTermsForEpilogue = 1024;
 constexpr int64_t kMinSide = 32;
 
 struct ProductAxes {
@@ -138,7 +141,10 @@ std::optional<LibraryCall> MatchLibraryCall(const Nest& nest, const Contraction&
     call.result = {nest.stores[0].result, nest.stores[0].address.constant()};
     return call;
   }
-  if (nest.PointCount(nest.LoopAxes()) < kMinMultiplyAddsForEpilogue) return std::nullopt;
+  bool is_narrow = is_tf32 || BitWidth(left->type) < 32;
+  if (nest.PointCount(nest.LoopAxes()) < kMinMultiplyAddsForEpilogue ||
+      nest.axes[axes.sum].extent < (is_narrow ? kMinTensorTermsForEpilogue : kMinTermsForEpilogue))
+    return std::nullopt;
   int64_t rows = nest.axes[axes.column].extent;
   int64_t columns = nest.axes[axes.row].extent;
   call.product.matrices[2] = {.type = *LibraryType(nest[contraction.reduced].type),
