@@ -1,6 +1,7 @@
 #include "passes/program/thread_loops.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ir/hlo/queries.h"
 #include "passes/layout/unbatch_loops.h"
@@ -40,15 +41,26 @@ std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernel
       own.is_written = true;
     }
   });
+  // What no step outside the loop touches starts each trip with no values.
+  std::set<BufferId> outside;
+  std::set<const Step*> inside;
+  ForEachStep(loop.blocks[1], [&](const Step& step, int) { inside.insert(&step); });
+  ForEachStep(plan.steps, [&](const Step& step, int) {
+    if (inside.contains(&step)) return;
+    outside.insert(step.operands.begin(), step.operands.end());
+    outside.insert(step.results.begin(), step.results.end());
+  });
   OneLaunch launch;
   int64_t private_bytes = 0;
   for (const auto& [id, own] : uses) {
     const Buffer& buffer = plan[id];
-    bool is_carried = own.is_read_first && own.is_written;
+    bool is_own = !own.is_read_first || (buffer.kind == Buffer::Kind::kArena &&
+                                         !own.is_only_updated && !outside.contains(id));
+    bool is_carried = !is_own && own.is_written;
     bool is_counter = is_carried && buffer.size_bytes == ByteWidth(kS32);
     fits &= is_counter ? !launch.counter.valid() : !is_carried || own.is_only_updated;
     if (is_counter) launch.counter = id;
-    if (is_counter || !own.is_read_first) {
+    if (is_counter || is_own) {
       launch.private_buffers.push_back(id);
       private_bytes += buffer.size_bytes;
     } else if (buffer.kind == Buffer::Kind::kArgument || buffer.kind == Buffer::Kind::kResult) {

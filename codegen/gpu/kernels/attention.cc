@@ -32,7 +32,7 @@ class AttentionEmitter : AttentionGrid {
     for (size_t i = 0; i < between.size(); ++i) {
       if (between[i].AxesOfKind(Axis::Kind::kReduced) != 0) {
         Reduce(i);
-      } else if (between[i].axis_count() == 1) {
+      } else if (between[i].axis_count() == 2) {
         for (int half = 0; half < 2; ++half)
           Learn(i + 1, AtLine(i, half, lines_[half]), false, lines_[half]);
       }
@@ -79,7 +79,8 @@ class AttentionEmitter : AttentionGrid {
 
   NestEvaluator AtLine(size_t i, int half, const Known& known) const {
     NestEvaluator at = Open(i + 1, between[i], known);
-    at.Bind(kLine, batch_ * rows() + Row(half));
+    at.Bind(kBatch, batch_);
+    at.Bind(kRow, Row(half));
     return at;
   }
 
@@ -136,8 +137,8 @@ class AttentionEmitter : AttentionGrid {
         at.Provide(scores.reduced, ExtractLane(sums, lane));
         Learn(0, at, false, score.known);
         for (size_t i = 0; i < count; ++i) {
-          if (between[i].axis_count() > 1)
-            Learn(i + 1, AtKey(i, score), between[i].axes[kKey].kind == Axis::Kind::kReduced,
+          if (between[i].axis_count() > 2)
+            Learn(i + 1, AtKey(i, score), between[i].axes[kColumn].kind == Axis::Kind::kReduced,
                   score.known);
         }
         all.push_back(std::move(score));
@@ -148,7 +149,7 @@ class AttentionEmitter : AttentionGrid {
 
   NestEvaluator AtKey(size_t i, const Score& score) const {
     NestEvaluator at = AtLine(i, score.half, score.known);
-    at.Bind(kKey, score.key);
+    at.Bind(kColumn, score.key);
     return at;
   }
 

@@ -116,11 +116,9 @@ struct EpilogueGrid {
 struct AttentionGrid {
   static constexpr int kRows = 128;
   static constexpr int kKeys = 32;
-  // Of the two products' nests. The second has its columns in place of the keys, and sums over
-  // those.
-  enum ProductAxis : uint8_t { kBatch, kRow, kColumn, kTerm };
-  // Of the nests between. One that works on a number for each line lacks the second.
-  enum LineAxis : uint8_t { kLine, kKey };
+  // The axes of its nests. The columns are the keys, but for the second product, which sums over
+  // those. A nest between the products has the first three, or two if it works on whole lines.
+  enum Place : uint8_t { kBatch, kRow, kColumn, kTerm };
 
   int64_t rows() const { return scores.nest.axes[kRow].extent; }
   int64_t keys() const { return scores.nest.axes[kColumn].extent; }

@@ -9,8 +9,7 @@
 namespace xjitc::gpu {
 namespace {
 
-using enum AttentionGrid::ProductAxis;
-using enum AttentionGrid::LineAxis;
+using enum AttentionGrid::Place;
 
 // A thread's registers hold its share of a row of queries and one of results.
 constexpr int64_t kMaxWidth = 128;
@@ -21,23 +20,28 @@ constexpr int64_t kMinBlocksForManyKeys = 32;
 constexpr int64_t kManyKeys = 1024;
 constexpr size_t kMaxNodes = 400;
 
-// A nest with one axis for each of `groups`, which list its own axes with the slowest first. The
-// last group is the reduced one, if the nest has any.
-Nest Regroup(const Nest& nest, const std::vector<std::vector<int>>& groups) {
-  std::vector<Axis> axes;
-  Index point(nest.axes.size());
-  for (const std::vector<int>& group : groups) {
-    Dims extents;
-    for (int axis : group) extents.push_back(nest.axes[axis].extent);
-    Index own = Delinearize(
-        IndexExpr::Variable(static_cast<int32_t>(axes.size()), Product(extents)), extents);
-    for (size_t i = 0; i < group.size(); ++i) point[group[i]] = own[i];
-    axes.push_back(
-        {Product(extents), group.empty() ? Axis::Kind::kParallel : nest.axes[group[0]].kind});
-  }
-  return Reindex(nest, std::move(axes), {point});
+// The axes in `set`, with the largest stride in `address` first.
+std::vector<int> InOrder(const Nest& nest, AxisSet set, const IndexExpr& address) {
+  std::vector<int> axes = nest.List(set);
+  std::ranges::stable_sort(axes, std::greater(),
+                           [&](int axis) { return nest.Stride(address, axis).value_or(0); });
+  return axes;
 }
 
+// Gives `axes` the digits of `number`.
+void Spread(const Nest& nest, const std::vector<int>& axes, const IndexExpr& number, Index& point) {
+  Dims extents;
+  for (int axis : axes) extents.push_back(nest.axes[axis].extent);
+  Index digits = Delinearize(number, extents);
+  for (size_t i = 0; i < axes.size(); ++i) point[axes[i]] = digits[i];
+}
+
+IndexExpr Coordinate(const std::vector<Axis>& axes, int axis) {
+  return IndexExpr::Variable(axis, axes[axis].extent);
+}
+
+// Links may hold their lines in different orders. To compare those without divisions, each nest is
+// first given one axis for each digit of the batch and the row, and then the rest of a `Place`.
 class AttentionMatcher {
  public:
   AttentionMatcher(const ChainBody& chain, const Site& site) : chain_(chain), site_(site) {}
@@ -70,58 +74,103 @@ class AttentionMatcher {
     return chain_.arrays[array].kind == ChainBody::Array::Kind::kInner;
   }
 
-  // Whether the link reads and writes inner arrays at its own line and key alone, and writes others
-  // only if it `is_last`.
-  bool StaysInPlace(const ChainBody::Link& link, const Nest& nest, const IndexExpr& line,
-                    const std::optional<IndexExpr>& key, bool is_last = false) const {
-    auto is_own = [&](int64_t array, const IndexExpr& address) {
-      int64_t size = chain_.arrays[array].shape.element_count();
-      return size == batch_ * rows_
-                 ? address == line
-                 : key && size == batch_ * rows_ * keys_ && address == line * keys_ + *key;
-    };
-    auto reads_own = [&](NodeId id) {
-      const Node& load = nest[id];
-      return !IsInner(link.operands[load.number]) ||
-             (load.inputs.empty() && is_own(link.operands[load.number], load.index));
-    };
-    auto writes_own = [&](const Store& store) {
-      int64_t array = link.results[store.result];
-      return is_last ? !IsInner(array) : IsInner(array) && is_own(array, store.address);
-    };
-    return nest.limits.empty() &&
-           std::ranges::all_of(nest.NodesOfKind(Node::Kind::kLoad), reads_own) &&
-           std::ranges::all_of(nest.stores, writes_own);
+  std::vector<Axis> AfterDigits(std::initializer_list<Axis> others) const {
+    std::vector<Axis> axes;
+    for (int64_t extent : Join(batch_digits_, row_digits_)) axes.push_back({extent});
+    axes.insert(axes.end(), others);
+    return axes;
   }
+  int digit_count() const { return static_cast<int>(batch_digits_.size() + row_digits_.size()); }
 
-  // The product with its axes as `ProductAxis` has them. `scores` is where the scores lie, which
-  // orders those of one kind. `rows` are the axes that one side has to itself.
-  std::optional<ProductGrid> AsProduct(const Nest& nest, const Contraction& match, AxisSet rows,
-                                       const IndexExpr& scores) const {
-    std::vector<std::vector<int>> groups;
-    for (AxisSet set : {match.batch, rows, (match.rows | match.columns) & ~rows,
-                        nest.AxesOfKind(Axis::Kind::kReduced)}) {
-      std::ranges::stable_sort(groups.emplace_back(nest.List(set)), std::greater(),
-                               [&](int axis) { return nest.Stride(scores, axis).value_or(0); });
+  Nest JoinDigits(const Nest& nest) const {
+    std::vector<Axis> axes = {{batch_}, {rows_}};
+    Index point = Join(Delinearize(Coordinate(axes, kBatch), batch_digits_),
+                       Delinearize(Coordinate(axes, kRow), row_digits_));
+    for (const Axis& axis : std::span(nest.axes).subspan(digit_count())) {
+      axes.push_back(axis);
+      point.push_back(Coordinate(axes, static_cast<int>(axes.size()) - 1));
     }
-    Nest plain = Regroup(nest, groups);
-    std::optional<Contraction> sides = MatchContraction(plain);
-    if (!sides) return std::nullopt;
-    if (sides->rows != AxisBit(kRow)) std::swap(sides->left, sides->right);
-    std::optional<ElementType> type = TensorTypeOf(plain, sides->left, sides->right, site_);
-    if (type != kF16 && type != kBF16) return std::nullopt;
-    Sweep sum(plain, AxisBit(kTerm));
-    return ProductGrid{
-        .nest = plain,
-        .reduced = sides->reduced,
-        .batch = {plain, AxisBit(kBatch)},
-        .left = {sides->left, {plain, AxisBit(kRow)}, sum, AttentionGrid::kRows, 0, *type},
-        .right = {sides->right, {plain, AxisBit(kColumn)}, sum, 0, 0, *type},
-        .uses_tensor_cores = true};
+    return Reindex(nest, axes, {point});
   }
 
-  IndexExpr LineOf(const Nest& product) const {
-    return product.Coordinate(kBatch) * rows_ + product.Coordinate(kRow);
+  // Where an inner array has the element of this line, and of the key along the last axis.
+  IndexExpr AddressIn(int64_t array, const std::vector<Axis>& axes) const {
+    return addresses_.at(array).Substitute([&](int32_t axis) {
+      return Coordinate(axes, axis < digit_count() ? axis : static_cast<int>(axes.size()) - 1);
+    });
+  }
+
+  // The load of the largest inner array that the link reads.
+  const Node* InnerLoad(const ChainBody::Link& link, const Nest& nest) const {
+    const Node* largest = nullptr;
+    for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+      if (IsInner(link.operands[nest[id].number]) &&
+          (largest == nullptr || nest.PointCount(nest[id].axes) > nest.PointCount(largest->axes))) {
+        largest = &nest[id];
+      }
+    }
+    return largest;
+  }
+
+  // The nest over `axes`, such that it reads `load` at its own place. Its other axes become
+  // `columns`. Nothing, unless it reads all inner arrays so, and sums over the keys alone.
+  std::optional<Nest> Align(const ChainBody::Link& link, const Nest& nest, const Node& load,
+                            const std::vector<Axis>& axes, const IndexExpr& columns = 0) const {
+    int64_t array = link.operands[load.number];
+    if (nest.PointCount(load.axes) != chain_.arrays[array].shape.element_count())
+      return std::nullopt;
+    Index point(nest.axes.size());
+    Spread(nest, InOrder(nest, load.axes, load.index), AddressIn(array, axes), point);
+    Spread(nest, InOrder(nest, nest.LoopAxes() & ~load.axes, nest.stores[0].address), columns,
+           point);
+    bool is_aligned = nest.limits.empty();
+    for (int axis = 0; axis < nest.axis_count(); ++axis) {
+      point[axis].ForEachVariable(
+          [&](int32_t own) { is_aligned &= axes[own].kind == nest.axes[axis].kind; });
+    }
+    if (!is_aligned) return std::nullopt;
+    Nest plain = Reindex(nest, axes, {point});
+    auto reads_own = [&](NodeId id) {
+      int64_t read = link.operands[plain[id].number];
+      return !IsInner(read) || (plain[id].inputs.empty() && (HasKeys(array) || !HasKeys(read)) &&
+                                plain[id].index == AddressIn(read, axes));
+    };
+    return std::ranges::all_of(plain.NodesOfKind(Node::Kind::kLoad), reads_own)
+               ? std::optional(std::move(plain))
+               : std::nullopt;
+  }
+
+  bool HasKeys(int64_t array) const {
+    return chain_.arrays[array].shape.element_count() > batch_ * rows_;
+  }
+
+  // Notes where the link stores, if that is to inner arrays, at each point to one element.
+  bool NoteStores(const ChainBody::Link& link, const Nest& nest) {
+    return std::ranges::all_of(nest.stores, [&](const Store& store) {
+      int64_t array = link.results[store.result];
+      AxisSet axes = store.inner ? nest.LoopAxes() : nest.AxesOfKind(Axis::Kind::kParallel);
+      return IsInner(array) && addresses_.emplace(array, store.address).second &&
+             chain_.arrays[array].shape.element_count() == nest.PointCount(axes);
+    });
+  }
+
+  std::optional<ProductGrid> AsProduct(const Nest& by_digits) const {
+    Nest nest = JoinDigits(by_digits);
+    std::optional<Contraction> sides = MatchContraction(nest);
+    if (!sides || (sides->batch & ~AxisBit(kBatch)) != 0) return std::nullopt;
+    if (!(sides->rows & AxisBit(kRow))) std::swap(sides->left, sides->right);
+    std::optional<ElementType> type = TensorTypeOf(nest, sides->left, sides->right, site_);
+    if (type != kF16 && type != kBF16) return std::nullopt;
+    if ((nest[sides->left].axes & AxisBit(kColumn)) || (nest[sides->right].axes & AxisBit(kRow)))
+      return std::nullopt;
+    Sweep sum(nest, AxisBit(kTerm));
+    return ProductGrid{
+        .nest = nest,
+        .reduced = sides->reduced,
+        .batch = {nest, AxisBit(kBatch)},
+        .left = {sides->left, {nest, AxisBit(kRow)}, sum, AttentionGrid::kRows, 0, *type},
+        .right = {sides->right, {nest, AxisBit(kColumn)}, sum, 0, 0, *type},
+        .uses_tensor_cores = true};
   }
 
   static int Width(int64_t size) {
@@ -130,17 +179,28 @@ class AttentionMatcher {
 
   std::optional<ProductGrid> MatchScores() {
     const ChainBody::Link& link = chain_.links.front();
-    Nest nest = Normalize(link.nest);
+    Nest nest = link.nest;  // Normalizing would merge digits that a later link may part.
     std::optional<Contraction> match = MatchContraction(nest);
-    if (!match) return std::nullopt;
-    std::optional<ProductGrid> scores =
-        AsProduct(nest, *match, match->rows, nest.stores[0].address);
-    if (!scores || scores->left.along.size() > kMaxWidth) return std::nullopt;
-    batch_ = scores->batch.size();
-    rows_ = scores->left.across.size();
-    keys_ = scores->right.across.size();
-    if (!StaysInPlace(link, scores->nest, LineOf(scores->nest), scores->nest.Coordinate(kColumn)))
-      return std::nullopt;
+    if (!match || !nest.limits.empty()) return std::nullopt;
+    auto in_order = [&](AxisSet set) { return InOrder(nest, set, nest.stores[0].address); };
+    Index point(nest.axes.size());
+    for (auto [set, digits] :
+         {std::pair(match->batch, &batch_digits_), {match->rows, &row_digits_}}) {
+      for (int axis : in_order(set)) {
+        point[axis] = IndexExpr::Variable(digit_count(), nest.axes[axis].extent);
+        digits->push_back(nest.axes[axis].extent);
+      }
+    }
+    batch_ = Product(batch_digits_);
+    rows_ = Product(row_digits_);
+    keys_ = nest.PointCount(match->columns);
+    AxisSet terms = nest.AxesOfKind(Axis::Kind::kReduced);
+    std::vector<Axis> axes = AfterDigits({{keys_}, {nest.PointCount(terms), Axis::Kind::kReduced}});
+    Spread(nest, in_order(match->columns), Coordinate(axes, digit_count()), point);
+    Spread(nest, in_order(terms), Coordinate(axes, digit_count() + 1), point);
+    nest = Reindex(nest, axes, {point});
+    std::optional<ProductGrid> scores = AsProduct(nest);
+    if (!scores || axes.back().extent > kMaxWidth || !NoteStores(link, nest)) return std::nullopt;
     scores->right.width = AttentionGrid::kKeys;
     for (Panel* panel : {&scores->left, &scores->right}) {
       panel->depth = Width(panel->along.size());
@@ -149,54 +209,45 @@ class AttentionMatcher {
     return scores;
   }
 
-  std::optional<Nest> MatchAlongLines(const ChainBody::Link& link) const {
+  std::optional<Nest> MatchAlongLines(const ChainBody::Link& link) {
     const Nest& nest = link.nest;
-    AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
-    int64_t lines = batch_ * rows_;
-    bool has_keys = nest.PointCount(nest.LoopAxes()) == lines * keys_;
+    const Node* load = InnerLoad(link, nest);
     auto has_no_identity = [&](NodeId id) { return nest[id].combiner != nullptr; };
-    if ((reduced != 0 ? !has_keys || nest.PointCount(reduced) != keys_
-                      : !has_keys && nest.PointCount(nest.LoopAxes()) != lines) ||
+    if (load == nullptr || nest.PointCount(load->axes) != nest.PointCount(nest.LoopAxes()) ||
         std::ranges::any_of(nest.NodesOfKind(Node::Kind::kReduce), has_no_identity)) {
       return std::nullopt;
     }
-    std::vector<Axis> axes = {{lines}};
-    if (has_keys)
-      axes.push_back({keys_, reduced != 0 ? Axis::Kind::kReduced : Axis::Kind::kParallel});
-    IndexExpr line = IndexExpr::Variable(kLine, lines);
-    std::optional<IndexExpr> key;
-    if (has_keys) key = IndexExpr::Variable(kKey, keys_);
-    Dims extents;
-    for (const Axis& axis : nest.axes) extents.push_back(axis.extent);
-    Nest plain =
-        Reindex(nest, std::move(axes), {Delinearize(key ? line * keys_ + *key : line, extents)});
-    return StaysInPlace(link, plain, line, key) ? std::optional(std::move(plain)) : std::nullopt;
+    bool reduces = nest.AxesOfKind(Axis::Kind::kReduced) != 0;
+    std::vector<Axis> axes = AfterDigits({});
+    if (HasKeys(link.operands[load->number])) {
+      axes.push_back({keys_, reduces ? Axis::Kind::kReduced : Axis::Kind::kParallel});
+    } else if (reduces) {
+      return std::nullopt;
+    }
+    std::optional<Nest> plain = Align(link, nest, *load, axes);
+    return plain && NoteStores(link, *plain) ? std::optional(JoinDigits(*plain)) : std::nullopt;
   }
 
   std::optional<ProductGrid> MatchOutput() const {
     const ChainBody::Link& link = chain_.links.back();
     Nest nest = Normalize(link.nest);
-    std::optional<Contraction> match = MatchContraction(nest);
-    auto reads_scores = [&](const Nest& own, NodeId id) {
-      return own[id].kind == Node::Kind::kLoad && IsInner(link.operands[own[id].number]);
-    };
-    auto weights = std::ranges::find_if(nest.order, [&](NodeId id) {
-      return reads_scores(nest, id) && (nest[id].axes & nest.AxesOfKind(Axis::Kind::kReduced));
-    });
-    if (!match || weights == nest.order.end()) return std::nullopt;
-    const Node& load = nest[*weights];
-    std::optional<ProductGrid> output =
-        AsProduct(nest, *match, load.axes & match->rows ? match->rows : match->columns, load.index);
-    if (!output) return std::nullopt;
-    const Nest& plain = output->nest;
-    if (output->batch.size() != batch_ || output->left.across.size() != rows_ ||
-        output->left.along.size() != keys_ || output->right.across.size() > kMaxWidth ||
-        !StaysInPlace(link, plain, LineOf(plain), plain.Coordinate(kTerm), /*is_last=*/true) ||
-        std::ranges::any_of(plain.Needed({output->right.node}),
-                            [&](NodeId id) { return reads_scores(plain, id); })) {
+    const Node* load = InnerLoad(link, nest);
+    if (load == nullptr || !HasKeys(link.operands[load->number]) || !MatchContraction(nest) ||
+        nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced)) != keys_ ||
+        std::ranges::any_of(link.results, [&](int64_t array) { return IsInner(array); })) {
       return std::nullopt;
     }
-    output->right.width = Width(output->right.across.size());
+    int64_t columns = nest.PointCount(nest.LoopAxes() & ~load->axes);
+    std::vector<Axis> axes = AfterDigits({{columns}, {keys_, Axis::Kind::kReduced}});
+    std::optional<Nest> aligned = Align(link, nest, *load, axes, Coordinate(axes, digit_count()));
+    std::optional<ProductGrid> output = aligned ? AsProduct(*aligned) : std::nullopt;
+    if (!output || columns > kMaxWidth) return std::nullopt;
+    const Nest& plain = output->nest;
+    auto reads_scores = [&](NodeId id) {
+      return plain[id].kind == Node::Kind::kLoad && IsInner(link.operands[plain[id].number]);
+    };
+    if (std::ranges::any_of(plain.Needed({output->right.node}), reads_scores)) return std::nullopt;
+    output->right.width = Width(columns);
     output->left.depth = output->right.depth = AttentionGrid::kKeys;
     PlanPanel(output->right, plain, /*is_for_tensor_cores=*/true);
     output->epilogue_lanes = output->right.across.FitLanes(2);
@@ -205,9 +256,12 @@ class AttentionMatcher {
 
   const ChainBody& chain_;
   const Site& site_;
+  Dims batch_digits_;
+  Dims row_digits_;
   int64_t batch_ = 0;
   int64_t rows_ = 0;  // Of each member of the batch.
   int64_t keys_ = 0;
+  std::map<int64_t, IndexExpr> addresses_;  // In each inner array, by digits and key.
 };
 
 }  // namespace
