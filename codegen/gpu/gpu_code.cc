@@ -50,8 +50,12 @@ void GpuCode::AddTo(LlvmUnit& unit, const std::string& name, const Launchable& g
   if (grid.takes_argument) signature.parameters.push_back({ParameterType::Kind::kScalar, kU64});
   llvm::Function& function = unit.AddFunction(name, signature, Linkage::kExported);
   function.addFnAttr("nvvm.reqntid", absl::StrCat(kBlockThreads));
-  if (grid.resident_blocks > 1 && unit.target.gpu.architectures.front() >= 80)
+  // Left to itself, `ptxas` would spill registers to make room for blocks that do not exist.
+  if (grid.block_count == 1) {
+    function.addFnAttr("nvvm.minctasm", "1");
+  } else if (grid.resident_blocks > 1 && unit.target.gpu.architectures.front() >= 80) {
     function.addFnAttr("nvvm.minctasm", absl::StrCat(grid.resident_blocks));
+  }
   {
     Emitter emitter(function, unit.target);
     SharedMemory shared(emitter);

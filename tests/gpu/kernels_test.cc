@@ -161,7 +161,8 @@ TEST(Loops, ThatAreCountedNeverWaitForTheHost) {
 TEST(Ptx, AssemblesWithoutSpillsAndAccessesSixteenBytes) {
   Outcome outcome = RunCommand(
       "xjitc ir cases/maps.hlo --device gpu --stage ptx | tee $SCRATCH/maps.ptx | grep 'v4\\.'; "
-      "xjitc ir cases/large_tiles.hlo --device gpu --stage ptx >$SCRATCH/tiles.ptx && "
+      "for hlo in cases/large_tiles cases/attention_causal cases/radix_sorts cases/thread_loop; do "
+      "xjitc ir $hlo.hlo --device gpu --stage ptx >$SCRATCH/$(basename $hlo).ptx || exit; done; "
       "for file in $SCRATCH/*.ptx; do for chip in sm_80 sm_90; do " XJITC_PTXAS
       " --warn-on-spills --warn-on-local-memory-usage --gpu-name $chip $file -o $file.cubin || "
       "exit;"
