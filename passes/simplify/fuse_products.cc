@@ -22,6 +22,8 @@ bool OnlyMoves(Opcode opcode) {
 std::vector<Holds> FindProducts(const Computation& computation) {
   std::vector<std::vector<InstId>> users = computation.Users();
   std::vector<Holds> found;
+  // A value that needs no input may have had other uses, which were folded with it rounded.
+  std::vector<bool> is_fixed;
   for (InstId id : computation.ids()) {
     const Instruction& op = computation[id];
     Holds holds =
@@ -30,7 +32,11 @@ std::vector<Holds> FindProducts(const Computation& computation) {
       if (OnlyMoves(op.opcode)) holds = std::max(holds, found[operand.index]);
     }
     const std::vector<InstId>& own = users[id.index];
-    bool has_one_use = own.size() == 1 && id != computation.root &&
+    is_fixed.push_back(op.operands.empty() ? op.opcode == kConstant || op.opcode == kIota
+                                           : std::ranges::all_of(op.operands, [&](InstId operand) {
+                                               return is_fixed[operand.index];
+                                             }));
+    bool has_one_use = own.size() == 1 && id != computation.root && !is_fixed.back() &&
                        std::ranges::count(computation[own[0]].operands, id) == 1;
     found.push_back(holds == Holds::kOwnProducts && !has_one_use ? Holds::kSharedProducts : holds);
   }
