@@ -32,7 +32,9 @@ def count_ours(workload: Path, build: Path) -> int:
             "FAKE_CUDA_REPORT": report.name,
         }
         command = [str(build / "bin" / "xjitc"), "bench", str(workload), "--device", "gpu"]
-        subprocess.run([*command, "--seconds", "0"], env=environment, check=True, capture_output=True)
+        subprocess.run(
+            [*command, "--seconds", "0"], env=environment, check=True, capture_output=True
+        )
         counts = {name: int(n) for name, n in (line.rsplit(": ", 1) for line in report)}
     launches = counts.get("kernels run", 0) + counts.get("cublasLtMatmul", 0)
     return launches // (counts["cuStreamSynchronize"] - 2)  # It waits once in each run.

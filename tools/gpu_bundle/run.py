@@ -37,7 +37,8 @@ def use_packaged_toolkit() -> None:
 def has_cublas() -> bool:
     loads = [f"import ctypes; ctypes.CDLL('libcublasLt.so.{release}')" for release in (13, 12)]
     return any(
-        subprocess.run([sys.executable, "-c", load], capture_output=True, check=False).returncode == 0
+        subprocess.run([sys.executable, "-c", load], capture_output=True, check=False).returncode
+        == 0
         for load in loads
     )
 

@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t kMaxSerialSteps = 4096;  // Bounds the error of a sum.
 constexpr int64_t kMinStepsToSplit = 16;
 constexpr int64_t kMaxJoinedSplits = 64;  // One thread adds them all.
+constexpr int64_t kMinFields = 4;
 // By each thread, through shared memory.
 constexpr int kMaxExchangedBytes = kMaxReduceSharedBytes / kBlockThreads;
 
@@ -21,6 +22,19 @@ std::vector<ElementType> RunningTypes(const Nest& nest) {
     for (size_t i = 0; i < node.inputs.size() / 2; ++i) types.push_back(nest[node.inputs[i]].type);
   }
   return types;
+}
+
+// Where the loads that run along `axis` give words of packed weights, the lanes go along the fields
+// of a word instead. Each word is then read once.
+int AxisOfFields(const Nest& nest, int axis) {
+  int last = nest.axis_count() - 1;
+  auto moves_in_word = [&](NodeId id) {
+    return ContiguousAxis(nest, nest[id].index) == axis && (nest[id].axes & AxisBit(last));
+  };
+  bool has_fields = axis == last - 1 && nest.axes[axis].kind == Axis::Kind::kReduced &&
+                    nest.axes[last].extent >= kMinFields &&
+                    std::ranges::none_of(nest.NodesOfKind(Node::Kind::kLoad), moves_in_word);
+  return has_fields ? last : axis;
 }
 
 void ChooseLanes(ReduceGrid& s, int value_bytes, const Site& site) {
@@ -74,6 +88,7 @@ Schedule ScheduleReduce(const Nest& nest, const Site& site) {
   int value_bytes = 0;
   for (ElementType type : types) value_bytes += ByteWidth(type);
   std::optional<int> fastest = ContiguousAxisOfLoads(nest, nest.NodesOfKind(Node::Kind::kReduce));
+  if (fastest) fastest = AxisOfFields(nest, *fastest);
   ReduceGrid s{nest,
                {nest, nest.AxesOfKind(Axis::Kind::kParallel), fastest},
                {nest, nest.AxesOfKind(Axis::Kind::kReduced), fastest}};
