@@ -21,7 +21,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from c_api import Array, aligned, load, median_seconds
+from c_api import aligned, load, median_seconds
 from jax.extend.backend import get_compile_options
 from jaxlib import _hlo, _jax
 from jaxlib.cpu import _lapack

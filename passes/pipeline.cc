@@ -9,6 +9,7 @@
 #include "passes/fusion/chain_kernels.h"
 #include "passes/fusion/check_kernels.h"
 #include "passes/fusion/fuse.h"
+#include "passes/fusion/fuse_attention.h"
 #include "passes/fusion/pack_weights.h"
 #include "passes/fusion/prepare_fusion.h"
 #include "passes/layout/order_dimensions.h"
@@ -94,6 +95,7 @@ constexpr Pass kPipeline[] = {
     {"pack-weights", PackWeights, kUnoptimized},
     {"prepare-fusion", PrepareFusion, kUnoptimized},
     {"fuse", Fuse},  // From here on, all arithmetic is inside a kernel.
+    {"fuse-attention", FuseAttention, kUnoptimized},
     {"chain-kernels", ChainKernels},
     {"apply-tuning", ApplyTuning},
     {"schedule", Schedule},

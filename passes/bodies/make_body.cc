@@ -53,45 +53,6 @@ ScanBody MakeScan(const Module& module, const Computation& kernel) {
   return scan;
 }
 
-using Kind = ChainBody::Array::Kind;
-
-// `positions` has the arrays so far. Any other that the kernel reads is an operand.
-void AddLink(const Module& module, const Computation& computation, InstId id, ChainBody& chain,
-             std::map<ChainArray, int64_t>& positions) {
-  auto add = [&](ChainArray array, ChainBody::Array description) {
-    auto [entry, is_new] = positions.try_emplace(array, std::ssize(chain.arrays));
-    if (is_new) chain.arrays.push_back(std::move(description));
-    return entry->second;
-  };
-  const Instruction& op = computation[id];
-  ChainBody::Link link{.nest = MakeNest(module, module[op.as<FusionAttrs>().calls]), .fusion = &op};
-  for (InstId operand : op.operands)
-    link.operands.push_back(
-        add(ArrayOf(computation, operand), {computation[operand].shape, Kind::kOperand}));
-  for (const Shape& shape : op.shape.Leaves())
-    link.results.push_back(add({id, std::ssize(link.results)}, {shape}));
-  chain.links.push_back(std::move(link));
-}
-
-ChainBody MakeChain(const Module& module, const Computation& kernel) {
-  ChainBody chain;
-  std::map<ChainArray, int64_t> positions;
-  for (InstId id : kernel.ids()) {
-    const Instruction& op = kernel[id];
-    if (op.opcode == kFusion) AddLink(module, kernel, id, chain, positions);
-    if (op.opcode != kParameter) continue;
-    positions[{id, 0}] = std::ssize(chain.arrays);
-    chain.arrays.push_back({op.shape, Kind::kOperand, InputOf(op).operand});
-  }
-  int64_t number = 0;
-  for (InstId id : ResultsOf(kernel)) {
-    ChainBody::Array& array = chain.arrays[positions.at(ArrayOf(kernel, id))];
-    array.kind = Kind::kResult;
-    array.number = number++;
-  }
-  return chain;
-}
-
 decltype(Body::work) MakeWork(const Module& module, const Computation& kernel) {
   switch (KindOfKernel(kernel)) {
     case KernelKind::kSort:
@@ -112,12 +73,33 @@ decltype(Body::work) MakeWork(const Module& module, const Computation& kernel) {
 
 }  // namespace
 
-ChainBody ChainOfKernels(const Module& module, const Computation& computation,
-                         const std::vector<InstId>& kernels) {
+ChainBody MakeChain(const Module& module, const Computation& kernel) {
+  using Kind = ChainBody::Array::Kind;
   ChainBody chain;
   std::map<ChainArray, int64_t> positions;
-  for (InstId id : kernels) AddLink(module, computation, id, chain, positions);
-  for (int64_t array : chain.links.back().results) chain.arrays[array].kind = Kind::kResult;
+  auto add = [&](ChainArray array, ChainBody::Array description) {
+    chain.arrays.push_back(std::move(description));
+    return positions[array] = std::ssize(chain.arrays) - 1;
+  };
+  for (InstId id : kernel.ids()) {
+    const Instruction& op = kernel[id];
+    if (op.opcode == kParameter) add({id, 0}, {op.shape, Kind::kOperand, InputOf(op).operand});
+    if (op.opcode != kFusion) continue;
+    ChainBody::Link link{.nest = MakeNest(module, module[op.as<FusionAttrs>().calls]),
+                         .fusion = &op};
+    for (InstId operand : op.operands)
+      link.operands.push_back(positions.at(ArrayOf(kernel, operand)));
+    for (const Shape& shape : op.shape.Leaves()) {
+      link.results.push_back(add({id, std::ssize(link.results)}, {shape}));
+    }
+    chain.links.push_back(std::move(link));
+  }
+  int64_t number = 0;
+  for (InstId id : ResultsOf(kernel)) {
+    ChainBody::Array& array = chain.arrays[positions.at(ArrayOf(kernel, id))];
+    array.kind = Kind::kResult;
+    array.number = number++;
+  }
   return chain;
 }
 

@@ -9,10 +9,7 @@
 
 namespace xjitc {
 
-// The body that a chain of `kernels`, which are fusions of `computation`, would have if it gave the
-// results of the last one alone. Its operands and results are not numbered.
-ChainBody ChainOfKernels(const Module& module, const Computation& computation,
-                         const std::vector<InstId>& kernels);
+ChainBody MakeChain(const Module& module, const Computation& kernel);
 
 // Makes one body for each class of equal kernels.
 class KernelBodies {

@@ -5,14 +5,12 @@
 
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
-#include "passes/bodies/make_body.h"
 #include "passes/bodies/make_nest.h"
 #include "passes/bodies/reshape_nest.h"
 #include "passes/bodies/tiling.h"
 #include "passes/common/fusions.h"
 #include "passes/fusion/group_graph.h"
 #include "passes/scheduling/cpu/plan_nest.h"
-#include "passes/scheduling/gpu/attention.h"
 
 namespace xjitc {
 namespace {
@@ -51,7 +49,6 @@ struct Demands {
 struct Link {
   Demands demands;
   KernelRows rows;
-  bool is_link = false;  // Whether a chain can hold it at all.
 };
 
 int64_t PointsBefore(const Nest& nest, int axis) { return nest.PointCount(AxisBit(axis) - 1); }
@@ -110,7 +107,7 @@ Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target
       if (is_large) demands.cuts.Restrict(rows.operand_rows[i]);
     }
   }
-  return {demands, rows, /*is_link=*/true};
+  return {demands, rows};
 }
 
 // The fewest tiles that are small enough, or else the most.
@@ -162,16 +159,8 @@ class Chainer {
   // Says whether it found any.
   bool FindChains() {
     bool found = false;
-    users_ = old_.Users();
-    std::set<InstId> attends;
     for (InstId id : old_.ids()) {
-      if (!IsUntuned(id) || attends.contains(id)) continue;
-      if (target_.is_gpu() && TryAttention(id)) {
-        const std::vector<InstId>& kernels = groups_[graph_.Leader(id).index].kernels;
-        attends.insert(kernels.begin(), kernels.end());
-        found = true;
-        continue;
-      }
+      if (!IsUntuned(id)) continue;
       groups_[id.index].kernels = {id};
       for (InstId operand : old_[id].operands | std::views::reverse) {
         InstId source = SourceOf(old_, operand);
@@ -183,6 +172,7 @@ class Chainer {
 
   Computation Rebuild() {
     Builder outer(module_, old_.name);
+    users_ = old_.Users();
     for (InstId leader : graph_.Leaders()) {
       if (Home(leader) != leader) continue;
       if (groups_[leader.index].kernels.size() > 1) {
@@ -198,7 +188,6 @@ class Chainer {
   struct Group {
     std::vector<InstId> kernels;
     std::optional<Demands> demands;
-    bool is_attention = false;  // It needs no tiles.
   };
 
   // Reshapes and elements of a kernel's result go with that kernel.
@@ -213,38 +202,6 @@ class Chainer {
     auto is_large = [&](InstId id) { return old_[id].shape.size_bytes() >= kMinChainedBytes; };
     return target_.is_gpu() || is_large(kernel) ||
            std::ranges::any_of(old_[kernel].operands, is_large);
-  }
-
-  // Chains the product `first` with all that reads it, up to a second product.
-  bool TryAttention(InstId first) {
-    auto multiplies = [&](InstId id) {
-      return old_[id].as<FusionAttrs>().kind == FusionKind::kOutput;
-    };
-    if (!multiplies(first) || old_[first].shape.size_bytes() < kMinChainedBytes) return false;
-    std::set<InstId> kernels = {first};
-    for (std::vector<InstId> pending = {first}; !pending.empty();) {
-      InstId id = pending.back();
-      pending.pop_back();
-      if (id == old_.root) return false;
-      for (InstId user : users_[id.index]) {
-        if (Home(user) != user) {
-          pending.push_back(user);
-        } else if (!IsUntuned(user) || kernels.size() > kMaxChainLength) {
-          return false;
-        } else if (kernels.insert(user).second && !multiplies(user)) {
-          pending.push_back(user);
-        }
-      }
-    }
-    std::vector<InstId> links(kernels.begin(), kernels.end());
-    auto may_link = [&](InstId id) { return analyze_(old_[id]).is_link; };
-    if (!std::ranges::all_of(links, may_link) || std::ranges::count_if(links, multiplies) != 2 ||
-        !gpu::ScheduleAttention(ChainOfKernels(module_, old_, links), {target_.gpu})) {
-      return false;
-    }
-    for (InstId id : links | std::views::drop(1)) CHECK(graph_.TryToJoin(graph_.Leader(first), id));
-    groups_[graph_.Leader(first).index] = {links, Demands(), /*is_attention=*/true};
-    return true;
   }
 
   bool TryToJoin(InstId producer, InstId consumer) {
@@ -330,9 +287,7 @@ class Chainer {
     Tensor root = Pack(results);
     Instruction chain{.opcode = kFusion, .shape = root.shape()};
     chain.attrs = FusionAttrs{FusionKind::kCustom, inner.Finish(root)};
-    chain.backend_config =
-        KernelChoices{.tiles = group.is_attention ? 1 : ChooseTiles(*group.demands, target_)}
-            .ToString();
+    chain.backend_config = KernelChoices{.tiles = ChooseTiles(*group.demands, target_)}.ToString();
     Builder::Scope scope(outer);
     scope.DerivedFrom(last);
     Tensors arrays = Unpack(outer.Copy(chain, arguments));

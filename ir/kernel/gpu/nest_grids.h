@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <variant>
+
 #include "ir/kernel/cpu/loops.h"
 #include "ir/kernel/gpu/limits.h"
 #include "ir/kernel/gpu/sweep.h"
@@ -110,22 +112,25 @@ struct EpilogueGrid {
   int64_t splits = 1;
 };
 
-// Attention: a product, work along the lines of its result, and a product that sums along them.
-// A block takes `kRows` lines, whose scores exist only in registers, `kKeys` at a time. So each
-// reduction along the lines makes a pass of its own over the keys, as does the second product.
+// Attention: products that give scores, work along the lines of those, and a product that sums
+// along them. A block takes `kRows` lines, whose scores exist only in registers, `kKeys` at a time.
+// So each reduction along the lines makes a pass of its own over the keys, as does the last
+// product.
 struct AttentionGrid {
   static constexpr int kRows = 128;
   static constexpr int kKeys = 32;
-  // The axes of its nests. The columns are the keys, but for the second product, which sums over
-  // those. A nest between the products has the first three, or two if it works on whole lines.
+  // A thread's registers hold its share of a row of each product's left side, and of the result.
+  static constexpr int kMaxWidth = 128;
+  // The axes of its nests. The columns are the keys, but for the last product, which sums over
+  // those. A nest that is no product has the first three, or two if it works on whole lines.
   enum Place : uint8_t { kBatch, kRow, kColumn, kTerm };
+  using Link = std::variant<ProductGrid, Nest>;
 
-  int64_t rows() const { return scores.nest.axes[kRow].extent; }
-  int64_t keys() const { return scores.nest.axes[kColumn].extent; }
+  int64_t rows() const { return output.nest.axes[kRow].extent; }
+  int64_t keys() const { return output.nest.axes[kTerm].extent; }
 
-  ProductGrid scores;
-  std::vector<Nest> between;
-  ProductGrid output;  // Its left side stays in registers.
+  std::vector<Link> links;  // All of the chain's but the last.
+  ProductGrid output;       // Its left side stays in registers.
 };
 
 // One thread runs the whole of a small nest, as a CPU would.

@@ -1,4 +1,5 @@
 #include "ir/kernel/print/schedules.h"
+#include "ir/support/overloaded.h"
 
 #include "absl/strings/str_join.h"
 
@@ -97,8 +98,15 @@ void Print(const RadixGrid& radix, Outline& out) {
 }
 
 void Print(const AttentionGrid& attention, Outline& out) {
-  Print(attention.scores, out);
-  for (const Nest& nest : attention.between) PrintNestIfNew(nest, out);
+  for (const AttentionGrid::Link& link : attention.links) {
+    Switch(
+        link,
+        [&](const ProductGrid& scores) {
+          out.Line("scores");
+          Print(scores, out);
+        },
+        [&](const Nest& nest) { PrintNestIfNew(nest, out); });
+  }
   out.Line("and then");
   Print(attention.output, out);
 }

@@ -160,10 +160,13 @@ class GridVerifier {
 
   absl::Status Verify(const AttentionGrid& grid, int64_t blocks) const {
     const auto* chain = std::get_if<ChainBody>(&body_.work);
-    REQUIRE(chain != nullptr && chain->links.size() == grid.between.size() + 2);
-    REQUIRE(blocks == grid.scores.batch.size() * CeilDiv(grid.rows(), AttentionGrid::kRows));
-    REQUIRE(grid.scores.left.depth >= grid.scores.left.along.size() &&
-            grid.output.right.width >= grid.output.right.across.size());
+    REQUIRE(chain != nullptr && chain->links.size() == grid.links.size() + 1);
+    REQUIRE(blocks == grid.output.batch.size() * CeilDiv(grid.rows(), AttentionGrid::kRows));
+    REQUIRE(grid.output.right.width >= grid.output.right.across.size());
+    for (const AttentionGrid::Link& link : grid.links) {
+      const auto* scores = std::get_if<ProductGrid>(&link);
+      REQUIRE(scores == nullptr || scores->left.depth >= scores->left.along.size());
+    }
     return absl::OkStatus();
   }
 

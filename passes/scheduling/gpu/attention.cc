@@ -11,8 +11,7 @@ namespace {
 
 using enum AttentionGrid::Place;
 
-// A thread's registers hold its share of a row of queries and one of results.
-constexpr int64_t kMaxWidth = 128;
+constexpr size_t kMaxScoreProducts = 2;
 constexpr int64_t kMinWidth = 32;
 constexpr int64_t kMinRows = 16;
 // A few blocks that each go through many keys would leave most of the GPU idle.
@@ -36,75 +35,81 @@ void Spread(const Nest& nest, const std::vector<int>& axes, const IndexExpr& num
   for (size_t i = 0; i < axes.size(); ++i) point[axes[i]] = digits[i];
 }
 
-IndexExpr Coordinate(const std::vector<Axis>& axes, int axis) {
-  return IndexExpr::Variable(axis, axes[axis].extent);
-}
+int Width(int64_t size) { return static_cast<int>(std::max(CeilPowerOfTwo(size), kMinWidth)); }
 
-// Links may hold their lines in different orders. To compare those without divisions, each nest is
-// first given one axis for each digit of the batch and the row, and then the rest of a `Place`.
+// Links may hold their scores in different orders. To compare those without divisions, each nest is
+// first given one axis for each digit of the batch, the row and the key, as the first product has
+// them. A product has one more axis after those.
 class AttentionMatcher {
  public:
-  AttentionMatcher(const ChainBody& chain, const Site& site) : chain_(chain), site_(site) {}
+  AttentionMatcher(const ChainBody& chain, const Site& site)
+      : chain_(chain), site_(site), links_(chain.links.size() - 1) {}
 
-  std::optional<Grid> Match() {
-    std::optional<ProductGrid> scores = MatchScores();
-    if (!scores) return std::nullopt;
-    std::vector<Nest> between;
-    size_t node_count = 0;
-    for (const ChainBody::Link& link :
-         std::span(chain_.links).subspan(1, chain_.links.size() - 2)) {
-      std::optional<Nest> nest = MatchAlongLines(link);
-      if (!nest) return std::nullopt;
-      node_count += nest->order.size();
-      between.push_back(*std::move(nest));
+  // A gradient sums down the lines of the first product too, which then `is_turned`.
+  std::optional<Grid> Match(bool is_turned) {
+    if (!MatchFirst(is_turned)) return std::nullopt;
+    for (size_t i = 1; i < links_.size(); ++i) {
+      // A product that reads no scores is matched when a later link reads it.
+      if (KnownLoad(i, chain_.links[i].nest) != nullptr && !MatchLink(i)) return std::nullopt;
     }
     std::optional<ProductGrid> output = MatchOutput();
-    int64_t blocks = batch_ * CeilDiv(rows_, AttentionGrid::kRows);
-    if (!output || rows_ < kMinRows || node_count > kMaxNodes ||
-        (keys_ > kManyKeys && blocks < kMinBlocksForManyKeys) ||
-        CounterType(batch_ * rows_) != kU32 || CounterType(keys_) != kU32) {
+    if (!output) return std::nullopt;
+    AttentionGrid grid = {.output = *std::move(output)};
+    size_t node_count = 0;
+    size_t product_count = 0;
+    for (const std::optional<AttentionGrid::Link>& link : links_) {
+      if (!link) return std::nullopt;
+      const auto* nest = std::get_if<Nest>(&grid.links.emplace_back(*link));
+      nest != nullptr ? node_count += nest->order.size() : ++product_count;
+    }
+    int64_t blocks = Size(kBatch) * CeilDiv(Size(kRow), AttentionGrid::kRows);
+    if (Size(kRow) < kMinRows || node_count > kMaxNodes || product_count > kMaxScoreProducts ||
+        (Size(kColumn) > kManyKeys && blocks < kMinBlocksForManyKeys) ||
+        CounterType(LineCount()) != kU32 || CounterType(Size(kColumn)) != kU32) {
       return std::nullopt;
     }
-    return Grid{"attention", blocks,
-                AttentionGrid{*std::move(scores), std::move(between), *std::move(output)}};
+    return Grid{"attention", blocks, std::move(grid)};
   }
 
  private:
-  bool IsInner(int64_t array) const {
-    return chain_.arrays[array].kind == ChainBody::Array::Kind::kInner;
+  using Kind = ChainBody::Array::Kind;
+
+  int64_t Size(AttentionGrid::Place place) const { return Product(digits_[place]); }
+  int64_t LineCount() const { return Size(kBatch) * Size(kRow); }
+  bool HasKeys(int64_t array) const {
+    return chain_.arrays[array].shape.element_count() > LineCount();
   }
 
-  std::vector<Axis> AfterDigits(std::initializer_list<Axis> others) const {
+  // Without `keys`, those of the lines alone.
+  std::vector<Axis> DigitAxes(std::optional<Axis::Kind> keys) const {
     std::vector<Axis> axes;
-    for (int64_t extent : Join(batch_digits_, row_digits_)) axes.push_back({extent});
-    axes.insert(axes.end(), others);
+    for (int64_t extent : Join(digits_[kBatch], digits_[kRow])) axes.push_back({extent});
+    for (int64_t extent : keys ? digits_[kColumn] : Dims()) axes.push_back({extent, *keys});
     return axes;
   }
-  int digit_count() const { return static_cast<int>(batch_digits_.size() + row_digits_.size()); }
 
-  Nest JoinDigits(const Nest& nest) const {
-    std::vector<Axis> axes = {{batch_}, {rows_}};
-    Index point = Join(Delinearize(Coordinate(axes, kBatch), batch_digits_),
-                       Delinearize(Coordinate(axes, kRow), row_digits_));
-    for (const Axis& axis : std::span(nest.axes).subspan(digit_count())) {
-      axes.push_back(axis);
-      point.push_back(Coordinate(axes, static_cast<int>(axes.size()) - 1));
-    }
+  // The nest over the first `count` places, with its keys at `key_place`.
+  Nest JoinDigits(const Nest& nest, int count, AttentionGrid::Place key_place) const {
+    std::vector<Axis> axes(count);
+    Index point;
+    auto join = [&](int place, const Dims& digits) {
+      if (place >= count) return;
+      axes[place] = {Product(digits),
+                     digits.empty() ? Axis::Kind::kParallel : nest.axes[point.size()].kind};
+      point = Join(point, Delinearize(IndexExpr::Variable(place, Product(digits)), digits));
+    };
+    join(kBatch, digits_[kBatch]);
+    join(kRow, digits_[kRow]);
+    join(key_place, digits_[kColumn]);
+    join(key_place == kColumn ? kTerm : kColumn, {nest.axes.back().extent});
     return Reindex(nest, axes, {point});
   }
 
-  // Where an inner array has the element of this line, and of the key along the last axis.
-  IndexExpr AddressIn(int64_t array, const std::vector<Axis>& axes) const {
-    return addresses_.at(array).Substitute([&](int32_t axis) {
-      return Coordinate(axes, axis < digit_count() ? axis : static_cast<int>(axes.size()) - 1);
-    });
-  }
-
-  // The load of the largest inner array that the link reads.
-  const Node* InnerLoad(const ChainBody::Link& link, const Nest& nest) const {
+  // The load of the largest array that a link before `link` has stored.
+  const Node* KnownLoad(size_t link, const Nest& nest) const {
     const Node* largest = nullptr;
     for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
-      if (IsInner(link.operands[nest[id].number]) &&
+      if (addresses_.contains(chain_.links[link].operands[nest[id].number]) &&
           (largest == nullptr || nest.PointCount(nest[id].axes) > nest.PointCount(largest->axes))) {
         largest = &nest[id];
       }
@@ -112,57 +117,65 @@ class AttentionMatcher {
     return largest;
   }
 
-  // The nest over `axes`, such that it reads `load` at its own place. Its other axes become
-  // `columns`. Nothing, unless it reads all inner arrays so, and sums over the keys alone.
-  std::optional<Nest> Align(const ChainBody::Link& link, const Nest& nest, const Node& load,
-                            const std::vector<Axis>& axes, const IndexExpr& columns = 0) const {
-    int64_t array = link.operands[load.number];
-    if (nest.PointCount(load.axes) != chain_.arrays[array].shape.element_count())
+  // The nest over `axes`, such that its `access` to `array` is at its own place. With `other_kind`,
+  // its other axes become one more. Nothing, unless it reduces just where `axes` do.
+  std::optional<Nest> Align(const Nest& nest, const IndexExpr& access, int64_t array,
+                            std::vector<Axis> axes, std::optional<Axis::Kind> other_kind) const {
+    AxisSet own = nest.AxesOf(access);
+    AxisSet others = nest.LoopAxes() & ~own;
+    if (nest.PointCount(own) != chain_.arrays[array].shape.element_count() ||
+        (!other_kind && nest.PointCount(others) > 1) || !nest.limits.empty()) {
       return std::nullopt;
+    }
     Index point(nest.axes.size());
-    Spread(nest, InOrder(nest, load.axes, load.index), AddressIn(array, axes), point);
-    Spread(nest, InOrder(nest, nest.LoopAxes() & ~load.axes, nest.stores[0].address), columns,
-           point);
-    bool is_aligned = nest.limits.empty();
+    Spread(nest, InOrder(nest, own, access), addresses_.at(array), point);
+    if (other_kind) {
+      Spread(nest, InOrder(nest, others, nest.stores[0].address),
+             IndexExpr::Variable(static_cast<int32_t>(axes.size()), nest.PointCount(others)),
+             point);
+      axes.push_back({nest.PointCount(others), *other_kind});
+    }
+    bool is_aligned = true;
     for (int axis = 0; axis < nest.axis_count(); ++axis) {
       point[axis].ForEachVariable(
-          [&](int32_t own) { is_aligned &= axes[own].kind == nest.axes[axis].kind; });
+          [&](int32_t digit) { is_aligned &= axes[digit].kind == nest.axes[axis].kind; });
     }
-    if (!is_aligned) return std::nullopt;
-    Nest plain = Reindex(nest, axes, {point});
-    auto reads_own = [&](NodeId id) {
-      int64_t read = link.operands[plain[id].number];
-      return !IsInner(read) || (plain[id].inputs.empty() && (HasKeys(array) || !HasKeys(read)) &&
-                                plain[id].index == AddressIn(read, axes));
-    };
-    return std::ranges::all_of(plain.NodesOfKind(Node::Kind::kLoad), reads_own)
-               ? std::optional(std::move(plain))
-               : std::nullopt;
+    return is_aligned ? std::optional(Reindex(nest, axes, {point})) : std::nullopt;
   }
 
-  bool HasKeys(int64_t array) const {
-    return chain_.arrays[array].shape.element_count() > batch_ * rows_;
+  // Whether the link reads what the others store at its own place alone.
+  bool ReadsInPlace(size_t link, const Nest& nest) {
+    return std::ranges::all_of(nest.NodesOfKind(Node::Kind::kLoad), [&](NodeId id) {
+      int64_t array = chain_.links[link].operands[nest[id].number];
+      if (chain_.arrays[array].kind == Kind::kOperand) return true;
+      auto [entry, is_new] = addresses_.try_emplace(array, nest[id].index);
+      return nest[id].inputs.empty() && entry->second == nest[id].index &&
+             (!is_new || MatchMakerOf(array));
+    });
   }
 
-  // Notes where the link stores, if that is to inner arrays, at each point to one element.
-  bool NoteStores(const ChainBody::Link& link, const Nest& nest) {
+  // Notes where the link stores, if that is at each point to one element, and no scores to memory.
+  bool NoteStores(size_t link, const Nest& nest) {
     return std::ranges::all_of(nest.stores, [&](const Store& store) {
-      int64_t array = link.results[store.result];
+      int64_t array = chain_.links[link].results[store.result];
       AxisSet axes = store.inner ? nest.LoopAxes() : nest.AxesOfKind(Axis::Kind::kParallel);
-      return IsInner(array) && addresses_.emplace(array, store.address).second &&
+      return addresses_.emplace(array, store.address).first->second == store.address &&
+             !store.guard.valid() &&
+             (chain_.arrays[array].kind == Kind::kInner || !HasKeys(array)) &&
              chain_.arrays[array].shape.element_count() == nest.PointCount(axes);
     });
   }
 
-  std::optional<ProductGrid> AsProduct(const Nest& by_digits) const {
-    Nest nest = JoinDigits(by_digits);
+  // Of a nest over all four places.
+  std::optional<ProductGrid> AsProduct(const Nest& nest) const {
     std::optional<Contraction> sides = MatchContraction(nest);
-    if (!sides || (sides->batch & ~AxisBit(kBatch)) != 0) return std::nullopt;
+    if (!sides) return std::nullopt;
     if (!(sides->rows & AxisBit(kRow))) std::swap(sides->left, sides->right);
     std::optional<ElementType> type = TensorTypeOf(nest, sides->left, sides->right, site_);
-    if (type != kF16 && type != kBF16) return std::nullopt;
-    if ((nest[sides->left].axes & AxisBit(kColumn)) || (nest[sides->right].axes & AxisBit(kRow)))
+    if ((type != kF16 && type != kBF16) || (nest[sides->left].axes & AxisBit(kColumn)) ||
+        (nest[sides->right].axes & AxisBit(kRow))) {
       return std::nullopt;
+    }
     Sweep sum(nest, AxisBit(kTerm));
     return ProductGrid{
         .nest = nest,
@@ -173,102 +186,121 @@ class AttentionMatcher {
         .uses_tensor_cores = true};
   }
 
-  static int Width(int64_t size) {
-    return static_cast<int>(std::max(CeilPowerOfTwo(size), kMinWidth));
+  // A panel is filled from memory.
+  bool ReadsOnlyOperands(size_t link, const ProductGrid& product, const Panel& panel) const {
+    return std::ranges::all_of(product.nest.Needed({panel.node}), [&](NodeId id) {
+      const Node& node = product.nest[id];
+      return node.kind != Node::Kind::kLoad ||
+             chain_.arrays[chain_.links[link].operands[node.number]].kind == Kind::kOperand;
+    });
   }
 
-  std::optional<ProductGrid> MatchScores() {
-    const ChainBody::Link& link = chain_.links.front();
-    Nest nest = link.nest;  // Normalizing would merge digits that a later link may part.
-    std::optional<Contraction> match = MatchContraction(nest);
-    if (!match || !nest.limits.empty()) return std::nullopt;
-    auto in_order = [&](AxisSet set) { return InOrder(nest, set, nest.stores[0].address); };
-    Index point(nest.axes.size());
-    for (auto [set, digits] :
-         {std::pair(match->batch, &batch_digits_), {match->rows, &row_digits_}}) {
-      for (int axis : in_order(set)) {
-        point[axis] = IndexExpr::Variable(digit_count(), nest.axes[axis].extent);
-        digits->push_back(nest.axes[axis].extent);
-      }
-    }
-    batch_ = Product(batch_digits_);
-    rows_ = Product(row_digits_);
-    keys_ = nest.PointCount(match->columns);
-    AxisSet terms = nest.AxesOfKind(Axis::Kind::kReduced);
-    std::vector<Axis> axes = AfterDigits({{keys_}, {nest.PointCount(terms), Axis::Kind::kReduced}});
-    Spread(nest, in_order(match->columns), Coordinate(axes, digit_count()), point);
-    Spread(nest, in_order(terms), Coordinate(axes, digit_count() + 1), point);
-    nest = Reindex(nest, axes, {point});
-    std::optional<ProductGrid> scores = AsProduct(nest);
-    if (!scores || axes.back().extent > kMaxWidth || !NoteStores(link, nest)) return std::nullopt;
+  bool AddScores(size_t link, const std::optional<Nest>& nest) {
+    if (!nest || !ReadsInPlace(link, *nest) || !NoteStores(link, *nest)) return false;
+    std::optional<ProductGrid> scores = AsProduct(JoinDigits(*nest, 4, kColumn));
+    if (!scores || scores->left.along.size() > AttentionGrid::kMaxWidth) return false;
     scores->right.width = AttentionGrid::kKeys;
     for (Panel* panel : {&scores->left, &scores->right}) {
+      if (!ReadsOnlyOperands(link, *scores, *panel)) return false;
       panel->depth = Width(panel->along.size());
       PlanPanel(*panel, scores->nest, /*is_for_tensor_cores=*/true);
     }
-    return scores;
+    links_[link] = *std::move(scores);
+    return true;
   }
 
-  std::optional<Nest> MatchAlongLines(const ChainBody::Link& link) {
-    const Nest& nest = link.nest;
-    const Node* load = InnerLoad(link, nest);
+  // Its nest is not normalized, which would merge digits that a later link may part.
+  bool MatchFirst(bool is_turned) {
+    const Nest& nest = chain_.links[0].nest;
+    std::optional<Contraction> match = MatchContraction(nest);
+    if (!match || !nest.limits.empty()) return false;
+    if (is_turned) std::swap(match->rows, match->columns);
+    Index point(nest.axes.size());
+    int32_t count = 0;
+    for (auto [place, set] :
+         {std::pair(kBatch, match->batch), {kRow, match->rows}, {kColumn, match->columns}}) {
+      for (int axis : InOrder(nest, set, nest.stores[0].address)) {
+        point[axis] = IndexExpr::Variable(count++, nest.axes[axis].extent);
+        digits_[place].push_back(nest.axes[axis].extent);
+      }
+    }
+    AxisSet terms = nest.AxesOfKind(Axis::Kind::kReduced);
+    Spread(nest, nest.List(terms), IndexExpr::Variable(count, nest.PointCount(terms)), point);
+    std::vector<Axis> axes = DigitAxes(Axis::Kind::kParallel);
+    axes.push_back({nest.PointCount(terms), Axis::Kind::kReduced});
+    return AddScores(0, Reindex(nest, axes, {point}));
+  }
+
+  bool MatchMakerOf(int64_t array) {
+    for (size_t link = 1; link < links_.size(); ++link) {
+      const Nest& nest = chain_.links[link].nest;
+      if (chain_.links[link].results != Dims{array} || nest.stores.size() != 1) continue;
+      return HasKeys(array) &&
+             AddScores(link, Align(nest, nest.stores[0].address, array,
+                                   DigitAxes(Axis::Kind::kParallel), Axis::Kind::kReduced));
+    }
+    return false;
+  }
+
+  bool MatchLink(size_t link) {
+    const Nest& nest = chain_.links[link].nest;
+    const Node& load = *KnownLoad(link, nest);
+    int64_t array = chain_.links[link].operands[load.number];
+    if (HasKeys(array) && MatchContraction(nest)) {
+      return AddScores(link, Align(nest, load.index, array, DigitAxes(Axis::Kind::kParallel),
+                                   Axis::Kind::kReduced));
+    }
     auto has_no_identity = [&](NodeId id) { return nest[id].combiner != nullptr; };
-    if (load == nullptr || nest.PointCount(load->axes) != nest.PointCount(nest.LoopAxes()) ||
-        std::ranges::any_of(nest.NodesOfKind(Node::Kind::kReduce), has_no_identity)) {
-      return std::nullopt;
-    }
     bool reduces = nest.AxesOfKind(Axis::Kind::kReduced) != 0;
-    std::vector<Axis> axes = AfterDigits({});
-    if (HasKeys(link.operands[load->number])) {
-      axes.push_back({keys_, reduces ? Axis::Kind::kReduced : Axis::Kind::kParallel});
-    } else if (reduces) {
-      return std::nullopt;
+    if ((reduces && !HasKeys(array)) ||
+        std::ranges::any_of(nest.NodesOfKind(Node::Kind::kReduce), has_no_identity)) {
+      return false;
     }
-    std::optional<Nest> plain = Align(link, nest, *load, axes);
-    return plain && NoteStores(link, *plain) ? std::optional(JoinDigits(*plain)) : std::nullopt;
+    std::optional<Axis::Kind> keys;
+    if (HasKeys(array)) keys = reduces ? Axis::Kind::kReduced : Axis::Kind::kParallel;
+    std::optional<Nest> aligned = Align(nest, load.index, array, DigitAxes(keys), std::nullopt);
+    if (!aligned || !ReadsInPlace(link, *aligned) || !NoteStores(link, *aligned)) return false;
+    links_[link] = JoinDigits(*aligned, keys ? 3 : 2, kColumn);
+    return true;
   }
 
-  std::optional<ProductGrid> MatchOutput() const {
-    const ChainBody::Link& link = chain_.links.back();
-    Nest nest = Normalize(link.nest);
-    const Node* load = InnerLoad(link, nest);
-    if (load == nullptr || !HasKeys(link.operands[load->number]) || !MatchContraction(nest) ||
-        nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced)) != keys_ ||
-        std::ranges::any_of(link.results, [&](int64_t array) { return IsInner(array); })) {
+  std::optional<ProductGrid> MatchOutput() {
+    size_t link = links_.size();
+    Nest nest = Normalize(chain_.links[link].nest);
+    const Node* load = KnownLoad(link, nest);
+    if (load == nullptr || !MatchContraction(nest) ||
+        nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced)) != Size(kColumn)) {
       return std::nullopt;
     }
-    int64_t columns = nest.PointCount(nest.LoopAxes() & ~load->axes);
-    std::vector<Axis> axes = AfterDigits({{columns}, {keys_, Axis::Kind::kReduced}});
-    std::optional<Nest> aligned = Align(link, nest, *load, axes, Coordinate(axes, digit_count()));
-    std::optional<ProductGrid> output = aligned ? AsProduct(*aligned) : std::nullopt;
-    if (!output || columns > kMaxWidth) return std::nullopt;
-    const Nest& plain = output->nest;
-    auto reads_scores = [&](NodeId id) {
-      return plain[id].kind == Node::Kind::kLoad && IsInner(link.operands[plain[id].number]);
-    };
-    if (std::ranges::any_of(plain.Needed({output->right.node}), reads_scores)) return std::nullopt;
-    output->right.width = Width(columns);
+    std::optional<Nest> aligned =
+        Align(nest, load->index, chain_.links[link].operands[load->number],
+              DigitAxes(Axis::Kind::kReduced), Axis::Kind::kParallel);
+    if (!aligned || !ReadsInPlace(link, *aligned)) return std::nullopt;
+    std::optional<ProductGrid> output = AsProduct(JoinDigits(*aligned, 4, kTerm));
+    if (!output || output->right.across.size() > AttentionGrid::kMaxWidth ||
+        !ReadsOnlyOperands(link, *output, output->right)) {
+      return std::nullopt;
+    }
+    output->right.width = Width(output->right.across.size());
     output->left.depth = output->right.depth = AttentionGrid::kKeys;
-    PlanPanel(output->right, plain, /*is_for_tensor_cores=*/true);
+    PlanPanel(output->right, output->nest, /*is_for_tensor_cores=*/true);
     output->epilogue_lanes = output->right.across.FitLanes(2);
     return output;
   }
 
   const ChainBody& chain_;
   const Site& site_;
-  Dims batch_digits_;
-  Dims row_digits_;
-  int64_t batch_ = 0;
-  int64_t rows_ = 0;  // Of each member of the batch.
-  int64_t keys_ = 0;
-  std::map<int64_t, IndexExpr> addresses_;  // In each inner array, by digits and key.
+  std::vector<std::optional<AttentionGrid::Link>> links_;
+  Dims digits_[3];                          // By `Place`.
+  std::map<int64_t, IndexExpr> addresses_;  // By digits, in each array that a link stores.
 };
 
 }  // namespace
 
 std::optional<Grid> ScheduleAttention(const ChainBody& chain, const Site& site) {
   if (chain.links.size() < 2 || site.is_one_block) return std::nullopt;
-  return AttentionMatcher(chain, site).Match();
+  std::optional<Grid> grid = AttentionMatcher(chain, site).Match(/*is_turned=*/false);
+  return grid ? grid : AttentionMatcher(chain, site).Match(/*is_turned=*/true);
 }
 
 }  // namespace xjitc::gpu
