@@ -206,7 +206,7 @@ class AttentionFuser {
       for (int64_t operand : OperandsOf(KernelOf(id), results)) {
         ChainArray array = ArrayOf(old_, old_[id].operands[operand]);
         const Chain* giver = Giver(earlier, array);
-        if (web.makers.contains(array.first) && (giver == nullptr || giver->latest_input > sink))
+        if (web.makers.contains(array.first) && (giver == nullptr || giver->latest_input >= sink))
           slice[array.first].insert(array.second);
       }
     }

@@ -138,6 +138,12 @@ TEST(Launches, AreOneForAllOfThese) {
     EXPECT_EQ(Check(name).counts["kernels run"], 1) << name;
 }
 
+TEST(Attention, KeepsNoScoresForItsGradient) {
+  Outcome outcome = Check("attention_gradient");
+  EXPECT_EQ(outcome.Count("_attention_"), 4);
+  EXPECT_EQ(outcome.counts["kernels run"], 4);
+}
+
 TEST(Kernels, TakeMoreArraysThanALaunchCanPass) {
   Outcome outcome = RunCommand(R"sh(
       (echo 'ENTRY main {'
