@@ -32,7 +32,8 @@ using Slice = std::map<InstId, std::set<int64_t>>;
 struct Chain {
   Instruction fusion;  // Its operands are in the old computation.
   std::vector<ChainArray> results;
-  InstId latest_input;  // It can run once this has.
+  InstId latest_input;       // It can run once this has.
+  std::set<InstId> kernels;  // Those that it has a copy of.
 };
 
 // The positions of the operands that some results of a kernel are computed from.
@@ -175,7 +176,11 @@ class AttentionFuser {
       if (web.makers.size() > kMaxKernels) return std::nullopt;
       for (InstId reader : readers_[id.index]) {
         if (!MayLink(reader)) continue;
-        SumsOver(reader, id) ? void(web.sinks.insert(reader)) : add(reader);
+        if (SumsOver(reader, id)) {
+          web.sinks.insert(reader);
+        } else {
+          add(reader);
+        }
       }
       for (InstId operand : old_[id].operands) {
         InstId source = SourceOf(old_, operand);
@@ -255,6 +260,7 @@ class AttentionFuser {
         }
         return Reshape(entry->second, old_[operand].shape.dims);
       });
+      chain.kernels.insert(id);
       auto next = own.begin();
       for (int64_t result : results) arrays[{id, result}] = *next++;
     }
@@ -266,14 +272,12 @@ class AttentionFuser {
     chain.fusion.attrs = FusionAttrs{FusionKind::kCustom, calls};
     chain.fusion.backend_config = KernelChoices{.tiles = 1}.ToString();
     if (!gpu::ScheduleAttention(MakeChain(module_, module_[calls]), {gpu_})) return std::nullopt;
-    for (const auto& [id, unused] : slice) linked_.insert(id);
     return chain;
   }
 
   // A sink that sums down the lines has to wait for one that sums along them.
   bool TryChains(const Web& web) {
     std::vector<Chain> chains;
-    linked_.clear();
     for (std::set<InstId> waiting = web.sinks; !waiting.empty();) {
       auto added = std::ranges::find_if(waiting, [&](InstId sink) {
         std::optional<Chain> chain = MakeChainOf(web, sink, chains);
@@ -283,24 +287,30 @@ class AttentionFuser {
       if (added == waiting.end()) return false;
       waiting.erase(added);
     }
+    std::set<InstId> kernels;
+    for (const Chain& chain : chains) kernels.insert(chain.kernels.begin(), chain.kernels.end());
+    if (!ServesOtherReaders(chains, kernels)) return false;
+    chained_.merge(kernels);
+    std::ranges::move(chains, std::back_inserter(chains_));
+    return true;
+  }
+
+  // Whether `chains` give in time all that other instructions read of the `kernels` they replace.
+  bool ServesOtherReaders(const std::vector<Chain>& chains, const std::set<InstId>& kernels) const {
     auto is_served = [&](InstId operand, InstId reader) {
-      InstId source = SourceOf(old_, operand);
-      if (!linked_.contains(source) || web.sinks.contains(source)) return true;
+      if (!kernels.contains(SourceOf(old_, operand))) return true;
       const Chain* giver =
           old_[operand].shape.is_array() ? Giver(chains, ArrayOf(old_, operand)) : nullptr;
       return giver != nullptr && giver->latest_input < reader;
     };
-    for (InstId id : linked_) {
+    for (InstId id : kernels) {
       for (InstId reader : readers_[id.index]) {
         auto serves = [&](InstId operand) { return is_served(operand, reader); };
-        if (!linked_.contains(reader) && !std::ranges::all_of(old_[reader].operands, serves))
+        if (!kernels.contains(reader) && !std::ranges::all_of(old_[reader].operands, serves))
           return false;
       }
     }
-    if (!is_served(old_.root, InstId{static_cast<int32_t>(old_.size())})) return false;
-    chained_.merge(linked_);
-    std::ranges::move(chains, std::back_inserter(chains_));
-    return true;
+    return is_served(old_.root, InstId{static_cast<int32_t>(old_.size())});
   }
 
   Module& module_;
@@ -309,7 +319,6 @@ class AttentionFuser {
   std::vector<std::set<InstId>> readers_;  // Of each source, through reshapes and tuple elements.
   std::vector<Chain> chains_;
   std::set<InstId> chained_;  // The kernels that those replace.
-  std::set<InstId> linked_;   // Likewise for the web that is being tried.
 };
 
 }  // namespace

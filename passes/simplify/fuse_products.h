@@ -5,6 +5,7 @@
 // store them, so the choice is made here, once, and written into the graph:
 //
 // - a * b + c => fma(a, b, c), if the sum is the product's only use. Back ends fuse no other `add`.
+//   A product of constants may have lost its other uses to folding, and is left alone.
 // - A sum over an array may fuse the products that feed it. Where those have other uses too, a
 //   `reduce-precision` to their own type stands between.
 

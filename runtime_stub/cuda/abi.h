@@ -75,8 +75,7 @@ const xjitc_gpu_memory* xjitc_v2_cuda_memory(xjitc_context* context);
 int32_t xjitc_v2_cuda_has_watchdog(xjitc_context* context);
 
 void xjitc_v2_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters);
-// A bias comes after the three matrices.
-// Gives 0, and queues nothing, if no library can compute the product.
+// Gives 0, and queues nothing, if no library can compute the product. A bias follows the matrices.
 int32_t xjitc_v2_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices);
 // The two ranges are the same, or do not overlap.
 void xjitc_v2_cuda_copy(xjitc_context* context, uint64_t to, uint64_t from, int64_t size_bytes);

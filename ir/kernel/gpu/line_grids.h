@@ -83,8 +83,8 @@ struct RadixGrid {
   int shift = 0;
   std::optional<ItemBuffer> source;       // Else the operands.
   std::optional<ItemBuffer> destination;  // Else the results.
-  int counts =
-      0;  // A temporary, as [line][digit][tile]. The next has the totals, as [line][digit].
+  // A temporary, as [line][digit][tile]. The next has the totals, as [line][digit].
+  int counts = 0;
 };
 
 struct FftGrid {

@@ -43,8 +43,8 @@ struct ReduceGrid {
   Nest nest;
   Sweep parallel;
   Sweep reduced;
-  bool by_rows =
-      false;  // A team is neighbouring threads. Else neighbours have neighbouring results.
+  // A team is neighbouring threads. Else neighbours have neighbouring results.
+  bool by_rows = false;
   int64_t outputs = 1;
   int64_t steps = 1;
   int output_lanes = 1;

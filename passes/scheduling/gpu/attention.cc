@@ -59,8 +59,12 @@ class AttentionMatcher {
     size_t product_count = 0;
     for (const std::optional<AttentionGrid::Link>& link : links_) {
       if (!link) return std::nullopt;
-      const auto* nest = std::get_if<Nest>(&grid.links.emplace_back(*link));
-      nest != nullptr ? node_count += nest->order.size() : ++product_count;
+      grid.links.push_back(*link);
+      if (const auto* nest = std::get_if<Nest>(&*link)) {
+        node_count += nest->order.size();
+      } else {
+        ++product_count;
+      }
     }
     int64_t blocks = Size(kBatch) * CeilDiv(Size(kRow), AttentionGrid::kRows);
     if (Size(kRow) < kMinRows || node_count > kMaxNodes || product_count > kMaxScoreProducts ||

@@ -1,7 +1,8 @@
 // Schedules a chain as attention, if it has that form: see `AttentionGrid`.
 //
 // The form is one of data alone. Any masks, biases and functions may stand between the products,
-// and several rows of queries may share their keys.
+// and several rows of queries may share their keys. A gradient has the same form, with a second
+// product of scores.
 
 #pragma once
 

@@ -9,7 +9,7 @@ namespace {
 
 // A smaller product takes a few microseconds either way, and gains from its fused epilogue.
 constexpr int64_t kMinMultiplyAdds = int64_t{1} << 25;
-// The same holds for longer, if the epilogue would need a launch of its own.
+// So does one up to this size, if its epilogue would need a launch of its own.
 constexpr int64_t kMinMultiplyAddsForEpilogue = int64_t{1} << 29;
 // That launch also takes the sums through memory, which only so many terms repay.
 constexpr int64_t kMinTermsForEpilogue = 256;
