@@ -281,7 +281,7 @@ class AttentionFuser {
     for (std::set<InstId> waiting = web.sinks; !waiting.empty();) {
       auto added = std::ranges::find_if(waiting, [&](InstId sink) {
         std::optional<Chain> chain = MakeChainOf(web, sink, chains);
-        if (chain) chains.push_back(*std::move(chain));
+        if (chain) chains.push_back(*chain);
         return chain.has_value();
       });
       if (added == waiting.end()) return false;

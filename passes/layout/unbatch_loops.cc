@@ -46,7 +46,7 @@ Shape OfOneMember(Shape shape, int64_t dimension) {
 // Whether two values of a loop's regions are the same function of its state.
 bool AreAlike(const Module& module, const Computation& first, InstId a, const Computation& second,
               InstId b, int depth = 0) {
-  Instruction x = first[a];
+  const Instruction& x = first[a];
   Instruction y = second[b];
   if (x.operands.size() != y.operands.size() || depth > kMaxConditionDepth) return false;
   for (size_t i = 0; i < x.operands.size(); ++i) {
