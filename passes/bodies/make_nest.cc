@@ -16,11 +16,9 @@ namespace {
 
 using Nodes = std::vector<NodeId>;
 
-// Of the index at which a value is computed. The second leaves room for one more op, in 64 bits.
-constexpr double kMaxDividedTerms = 128;
-constexpr double kMaxOffsetMagnitude = 0x1p59;
-// The limits on a kernel that fusion did not make lie well past what fusion does make.
-constexpr double kIntricacySlack = 4;
+// The limits on a kernel that fusion did not make lie well past what fusion does make. The second
+// leaves room for one more op, in 64 bits.
+constexpr Intricacy kMostOfAnyKernel = {512, 0x1p61};
 constexpr size_t kMaxBuiltElements = 1 << 17;
 
 class NestMaker {
@@ -176,7 +174,7 @@ class NestMaker {
     // limit.
     if (is_limited_ && op.opcode != kParameter) {
       is_over_limit_ |= elements_.size() > kMaxBuiltElements ||
-                        IsTooIntricate(kernel_, op, index, kIntricacySlack);
+                        IsTooIntricate(kernel_, op, index, kMostOfAnyKernel);
     }
     if (is_over_limit_) {
       for (const Shape& array : op.shape.Leaves()) entry->second.push_back(Zero(array.type));
@@ -334,7 +332,7 @@ class NestMaker {
 }  // namespace
 
 bool IsTooIntricate(const Computation& computation, const Instruction& instruction,
-                    const Index& index, double slack) {
+                    const Index& index, Intricacy most) {
   const Shape& shape = FirstResult(instruction);
   double divided_terms = 0;
   double spans = 0;  // How many times over the index could span the array.
@@ -346,8 +344,8 @@ bool IsTooIntricate(const Computation& computation, const Instruction& instructi
   for (InstId operand : instruction.operands) {
     elements = std::max(elements, FirstResult(computation[operand]).element_count());
   }
-  return divided_terms > slack * kMaxDividedTerms ||
-         spans * static_cast<double>(elements) > slack * kMaxOffsetMagnitude;
+  return divided_terms > most.divided_terms ||
+         spans * static_cast<double>(elements) > most.offset_magnitude;
 }
 
 bool NeedsReductionLoop(const Computation& computation, const Instruction& instruction) {

@@ -22,11 +22,17 @@ inline constexpr int64_t kMaxUnrolledWindow = 25;
 
 inline bool IsContraction(Opcode opcode) { return opcode == kDot || opcode == kConvolution; }
 
+// Of the index at which a value is computed. These are the limits of fusion.
+struct Intricacy {
+  double divided_terms = 128;
+  double offset_magnitude = 0x1p59;
+};
+
 // Whether a nest should not compute `instruction` at `index`. Where reshapes that do not line up
 // alternate with other moves, each round wraps the index in more divisions: its size doubles, and
-// its numbers grow by the size of a dimension. `slack` multiplies the limits on both.
+// its numbers grow by the size of a dimension.
 bool IsTooIntricate(const Computation& computation, const Instruction& instruction,
-                    const Index& index, double slack = 1);
+                    const Index& index, Intricacy most = {});
 
 // Whether `instruction` is a reduction that needs a loop. A kernel's such loops have equal sizes.
 bool NeedsReductionLoop(const Computation& computation, const Instruction& instruction);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/analysis/index_map.h"
+#include "passes/bodies/make_nest.h"
 #include "passes/fusion/weight_layouts.h"
 #include "passes/scheduling/cpu/panel_schedule.h"
 
@@ -105,7 +106,10 @@ class WishFinder {
     }
     if (op.opcode == kConstant || op.shape.element_count() == 1) return true;
     bool moves = IsView(op.opcode) || op.opcode == kDynamicSlice;
-    if (++steps_ > kMaxSteps || !(moves || IsDequantizing(op.opcode))) return false;
+    if (++steps_ > kMaxSteps || !(moves || IsDequantizing(op.opcode)) ||
+        IsTooIntricate(computation_, op, index)) {
+      return false;
+    }
     auto read_start = [&](int, const Index&, int64_t max) {
       return IndexExpr::Variable(--start_count_, max + 1);
     };

@@ -12,6 +12,9 @@
 namespace xjitc {
 namespace {
 
+// Another shape multiplies the numbers of an index by the size of a dimension.
+constexpr Intricacy kMostToMerge = {.offset_magnitude = 0x1p38};
+
 // A value that is needed at more places than this, or at one under more guards, is stored, to keep
 // the code small.
 constexpr size_t kMaxUses = 64;
@@ -58,6 +61,7 @@ class RootChooser {
               std::vector<int64_t>(size),
               std::vector<std::vector<Read>>(size),
               std::vector<std::vector<Read>>(size)};
+    roots_.is_intricate.resize(size);
     users_ = computation.Users();
     // A mask that was stored would be filled up to its bound, and hide its size from its reader.
     for (const auto& [mask, box] : needs.masks) roots_.roles[mask.index] = Role::kFree;
@@ -141,6 +145,8 @@ class RootChooser {
     }
     Dims reduced = ReducedDims(computation_, op);
     for (const auto& [key, use] : uses) {
+      if (IsTooIntricate(computation_, op, use.index, kMostToMerge))
+        roots_.is_intricate[use.root.index] = true;
       for (int64_t i = 0; i < Product(reduced); ++i) PassOn(id, use, Delinearize(i, reduced));
     }
   }

@@ -41,6 +41,8 @@ struct Roots {
   std::vector<int64_t> kernel_sizes;       // Of each root.
   std::vector<std::vector<Read>> reads;    // By each root.
   std::vector<std::vector<Read>> readers;  // Of each value in memory.
+  // Of each root: whether its indices could overflow in a kernel of another shape.
+  std::vector<bool> is_intricate;
 
   bool is_in_memory(InstId id) const {
     return is_root[id.index] || roles[id.index] == Role::kOutside;

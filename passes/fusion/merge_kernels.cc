@@ -80,7 +80,7 @@ class KernelMerger {
     group.count = written.element_count();
     group.size = roots_.kernel_sizes[id.index];
     for (int64_t stride : RowMajorStrides(written.dims)) group.strides.insert(stride);
-    group.is_closed = false;
+    group.is_closed = roots_.is_intricate[id.index];
   }
 
   void MergeReaders(InstId value) {
