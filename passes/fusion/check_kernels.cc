@@ -8,6 +8,7 @@
 #include "ir/definitions/definitions.h"
 #include "ir/kernel/choices.h"
 #include "passes/bodies/make_nest.h"
+#include "passes/bodies/reshape_nest.h"
 #include "passes/bodies/tiling.h"
 #include "passes/common/fusions.h"
 #include "passes/common/scalar_computations.h"
@@ -221,7 +222,7 @@ class KernelChecker {
     if (IsKernel(link) && KindOfKernel(kernel) == KernelKind::kNest) {
       RETURN_IF_ERROR(Check(link));
       if (std::ranges::none_of(InPlaceOperands(kernel), &std::optional<int>::has_value) &&
-          ChainedNest(MakeNest(module_, kernel)).NodesOfKind(Node::Kind::kInRange).empty()) {
+          !HasConditions(ChainedNest(MakeNest(module_, kernel)))) {
         return absl::OkStatus();
       }
     }
