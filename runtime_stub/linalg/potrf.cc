@@ -9,6 +9,20 @@ namespace xjitc_v2::linalg {
 namespace {
 
 constexpr int64_t kBlockWidths[] = {96, kMaxSmall};
+constexpr int64_t kMinColumnsToTurn = 192;
+
+template <typename T>
+void CopyAdjoint(const Kernels<T>& kernels, const Matrix<T>& from, const Matrix<T>& to) {
+  constexpr int64_t kRun = 8;
+  auto copy = [&](const Kernels<T>&, int64_t begin, int64_t end) {
+    for (int64_t first = begin; first < end; first += kRun) {
+      for (int64_t j = 0; j < to.columns; ++j) {
+        for (int64_t i = first; i < std::min(first + kRun, end); ++i) to(i, j) = Conj(from(j, i));
+      }
+    }
+  };
+  kernels.Share(to.rows, 2 * kRun, 2 * to.rows * to.columns, copy);
+}
 
 // Gives LAPACK's `info`.
 template <typename T>
@@ -19,12 +33,17 @@ int64_t FactorColumns(const Kernels<T>& kernels, const Matrix<T>& a, const int64
     int64_t width = std::min(*block_width, a.columns - j);
     Matrix<T> corner = a.Block(j, j, width, width);
     Matrix<T> beside = a.Block(j, 0, width, j);
-    kernels.SubtractProduct(corner, beside, beside, Form::kAdjoint);
+    // The rows of a large matrix lie in few sets of the cache. Its upper half has room for them.
+    bool is_large = j >= kMinColumnsToTurn;
+    Matrix<T> right = is_large ? a.Block(0, j, j, width) : beside;
+    Form form = is_large ? Form::kPlain : Form::kAdjoint;
+    if (is_large) CopyAdjoint(kernels, beside, right);
+    kernels.SubtractProduct(corner, beside, right, form);
     if (int64_t info = FactorColumns(kernels, corner, block_width + 1)) return j + info;
     Matrix<T> below = a.From(j + width, 0);
     auto finish_rows = [&](const Kernels<T>& own, int64_t begin, int64_t end) {
       Matrix<T> rows = below.Rows(begin, end);
-      own.SubtractProduct(rows.Columns(j, j + width), rows.Columns(0, j), beside, Form::kAdjoint);
+      own.SubtractProduct(rows.Columns(j, j + width), rows.Columns(0, j), right, form);
       SolveRight(own, corner, Triangle::kLower, Diagonal::kStored, rows.Columns(j, j + width));
     };
     int64_t cycles = Kernels<T>::Cycles(below.rows * width * (j + width));
