@@ -119,10 +119,36 @@ Access ConvolutionAccess(const Instruction& convolution, int operand, const Dims
   return access;
 }
 
+// Runs of dimensions that hold the same elements on both sides are taken one by one. Under a `pad`
+// or a `concatenate` a position may be out of range, and would otherwise carry into its neighbours.
+Index ReshapeIndex(const Index& index, const Dims& from, const Dims& to) {
+  if (Product(to) == 0) return Index(to.size());
+  Index result(to.size());
+  for (int64_t i = 0, j = 0; j < std::ssize(to);) {
+    if (to[j] == 1) {
+      ++j;
+      continue;
+    }
+    Dims sources;
+    Dims targets = {j++};
+    while (Product(Pick(from, sources)) != Product(Pick(to, targets))) {
+      if (Product(Pick(from, sources)) > Product(Pick(to, targets))) {
+        targets.push_back(j++);
+      } else if (from[i++] > 1) {
+        sources.push_back(i - 1);
+      }
+    }
+    Index run =
+        Delinearize(Linearize(Pick(index, sources), Pick(from, sources)), Pick(to, targets));
+    std::ranges::move(run, result.begin() + targets[0]);
+  }
+  return result;
+}
+
 Index ViewIndex(const Instruction& view, const Dims& dims, Index index) {
   switch (view.opcode) {
     case kReshape:
-      return Delinearize(Linearize(index, view.shape.dims), dims);
+      return ReshapeIndex(index, view.shape.dims, dims);
     case kTranspose:
       return Pick(index, InversePermutation(view.as<DimensionsAttrs>().dimensions));
     case kBroadcast:
