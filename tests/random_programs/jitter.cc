@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numbers>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "ir/hlo/float_format.h"
 #include "ir/reference/dynamic_sizes.h"
 #include "ir/reference/element.h"
@@ -169,9 +171,21 @@ class Jitter : public Environment {
       for (size_t i = 0; i < errors.size(); ++i) {
         if (results[i] != 0 || a[i] != 0)
           errors[i] = (BitWidth(type) < 32 ? 1 : kMathUlp) * ulp(results[i]);
+        if (op.opcode == kTan && rounded_halves_.contains(a[i]) && BitWidth(type) == 16 &&
+            HasPoleNear(a[i], ulp(a[i]) / 2)) {
+          errors[i] = INFINITY;
+        }
       }
     }
+    for (size_t i = 0; i < errors.size() && BitWidth(type) == 16; ++i) {
+      if (errors[i] > 0) rounded_halves_.insert(results[i]);
+    }
     return errors;
+  }
+
+  // A value that stayed in f32 lies between those of 16 bits, where a tangent can be anything.
+  static bool HasPoleNear(double angle, double distance) {
+    return std::fabs(std::remainder(angle - std::numbers::pi / 2, std::numbers::pi)) <= distance;
   }
 
   // Zero where `result` is exact.
@@ -288,6 +302,7 @@ class Jitter : public Environment {
 
   Module module_;
   Random random_;
+  absl::flat_hash_set<double> rounded_halves_;  // The results of 16 bits that were not exact.
   // How often a result moves to a round number: another order of operations may be exact.
   int round_percent_;
   int zero_percent_;     // How often a subnormal is flushed, or a zero or a NaN changes its sign.
