@@ -1,5 +1,6 @@
 #include "codegen/cpu/chain.h"
 
+#include "codegen/cpu/contraction.h"
 #include "codegen/cpu/emit_kernel.h"
 #include "codegen/cpu/live_box.h"
 
@@ -19,7 +20,29 @@ Pointers OuterArrays(const CpuTask& task, const ChainBody& chain) {
   return arrays;
 }
 
-void EmitTile(const CpuTask& task, const ChainBody& chain, const ChainSchedule& schedule) {
+// Adds a step for each product whose tiles share a packing. Gives the temporaries of each link.
+std::vector<Dims> PackShared(CpuKernel& kernel, const ChainBody& chain,
+                             const ChainSchedule& schedule) {
+  std::vector<Dims> temporaries(chain.links.size());
+  for (int64_t i = 0; i < std::ssize(chain.links); ++i) {
+    const auto* product = std::get_if<TiledProduct>(&schedule.links[i].nest);
+    if (product == nullptr || product->tiles_per_packing == 0) continue;
+    temporaries[i] = {kernel.AddTemporary(SharedPackingShape(*product))};
+    kernel.AddItems(product->packings, [&](CpuTask& task, Value item) {
+      EmitSharedPacking({task.emitter,
+                         task.number,
+                         OperandsOfLink(task, chain, i),
+                         {},
+                         Pick(task.temporaries, temporaries[i]),
+                         task.scratch},
+                        *product, item);
+    });
+  }
+  return temporaries;
+}
+
+void EmitTile(const CpuTask& task, const ChainBody& chain, const ChainSchedule& schedule,
+              const std::vector<Dims>& temporaries) {
   Pointers arrays = OuterArrays(task, chain);
   Pointers slots;
   // The nests address whole arrays, so the pointer is moved back by the tiles before this one.
@@ -34,13 +57,10 @@ void EmitTile(const CpuTask& task, const ChainBody& chain, const ChainSchedule& 
     for (int64_t array : link.results) {
       if (chain.arrays[array].kind == Kind::kInner) arrays[array] = locate_inner(array);
     }
-    SerialKernel serial({task.emitter,
-                         task.number,
+    SerialKernel serial({task.emitter, task.number,
                          Pick(arrays, Join(link.operands, schedule.links[i].prefetched)),
-                         Pick(arrays, link.results),
-                         {},
-                         task.scratch,
-                         task.tile});
+                         Pick(arrays, link.results), Pick(task.temporaries, temporaries[i]),
+                         task.scratch, task.tile});
     EmitNest(serial, schedule.links[i].nest);
   }
 }
@@ -52,6 +72,7 @@ Pointers OperandsOfLink(const CpuTask& task, const ChainBody& chain, int64_t lin
 }
 
 void EmitChain(CpuKernel& kernel, const ChainBody& chain, const ChainSchedule& schedule) {
+  std::vector<Dims> temporaries = PackShared(kernel, chain, schedule);
   kernel.AddStep(schedule.tiles.tasks, [&](CpuTask& task) {
     Dims grid = {schedule.tiles.items};
     Values live;
@@ -78,7 +99,7 @@ void EmitChain(CpuKernel& kernel, const ChainBody& chain, const ChainSchedule& s
         item = rest;
       }
       task.tile = task.tile + item * strides[0];
-      EmitTile(task, chain, schedule);
+      EmitTile(task, chain, schedule, temporaries);
     });
   });
 }

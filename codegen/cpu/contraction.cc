@@ -13,6 +13,21 @@ namespace {
 
 constexpr int64_t kByteBias = 0x80808080;
 
+// The most terms in a block.
+int64_t BlockDepth(const TiledProduct& product) {
+  const Nest& nest = product.nest;
+  int64_t depth = 1;
+  for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kReduced)))
+    depth *= product.terms.Length(axis, nest.axes[axis].extent);
+  return depth;
+}
+
+// Of a packed panel. A last row holds where the sums start, if the left side is biased, or else
+// whether a shared block is finite.
+int64_t PanelSize(const TiledProduct& product) {
+  return (BlockDepth(product) + 1) * product.tiling.panel_width();
+}
+
 // What all blocks of one product have in common. Its rows and groups are numbered within the box
 // that its limits leave.
 struct Layout {
@@ -35,9 +50,9 @@ struct Layout {
         tiles(CeilDiv(live_rows, schedule.tile_rows)),
         panels(live.Count(schedule.panel_axes) * CeilDiv(live.Extent(schedule.column_axis), width)),
         row_blocks(CeilDiv(tiles, schedule.block_tiles)),
-        column_blocks(CeilDiv(panels, schedule.block_panels)) {
-    for (int axis : term_axes) depth *= terms.Length(axis, nest.axes[axis].extent);
-  }
+        column_blocks(CeilDiv(panels, schedule.block_panels)),
+        depth(BlockDepth(product)),
+        panel_size(PanelSize(product)) {}
 
   LiveBox live;
   const TiledProduct& product;
@@ -57,26 +72,29 @@ struct Layout {
   Value panels;
   Value row_blocks;
   Value column_blocks;
-  int64_t depth = 1;  // The most terms in a block.
+  int64_t depth;
+  int64_t panel_size;
 };
 
 // Emits one block of rows by one block of columns.
 class BlockEmitter : Layout {
  public:
-  BlockEmitter(const Layout& layout, CpuTask& task, Value item)
+  BlockEmitter(const Layout& layout, CpuTask& task, Value group, Value row_block,
+               Value column_block)
       : Layout(layout), emitter_(task.emitter), at_(OpenNest(task, nest)) {
-    bool rows_first = product.neighbours_share_rows;
-    auto [rest, minor] = Divide(item, rows_first ? column_blocks : row_blocks);
-    auto [group, major] = Divide(rest, rows_first ? row_blocks : column_blocks);
     live.BindPoint(at_, group_axes, group);
-    at_.Hoist(nest.order);
-    first_tile_ = (rows_first ? major : minor) * schedule.block_tiles;
-    first_panel_ = (rows_first ? minor : major) * schedule.block_panels;
+    first_tile_ = row_block * schedule.block_tiles;
+    first_panel_ = column_block * schedule.block_panels;
     top_row_ = MovedBack(FirstRow(emitter_.Index(0)), schedule.tile_rows, rows);
     tile_count_ = Count(first_tile_, schedule.block_tiles, tiles);
     panel_count_ = Count(first_panel_, schedule.block_panels, panels);
-    if (schedule.packs_right)
-      right_ = task.scratch(factor_type, schedule.block_panels * PanelSize());
+    if (product.tiles_per_packing > 0) {
+      Value copy = Divide(task.tile, emitter_.Index(product.tiles_per_packing)).first;
+      Value place = copy * product.ColumnBlockCount() + group * column_blocks + column_block;
+      shared_ = task.temporaries[0] + place * (terms.count() * schedule.block_panels * panel_size);
+    } else if (schedule.packs_right) {
+      right_ = task.scratch(factor_type, schedule.block_panels * panel_size);
+    }
     if (schedule.packs_left)
       left_ = task.scratch(factor_type, schedule.block_tiles * schedule.tile_rows * LeftStride());
     sums_ = terms.count() == 1
@@ -85,9 +103,9 @@ class BlockEmitter : Layout {
   }
 
   void Emit() {
+    at_.Hoist(nest.order);
     emitter_.For(terms.count(), [&](Value block) {
-      block_ = block;
-      ranges_ = CellRanges(terms, block);
+      OpenTerms(block);
       // The first block starts the sums, and the last one finishes them.
       Value is_needed = IsNeeded(at_, ranges_);
       if (!is_needed.AsConstant())
@@ -96,11 +114,29 @@ class BlockEmitter : Layout {
     });
   }
 
+  void PackShared(Value block) {
+    OpenTerms(block);
+    emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
+    if (product.trims_zeros) FiniteFlag().Store(Cast(IsRightFinite(), kU8));
+  }
+
  private:
+  void OpenTerms(Value block) {
+    block_ = block;
+    ranges_ = CellRanges(terms, block);
+    if (product.tiles_per_packing > 0)
+      right_ = shared_ + block * (schedule.block_panels * panel_size);
+  }
+
+  Pointer FiniteFlag() const { return (right_ + depth * width).As(kU8); }
+
   void EmitTerms() {
-    if (schedule.packs_right) emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
+    bool is_shared = product.tiles_per_packing > 0;
+    if (schedule.packs_right && !is_shared)
+      emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
     if (schedule.packs_left) PackLeft();
-    Value is_finite = product.trims_zeros ? IsRightFinite() : Value();
+    Value is_finite;
+    if (product.trims_zeros) is_finite = is_shared ? Ne(FiniteFlag().Load(), 0) : IsRightFinite();
     emitter_.For(tile_count_, [&](Value tile) {
       summed_ = ranges_;
       if (product.trims_zeros) summed_[term_axes[0]] = TrimmedTerms(tile, is_finite);
@@ -154,8 +190,6 @@ class BlockEmitter : Layout {
   }
 
   int64_t TileSize() const { return int64_t{schedule.tile_rows} * width; }
-  // A last row holds where the sums start, if the left side is biased.
-  int64_t PanelSize() const { return (depth + 1) * width; }
   int64_t LeftStride() const { return RoundUp(depth, schedule.lanes) + schedule.lanes; }
 
   // How many of the `size` from `first` on are below `total`.
@@ -200,13 +234,13 @@ class BlockEmitter : Layout {
     std::vector<int> axes = term_axes;
     axes.insert(schedule.right_loops.tile_axis < 0 ? axes.end() : axes.begin(),
                 schedule.column_axis);
-    Pointer packed = right_ + panel * PanelSize() + -FirstColumn(panel);
+    Pointer packed = right_ + panel * panel_size + -FirstColumn(panel);
     LoopWalker(schedule.right_loops, WithPanel(ranges_, panel))
         .Walk(AtPanel(panel), axes, nest.Needed({contraction.right}), [&](NestEvaluator& at) {
           Pointer to = packed + TermNumber(at) * width + at.coordinate(schedule.column_axis);
           to.Store(Splat(at.Get(contraction.right), at.lanes()));
         });
-    if (product.is_biased) CancelBias(right_ + panel * PanelSize());
+    if (product.is_biased) CancelBias(right_ + panel * panel_size);
   }
 
   // Left bytes that the machine would read with the wrong sign are moved by 128 into its range. The
@@ -268,7 +302,7 @@ class BlockEmitter : Layout {
     for (int i = 0; i < schedule.tile_rows * schedule.tile_vectors; ++i) {
       int64_t start = depth * width + int64_t{i % schedule.tile_vectors} * schedule.lanes;
       sums.emplace_back(product.is_biased
-                            ? (right_.As(type) + panel * PanelSize() + start).Load(schedule.lanes)
+                            ? (right_.As(type) + panel * panel_size + start).Load(schedule.lanes)
                             : emitter_.Constant(type, 0, schedule.lanes));
     }
     emitter_.If(PassesGate(row, panel), [&] { SumTerms(sums, tile, panel, row, column); });
@@ -332,7 +366,7 @@ class BlockEmitter : Layout {
           right.push_back(get(rights[i], contraction.right));
           continue;
         }
-        Pointer packed = right_ + panel * PanelSize() + term * width + i * schedule.lanes;
+        Pointer packed = right_ + panel * panel_size + term * width + i * schedule.lanes;
         right.push_back(packed.Aligned(schedule.lanes * ByteWidth(type)).Load(schedule.lanes));
       }
       for (int i = 0; i < schedule.tile_rows; ++i) {
@@ -440,8 +474,9 @@ class BlockEmitter : Layout {
   Value tile_count_;
   Value first_panel_;
   Value panel_count_;
-  Pointer left_;   // The block's rows, packed.
-  Pointer right_;  // The block's panels, packed.
+  Pointer left_;    // The block's rows, packed.
+  Pointer right_;   // The block's panels, packed.
+  Pointer shared_;  // Where those of the first block of terms lie, if tiles share them.
   Pointer sums_;
   Value block_;  // Of terms, as is the next.
   AxisRanges ranges_;
@@ -455,12 +490,21 @@ Value FiniteOrPlainSum(const NestEvaluator& output, const Contraction& contracti
   return output.emitter().Unless(~is_finite, sum, [&] {
     const Nest& nest = output.nest();
     Variable total(output.emitter().Constant(sum.type(), 0, sum.lanes()));
-    LoopSchedule plain;
-    LoopWalker(plain, {}).Walk(output, nest.List(nest.AxesOfKind(Axis::Kind::kReduced)), {},
-                               [&](NestEvaluator& at) {
-                                 Value left = at.Get(contraction.left);
-                                 total.Set(MulAdd(left, at.Get(contraction.right), total.Get()));
-                               });
+    Variable term(output.emitter().Index(0));
+    AxisSet terms = nest.AxesOfKind(Axis::Kind::kReduced);
+    // A NaN stays one, so a program whose values have all become NaN is no slower for it.
+    output.emitter().While(
+        [&] {
+          Value has_number = AnyLane(Eq(total.Get(), total.Get()));
+          return has_number & (term.Get() < nest.PointCount(terms));
+        },
+        [&] {
+          NestEvaluator at = output;
+          at.BindPoint(terms, term.Get());
+          Value left = at.Get(contraction.left);
+          total.Set(MulAdd(left, at.Get(contraction.right), total.Get()));
+          term.Set(term.Get() + 1);
+        });
     return total.Get();
   });
 }
@@ -468,8 +512,28 @@ Value FiniteOrPlainSum(const NestEvaluator& output, const Contraction& contracti
 void EmitContractionTask(CpuTask& task, int64_t task_count, const TiledProduct& product) {
   Layout layout(product, OpenNest(task, product.nest));
   Value blocks = layout.live.Count(layout.group_axes) * layout.row_blocks * layout.column_blocks;
-  ForEachItem(task, task_count, blocks,
-              [&](Value item) { BlockEmitter(layout, task, item).Emit(); });
+  ForEachItem(task, task_count, blocks, [&](Value item) {
+    bool rows_first = product.neighbours_share_rows;
+    auto [rest, minor] = Divide(item, rows_first ? layout.column_blocks : layout.row_blocks);
+    auto [group, major] = Divide(rest, rows_first ? layout.row_blocks : layout.column_blocks);
+    BlockEmitter(layout, task, group, rows_first ? major : minor, rows_first ? minor : major)
+        .Emit();
+  });
+}
+
+Shape SharedPackingShape(const TiledProduct& product) {
+  return Shape::Array(product.nest[product.contraction.left].type,
+                      {product.packings.items, product.tiling.block_panels, PanelSize(product)});
+}
+
+void EmitSharedPacking(CpuTask task, const TiledProduct& product, Value item) {
+  Emitter& emitter = task.emitter;
+  auto [rest, block] = Divide(item, emitter.Index(product.terms.count()));
+  auto [copy, place] = Divide(rest, emitter.Index(product.ColumnBlockCount()));
+  task.tile = copy * product.tiles_per_packing;
+  Layout layout(product, OpenNest(task, product.nest));
+  auto [group, column_block] = Divide(place, layout.column_blocks);
+  BlockEmitter(layout, task, group, emitter.Index(0), column_block).PackShared(block);
 }
 
 void EmitContraction(CpuKernel& kernel, const TiledProduct& product) {

@@ -23,6 +23,11 @@ void EmitContraction(CpuKernel& kernel, const TiledProduct& product);
 // One of `task_count` tasks that share its blocks.
 void EmitContractionTask(CpuTask& task, int64_t task_count, const TiledProduct& product);
 
+// For a product with `tiles_per_packing`: the array of all its packed blocks, which its tasks must
+// have as their first temporary, and the packing of one of them.
+Shape SharedPackingShape(const TiledProduct& product);
+void EmitSharedPacking(CpuTask task, const TiledProduct& product, Value item);
+
 // `sum`, which some shortcut gave for the lanes of `output`. If one of them is not finite, they are
 // all summed again term by term.
 Value FiniteOrPlainSum(const NestEvaluator& output, const Contraction& contraction, Value sum);

@@ -1,6 +1,7 @@
 #include "codegen/cpu/winograd.h"
 
 #include "codegen/cpu/contraction.h"
+#include "codegen/cpu/live_box.h"
 #include "codegen/cpu/loop_walker.h"
 
 namespace xjitc {
@@ -87,13 +88,18 @@ void TransformSquare(Emitter& emitter, int lanes, int from, int to,
                      absl::FunctionRef<Value(int row, Value column)> read,
                      absl::FunctionRef<void(Value row, int column, Value)> write) {
   Pointer half_done = emitter.StackArray(kF32, int64_t{to} * from * lanes);
-  emitter.For(from, [&](Value column) {
+  // The squares of F(2,3) are written out, and so stay in registers.
+  auto for_each_line = [&](int count, absl::FunctionRef<void(Value)> body) {
+    if (std::max(from, to) > 4) return emitter.For(count, body);
+    for (int i = 0; i < count; ++i) body(emitter.Index(i));
+  };
+  for_each_line(from, [&](Value column) {
     Values line;
     for (int row = 0; row < from; ++row) line.push_back(read(row, column));
     line = transform(line);
     for (int row = 0; row < to; ++row) (half_done + (column + row * from) * lanes).Store(line[row]);
   });
-  emitter.For(to, [&](Value row) {
+  for_each_line(to, [&](Value row) {
     Values line;
     for (int column = 0; column < from; ++column)
       line.push_back((half_done + (row * from + column) * lanes).Load(lanes));
@@ -114,38 +120,29 @@ class WinogradEmitter : WinogradSchedule {
         height_(nest.axes[height_axis].extent),
         width_(nest.axes[width_axis].extent),
         panel_width_(int64_t{tile_vectors} * lanes),
-        panels_(nest.axes[feature_axis].extent / panel_width_),
+        panels_(nest.PointCount(contraction.columns) / panel_width_),
         block_(block_tiles * tile_rows),
-        filter_stride_(input_features * panel_width_ + lanes),
+        filter_stride_(block_depth * panel_width_ + lanes),
         input_stride_(block_ * input_features + lanes),
-        product_stride_(block_ * panel_width_ + lanes),
-        filter_(kernel.AddTemporary(Shape::Array(kF32, {panels_, points(), filter_stride_}))) {}
+        product_stride_(block_ * panel_width_ + lanes) {}
 
-  void Emit(Spread filters, Spread blocks) {
-    kernel_.AddItems(filters, [&](CpuTask& task, Value item) {
-      PrepareFilter(task, item / input_features, item % input_features);
-    });
+  void Emit(Spread blocks) {
     kernel_.AddItems(blocks, [&](CpuTask& task, Value item) {
       Emitter& emitter = task.emitter;
       Pointer transformed = task.scratch(kF32, points() * input_stride_);
       Pointer products = task.scratch(kF32, points() * product_stride_);
       int64_t blocks = BlockCount() / panel_parts;
+      int64_t own_panels = panels_ / panel_parts;
       Value first = item % blocks * block_;
-      Value first_panel = item / blocks * (panels_ / panel_parts);
+      Value first_panel = item / blocks * own_panels;
       Value patches = Min(patch_count - first, block_);
       emitter.For(patches, [&](Value i) {
         PrepareInput(task, first + i, transformed + i * input_features);
       });
-      emitter.For(panels_ / panel_parts, [&](Value own) {
+      emitter.For(own_panels, [&](Value own) {
         Value panel = first_panel + own;
-        emitter.For(points(), [&](Value point) {
-          Pointer filter = task.temporaries[filter_] + (panel * points() + point) * filter_stride_;
-          emitter.For(0, patches, tile_rows, [&](Value i) {
-            Multiply(transformed + point * input_stride_ + i * input_features, filter,
-                     products + point * product_stride_ + i * panel_width_,
-                     filter + filter_stride_ + i / tile_rows % tile_vectors * lanes);
-          });
-        });
+        MultiplyPanel(task, transformed, patches, panel, first_panel + (own + 1) % own_panels,
+                      products);
         emitter.For(patches,
                     [&](Value i) { Finish(task, first + i, panel, products + i * panel_width_); });
       });
@@ -169,20 +166,33 @@ class WinogradEmitter : WinogradSchedule {
     return patch;
   }
 
-  void PrepareFilter(CpuTask& task, Value panel, Value feature) const {
+  // To the vector of features that begins `offset` into `panel`.
+  void BindFeatures(NestEvaluator& at, Value panel, Value offset) const {
+    int64_t side_by_side = nest_.axes[feature_axis].extent / panel_width_;
+    auto [outer, inner] = Divide(panel, at.emitter().Index(side_by_side));
+    at.BindPoint(contraction_.columns & ~AxisBit(feature_axis), outer);
+    at.BindLanes(feature_axis, inner * panel_width_ + offset, lanes);
+  }
+
+  // The filter's weights from one input feature to such a vector.
+  NestEvaluator AtFilter(CpuTask& task, Value row, Value column, Value term, Value panel,
+                         Value offset) const {
+    NestEvaluator at = OpenNest(task, nest_);
+    BindFeatures(at, panel, offset);
+    at.Bind(feature_axis + 1, row);
+    at.Bind(feature_axis + 2, column * input_features + term);
+    return at;
+  }
+
+  void PrepareFilter(CpuTask& task, Value panel, Value term, Pointer to) const {
     task.emitter.For(0, panel_width_, lanes, [&](Value offset) {
       auto read = [&](int row, Value column) {
-        NestEvaluator at = OpenNest(task, nest_);
-        at.BindLanes(feature_axis, panel * panel_width_ + offset, lanes);
-        at.Bind(feature_axis + 1, task.emitter.Index(row));
-        at.Bind(feature_axis + 2, column * input_features + feature);
-        return at.Get(contraction_.right);
+        return AtFilter(task, task.emitter.Index(row), column, term, panel, offset)
+            .Get(contraction_.right);
       };
-      Pointer to = task.temporaries[filter_] + panel * (points() * filter_stride_) +
-                   feature * panel_width_ + offset;
       TransformSquare(task.emitter, lanes, 3, inputs(), transforms_.filter, read,
                       [&](Value row, int column, Value value) {
-                        (to + (row * inputs() + column) * filter_stride_).Store(value);
+                        (to + offset + (row * inputs() + column) * filter_stride_).Store(value);
                       });
     });
   }
@@ -213,14 +223,48 @@ class WinogradEmitter : WinogradSchedule {
     });
   }
 
-  // Each tile also fetches one column of lines of the `next` filter.
-  void Multiply(Pointer transformed, Pointer filter, Pointer products, Pointer next) const {
+  // The transformed filter is 16/9 of its size or more, so it is made a block at a time and never
+  // leaves the cache. The tiles share the fetching of the next block.
+  void MultiplyPanel(CpuTask& task, Pointer transformed, Value patches, Value panel,
+                     Value next_panel, Pointer products) const {
+    Emitter& emitter = task.emitter;
+    const Node& weights = nest_[contraction_.right];
+    Pointer filter = task.scratch(kF32, points() * filter_stride_);
+    emitter.For(0, input_features, block_depth, [&](Value term) {
+      emitter.For(block_depth, [&](Value i) {
+        PrepareFilter(task, panel, term + i, filter + i * panel_width_);
+      });
+      Value next_term = (term + block_depth) % input_features;
+      Value fetched = Select(next_term > 0, panel, next_panel);
+      emitter.For(points(), [&](Value point) {
+        emitter.For(0, patches, tile_rows, [&](Value i) {
+          Value share = Cast(point * block_ + i, kU64) * (9 * tile_vectors) / (points() * block_);
+          auto [tap, vector] = Divide(Cast(share, kIndexType), emitter.Index(tile_vectors));
+          auto [row, column] = Divide(tap, emitter.Index(3));
+          NestEvaluator next = AtFilter(task, row, column, next_term, fetched, vector * lanes);
+          Multiply(transformed + point * input_stride_ + i * input_features + term,
+                   filter + point * filter_stride_,
+                   products + point * product_stride_ + i * panel_width_, term > 0,
+                   task.operands[weights.number] + next.Offset(weights.index));
+        });
+      });
+    });
+  }
+
+  // One tile, over one block of terms. It fetches a line for each of them, from `next` on.
+  void Multiply(Pointer transformed, Pointer filter, Pointer products, Value adds,
+                Pointer next) const {
     Emitter& emitter = transformed.emitter();
+    int64_t term_stride =
+        nest_.Stride(nest_[contraction_.right].index, feature_axis + 2).value_or(0);
     std::vector<Variable> sums;
     for (int i = 0; i < tile_rows * tile_vectors; ++i)
       sums.emplace_back(emitter.Constant(kF32, 0, lanes));
-    emitter.For(input_features, [&](Value feature) {
-      (next + feature * panel_width_).Prefetch(2);
+    emitter.If(adds, [&] {
+      for (size_t i = 0; i < sums.size(); ++i) sums[i].Set((products + i * lanes).Load(lanes));
+    });
+    emitter.For(block_depth, [&](Value feature) {
+      (next + feature * term_stride).Prefetch(2);
       Values right;
       for (int j = 0; j < tile_vectors; ++j)
         right.push_back((filter + feature * panel_width_ + j * lanes).Load(lanes));
@@ -254,7 +298,7 @@ class WinogradEmitter : WinogradSchedule {
           NestEvaluator at = patch.image;
           at.Bind(height_axis, patch.top + row);
           at.Bind(width_axis, patch.left + column);
-          at.BindLanes(feature_axis, panel * panel_width_ + offset, lanes);
+          BindFeatures(at, panel, offset);
           Value sum = (results + offset + (row * outputs + column) * panel_width_).Load(lanes);
           at.Provide(contraction_.reduced, FiniteOrPlainSum(at, contraction_, sum));
           at.StoreAll(false);
@@ -276,14 +320,12 @@ class WinogradEmitter : WinogradSchedule {
   int64_t filter_stride_;
   int64_t input_stride_;
   int64_t product_stride_;
-  int filter_;
 };
 
 }  // namespace
 
 void EmitWinograd(CpuKernel& kernel, const WinogradProduct& product) {
-  WinogradEmitter(kernel, product.nest, product.contraction, product.tiling)
-      .Emit(product.filters, product.blocks);
+  WinogradEmitter(kernel, product.nest, product.contraction, product.tiling).Emit(product.blocks);
 }
 
 }  // namespace xjitc

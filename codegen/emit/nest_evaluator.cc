@@ -7,6 +7,7 @@
 
 #include "codegen/emit/convert.h"
 #include "codegen/emit/elementwise.h"
+#include "codegen/emit/shared_divisor.h"
 #include "codegen/emit/x86.h"
 
 namespace xjitc {
@@ -39,6 +40,21 @@ bool FitsIn32Bits(const IndexExpr& index) {
 Value AsIndexType(Value x) {
   if (x.type() == kU64) x = Min(x, std::numeric_limits<int64_t>::max());
   return Cast(x, kIndexType);
+}
+
+// Whether whole registers are divided, enough of them by one number to repay its reciprocal, and
+// with too little other work to hide the divider behind.
+bool SharesDivisor(const Nest& nest, const Node& division, int vector_axis, const Values& inputs) {
+  constexpr int64_t kMinElements = 128;
+  constexpr int64_t kMaxVectorNodes = 4;
+  auto is_vector = [&](NodeId id) { return (nest[id].axes & AxisBit(vector_axis)) != 0; };
+  if (std::ranges::count_if(nest.order, is_vector) > kMaxVectorNodes) return false;
+  const Emitter& emitter = inputs[0].emitter();
+  AxisSet inside = nest.LoopAxes() & ~(AxisBit(std::bit_width(nest[division.inputs[1]].axes)) - 1);
+  return (division.type == kF32 || division.type == kF64) && HasSlowDivider(emitter) &&
+         inputs[0].lanes() * ByteWidth(division.type) >= emitter.target().cpu.vector_bytes &&
+         inputs[1].lanes() == 1 && (inside & AxisBit(vector_axis)) &&
+         nest.PointCount(inside) >= kMinElements;
 }
 
 }  // namespace
@@ -188,6 +204,8 @@ Value NestEvaluator::Compute(const Node& node) {
       Values inputs;
       for (NodeId input : node.inputs) inputs.push_back(Get(input));
       if (node.opcode == kSelect) return Select(inputs[0], inputs[1], inputs[2]);
+      if (node.opcode == kDivide && SharesDivisor(*nest_, node, vector_axis_, inputs))
+        return DivideByShared(inputs[0], inputs[1]);
       return node.instruction ? EmitElementwise(*node.instruction, inputs)
                               : EmitElementwise(node.opcode, inputs);
     }
@@ -251,32 +269,45 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
   }
   bool transposes = stride && IsTransposedStride(*stride) && !emitter_->target().is_gpu() &&
                     std::has_single_bit<unsigned>(lanes_);
-  if (stride > 1 && (stride <= kMaxInterleave || transposes) && !guard.valid()) {
-    return LoadInterleaved(array, address, static_cast<int>(*stride), array_size);
-  }
+  bool interleaves = stride <= kMaxInterleave && (!guard.valid() || !emitter_->target().is_gpu());
+  if (stride > 1 && (interleaves || (transposes && !guard.valid())))
+    return LoadInterleaved(array, address, guard, static_cast<int>(*stride), array_size);
   Value mask = MaskOf(guard, true);
   if (stride == 1) return At(array, address).Load(lanes_, mask);
   if (stride == -1) {
     return ReverseLanes(At(array, address - (lanes_ - 1)).Load(lanes_, ReverseLanes(mask)));
   }
-  // Of an array inside a chain, only one tile exists.
-  int64_t first = std::max<int64_t>(address.Range().min, 0);
-  int64_t count = std::min(address.Range().max + 1, array_size) - first;
-  if (lanes_ > 2 && count > 0 && FitsRegisters(array, count) &&
-      nest_->AxesOfKind(Axis::Kind::kGiven) == 0) {
-    Value found = LookUp(array + first, static_cast<int>(count), PerLane(address - first));
-    if (!mask.valid()) return found;
-    return Select(mask, found, emitter_->Constant(Literal(Shape::Array(array.type()))));
-  }
-  return array.Gather(PerLane(address), mask);
+  std::optional<Value> found = LoadFromTable(array, address, array_size);
+  if (!found) return array.Gather(PerLane(address), mask);
+  if (!mask.valid()) return *found;
+  return Select(mask, *found, emitter_->Constant(Literal(Shape::Array(array.type()))));
 }
 
-Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, int stride,
-                                     int64_t array_size) {
+// The table is all that the lanes could pick: a small array, or one short row of a larger one.
+std::optional<Value> NestEvaluator::LoadFromTable(Pointer array, const IndexExpr& address,
+                                                  int64_t array_size) {
+  if (lanes_ <= 2) return std::nullopt;
+  Interval whole = address.Range();
+  IndexExpr pick = nest_->PartAlong(address, vector_axis_);
+  IndexExpr first = address - pick + pick.Range().min;
+  int64_t count = pick.Range().max - pick.Range().min + 1;
+  if (!whole.Within(0, array_size - 1)) {
+    // Of an array inside a chain, only one tile exists.
+    if (nest_->AxesOfKind(Axis::Kind::kGiven) != 0) return std::nullopt;
+    first = std::max<int64_t>(whole.min, 0);
+    count = std::min(whole.max + 1, array_size) - first.constant();
+  }
+  if (count <= 0 || !FitsRegisters(array, count)) return std::nullopt;
+  return LookUp(array + Offset(first), static_cast<int>(count), PerLane(address - first));
+}
+
+Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, NodeId guard,
+                                     int stride, int64_t array_size) {
   int phase = static_cast<int>(address.constant() - FloorDiv(address.constant(), stride) * stride);
-  Value mask = RepeatLanes(mask_, stride);
+  Value mask = MaskOf(guard, true);
+  mask = RepeatLanes(mask.valid() ? Splat(mask, lanes_) : mask, stride);
   // Whole groups can serve the loads of the other phases too, unless one would leave the array.
-  bool whole_groups = (address - phase).Range().Within(0, array_size - stride);
+  bool whole_groups = !guard.valid() && (address - phase).Range().Within(0, array_size - stride);
   if (!whole_groups) {
     phase = 0;
     Value firsts = Eq(emitter_->LaneNumbers(kU32, lanes_ * stride) % stride, 0);

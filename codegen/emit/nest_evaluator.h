@@ -75,7 +75,9 @@ class NestEvaluator {
   Value WideField(const Node& field);  // As an s32.
   Value MaskOf(NodeId guard, bool varies);
   Value Load(Pointer array, const IndexExpr& address, NodeId guard, int64_t array_size);
-  Value LoadInterleaved(Pointer array, const IndexExpr& address, int stride, int64_t array_size);
+  std::optional<Value> LoadFromTable(Pointer array, const IndexExpr& address, int64_t array_size);
+  Value LoadInterleaved(Pointer array, const IndexExpr& address, NodeId guard, int stride,
+                        int64_t array_size);
   void StoreOne(const Store& store, Value value);
   bool StoreInterleaved(const Store& store);
 

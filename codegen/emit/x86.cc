@@ -1,6 +1,7 @@
 #include "codegen/emit/x86.h"
 
 #include "absl/strings/str_cat.h"
+#include "ir/kernel/nest.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace xjitc {
@@ -54,7 +55,7 @@ Value CallAvx512(absl::string_view name, const Values& operands, std::optional<i
 
 bool FitsRegisters(Pointer table, int64_t count) {
   int width = ByteWidth(table.type());
-  return table.emitter().has_avx512() && width >= 4 && count * width <= 4 * kRegisterBytes;
+  return table.emitter().has_avx512() && width >= 4 && count * width <= kMaxLookUpBytes;
 }
 
 Value LookUp(Pointer table, int count, Value offsets) {

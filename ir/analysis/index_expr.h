@@ -36,6 +36,7 @@ class IndexExpr {
   };
 
   IndexExpr(int64_t constant = 0) : constant_(constant) {}
+  explicit IndexExpr(Term term) : terms_{std::move(term)} {}
   // A variable that takes the values 0 to `extent` - 1. One `id` must always have one extent.
   static IndexExpr Variable(int32_t id, int64_t extent);
 
@@ -70,7 +71,6 @@ class IndexExpr {
   friend bool operator==(const IndexExpr& a, const IndexExpr& b) { return std::is_eq(a <=> b); }
 
  private:
-  explicit IndexExpr(Term term) : terms_{std::move(term)} {}
   std::pair<IndexExpr, IndexExpr> SplitMultiples(int64_t divisor) const;
 
   int64_t constant_ = 0;

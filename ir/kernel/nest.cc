@@ -43,6 +43,14 @@ std::optional<int64_t> Nest::Stride(const IndexExpr& index, int axis) const {
   return depends_on_data ? std::nullopt : index.Stride(axis);
 }
 
+IndexExpr Nest::PartAlong(const IndexExpr& index, int axis) const {
+  IndexExpr part;
+  for (const IndexExpr::Term& term : index.terms()) {
+    if (AxesOf(IndexExpr(term)) & AxisBit(axis)) part = part + IndexExpr(term);
+  }
+  return part;
+}
+
 std::vector<IndexExpr> Nest::LimitsOf(int axis) const {
   std::vector<IndexExpr> found = limits;
   std::erase_if(found, [&](const IndexExpr& limit) {

@@ -114,6 +114,8 @@ struct Nest {
   AxisSet AxesOf(const IndexExpr& index) const;
   // How far `index` moves with each step along `axis`, if that is a constant.
   std::optional<int64_t> Stride(const IndexExpr& index, int axis) const;
+  // The terms of `index` that change along `axis`.
+  IndexExpr PartAlong(const IndexExpr& index, int axis) const;
   // The limits that fall steadily along `axis`, and rise along no loop.
   std::vector<IndexExpr> LimitsOf(int axis) const;
   AxisSet LimitedAxes() const;
@@ -131,5 +133,7 @@ inline constexpr int64_t kMaxRegisterArray = 16;
 inline constexpr int64_t kMaxInterleave = 4;
 // So they do at these, which take a transposition.
 constexpr bool IsTransposedStride(int64_t stride) { return stride == 8 || stride == 16; }
+// With AVX-512, lanes that all pick from so few bytes do so in registers.
+inline constexpr int64_t kMaxLookUpBytes = 256;
 
 }  // namespace xjitc

@@ -21,6 +21,8 @@ constexpr size_t kMaxUses = 64;
 // Where the parts of a concatenation cannot be cut apart, each element costs all of them.
 constexpr size_t kMaxMaskedParts = 4;
 constexpr double kMaxTransposings = 2;
+constexpr double kMinRunRepeats = 8;
+constexpr double kMaxScalarInstructions = 12;
 constexpr int kMaxSearchSteps = 512;
 
 // One position at which the kernel of `root` needs a value, in terms of that kernel's axes.
@@ -168,7 +170,7 @@ class RootChooser {
       return IsTooIntricate(computation_, op, entry.second.index);
     };
     if (std::ranges::any_of(uses, is_too_intricate)) return true;
-    if (role(id) == Role::kFree) return IsTransposedOften(id, uses);
+    if (role(id) == Role::kFree) return IsTransposedOften(id, uses) || RepeatsInShortRuns(id, uses);
     auto is_factor = [&](const auto& entry) {
       return computation_[entry.second.root].opcode == kDot;
     };
@@ -176,6 +178,7 @@ class RootChooser {
     if (uses.size() > kMaxUses) return true;
     if (machine_.architecture == Architecture::kNvidia && IsCheaperThanALaunch(id, uses))
       return false;
+    if (IsTooCostlyToScatter(id, uses)) return true;
     double evaluations = 0;
     const Cost& cost = costs_[id.index];
     for (const auto& [key, use] : uses) {
@@ -231,10 +234,48 @@ class RootChooser {
       const Space& space = spaces_.at(use.root);
       bool is_along_lanes = space.parallel_count > 0 &&
                             key.second.Stride(static_cast<int32_t>(space.parallel_count - 1)) == 1;
-      if (is_along_lanes && !IsContraction(computation_[use.root].opcode))
-        evaluations += Evaluations(use, key.second);
+      if (!is_along_lanes || IsContraction(computation_[use.root].opcode)) continue;
+      evaluations += Evaluations(use, key.second);
     }
-    return evaluations > kMaxTransposings * ElementCount(id);
+    // The loops of an anchor leave no place to transpose in, so its epilogue would gather.
+    auto follows_anchor = [&](InstId user) { return costs_[user.index].follows_anchor; };
+    bool is_in_epilogue = op.shape.size_bytes() > machine_.cached_bytes &&
+                          std::ranges::any_of(users_[id.index], follows_anchor);
+    return evaluations > (is_in_epilogue ? 0 : kMaxTransposings * ElementCount(id));
+  }
+
+  // A small array whose elements each serve a few neighbouring lanes, as the means of a group norm
+  // do. Its division would cut the reader's last axis into pieces too short for vectors.
+  bool RepeatsInShortRuns(InstId id, const Uses& uses) const {
+    const Instruction& op = computation_[id];
+    if (op.opcode != kBroadcast || machine_.architecture == Architecture::kNvidia ||
+        op.shape.rank() == 0 || op.shape.dims.back() > machine_.least_lanes ||
+        Contains(op.as<DimensionsAttrs>().dimensions, op.shape.rank() - 1) ||
+        ElementCount(op.operands[0]) == 1) {
+      return false;
+    }
+    return std::ranges::any_of(uses, [&](const auto& entry) {
+      const auto& [key, use] = entry;
+      return use.index.back().DividedTermCount() > 0 &&
+             Evaluations(use, key.second) > kMinRunRepeats * ElementCount(id);
+    });
+  }
+
+  // A CPU scatters one update at a time, so what has no window to run along gets no vectors there.
+  bool IsTooCostlyToScatter(InstId id, const Uses& uses) const {
+    if (machine_.architecture == Architecture::kNvidia || ElementCount(id) < 8 * least_lanes_ ||
+        costs_[id.index].instructions <= kMaxScalarInstructions) {
+      return false;
+    }
+    return std::ranges::any_of(uses, [&](const auto& entry) {
+      const auto& [root, offset] = entry.first;
+      const Instruction& scatter = computation_[root];
+      if (scatter.opcode != kScatter) return false;
+      return std::ranges::none_of(scatter.as<ScatterAttrs>().update_window_dims, [&](int64_t d) {
+        return offset.Stride(static_cast<int32_t>(d)) != 0 &&
+               static_cast<double>(spaces_.at(root).extents[d]) >= least_lanes_ / 2;
+      });
+    });
   }
 
   // A small part of an array that is about to be updated in place is read beforehand, unless the

@@ -8,7 +8,9 @@
 #include "ir/support/limits.h"
 #include "passes/bodies/make_nest.h"
 #include "passes/common/traversal.h"
+#include "passes/fusion/divide_after_product.h"
 #include "passes/fusion/split_phases.h"
+#include "passes/simplify/matchers.h"
 
 namespace xjitc {
 namespace {
@@ -98,7 +100,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
            (op.opcode == kConvolution || (op.opcode == kDot && !is_padded));
   };
   RewriteWhere(module, applies, [](Tensor op) {
-    if (op.opcode() == kDot) return SplitTerms(op);
+    if (op.opcode() == kDot) return FirstOf(op, SplitTerms, DivideAfterProduct);
     return op.opcode() == kConvolution ? PadInput(op) : ConcatenateInGroups(op);
   });
   return absl::OkStatus();

@@ -36,10 +36,14 @@ struct ContractionSchedule {
 };
 
 struct TiledProduct {
-  int64_t BlockCount() const {
+  // Counts those of each product of a batch.
+  int64_t ColumnBlockCount() const {
     AxisSet groups = (contraction.batch | contraction.columns) & ~AxisBit(tiling.column_axis) &
                      ~tiling.panel_axes;
-    return nest.PointCount(groups) * CeilDiv(tiling.PanelCount(nest), tiling.block_panels) *
+    return nest.PointCount(groups) * CeilDiv(tiling.PanelCount(nest), tiling.block_panels);
+  }
+  int64_t BlockCount() const {
+    return ColumnBlockCount() *
            CeilDiv(nest.PointCount(contraction.rows), tiling.tile_rows * tiling.block_tiles);
   }
 
@@ -58,6 +62,10 @@ struct TiledProduct {
   bool is_biased = false;
   NodeId streamed_load;                  // Of the right side, if that streams.
   std::vector<NodeId> prefetched_loads;  // Their next block is fetched while this one is used.
+  // In a chain, so many tiles in a row may have the same right side, as those of one head of an
+  // attention do. A step before the tiles then packs it once for them, a block at a time.
+  int64_t tiles_per_packing = 0;
+  Spread packings;
   // Blocks of rows by blocks of columns. Neighbours go to one thread, and have the same rows or
   // else the same columns.
   Spread blocks;
@@ -81,6 +89,7 @@ struct WinogradSchedule {
   int tile_rows = 1;  // Of the register tile: patches, by vectors of features.
   int tile_vectors = 1;
   int64_t block_tiles = 1;  // The tiles of patches that are transformed together.
+  int64_t block_depth = 1;  // The input features whose part of the filter is.
   int64_t panel_parts = 1;  // So many tasks transform each block, and share its features.
   int64_t patch_count = 0;
   double cycles = 0;
@@ -90,8 +99,7 @@ struct WinogradProduct {
   Nest nest;
   Contraction contraction;
   WinogradSchedule tiling;
-  Spread filters;  // The first step transforms each panel of the filter, feature by feature.
-  Spread blocks;   // Of patches.
+  Spread blocks;  // Of patches.
 };
 
 }  // namespace xjitc

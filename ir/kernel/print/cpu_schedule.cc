@@ -70,6 +70,10 @@ void Print(const TiledProduct& product, Outline& out) {
       out.More(" packed");
       AddOrder(nest, tiling.right_loops, out);
     }
+    if (product.tiles_per_packing > 0) {
+      out.More(" shared_by=%d", product.tiles_per_packing);
+      AddSpread("packings", product.packings, out);
+    }
     if (tiling.streams_right) out.More(" streamed");
     if (!product.prefetched_loads.empty())
       out.More(" prefetch=[%s]", NodesText(nest, product.prefetched_loads));
@@ -105,7 +109,7 @@ void Print(const WinogradProduct& product, Outline& out) {
            tiling.outputs, tiling.feature_axis, tiling.lanes, tiling.tile_rows, tiling.tile_vectors,
            tiling.block_tiles);
   if (tiling.panel_parts > 1) out.More(" panel_parts=%d", tiling.panel_parts);
-  AddSpread("filters", product.filters, out);
+  out.More(" block_depth=%d", tiling.block_depth);
   AddSpread("blocks", product.blocks, out);
   out.Indented([&] { PrintNestIfNew(product.nest, out); });
 }

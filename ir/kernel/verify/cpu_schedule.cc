@@ -104,11 +104,12 @@ absl::Status VerifyKind(const WinogradProduct& product, const NestArrays& arrays
   const WinogradSchedule& tiling = product.tiling;
   RETURN_IF_ERROR(VerifyNest(product.nest, arrays));
   RETURN_IF_ERROR(VerifyContraction(product.nest, product.contraction));
-  int64_t features = product.nest.axes[tiling.feature_axis].extent;
+  int64_t features = product.nest.PointCount(product.contraction.columns);
   int width = tiling.tile_vectors * tiling.lanes;
   REQUIRE(tiling.outputs == 2 || tiling.outputs == 4);
-  REQUIRE(features % width == 0 && tiling.input_features % tiling.lanes == 0);
-  REQUIRE(Covers(product.filters, features / width * tiling.input_features));
+  REQUIRE(product.nest.axes[tiling.feature_axis].extent % width == 0 &&
+          tiling.input_features % tiling.lanes == 0);
+  REQUIRE(tiling.input_features % tiling.block_depth == 0);
   REQUIRE(features / width % tiling.panel_parts == 0 &&
           Covers(product.blocks, tiling.BlockCount()));
   return absl::OkStatus();
@@ -142,6 +143,12 @@ absl::Status VerifyFor(const ChainSchedule& schedule, const ChainBody& chain, co
       REQUIRE(schedule.slot_bytes[slot] * schedule.tiles.items ==
               chain.arrays[array].shape.size_bytes());
       tenants[slot] = array;
+    }
+    const auto* product = std::get_if<TiledProduct>(&schedule.links[i].nest);
+    if (product != nullptr && product->tiles_per_packing > 0) {
+      REQUIRE(product->tiling.packs_right && product->nest.limits.empty());
+      REQUIRE(Covers(product->packings, CeilDiv(schedule.tiles.items, product->tiles_per_packing) *
+                                            product->ColumnBlockCount() * product->terms.count()));
     }
     RETURN_IF_ERROR(VerifyAnyKind(schedule.links[i].nest, ArraysOfLink(chain, link)));
   }

@@ -18,6 +18,7 @@ constexpr int64_t kMaxDepth = 512;
 // An unpacked right operand is read this many rows at a time, while the next as many are fetched.
 constexpr int64_t kStreamedDepth = 48;
 constexpr int64_t kWideBlockDepth = 256;
+constexpr int64_t kShallowDepth = 128;
 // About how many rows use one packing of the right side.
 constexpr int64_t kRowsPerPacking = 512;
 // Smaller blocks cost more, which takes this many tasks' worth of work to repay.
@@ -121,6 +122,8 @@ class ContractionScheduler {
         if ((rows + 1) * vectors + spare > target_.vector_registers) break;
         double step =
             std::max({rows * vectors, rows + vectors, 8}) + 0.2 * (rows + 2 * vectors) + 1;
+        // The second-level cache cannot feed a wide panel to so few rows.
+        if (rows > 2 && vectors > rows + 1) step += 1;
         double tiles = Real(CeilDiv(rows_, rows) * CeilDiv(columns_, vectors * best_.lanes));
         double cycles = Real(groups_) * tiles * (step * Real(depth_) + 3 * rows * vectors + 20);
         if (cycles >= best_.cycles) continue;
@@ -164,6 +167,15 @@ class ContractionScheduler {
   }
   bool IsLeftCostly() const { return best_.packs_left || IsHuge(); }
 
+  // Few rows use each block of a large right side, whose own rows are long. A deep block would take
+  // a few lines from each of many pages, which memory is slow to give.
+  bool FetchesShortRuns() const {
+    const Node* load = PlainLoad(nest_, contraction_.right);
+    return load != nullptr && best_.packs_right && rows_ <= kRowsPerPacking / 2 &&
+           nest_.Stride(load->index, best_.column_axis) == 1 &&
+           columns_ > 2 * best_.panel_width() && depth_ * columns_ * width_ > target_.l2_bytes / 2;
+  }
+
   void ChooseBlocks(bool forks) {
     int64_t panel_row_bytes = int64_t{best_.panel_width()} * width_;
     // For each of: the packed block, the one being fetched, the left rows and the sums.
@@ -173,6 +185,7 @@ class ContractionScheduler {
                              : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, kMaxDepth);
     // The left side is packed or fetched anew for each block of columns, so those should be wide.
     if (IsLeftCostly() && PanelCount() > 1) most_depth = std::min(most_depth, kWideBlockDepth);
+    if (FetchesShortRuns()) most_depth = std::min(most_depth, kShallowDepth);
     best_.block_depth = std::min(depth_, most_depth);
     int64_t most_panels = best_.streams_right ? target_.l1_bytes / (rows_ * panel_row_bytes)
                                               : budget / (best_.block_depth * panel_row_bytes);

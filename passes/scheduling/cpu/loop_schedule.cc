@@ -12,9 +12,23 @@ namespace {
 // A reducer that is not known to commute keeps its order over fewer elements than this.
 constexpr int64_t kMinToReorder = 64;
 constexpr int kMinTile = 4;
+constexpr int kMinLookupsToOverlap = 3;
 
 // The largest power of two that `count` fills.
 int LanesWithin(int64_t count) { return FloorPowerOfTwo(std::min<int64_t>(count, 1 << 20)); }
+
+// The longest run of loads of which each picks the address of the next, as in a binary search.
+int LookupDepth(const Nest& nest) {
+  std::vector<int> depths(nest.nodes.size());
+  for (NodeId id : nest.order) {
+    int& depth = depths[id.index];
+    for (NodeId input : nest[id].inputs) depth = std::max(depth, depths[input.index]);
+    nest[id].index.ForEachVariable([&](int32_t variable) {
+      if (variable < 0) depth = std::max(depth, depths[NodeOf(variable).index] + 1);
+    });
+  }
+  return std::ranges::max(depths);
+}
 
 class LoopCoster {
  public:
@@ -76,7 +90,12 @@ class LoopCoster {
                                                      : 1;
       factor = std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
     }
-    if (gathers_ || schedule.tile_axis >= 0) factor = 1;
+    // Gathers keep the CPU busy by themselves, unless each waits for the one before.
+    if (gathers_) {
+      bool waits = LookupDepth(nest_) >= kMinLookupsToOverlap;
+      factor = waits && has_room && extent() >= int64_t{32} * schedule.lanes ? 4 : 1;
+    }
+    if (schedule.tile_axis >= 0) factor = 1;
     int lanes = most_lanes > 0 ? most_lanes : schedule.lanes * LanesWithin(factor);
     // Along the lanes of a sum, every register that is opened must also be folded.
     int64_t fillable =
@@ -111,10 +130,14 @@ class LoopCoster {
     std::optional<int64_t> stride = nest_.Stride(load.index, axis_);
     if (stride == 1) return 1;
     if (stride == -1) return 2;
-    if (stride > 0 && stride <= kMaxInterleave && load.inputs.empty())
-      return static_cast<double>(*stride);
+    if (stride > 0 && stride <= kMaxInterleave)
+      return static_cast<double>(*stride) + (load.inputs.empty() ? 0 : 4);
     if (std::ranges::count(schedule_.transposed, id) > 0) return 7;
     if (stride && IsTransposedStride(*stride) && load.inputs.empty()) return 5;
+    Interval picks = nest_.PartAlong(load.index, axis_).Range();
+    int width = ByteWidth(load.type);
+    if (target_.is_avx512() && width >= 4 && picks.max - picks.min < kMaxLookUpBytes / width)
+      return 8;
     gathers_ = true;
     return 3 * ActiveLanes();
   }

@@ -1,6 +1,7 @@
 #include "passes/scheduling/cpu/schedule_chain.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "passes/bodies/reshape_nest.h"
 #include "passes/bodies/safe_overwrites.h"
@@ -12,6 +13,9 @@ namespace xjitc {
 namespace {
 
 using Kind = ChainBody::Array::Kind;
+
+// With fewer, the way through memory costs more than packing again.
+constexpr int64_t kMinTilesPerPacking = 4;
 
 // While the slowest link computes, memory can deliver the next tile of each of the chain's operands
 // and results that is as large as an array that this link runs along. Gives those arrays.
@@ -98,6 +102,44 @@ void TrimAfterGates(ChainSchedule& schedule) {
   }
 }
 
+// How many tiles in a row have the same right side.
+int64_t TilesPerRightSide(const ChainBody& chain, const ChainBody::Link& link,
+                          const TiledProduct& product) {
+  const Nest& nest = product.nest;
+  int64_t count = nest.axes[0].extent;
+  for (NodeId id : nest.Needed({product.contraction.right})) {
+    const Node& node = nest[id];
+    if (node.kind == Node::Kind::kLoad) {
+      int64_t word = node.number - std::ssize(link.operands);
+      int64_t array = link.operands[word < 0 ? node.number : nest.word_operands[word]];
+      if (chain.arrays[array].kind != Kind::kOperand) return 1;
+    }
+    for (const IndexExpr::Term& term : node.index.terms()) {
+      if (term.atom->numerator == nest.Coordinate(0)) {
+        count = std::gcd(count, term.atom->divisor);
+      } else if (IndexExpr(term).Stride(0) != 0) {
+        return 1;
+      }
+    }
+  }
+  return count;
+}
+
+void SharePacking(const ChainBody& chain, const ChainBody::Link& link, const CpuSite& site,
+                  TiledProduct& product) {
+  if (!product.tiling.packs_right || !product.nest.limits.empty()) return;
+  int64_t sharers = TilesPerRightSide(chain, link, product);
+  if (sharers < kMinTilesPerPacking) return;
+  const Nest& nest = product.nest;
+  int64_t copies = nest.axes[0].extent / sharers;
+  int64_t elements =
+      copies * nest.PointCount(nest[product.contraction.right].axes & nest.LoopAxes());
+  product.tiles_per_packing = sharers;
+  product.packings = site.SpreadOut(copies * product.ColumnBlockCount() * product.terms.count(),
+                                    static_cast<double>(elements) / 2);
+  product.prefetched_loads.clear();
+}
+
 // Only the links that write the chain's results decide which tiles are needed.
 void FindGrids(const ChainBody& chain, ChainSchedule& schedule) {
   std::map<size_t, Nest> grids;
@@ -149,6 +191,8 @@ absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, int64_t tile
       prefetched = PrefetchNextTile(chain, chain.links[i], tiles, site.target, plans[i]);
     }
     schedule.links.push_back({CompletePlan(std::move(plans[i]), inside), std::move(prefetched)});
+    if (auto* product = std::get_if<TiledProduct>(&schedule.links[i].nest))
+      SharePacking(chain, chain.links[i], site, *product);
   }
   TrimAfterGates(schedule);
   AssignSlots(chain, schedule);

@@ -13,7 +13,6 @@ constexpr size_t kMaxLightEpilogue = 40;
 // Unrolling spares the CPU a tenth of the instructions, but takes longer to compile.
 constexpr int kUnrolledTerms = 4;
 constexpr double kMinCyclesToUnroll = 100'000;
-constexpr int64_t kCyclesToTransformFilter = 150;  // For one vector of features.
 
 NodeId IdOf(const Nest& nest, const Node* node) {
   return {static_cast<int32_t>(node - nest.nodes.data())};
@@ -99,11 +98,7 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
 
 WinogradProduct CompleteWinograd(NestPlan plan, const CpuSite& site) {
   const WinogradSchedule& tiling = *plan.winograd;
-  int64_t panels =
-      plan.pieces[0].axes[tiling.feature_axis].extent / (tiling.tile_vectors * tiling.lanes);
   return {std::move(plan.pieces[0]), *plan.contraction, tiling,
-          site.SpreadEach(panels * tiling.input_features,
-                          static_cast<double>(tiling.tile_vectors * kCyclesToTransformFilter)),
           site.SpreadOut(tiling.BlockCount(), tiling.cycles)};
 }
 

@@ -10,8 +10,8 @@ namespace {
 // With fewer, the transforms cost more than the products that they save.
 constexpr int64_t kMinFeatures = 32;
 constexpr int64_t kMinPatches = 32;
-constexpr int64_t kMaxFilterBytes = 4 << 20;
-// Reading the filter costs a block about as much as so many more patches.
+constexpr int64_t kMaxDepth = 64;
+// Transforming the filter costs a block about as much as so many more patches.
 constexpr int64_t kPatchesPerFilter = 8;
 
 bool IsLoad(const Node& node) {
@@ -35,18 +35,23 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
       !AllowsIt(nest[nest[contraction.reduced].inputs[0]])) {
     return std::nullopt;
   }
+  // A filter that is stored in panels has an axis for those, before that of their features.
+  int width_axis = last - 2 - std::popcount(contraction.columns);
+  if (width_axis < std::max(1, last - 4)) return std::nullopt;
   WinogradSchedule found{.outputs = target.fast_convolutions ? 4 : 2,
-                         .image_axes = AxisBit(last - 4) - 1,
-                         .height_axis = last - 4,
-                         .width_axis = last - 3,
+                         .image_axes = AxisBit(width_axis - 1) - 1,
+                         .height_axis = width_axis - 1,
+                         .width_axis = width_axis,
                          .feature_axis = last - 2};
   found.input_features = nest.Stride(input.index, found.width_axis).value_or(0);
   found.lanes = target.vector_bytes / ByteWidth(kF32);
-  int64_t features = nest.axes[found.feature_axis].extent;
+  int64_t features = nest.PointCount(contraction.columns);
+  int64_t side_by_side = nest.axes[found.feature_axis].extent;
   // One row of the window is three pixels side by side.
   bool has_form =
-      contraction.batch == 0 && contraction.columns == AxisBit(found.feature_axis) &&
-      contraction.rows == AxisBit(found.feature_axis) - 1 && nest.axes[last - 1].extent == 3 &&
+      contraction.batch == 0 &&
+      contraction.columns == AxisBit(last - 1) - AxisBit(width_axis + 1) &&
+      contraction.rows == AxisBit(width_axis + 1) - 1 && nest.axes[last - 1].extent == 3 &&
       nest.axes[last].extent == 3 * found.input_features && nest.Stride(input.index, last) == 1 &&
       nest.Stride(input.index, last - 1).has_value() &&
       nest.Stride(input.index, last - 1) == nest.Stride(input.index, found.height_axis) &&
@@ -55,18 +60,22 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
   found.patch_count = nest.PointCount(found.image_axes) * patches_along(found.height_axis) *
                       patches_along(found.width_axis);
   if (!has_form || std::min(features, found.input_features) < kMinFeatures ||
-      features % (2 * found.lanes) != 0 || found.input_features % found.lanes != 0 ||
-      found.patch_count < kMinPatches ||
-      found.points() * features * found.input_features * ByteWidth(kF32) > kMaxFilterBytes) {
+      side_by_side % (2 * found.lanes) != 0 || found.input_features % found.lanes != 0 ||
+      found.patch_count < kMinPatches) {
     return std::nullopt;
   }
-  bool is_wide = target.vector_registers >= 32 && features % (4 * found.lanes) == 0;
+  bool is_wide = target.vector_registers >= 32 && side_by_side % (4 * found.lanes) == 0;
   found.tile_vectors = is_wide ? 4 : 2;
+  found.block_depth = std::min(found.input_features, kMaxDepth);
+  while (found.input_features % found.block_depth != 0) --found.block_depth;
   // A block's transformed input and products share the cache with the filter that passes by.
   int64_t patch_bytes = found.points() *
                         (found.input_features + int64_t{found.tile_vectors} * found.lanes) *
                         ByteWidth(kF32);
   int64_t most_patches = std::max<int64_t>(target.l2_bytes * 3 / 4 / patch_bytes, 12);
+  // It is worth filling the cache for a block that takes them all.
+  if (found.patch_count * patch_bytes <= target.l2_bytes)
+    most_patches = std::max(most_patches, found.patch_count + 5);
   int64_t panels = features / (int64_t{found.tile_vectors} * found.lanes);
   int64_t threads = std::max(target.likely_threads, 2);
   found.cycles = std::numeric_limits<double>::infinity();

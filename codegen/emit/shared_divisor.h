@@ -1,0 +1,19 @@
+// Division of many numbers by one, without the divider.
+//
+// With r = 1 / d rounded to nearest, q = x r is nearly the quotient, and one step with the exact
+// remainder rounds it correctly (Brisebarre, Muller and Raina, 2004). So the result has the bits of
+// x / d, and a value may be computed either way.
+
+#pragma once
+
+#include "codegen/emit/emitter.h"
+
+namespace xjitc {
+
+// Whether that is quicker. Intel's cores take 11 to 16 cycles to divide a register of AVX-512.
+bool HasSlowDivider(const Emitter& emitter);
+
+// x / d, for f32 or f64 and a scalar `d` that stays the same for a while.
+Value DivideByShared(Value x, Value d);
+
+}  // namespace xjitc
