@@ -22,6 +22,7 @@ constexpr size_t kMaxUses = 64;
 constexpr size_t kMaxMaskedParts = 4;
 constexpr double kMaxTransposings = 2;
 constexpr double kMinRunRepeats = 8;
+constexpr double kMinStencilElements = 4096;
 constexpr double kMaxScalarInstructions = 12;
 constexpr int kMaxSearchSteps = 512;
 
@@ -199,6 +200,11 @@ class RootChooser {
     }
     double repeats = evaluations / std::max(least_lanes_, ElementCount(id));
     if (repeats <= 1.01) return false;
+    // A stencil over a padded array would choose among all its parts for each neighbour.
+    if (op.opcode == kConcatenate && repeats > 1.5 && ElementCount(id) > kMinStencilElements &&
+        uses.size() > 2) {
+      return true;
+    }
     return cost.follows_anchor || repeats > 8 ||
            (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
   }

@@ -9,6 +9,7 @@
 #include "passes/bodies/make_nest.h"
 #include "passes/common/traversal.h"
 #include "passes/fusion/divide_after_product.h"
+#include "passes/fusion/keep_score_order.h"
 #include "passes/fusion/split_phases.h"
 #include "passes/simplify/matchers.h"
 
@@ -94,6 +95,8 @@ std::optional<Tensor> ConcatenateInGroups(Tensor op) {
 
 absl::Status PrepareFusion(Module& module, const PassOptions& options) {
   bool is_padded = module.frontend_attributes.contains(kPaddedAttribute);
+  if (!options.target.is_gpu() && !is_padded)
+    RewriteWhere(module, [](const Instruction& op) { return op.opcode == kDot; }, KeepScoreOrder);
   auto applies = [&](const Instruction& op) {
     if (op.opcode == kConcatenate) return std::ssize(op.operands) > kMaxParts;
     return !options.target.is_gpu() &&

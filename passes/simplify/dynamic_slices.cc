@@ -109,10 +109,14 @@ std::optional<Tensor> WriteKnownBox(Tensor op) {
   return Concatenate(parts, d);
 }
 
-// slice(update(x, u, known)) => slice(u), if it lies within the update.
+// slice(update(x, u, known)) => slice(u), if it lies within the update. Where u is most of a large
+// array that is needed anyway, as a stencil's interior is, that would only store it twice.
 std::optional<Tensor> SliceWhatWasWritten(Tensor op) {
+  constexpr int64_t kMinLarge = 2048;
   Tensor x = op.operand(0);
   if (x.opcode() != kDynamicUpdateSlice) return std::nullopt;
+  if (!HasOneUse(x) && ElementCount(x.operand(1)) > std::max(ElementCount(x) / 2, kMinLarge))
+    return std::nullopt;
   std::optional<std::vector<SliceDimension>> box = Box(x).Known();
   if (!box) return std::nullopt;
   std::vector<SliceDimension> slice = op.attrs<SliceAttrs>().slice;

@@ -7,6 +7,18 @@
 namespace xjitc::random_programs {
 namespace {
 
+Tensor Softmax(Tensor x) {
+  int64_t last = x.rank() - 1;
+  auto spread = [&](Opcode combiner, Tensor y) {
+    return Broadcast(Reduce(combiner, y, {last}), y.dims(), Sequence(0, last));
+  };
+  Tensor weights = Exp(x - spread(kMaximum, x));
+  return weights / spread(kAdd, weights);
+}
+
+}  // namespace
+namespace {
+
 Tensor TypedDot(Tensor lhs, Tensor rhs, DotAttrs attrs, ElementType type) {
   return lhs.builder().Op(kDot, {lhs, rhs}, std::move(attrs), Shape::Array(type));
 }
@@ -65,7 +77,25 @@ Tensor Grower::DenseLayerStep(Tensor x) {
 }
 
 // On arrays of (heads, positions, features).
+// As JAX writes it: the heads that share their keys come first in the softmax alone.
+Tensor Grower::GroupedAttention(Tensor x) {
+  int64_t heads = random_.Between(1, 3);
+  int64_t group = random_.Between(2, 3);
+  int64_t queries = random_.OneOf({64, 70, 96, 256});
+  int64_t keys = random_.OneOf({33, 64, 100, 160});
+  int64_t features = random_.OneOf({4, 8, 17});
+  Tensor q = Fit(x, kF32, {queries, heads, group, features});
+  Tensor scores = Dot(q, Operand(kF32, {keys, heads, features}), {{1}, {3}, {1}, {2}}) * 0.125;
+  scores = Transpose(scores, {2, 0, 1, 3});
+  if (random_.Percent(50)) {
+    Tensor query = Iota(builder_, kS32, scores.dims(), 2);
+    scores = Select(Iota(builder_, kS32, scores.dims(), 3) <= query, scores, -INFINITY);
+  }
+  return Dot(Softmax(scores), Operand(kF32, {keys, heads, features}), {{1}, {3}, {1}, {0}});
+}
+
 Tensor Grower::AttentionStep(Tensor x) {
+  if (theme_.max_elements > 30'000 && random_.Percent(30)) return GroupedAttention(x);
   Dims sizes = {random_.Between(1, 3), AnySize() + 1, AnySize() + 1, AnySize() + 1};
   while (std::ranges::any_of(
       Sequence(1, 4), [&](int64_t d) { return Product(sizes) / sizes[d] > theme_.max_elements; })) {
@@ -88,11 +118,7 @@ Tensor Grower::AttentionStep(Tensor x) {
     scores = Select(Iota(builder_, kS32, scores.dims(), 2) <= query, scores,
                     random_.OneOf<double>({-1e4, -INFINITY}));
   }
-  auto spread = [&](Opcode combiner, Tensor y) {
-    return Broadcast(Reduce(combiner, y, {2}), y.dims(), {0, 1});
-  };
-  Tensor weights = Exp(scores - spread(kMaximum, scores));
-  weights = weights / spread(kAdd, weights);
+  Tensor weights = Softmax(scores);
   if (random_.Percent(10)) Keep(weights);
   Tensor result = Dot(weights, by_head(keys, /*from_x=*/false), {{0}, {2}, {0}, {1}});
   return is_interleaved ? Reshape(Transpose(result, {1, 0, 2}), {queries, heads * features})

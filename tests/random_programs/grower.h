@@ -113,6 +113,7 @@ class Grower {
   Tensor DotStep(Tensor x);
   Tensor DenseLayerStep(Tensor x);
   Tensor AttentionStep(Tensor x);
+  Tensor GroupedAttention(Tensor x);
   Tensor ConvolutionStep(Tensor x);
   Tensor MaskConvolutionStep(Tensor x);
   ElementType ProductType(ElementType operand);

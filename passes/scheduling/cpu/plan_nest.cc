@@ -12,6 +12,7 @@ constexpr double kSwapPenalty = 1.1;
 constexpr int64_t kMinInnerTerms = 7;
 constexpr int64_t kMaxSharers = 5;
 constexpr double kMinCyclesToShareLoads = 1000;
+constexpr double kMinCyclesToCutAgain = 10'000;
 constexpr size_t kMaxNodesToShareLoads = 24;
 
 bool HasDotInstruction(const Nest& nest, const Contraction& contraction, const CpuTarget& target) {
@@ -79,8 +80,12 @@ NestPlan PlanPieces(std::vector<Nest> pieces, const CpuTarget& target,
 NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
                    const KernelChoices& choices) {
   NestPlan plan = PlanPieces(SplitIntoPieces(whole), target, choices);
-  if (whole.axis_count() <= nest.axis_count() || std::ranges::none_of(plan.pieces, HasConditions))
-    return plan;
+  // Splitting an axis may have hidden its boundaries. So may unrolling a short last one, such as an
+  // image's channels, which could instead have joined the one before it.
+  bool was_split = whole.axis_count() > nest.axis_count();
+  bool has_channels = nest.axis_count() > 1 && nest.axes.back().extent <= kMaxSharingAxis &&
+                      plan.cycles >= kMinCyclesToCutAgain;
+  if (!(was_split || has_channels) || std::ranges::none_of(plan.pieces, HasConditions)) return plan;
   NestPlan other = PlanPieces(SplitIntoParts(nest), target, choices);
   auto rank = [&](const NestPlan& own) {
     return std::pair(own.Choices().lanes != choices.lanes, own.cycles);
