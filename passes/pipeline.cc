@@ -13,6 +13,7 @@
 #include "passes/fusion/pack_weights.h"
 #include "passes/fusion/prepare_fusion.h"
 #include "passes/layout/order_dimensions.h"
+#include "passes/layout/put_features_last.h"
 #include "passes/layout/unbatch_loops.h"
 #include "passes/loops/batch_trips.h"
 #include "passes/loops/hoist_invariants.h"
@@ -91,6 +92,7 @@ constexpr Pass kPipeline[] = {
     {"simplify", Simplify, kUnoptimized},
     {"skip-output-fill", SkipOutputFill, kUnoptimized},
     {"unbatch-loops", UnbatchLoops, kUnoptimized},
+    {"put-features-last", PutFeaturesLast, kUnoptimized},
     {"order-dimensions", OrderDimensions, kUnoptimized},
     {"pack-weights", PackWeights, kUnoptimized},
     {"prepare-fusion", PrepareFusion, kUnoptimized},

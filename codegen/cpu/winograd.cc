@@ -88,9 +88,9 @@ void TransformSquare(Emitter& emitter, int lanes, int from, int to,
                      absl::FunctionRef<Value(int row, Value column)> read,
                      absl::FunctionRef<void(Value row, int column, Value)> write) {
   Pointer half_done = emitter.StackArray(kF32, int64_t{to} * from * lanes);
-  // The squares of F(2,3) are written out, and so stay in registers.
+  // The smallest squares are written out, and so stay in registers.
   auto for_each_line = [&](int count, absl::FunctionRef<void(Value)> body) {
-    if (std::max(from, to) > 4) return emitter.For(count, body);
+    if (from * to > 12) return emitter.For(count, body);
     for (int i = 0; i < count; ++i) body(emitter.Index(i));
   };
   for_each_line(from, [&](Value column) {
@@ -127,29 +127,45 @@ class WinogradEmitter : WinogradSchedule {
         product_stride_(block_ * panel_width_ + lanes) {}
 
   void Emit(Spread blocks) {
-    kernel_.AddItems(blocks, [&](CpuTask& task, Value item) {
+    kernel_.AddStep(blocks.tasks, [&](CpuTask& task) {
       Emitter& emitter = task.emitter;
-      Pointer transformed = task.scratch(kF32, points() * input_stride_);
-      Pointer products = task.scratch(kF32, points() * product_stride_);
-      int64_t blocks = BlockCount() / panel_parts;
-      int64_t own_panels = panels_ / panel_parts;
-      Value first = item % blocks * block_;
-      Value first_panel = item / blocks * own_panels;
-      Value patches = Min(patch_count - first, block_);
-      emitter.For(patches, [&](Value i) {
-        PrepareInput(task, first + i, transformed + i * input_features);
-      });
-      emitter.For(own_panels, [&](Value own) {
-        Value panel = first_panel + own;
-        MultiplyPanel(task, transformed, patches, panel, first_panel + (own + 1) % own_panels,
-                      products);
-        emitter.For(patches,
-                    [&](Value i) { Finish(task, first + i, panel, products + i * panel_width_); });
-      });
+      Pointer filter = task.scratch(kF32, points() * filter_stride_);
+      if (IsFilterOneBlock()) PrepareFilter(task, emitter.Index(0), emitter.Index(0), filter);
+      ForEachItem(task, blocks.tasks, emitter.Index(blocks.items),
+                  [&](Value item) { EmitBlock(task, item, filter); });
     });
   }
 
  private:
+  bool IsFilterOneBlock() const { return panels_ == 1 && block_depth == input_features; }
+
+  // Of the products at all points, in a thread's scratch memory.
+  struct Matrices {
+    Pointer input;
+    Pointer filter;
+    Pointer products;
+  };
+
+  void EmitBlock(CpuTask& task, Value item, Pointer filter) const {
+    Emitter& emitter = task.emitter;
+    Pointer transformed = task.scratch(kF32, points() * input_stride_);
+    Pointer products = task.scratch(kF32, points() * product_stride_);
+    int64_t blocks = BlockCount() / panel_parts;
+    int64_t own_panels = panels_ / panel_parts;
+    Value first = item % blocks * block_;
+    Value first_panel = item / blocks * own_panels;
+    Value patches = Min(patch_count - first, block_);
+    emitter.For(patches,
+                [&](Value i) { PrepareInput(task, first + i, transformed + i * input_features); });
+    emitter.For(own_panels, [&](Value own) {
+      Value panel = first_panel + own;
+      MultiplyPanel(task, {transformed, filter, products}, patches, panel,
+                    first_panel + (own + 1) % own_panels);
+      emitter.For(patches,
+                  [&](Value i) { Finish(task, first + i, panel, products + i * panel_width_); });
+    });
+  }
+
   struct Patch {
     NestEvaluator image;
     Value top;
@@ -184,16 +200,21 @@ class WinogradEmitter : WinogradSchedule {
     return at;
   }
 
-  void PrepareFilter(CpuTask& task, Value panel, Value term, Pointer to) const {
-    task.emitter.For(0, panel_width_, lanes, [&](Value offset) {
-      auto read = [&](int row, Value column) {
-        return AtFilter(task, task.emitter.Index(row), column, term, panel, offset)
-            .Get(contraction_.right);
-      };
-      TransformSquare(task.emitter, lanes, 3, inputs(), transforms_.filter, read,
-                      [&](Value row, int column, Value value) {
-                        (to + offset + (row * inputs() + column) * filter_stride_).Store(value);
-                      });
+  // One block: a panel's weights for the input features from `first_term` on.
+  void PrepareFilter(CpuTask& task, Value panel, Value first_term, Pointer block) const {
+    Emitter& emitter = task.emitter;
+    emitter.For(block_depth, [&](Value i) {
+      emitter.For(0, panel_width_, lanes, [&](Value offset) {
+        auto read = [&](int row, Value column) {
+          return AtFilter(task, emitter.Index(row), column, first_term + i, panel, offset)
+              .Get(contraction_.right);
+        };
+        Pointer to = block + i * panel_width_ + offset;
+        TransformSquare(emitter, lanes, 3, inputs(), transforms_.filter, read,
+                        [&](Value row, int column, Value value) {
+                          (to + (row * inputs() + column) * filter_stride_).Store(value);
+                        });
+      });
     });
   }
 
@@ -225,15 +246,12 @@ class WinogradEmitter : WinogradSchedule {
 
   // The transformed filter is 16/9 of its size or more, so it is made a block at a time and never
   // leaves the cache. The tiles share the fetching of the next block.
-  void MultiplyPanel(CpuTask& task, Pointer transformed, Value patches, Value panel,
-                     Value next_panel, Pointer products) const {
+  void MultiplyPanel(CpuTask& task, const Matrices& block, Value patches, Value panel,
+                     Value next_panel) const {
     Emitter& emitter = task.emitter;
     const Node& weights = nest_[contraction_.right];
-    Pointer filter = task.scratch(kF32, points() * filter_stride_);
     emitter.For(0, input_features, block_depth, [&](Value term) {
-      emitter.For(block_depth, [&](Value i) {
-        PrepareFilter(task, panel, term + i, filter + i * panel_width_);
-      });
+      if (!IsFilterOneBlock()) PrepareFilter(task, panel, term, block.filter);
       Value next_term = (term + block_depth) % input_features;
       Value fetched = Select(next_term > 0, panel, next_panel);
       emitter.For(points(), [&](Value point) {
@@ -242,41 +260,40 @@ class WinogradEmitter : WinogradSchedule {
           auto [tap, vector] = Divide(Cast(share, kIndexType), emitter.Index(tile_vectors));
           auto [row, column] = Divide(tap, emitter.Index(3));
           NestEvaluator next = AtFilter(task, row, column, next_term, fetched, vector * lanes);
-          Multiply(transformed + point * input_stride_ + i * input_features + term,
-                   filter + point * filter_stride_,
-                   products + point * product_stride_ + i * panel_width_, term > 0,
-                   task.operands[weights.number] + next.Offset(weights.index));
+          Multiply({block.input + point * input_stride_ + i * input_features + term,
+                    block.filter + point * filter_stride_,
+                    block.products + point * product_stride_ + i * panel_width_},
+                   term > 0, task.operands[weights.number] + next.Offset(weights.index));
         });
       });
     });
   }
 
   // One tile, over one block of terms. It fetches a line for each of them, from `next` on.
-  void Multiply(Pointer transformed, Pointer filter, Pointer products, Value adds,
-                Pointer next) const {
-    Emitter& emitter = transformed.emitter();
+  void Multiply(const Matrices& tile, Value adds, Pointer next) const {
+    Emitter& emitter = next.emitter();
     int64_t term_stride =
         nest_.Stride(nest_[contraction_.right].index, feature_axis + 2).value_or(0);
     std::vector<Variable> sums;
     for (int i = 0; i < tile_rows * tile_vectors; ++i)
       sums.emplace_back(emitter.Constant(kF32, 0, lanes));
     emitter.If(adds, [&] {
-      for (size_t i = 0; i < sums.size(); ++i) sums[i].Set((products + i * lanes).Load(lanes));
+      for (size_t i = 0; i < sums.size(); ++i) sums[i].Set((tile.products + i * lanes).Load(lanes));
     });
     emitter.For(block_depth, [&](Value feature) {
-      (next + feature * term_stride).Prefetch(2);
+      if (!IsFilterOneBlock()) (next + feature * term_stride).Prefetch(2);
       Values right;
       for (int j = 0; j < tile_vectors; ++j)
-        right.push_back((filter + feature * panel_width_ + j * lanes).Load(lanes));
+        right.push_back((tile.filter + feature * panel_width_ + j * lanes).Load(lanes));
       for (int i = 0; i < tile_rows; ++i) {
-        Value left = (transformed + feature + i * input_features).Load();
+        Value left = (tile.input + feature + i * input_features).Load();
         for (int j = 0; j < tile_vectors; ++j) {
           const Variable& sum = sums[i * tile_vectors + j];
           sum.Set(MulAdd(left, right[j], sum.Get()));
         }
       }
     });
-    for (size_t i = 0; i < sums.size(); ++i) (products + i * lanes).Store(sums[i].Get());
+    for (size_t i = 0; i < sums.size(); ++i) (tile.products + i * lanes).Store(sums[i].Get());
   }
 
   void Finish(CpuTask& task, Value number, Value panel, Pointer products) const {

@@ -18,6 +18,9 @@ constexpr int64_t kMaxUnrolledParts = 32;
 // A border that is cheaper than this is masked rather than cut off.
 constexpr int64_t kMinPointsToCut = 4096;
 constexpr int64_t kThinBorder = 4;
+// A kernel with so many instructions to run may grow further, to free its interior of conditions.
+constexpr double kMinCostToGrow = 4e6;
+constexpr int64_t kGrownBudget = 800;
 
 void ForEachIndex(const Nest& nest, absl::FunctionRef<void(const IndexExpr&)> visit) {
   for (NodeId id : nest.order) visit(nest[id].index);
@@ -134,7 +137,7 @@ bool SharesWork(const Nest& nest, int axis) {
   return std::ranges::any_of(nest.order, [&](NodeId id) {
     const Node& node = nest[id];
     bool is_work =
-        node.kind == Node::Kind::kOp || node.kind == Node::Kind::kMulAdd ||
+        (node.kind == Node::Kind::kOp && node.type != kPred) || node.kind == Node::Kind::kMulAdd ||
         (node.kind == Node::Kind::kLoad && (node.axes & nest.AxesOfKind(Axis::Kind::kReduced)));
     return is_work && !(node.axes & AxisBit(axis)) && (node.axes & inside);
   });
@@ -177,11 +180,28 @@ Nest DropIdleAxes(Nest nest) {
   return nest;
 }
 
+// The ends of the longest run between `cuts`.
+std::set<int64_t> AroundInterior(const std::set<int64_t>& cuts) {
+  int64_t begin = 0;
+  std::pair<int64_t, int64_t> longest;
+  for (int64_t end : cuts) {
+    if (end - begin > longest.second - longest.first) longest = {begin, end};
+    begin = end;
+  }
+  std::set<int64_t> ends = {longest.first, longest.second, *cuts.rbegin()};
+  ends.erase(0);
+  return ends;
+}
+
+enum class Borders : uint8_t { kCutApart, kLeftWhole };
+
 // Nothing, if no condition along `axis` is worth a cut.
-std::vector<Nest> CutAtBoundaries(const Nest& nest, int axis) {
+std::vector<Nest> CutAtBoundaries(const Nest& nest, int axis,
+                                  Borders borders = Borders::kCutApart) {
   std::set<int64_t> cuts = Boundaries(nest, axis);
   if (cuts.empty() || IsThinBorder(nest, axis, cuts)) return {};
   cuts.insert(nest.axes[axis].extent);
+  if (borders == Borders::kLeftWhole) cuts = AroundInterior(cuts);
   std::vector<Nest> parts;
   int64_t begin = 0;
   for (int64_t end : cuts) parts.push_back(Restrict(nest, axis, std::exchange(begin, end), end));
@@ -198,6 +218,8 @@ void AddPieces(Nest nest, int64_t budget, int64_t most_nodes, std::vector<Nest>&
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
     std::vector<Nest> parts = CutAtBoundaries(nest, axis);
     if (parts.empty()) continue;
+    if (SizeOf(parts) > budget && 2 * SizeOf(parts) > 3 * SizeOf(nest))
+      parts = CutAtBoundaries(nest, axis, Borders::kLeftWhole);
     int64_t size = SizeOf(parts);
     bool is_free = 2 * size <= 3 * SizeOf(nest);
     if (!is_free && (size > budget || nest.PointCount(nest.LoopAxes()) < kMinPointsToCut)) continue;
@@ -306,7 +328,8 @@ std::optional<Nest> Tile(const Nest& nest, int64_t count) {
 
 std::vector<Nest> SplitIntoPieces(const Nest& nest) {
   std::vector<Nest> pieces;
-  AddPieces(nest, kNodeBudget, kMaxUnrolledGrowth * std::max(kNodeBudget, SizeOf(nest)), pieces);
+  int64_t budget = TotalCost(nest) >= kMinCostToGrow ? kGrownBudget : kNodeBudget;
+  AddPieces(nest, budget, kMaxUnrolledGrowth * std::max(kNodeBudget, SizeOf(nest)), pieces);
   return pieces;
 }
 

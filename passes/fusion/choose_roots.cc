@@ -65,6 +65,8 @@ class RootChooser {
               std::vector<std::vector<Read>>(size),
               std::vector<std::vector<Read>>(size)};
     roots_.is_intricate.resize(size);
+    roots_.has_stencil.resize(size);
+    roots_.math_costs.resize(size);
     users_ = computation.Users();
     // A mask that was stored would be filled up to its bound, and hide its size from its reader.
     for (const auto& [mask, box] : needs.masks) roots_.roles[mask.index] = Role::kFree;
@@ -94,6 +96,7 @@ class RootChooser {
     bool follows_anchor = false;
   };
 
+  bool is_cpu() const { return machine_.architecture != Architecture::kNvidia; }
   Role role(InstId id) const { return roots_.roles[id.index]; }
   double LoadCost(InstId id) const {
     return xjitc::LoadCost(machine_, computation_[id].shape.size_bytes());
@@ -177,8 +180,7 @@ class RootChooser {
     };
     if (expands_[id.index] && std::ranges::all_of(uses, is_factor)) return false;
     if (uses.size() > kMaxUses) return true;
-    if (machine_.architecture == Architecture::kNvidia && IsCheaperThanALaunch(id, uses))
-      return false;
+    if (!is_cpu() && IsCheaperThanALaunch(id, uses)) return false;
     if (IsTooCostlyToScatter(id, uses)) return true;
     double evaluations = 0;
     const Cost& cost = costs_[id.index];
@@ -189,6 +191,7 @@ class RootChooser {
           (in_loop || use.indirect)) {
         return true;
       }
+      if (in_loop && IsPaddedStencil(id)) return true;
       // Inside another, and through a reshape, its parts could not be cut apart either.
       if (op.opcode == kConcatenate && !use.guards.empty() &&
           std::ranges::any_of(use.index, &IndexExpr::DividedTermCount)) {
@@ -207,6 +210,17 @@ class RootChooser {
     }
     return cost.follows_anchor || repeats > 8 ||
            (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
+  }
+
+  bool IsPaddedStencil(InstId id) const {
+    const Instruction& op = computation_[id];
+    if (!is_cpu() || op.opcode != kConvolution || role(id) != Role::kComputed ||
+        ElementCount(id) <= kMinStencilElements) {
+      return false;
+    }
+    return std::ranges::any_of(op.as<ConvolutionAttrs>().window, [](const WindowDimension& d) {
+      return d.padding_low > 0 || d.padding_high > 0;
+    });
   }
 
   // A mask that compares a position, or a factor that tensor cores take once it is rounded.
@@ -230,7 +244,7 @@ class RootChooser {
   // Vectors cannot be read across the rows of an array for nothing. A product packs them itself.
   bool IsTransposedOften(InstId id, const Uses& uses) const {
     const Instruction& op = computation_[id];
-    if (op.opcode != kTranspose || machine_.architecture == Architecture::kNvidia ||
+    if (op.opcode != kTranspose || !is_cpu() ||
         op.as<DimensionsAttrs>().dimensions.back() == op.shape.rank() - 1 ||
         op.shape.dims.back() < machine_.least_lanes) {
       return false;
@@ -254,8 +268,8 @@ class RootChooser {
   // do. Its division would cut the reader's last axis into pieces too short for vectors.
   bool RepeatsInShortRuns(InstId id, const Uses& uses) const {
     const Instruction& op = computation_[id];
-    if (op.opcode != kBroadcast || machine_.architecture == Architecture::kNvidia ||
-        op.shape.rank() == 0 || op.shape.dims.back() > machine_.least_lanes ||
+    if (op.opcode != kBroadcast || !is_cpu() || op.shape.rank() == 0 ||
+        op.shape.dims.back() > machine_.least_lanes ||
         Contains(op.as<DimensionsAttrs>().dimensions, op.shape.rank() - 1) ||
         ElementCount(op.operands[0]) == 1) {
       return false;
@@ -269,7 +283,7 @@ class RootChooser {
 
   // A CPU scatters one update at a time, so what has no window to run along gets no vectors there.
   bool IsTooCostlyToScatter(InstId id, const Uses& uses) const {
-    if (machine_.architecture == Architecture::kNvidia || ElementCount(id) < 8 * least_lanes_ ||
+    if (!is_cpu() || ElementCount(id) < 8 * least_lanes_ ||
         costs_[id.index].instructions <= kMaxScalarInstructions) {
       return false;
     }
@@ -444,6 +458,9 @@ class RootChooser {
   void PassOn(InstId user, const Use& use, const Index& reduced) {
     const Instruction& op = computation_[user];
     ++roots_.kernel_sizes[use.root.index];
+    if (IsPaddedStencil(user)) roots_.has_stencil[use.root.index] = true;
+    if (IsElementwise(op.opcode) && is_cpu())
+      roots_.math_costs[use.root.index] += OpCost(op.opcode, op.shape.type) - 1;
     // The other operands are starts, which `Locate` passes on.
     size_t count = op.opcode == kGather || op.opcode == kDynamicSlice ? 1
                    : op.opcode == kDynamicUpdateSlice                 ? 2

@@ -43,6 +43,10 @@ struct Roots {
   std::vector<std::vector<Read>> readers;  // Of each value in memory.
   // Of each root: whether its indices could overflow in a kernel of another shape.
   std::vector<bool> is_intricate;
+  // Of each root on a CPU: whether it holds a padded stencil, whose borders no reduction could cut
+  // off, and what the math functions of one element cost.
+  std::vector<bool> has_stencil;
+  std::vector<int> math_costs;
 
   bool is_in_memory(InstId id) const {
     return is_root[id.index] || roles[id.index] == Role::kOutside;

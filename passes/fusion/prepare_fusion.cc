@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/index_map.h"
 #include "ir/definitions/padded_arrays.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
@@ -22,6 +23,51 @@ constexpr int64_t kMaxSplitWidth = 128;
 constexpr int64_t kMinTermsPerPart = 1024;
 constexpr int64_t kMinTermParts = 8;
 constexpr int64_t kMaxTermParts = 64;
+constexpr int64_t kMinPixelsToCopyFilter = 128;
+
+// How far apart in memory the neighbours of `x` along `dimension` lie, if that is constant.
+std::optional<int64_t> StrideBehindViews(Tensor x, int64_t dimension) {
+  Index index;
+  for (int64_t size : x.dims())
+    index.push_back(IndexExpr::Variable(static_cast<int32_t>(index.size()), size));
+  const Computation& computation = x.builder().computation();
+  for (; IsView(x.opcode()); x = x.operand(0)) {
+    if (IsTooIntricate(computation, x.instruction(), index)) return std::nullopt;
+    index =
+        OperandAccess(computation, x.instruction(), 0, index, {}, [](int, const Index&, int64_t) {
+          return IndexExpr();
+        }).index;
+  }
+  return Linearize(index, x.dims()).Stride(static_cast<int32_t>(dimension));
+}
+
+// convolution(x, k) => convolution(x, copy(k in its usual order)), if many pixels use a filter
+// whose features lie apart, as those of the gradient of an input do.
+std::optional<Tensor> CopyFilter(Tensor op) {
+  auto attrs = op.attrs<ConvolutionAttrs>();
+  ConvolutionLabels& labels = attrs.labels;
+  Tensor filter = op.operand(1);
+  int64_t features = op.dim(labels.output_feature);
+  if (labels.output_feature != op.rank() - 1 || features == 1 ||
+      ElementCount(op) < kMinPixelsToCopyFilter * features ||
+      Product(Pick(filter.dims(), labels.kernel_spatial)) == 1) {
+    return std::nullopt;
+  }
+  Dims reversed;
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    if (std::exchange(attrs.window[i].reversal, false))
+      reversed.push_back(labels.kernel_spatial[i]);
+  }
+  if (StrideBehindViews(filter, labels.kernel_output_feature).value_or(1) <= 1) return std::nullopt;
+  Dims order =
+      Join(labels.kernel_spatial, {labels.kernel_input_feature, labels.kernel_output_feature});
+  labels.kernel_spatial = Sequence(0, op.rank() - 2);
+  labels.kernel_input_feature = op.rank() - 2;
+  labels.kernel_output_feature = op.rank() - 1;
+  // Fusion would see through a mere copy.
+  filter = op.builder().Op(kOptBarrier, {Transpose(Reverse(filter, reversed), order)});
+  return Reissue(op.builder(), op.instruction(), {op.operand(0), filter}, attrs, op.shape());
+}
 
 // convolution(x, k, padding) => convolution(pad(x), k). One cheap copy lets the CPU's innermost
 // loop read its rows with no test.
@@ -95,8 +141,11 @@ std::optional<Tensor> ConcatenateInGroups(Tensor op) {
 
 absl::Status PrepareFusion(Module& module, const PassOptions& options) {
   bool is_padded = module.frontend_attributes.contains(kPaddedAttribute);
-  if (!options.target.is_gpu() && !is_padded)
-    RewriteWhere(module, [](const Instruction& op) { return op.opcode == kDot; }, KeepScoreOrder);
+  auto is_a = [](Opcode opcode) {
+    return [=](const Instruction& op) { return op.opcode == opcode; };
+  };
+  if (!options.target.is_gpu()) RewriteWhere(module, is_a(kConvolution), CopyFilter);
+  if (!options.target.is_gpu() && !is_padded) RewriteWhere(module, is_a(kDot), KeepScoreOrder);
   auto applies = [&](const Instruction& op) {
     if (op.opcode == kConcatenate) return std::ssize(op.operands) > kMaxParts;
     return !options.target.is_gpu() &&

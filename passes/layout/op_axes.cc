@@ -13,6 +13,8 @@
 namespace xjitc {
 namespace {
 
+constexpr int64_t kMaxPoolSize = 8;
+
 // A dimension survives a reshape if as many elements come before it on both sides.
 Dims ReshapeAxes(const Dims& from, const Dims& to) {
   Dims axes(from.size(), kNoAxis);
@@ -166,6 +168,8 @@ Attrs ReorderAttrs(const Instruction& op, const OpAxes& axes, int64_t axis) {
     part->sizes = Reordered(part->sizes, axis);
   } else if (auto* reduce = std::get_if<ReduceAttrs>(&attrs)) {
     reduce->dimensions = Moved(reduce->dimensions, axis, rank);
+  } else if (auto* pool = std::get_if<ReduceWindowAttrs>(&attrs)) {
+    pool->window = Reordered(pool->window, axis);
   } else if (auto* gather = std::get_if<GatherAttrs>(&attrs)) {
     *gather = ReorderGather(*gather, axes.operands[0], axes.operands[1], axis, rank);
   } else if (auto* scatter = std::get_if<ScatterAttrs>(&attrs)) {
@@ -200,6 +204,14 @@ OpAxes AxesOfOp(const Module& module, const Computation& computation, const Inst
     case kReverse:
     case kCopy:
       return axes;
+    case kReduceWindow: {
+      // A long window is a scan or a filter, whose own axis makes good vectors.
+      const Window& window = op.as<ReduceWindowAttrs>().window;
+      auto is_long = [](const WindowDimension& d) { return d.size > kMaxPoolSize; };
+      if (std::ranges::any_of(window, is_long)) return {};
+      std::erase_if(axes.movable, [&](int64_t axis) { return window[axis] != WindowDimension(); });
+      return axes;
+    }
     case kBroadcast:
       axes.operands = {op.as<DimensionsAttrs>().dimensions};
       return axes;

@@ -5,6 +5,9 @@
 namespace xjitc_v2::linalg {
 namespace {
 
+constexpr int64_t kTogether = 4;
+constexpr int64_t kCyclesPerRow = 20;
+
 // The smallest pivot that the option `perturb` allows: one roundoff of the largest element.
 template <typename T>
 Real<T> LeastPivot(const T* below, const T* diagonal, const T* above, int64_t n) {
@@ -21,17 +24,37 @@ void Enlarge(T& pivot, Real<T> least) {
 }
 
 // Row i of the matrix is (below[i], diagonal[i], above[i]). A swap of rows fills in a second
-// superdiagonal, which for row i takes the place of below[i + 1]. Gives LAPACK's `info`.
+// superdiagonal, which for row i takes the place of below[i + 1].
 template <typename T>
-int32_t Eliminate(T* below, T* diagonal, T* above, Matrix<T> b, Real<T> least_pivot) {
-  int64_t n = b.rows;
-  for (int32_t i = 0; i + 1 < n; ++i) {
+struct System {
+  System() = default;
+  explicit System(const Problem<T>& problem)
+      : b(problem.CopyMatrix(0, 0)),
+        below(problem.Copy(1, 1)),
+        diagonal(problem.Copy(2, 2)),
+        above(problem.Copy(3, 3)),
+        least_pivot(problem.Has("perturb") ? LeastPivot(below, diagonal, above, b.rows) : 0),
+        info(problem.template Output<int32_t>(4)) {
+    *info = 0;
+  }
+
+  void Eliminate(int32_t i) const {
+    int64_t n = b.rows;
+    if (*info != 0) return;
+    if (i + 1 == n) {
+      Enlarge(diagonal[i], least_pivot);
+      if (diagonal[i] == T(0)) *info = i + 1;
+      return;
+    }
     T pivot_row[] = {diagonal[i], above[i], T(0)};
     T next_row[] = {below[i + 1], diagonal[i + 1], i + 2 < n ? above[i + 1] : T(0)};
     bool swapped = Magnitude(next_row[0]) > Magnitude(pivot_row[0]);
     if (swapped) std::swap(pivot_row, next_row);
     Enlarge(pivot_row[0], least_pivot);
-    if (pivot_row[0] == T(0)) return i + 1;
+    if (pivot_row[0] == T(0)) {
+      *info = i + 1;
+      return;
+    }
     T factor = next_row[0] / pivot_row[0];
     diagonal[i] = pivot_row[0];
     above[i] = pivot_row[1];
@@ -45,33 +68,50 @@ int32_t Eliminate(T* below, T* diagonal, T* above, Matrix<T> b, Real<T> least_pi
       b(i + 1, j) -= factor * b(i, j);
     }
   }
-  Enlarge(diagonal[n - 1], least_pivot);
-  return diagonal[n - 1] == T(0) ? static_cast<int32_t>(n) : 0;
-}
 
+  void SubstituteBack(int64_t i, int64_t column) const {
+    T* x = b.column(column);
+    T rest = x[i];
+    if (i + 1 < b.rows) rest -= above[i] * x[i + 1];
+    if (i + 2 < b.rows) rest -= below[i + 1] * x[i + 2];
+    x[i] = rest / diagonal[i];
+  }
+
+  Matrix<T> b;
+  T* below = nullptr;
+  T* diagonal = nullptr;
+  T* above = nullptr;
+  Real<T> least_pivot = 0;
+  int32_t* info = nullptr;  // LAPACK's.
+};
+
+// Each row waits for a division in the one before, so several systems take turns.
 template <typename T>
-void SubstituteBack(const T* below, const T* diagonal, const T* above, T* x, int64_t n) {
-  for (int64_t i = n - 1; i >= 0; --i) {
-    if (i + 1 < n) x[i] -= above[i] * x[i + 1];
-    if (i + 2 < n) x[i] -= below[i + 1] * x[i + 2];
-    x[i] = x[i] / diagonal[i];
+void SolveTogether(const xjitc_call& call, const Kernels<T>& kernels, int64_t first, int count) {
+  System<T> systems[kTogether];
+  for (int k = 0; k < count; ++k) systems[k] = System<T>(Problem<T>(call, kernels, first + k));
+  const Matrix<T> b = systems[0].b;
+  for (int32_t i = 0; i < b.rows; ++i) {
+    for (int k = 0; k < count; ++k) systems[k].Eliminate(i);
+  }
+  for (int64_t j = 0; j < b.columns; ++j) {
+    for (int64_t i = b.rows - 1; i >= 0; --i) {
+      for (int k = 0; k < count; ++k) systems[k].SubstituteBack(i, j);
+    }
   }
 }
 
 }  // namespace
 
 extern "C" int xjitc_v2_linalg_gtsv(const xjitc_call* call) {
-  return SolveBatch(call, []<typename T>(Problem<T> problem) {
-    Matrix<T> b = problem.CopyMatrix(0, 0);
-    T* below = problem.Copy(1, 1);
-    T* diagonal = problem.Copy(2, 2);
-    T* above = problem.Copy(3, 3);
-    Real<T> least = problem.Has("perturb") ? LeastPivot(below, diagonal, above, b.rows) : 0;
-    int32_t info = Eliminate(below, diagonal, above, b, least);
-    for (int64_t j = 0; j < b.columns; ++j) {
-      SubstituteBack(below, diagonal, above, b.column(j), b.rows);
-    }
-    *problem.template Output<int32_t>(4) = info;
+  const int64_t* dims = call->inputs[0].dims;
+  return WithTypeOf(call->inputs[0], [&]<typename T>(T) {
+    KernelsOf<T>(*call).Share(dims[0], kTogether, kCyclesPerRow * dims[0] * dims[1] * dims[2],
+                              [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+                                for (int64_t first = begin; first < end; first += kTogether)
+                                  SolveTogether(*call, own, first,
+                                                static_cast<int>(std::min(end - first, kTogether)));
+                              });
   });
 }
 

@@ -9,7 +9,7 @@ namespace xjitc_v2::linalg {
 namespace {
 
 constexpr int64_t kBlockWidths[] = {96, kMaxSmall};
-constexpr int64_t kMinColumnsToTurn = 192;
+constexpr int64_t kMinStrideToTurn = 512;
 
 template <typename T>
 void CopyAdjoint(const Kernels<T>& kernels, const Matrix<T>& from, const Matrix<T>& to) {
@@ -34,7 +34,7 @@ int64_t FactorColumns(const Kernels<T>& kernels, const Matrix<T>& a, const int64
     Matrix<T> corner = a.Block(j, j, width, width);
     Matrix<T> beside = a.Block(j, 0, width, j);
     // The rows of a large matrix lie in few sets of the cache. Its upper half has room for them.
-    bool is_large = j >= kMinColumnsToTurn;
+    bool is_large = a.stride >= kMinStrideToTurn && j >= kBlockWidths[0];
     Matrix<T> right = is_large ? a.Block(0, j, j, width) : beside;
     Form form = is_large ? Form::kPlain : Form::kAdjoint;
     if (is_large) CopyAdjoint(kernels, beside, right);

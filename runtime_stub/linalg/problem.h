@@ -108,14 +108,19 @@ void SolveBatchOf(const xjitc_call& call, auto solve) {
                 });
 }
 
+// Calls `use` with a value of the type of `matrices`.
+int WithTypeOf(const xjitc_buffer& matrices, auto use) {
+  int32_t type = TypeOf(matrices);
+  if (type == XJITC_F32) use(0.0F);
+  if (type == XJITC_F64) use(0.0);
+  if (type == XJITC_C64) use(Complex<float>());
+  if (type == XJITC_C128) use(Complex<double>());
+  return XJITC_OK;
+}
+
 // The first input is a batch of matrices.
 int SolveBatch(const xjitc_call* call, auto solve) {
-  int32_t type = TypeOf(call->inputs[0]);
-  if (type == XJITC_F32) SolveBatchOf<float>(*call, solve);
-  if (type == XJITC_F64) SolveBatchOf<double>(*call, solve);
-  if (type == XJITC_C64) SolveBatchOf<Complex<float>>(*call, solve);
-  if (type == XJITC_C128) SolveBatchOf<Complex<double>>(*call, solve);
-  return XJITC_OK;
+  return WithTypeOf(call->inputs[0], [&]<typename T>(T) { SolveBatchOf<T>(*call, solve); });
 }
 
 }  // namespace xjitc_v2::linalg

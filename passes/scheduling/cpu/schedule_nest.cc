@@ -98,8 +98,10 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
 
 WinogradProduct CompleteWinograd(NestPlan plan, const CpuSite& site) {
   const WinogradSchedule& tiling = *plan.winograd;
-  return {std::move(plan.pieces[0]), *plan.contraction, tiling,
-          site.SpreadOut(tiling.BlockCount(), tiling.cycles)};
+  Spread blocks = site.SpreadOut(tiling.BlockCount(), tiling.cycles);
+  // The blocks of one task can share a small filter.
+  blocks.tasks = std::min<int64_t>(blocks.tasks, 5 * std::max(site.target.likely_threads, 2));
+  return {std::move(plan.pieces[0]), *plan.contraction, tiling, blocks};
 }
 
 }  // namespace
@@ -110,7 +112,14 @@ absl::StatusOr<NestPlan> PlanAsChosen(const Nest& nest, const Instruction& fusio
   NestPlan plan = PlanNest(nest, site.target, site.may_fork, asked);
   KernelChoices made = plan.Choices();
   auto differ = [](auto wish, auto outcome) { return wish != decltype(wish)() && wish != outcome; };
-  if (differ(asked.lanes, made.lanes) || differ(asked.tile_rows, made.tile_rows) ||
+  // Another release may have cut the kernel into other pieces. Their lanes are then only a wish.
+  bool has_pieces = !made.lanes.empty() && std::max(asked.lanes.size(), made.lanes.size()) > 1;
+  if (has_pieces && !asked.lanes.empty() && asked.lanes.size() != made.lanes.size()) {
+    asked.lanes.clear();
+    plan = PlanNest(nest, site.target, site.may_fork, {.lanes = {0}});
+    made = plan.Choices();
+  }
+  if ((!has_pieces && differ(asked.lanes, made.lanes)) || differ(asked.tile_rows, made.tile_rows) ||
       differ(asked.tile_vectors, made.tile_vectors) || differ(asked.winograd, made.winograd) ||
       differ(asked.panels, made.panels) || asked.tiles > 0) {
     return ErrorAt(fusion, "cannot be compiled with the choices %s", asked.ToString())

@@ -10,9 +10,12 @@ namespace {
 // With fewer, the transforms cost more than the products that they save.
 constexpr int64_t kMinFeatures = 32;
 constexpr int64_t kMinPatches = 32;
+// With more, so few patches fit the cache that transforming the filter takes all that they save.
+constexpr int64_t kMaxFilterBytes = 4 << 20;
 constexpr int64_t kMaxDepth = 64;
 // Transforming the filter costs a block about as much as so many more patches.
-constexpr int64_t kPatchesPerFilter = 8;
+constexpr int64_t kPatchesPerFilter = 12;
+constexpr int64_t kTransformCost = 11;  // Of one vector of a patch, in products.
 
 bool IsLoad(const Node& node) {
   return node.kind == Node::Kind::kLoad && node.inputs.empty() && node.type == kF32;
@@ -22,6 +25,33 @@ bool AllowsIt(const Node& reduce) {
   return reduce.instruction != nullptr &&
          std::ranges::all_of(reduce.instruction->as<ConvolutionAttrs>().operand_precision,
                              [](Precision precision) { return precision == Precision::kDefault; });
+}
+
+// Keeps the blocks of `best` unless others take fewer cycles with its tile.
+void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& target) {
+  int64_t width = int64_t{best.tile_vectors} * best.lanes;
+  // A block's transformed input and products share the cache with the filter that passes by.
+  int64_t patch_bytes = best.points() * (best.input_features + width) * ByteWidth(kF32);
+  int64_t most_patches = std::max<int64_t>(target.l2_bytes * 3 / 4 / patch_bytes, 12);
+  // It is worth filling the cache for a block that takes them all.
+  if (best.patch_count * patch_bytes <= target.l2_bytes)
+    most_patches = std::max(most_patches, RoundUp(best.patch_count, best.tile_rows));
+  int64_t threads = std::max(target.likely_threads, 2);
+  // A tall tile loads more for each product.
+  double per_product = best.tile_rows > 6 ? 1.1 : 1;
+  WinogradSchedule tried = best;
+  for (tried.panel_parts = 1; features / width % tried.panel_parts == 0; tried.panel_parts *= 2) {
+    int64_t own = features / tried.panel_parts;
+    for (tried.block_tiles = most_patches / tried.tile_rows; tried.block_tiles > 0;
+         --tried.block_tiles) {
+      int64_t patches = tried.tile_rows * tried.block_tiles;
+      int64_t per_point = best.input_features * own * (patches + kPatchesPerFilter) +
+                          kTransformCost * (best.input_features + own) * patches;
+      tried.cycles = per_product * static_cast<double>(RoundUp(tried.BlockCount(), threads)) *
+                     static_cast<double>(best.points() * per_point) / best.lanes;
+      if (tried.cycles < best.cycles) best = tried;
+    }
+  }
 }
 
 }  // namespace
@@ -61,37 +91,25 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
                       patches_along(found.width_axis);
   if (!has_form || std::min(features, found.input_features) < kMinFeatures ||
       side_by_side % (2 * found.lanes) != 0 || found.input_features % found.lanes != 0 ||
-      found.patch_count < kMinPatches) {
+      found.patch_count < kMinPatches ||
+      found.points() * features * found.input_features * ByteWidth(kF32) > kMaxFilterBytes) {
     return std::nullopt;
   }
-  bool is_wide = target.vector_registers >= 32 && side_by_side % (4 * found.lanes) == 0;
-  found.tile_vectors = is_wide ? 4 : 2;
   found.block_depth = std::min(found.input_features, kMaxDepth);
   while (found.input_features % found.block_depth != 0) --found.block_depth;
-  // A block's transformed input and products share the cache with the filter that passes by.
-  int64_t patch_bytes = found.points() *
-                        (found.input_features + int64_t{found.tile_vectors} * found.lanes) *
-                        ByteWidth(kF32);
-  int64_t most_patches = std::max<int64_t>(target.l2_bytes * 3 / 4 / patch_bytes, 12);
-  // It is worth filling the cache for a block that takes them all.
-  if (found.patch_count * patch_bytes <= target.l2_bytes)
-    most_patches = std::max(most_patches, found.patch_count + 5);
-  int64_t panels = features / (int64_t{found.tile_vectors} * found.lanes);
-  int64_t threads = std::max(target.likely_threads, 2);
   found.cycles = std::numeric_limits<double>::infinity();
-  WinogradSchedule tried = found;
-  for (tried.panel_parts = 1; panels % tried.panel_parts == 0; tried.panel_parts *= 2) {
-    int64_t own = features / tried.panel_parts;
-    int64_t per_patch =
-        found.points() * (found.input_features * own + 11 * (found.input_features + own));
-    for (tried.tile_rows = 6; tried.tile_rows >= 5; --tried.tile_rows) {
-      for (tried.block_tiles = most_patches / tried.tile_rows; tried.block_tiles > 0;
-           --tried.block_tiles) {
-        int64_t patches = RoundUp(tried.BlockCount(), threads) *
-                          (tried.tile_rows * tried.block_tiles + kPatchesPerFilter);
-        tried.cycles = static_cast<double>(patches) * static_cast<double>(per_patch) / found.lanes;
-        if (tried.cycles < found.cycles) found = tried;
-      }
+  // Narrow panels let many threads share the features, instead of each transforming the same ones.
+  for (int vectors : {4, 2}) {
+    if (side_by_side % (int64_t{vectors} * found.lanes) != 0) continue;
+    int most_rows = (target.vector_registers - 1) / vectors - 1;
+    if (most_rows < 5) continue;
+    most_rows = most_rows < 12 ? 6 : 12;
+    for (int rows : {most_rows, most_rows * 5 / 6}) {
+      WinogradSchedule tiled = found;
+      tiled.tile_vectors = vectors;
+      tiled.tile_rows = rows;
+      ChooseBlocks(tiled, features, target);
+      if (tiled.cycles < found.cycles) found = tiled;
     }
   }
   return found;

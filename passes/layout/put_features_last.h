@@ -1,0 +1,15 @@
+// Gives a CPU's convolutions their features last, between transpositions.
+//
+// Equinox and `lax.conv` put an image's channels before its rows, as PyTorch does. With them last,
+// short rows fill the vectors too, and Winograd's method applies. `order-dimensions` then moves the
+// channels last in the ops between two convolutions, so that few transpositions remain.
+
+#pragma once
+
+#include "passes/common/pass.h"
+
+namespace xjitc {
+
+absl::Status PutFeaturesLast(Module& module, const PassOptions& options);
+
+}  // namespace xjitc
