@@ -291,7 +291,12 @@ std::optional<Value> NestEvaluator::LoadFromTable(Pointer array, const IndexExpr
   IndexExpr pick = nest_->PartAlong(address, vector_axis_);
   IndexExpr first = address - pick + pick.Range().min;
   int64_t count = pick.Range().max - pick.Range().min + 1;
-  if (!whole.Within(0, array_size - 1)) {
+  // A remainder ties the pick to the other axes, so that neither part alone stays in the array.
+  bool is_row = whole.Within(0, array_size - 1);
+  pick.ForEachVariable([&](int32_t variable) {
+    is_row &= variable < 0 ? Varies((*nest_)[NodeOf(variable)].axes) : variable == vector_axis_;
+  });
+  if (!is_row) {
     // Of an array inside a chain, only one tile exists.
     if (nest_->AxesOfKind(Axis::Kind::kGiven) != 0) return std::nullopt;
     first = std::max<int64_t>(whole.min, 0);
