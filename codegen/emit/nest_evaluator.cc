@@ -42,21 +42,6 @@ Value AsIndexType(Value x) {
   return Cast(x, kIndexType);
 }
 
-// Whether whole registers are divided, enough of them by one number to repay its reciprocal, and
-// with too little other work to hide the divider behind.
-bool SharesDivisor(const Nest& nest, const Node& division, int vector_axis, const Values& inputs) {
-  constexpr int64_t kMinElements = 128;
-  constexpr int64_t kMaxVectorNodes = 4;
-  auto is_vector = [&](NodeId id) { return (nest[id].axes & AxisBit(vector_axis)) != 0; };
-  if (std::ranges::count_if(nest.order, is_vector) > kMaxVectorNodes) return false;
-  const Emitter& emitter = inputs[0].emitter();
-  AxisSet inside = nest.LoopAxes() & ~(AxisBit(std::bit_width(nest[division.inputs[1]].axes)) - 1);
-  return (division.type == kF32 || division.type == kF64) && HasSlowDivider(emitter) &&
-         inputs[0].lanes() * ByteWidth(division.type) >= emitter.target().cpu.vector_bytes &&
-         inputs[1].lanes() == 1 && (inside & AxisBit(vector_axis)) &&
-         nest.PointCount(inside) >= kMinElements;
-}
-
 }  // namespace
 
 NestEvaluator::NestEvaluator(Emitter& emitter, const Nest& nest, Pointers operands,
@@ -204,7 +189,8 @@ Value NestEvaluator::Compute(const Node& node) {
       Values inputs;
       for (NodeId input : node.inputs) inputs.push_back(Get(input));
       if (node.opcode == kSelect) return Select(inputs[0], inputs[1], inputs[2]);
-      if (node.opcode == kDivide && SharesDivisor(*nest_, node, vector_axis_, inputs))
+      if (node.opcode == kDivide && inputs[1].lanes() == 1 &&
+          PaysToShareDivisor(*nest_, node, vector_axis_, inputs[0]))
         return DivideByShared(inputs[0], inputs[1]);
       return node.instruction ? EmitElementwise(*node.instruction, inputs)
                               : EmitElementwise(node.opcode, inputs);

@@ -1,11 +1,30 @@
 #include "codegen/emit/shared_divisor.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "codegen/emit/float_bits.h"
 
 namespace xjitc {
+namespace {
 
-bool HasSlowDivider(const Emitter& emitter) {
-  return emitter.has_avx512() && !emitter.target().cpu.Has("sse4a");  // Only AMD has that.
+constexpr int64_t kMinElements = 128;  // To repay the reciprocal.
+// Other work hides the divider's time, and suffers from the test that takes its place.
+constexpr int64_t kMaxVectorNodes = 4;
+
+}  // namespace
+
+bool PaysToShareDivisor(const Nest& nest, const Node& division, int vector_axis, Value x) {
+  const Emitter& emitter = x.emitter();
+  const CpuTarget& cpu = emitter.target().cpu;
+  auto is_vector = [&](NodeId id) { return (nest[id].axes & AxisBit(vector_axis)) != 0; };
+  // Intel's cores, which lack SSE4a, take 11 to 16 cycles to divide a register of AVX-512.
+  bool is_intel = emitter.has_avx512() && !cpu.Has("sse4a");
+  AxisSet inside = nest.LoopAxes() & ~(AxisBit(std::bit_width(nest[division.inputs[1]].axes)) - 1);
+  return is_intel && (x.type() == kF32 || x.type() == kF64) &&
+         x.lanes() * ByteWidth(x.type()) >= cpu.vector_bytes && (inside & AxisBit(vector_axis)) &&
+         nest.PointCount(inside) >= kMinElements &&
+         std::ranges::count_if(nest.order, is_vector) <= kMaxVectorNodes;
 }
 
 Value DivideByShared(Value x, Value d) {

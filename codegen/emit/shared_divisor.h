@@ -7,11 +7,12 @@
 #pragma once
 
 #include "codegen/emit/emitter.h"
+#include "ir/kernel/nest.h"
 
 namespace xjitc {
 
-// Whether that is quicker. Intel's cores take 11 to 16 cycles to divide a register of AVX-512.
-bool HasSlowDivider(const Emitter& emitter);
+// Whether that is quicker for `division`, a node of `nest` whose dividend is `x`.
+bool PaysToShareDivisor(const Nest& nest, const Node& division, int vector_axis, Value x);
 
 // x / d, for f32 or f64 and a scalar `d` that stays the same for a while.
 Value DivideByShared(Value x, Value d);

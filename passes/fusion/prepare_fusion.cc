@@ -121,6 +121,16 @@ std::optional<Tensor> SplitTerms(Tensor op) {
   return Reduce(kAdd, Reissue(op.builder(), op.instruction(), factors, attrs, partial), {0});
 }
 
+// Scatters that start from the same zeros each fill their own, which is quicker than copying them.
+std::optional<Tensor> FillAnew(Tensor scatter) {
+  Tensors operands = scatter.operands();
+  Tensor start = operands[0];
+  if (HasOneUse(start) || start.opcode() != kBroadcast || start.operand(0).rank() != 0)
+    return std::nullopt;
+  operands[0] = scatter.builder().Copy(Instruction(start.instruction()), start.operands());
+  return WithOperands(scatter, operands, scatter.dims());
+}
+
 // concatenate(many parts) => a few parts at a time, each group written in place.
 std::optional<Tensor> ConcatenateInGroups(Tensor op) {
   Tensors parts = op.operands();
@@ -146,6 +156,9 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
   };
   if (!options.target.is_gpu()) RewriteWhere(module, is_a(kConvolution), CopyFilter);
   if (!options.target.is_gpu() && !is_padded) RewriteWhere(module, is_a(kDot), KeepScoreOrder);
+  RewriteWhere(
+      module, [](const Instruction& op) { return op.opcode == kScatter && op.shape.is_array(); },
+      FillAnew);
   auto applies = [&](const Instruction& op) {
     if (op.opcode == kConcatenate) return std::ssize(op.operands) > kMaxParts;
     return !options.target.is_gpu() &&
