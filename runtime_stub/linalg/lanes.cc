@@ -156,7 +156,9 @@ void SolveBatchInLanes(LaneRoutine routine, const xjitc_call& call) {
   });
   auto [batch, columns, rows] = Sizes(call.inputs[0], IsBatchLast(call));
   int64_t cycles = Kernels<T>::Cycles(batch * columns * rows * (rows + 24));
-  KernelsOf<T>(call).Share(batch, 64 / sizeof(T), cycles,
+  // With the batch last, the tasks' lines alternate, and a CPU fetches lines in pairs.
+  int64_t unit = (IsBatchLast(call) ? 128 : 64) / sizeof(T);
+  KernelsOf<T>(call).Share(batch, unit, cycles,
                            [&](const Kernels<T>& own, int64_t begin, int64_t end) {
                              loop(routine, &call, &own, begin, end);
                            });

@@ -47,6 +47,20 @@ std::optional<Loops::ByRows> ShareRows(const Nest& nest, int64_t budget) {
   return Loops::ByRows{row, CeilDiv(rows, tasks), tasks};
 }
 
+// A scatter comes back to its lines again and again, so two tasks must not write in the same one.
+AxisSet AxesToCut(const Loops& loops) {
+  const Nest& nest = loops.nest;
+  AxisSet axes = nest.AxesOfKind(Axis::Kind::kParallel);
+  if (nest.AxesOfKind(Axis::Kind::kUpdates) == 0) return axes;
+  const Store& store = nest.stores[0];
+  for (int axis : nest.List(axes)) {
+    int64_t stride = nest.Stride(store.address, axis).value_or(kCacheLineBytes);
+    if (stride * loops.order.Step(axis) * ByteWidth(nest[store.value].type) < kCacheLineBytes)
+      axes &= ~AxisBit(axis);
+  }
+  return axes;
+}
+
 // How many blocks the terms of each result must be cut into.
 int64_t BlockCount(const Loops& loops) {
   const Nest& nest = loops.nest;
@@ -105,7 +119,7 @@ Loops ShareLoops(Nest piece, LoopSchedule order, const CpuSite& site) {
       reduces ? site.TaskBudget(loops.order.cycles) : site.FreeTaskBudget(loops.order.cycles);
   loops.rows = ShareRows(nest, budget);
   if (loops.rows) return loops;
-  loops.cells = CutIntoCells(nest, nest.AxesOfKind(Axis::Kind::kParallel), loops.order, budget);
+  loops.cells = CutIntoCells(nest, AxesToCut(loops), loops.order, budget);
   if (reduces) ShareTerms(loops, budget, site);
   int64_t most_trips = kMaxUnrolledNodes / std::max<int64_t>(std::ssize(nest.order), 1);
   loops.in_registers =

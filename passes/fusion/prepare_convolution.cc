@@ -1,0 +1,80 @@
+#include "passes/fusion/prepare_convolution.h"
+
+#include "ir/analysis/index_map.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "passes/bodies/make_nest.h"
+#include "passes/fusion/split_phases.h"
+#include "passes/simplify/matchers.h"
+
+namespace xjitc {
+namespace {
+
+constexpr int64_t kMinPixelsToCopyFilter = 128;
+
+// How far apart in memory the neighbours of `x` along `dimension` lie, if that is constant.
+std::optional<int64_t> StrideBehindViews(Tensor x, int64_t dimension) {
+  Index index;
+  for (int64_t size : x.dims())
+    index.push_back(IndexExpr::Variable(static_cast<int32_t>(index.size()), size));
+  const Computation& computation = x.builder().computation();
+  for (; IsView(x.opcode()); x = x.operand(0)) {
+    if (IsTooIntricate(computation, x.instruction(), index)) return std::nullopt;
+    index =
+        OperandAccess(computation, x.instruction(), 0, index, {}, [](int, const Index&, int64_t) {
+          return IndexExpr();
+        }).index;
+  }
+  return Linearize(index, x.dims()).Stride(static_cast<int32_t>(dimension));
+}
+
+}  // namespace
+
+std::optional<Tensor> CopyFilter(Tensor op) {
+  auto attrs = op.attrs<ConvolutionAttrs>();
+  ConvolutionLabels& labels = attrs.labels;
+  Tensor filter = op.operand(1);
+  int64_t features = op.dim(labels.output_feature);
+  if (labels.output_feature != op.rank() - 1 || features == 1 ||
+      ElementCount(op) < kMinPixelsToCopyFilter * features ||
+      Product(Pick(filter.dims(), labels.kernel_spatial)) == 1) {
+    return std::nullopt;
+  }
+  Dims reversed;
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    if (std::exchange(attrs.window[i].reversal, false))
+      reversed.push_back(labels.kernel_spatial[i]);
+  }
+  if (StrideBehindViews(filter, labels.kernel_output_feature).value_or(1) <= 1) return std::nullopt;
+  Dims order =
+      Join(labels.kernel_spatial, {labels.kernel_input_feature, labels.kernel_output_feature});
+  labels.kernel_spatial = Sequence(0, op.rank() - 2);
+  labels.kernel_input_feature = op.rank() - 2;
+  labels.kernel_output_feature = op.rank() - 1;
+  // Fusion would see through a mere copy.
+  filter = op.builder().Op(kOptBarrier, {Transpose(Reverse(filter, reversed), order)});
+  return Reissue(op.builder(), op.instruction(), {op.operand(0), filter}, attrs, op.shape());
+}
+
+std::optional<Tensor> PadInput(Tensor op) {
+  if (!NeedsReductionLoop(op.builder().computation(), op.instruction())) return std::nullopt;
+  if (std::optional<Tensor> split = SplitPhases(op)) return split;
+  auto attrs = op.attrs<ConvolutionAttrs>();
+  Tensor input = op.operand(0);
+  std::vector<PadDimension> padding(input.rank());
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    WindowDimension& window = attrs.window[i];
+    padding[attrs.labels.input_spatial[i]] = {std::exchange(window.padding_low, 0),
+                                              std::exchange(window.padding_high, 0),
+                                              std::exchange(window.base_dilation, 1) - 1};
+  }
+  if (attrs == op.attrs<ConvolutionAttrs>()) return std::nullopt;
+  // Narrow factors stay narrow up to the kernel.
+  bool is_widened = input.opcode() == kConvert &&
+                    ByteWidth(input.operand(0).type()) < ByteWidth(input.type()) &&
+                    (input.operand(0).type() == kBF16 || IsInteger(input.operand(0).type()));
+  Tensor padded = Convert(Pad(is_widened ? input.operand(0) : input, 0, padding), input.type());
+  return Reissue(op.builder(), op.instruction(), {padded, op.operand(1)}, attrs, op.shape());
+}
+
+}  // namespace xjitc
