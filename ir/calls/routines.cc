@@ -123,6 +123,17 @@ bool CanTakeBatchLast(const Instruction& call, const std::vector<Shape>& operand
   return !HasBatchLast(call) && SuitsLanes(call, operands);
 }
 
+std::optional<int64_t> OperandWorkedOn(const Instruction& call) {
+  using enum Routine;
+  constexpr std::pair<Routine, int64_t> kOperands[] = {{kPotrf, 0}, {kTrsmLeft, 1}, {kTrsmRight, 1},
+                                                       {kGetrf, 0}, {kGeqrf, 0},    {kOrmqr, 2}};
+  for (auto [routine, operand] : kOperands) {
+    if (call.as<CustomCallAttrs>().target == kRoutines[static_cast<int>(routine)].target)
+      return operand;
+  }
+  return std::nullopt;
+}
+
 bool FitsSignature(absl::string_view signature, const std::vector<Shape>& shapes,
                    int64_t batch_rank) {
   if (shapes.empty() || batch_rank < 0 || shapes[0].rank() < batch_rank) return false;

@@ -52,6 +52,9 @@ bool HasBatchLast(const Instruction& call);
 // Whether the routine of `call` takes that option on `operands`, which have the batch first.
 bool CanTakeBatchLast(const Instruction& call, const std::vector<Shape>& operands);
 
+// The operand of which a routine's first result starts as a copy, unless they share their memory.
+std::optional<int64_t> OperandWorkedOn(const Instruction& call);
+
 // The routine of a custom call, if its shapes fit. Complex arrays may be interleaved pairs.
 absl::StatusOr<Routine> MatchRoutine(const Instruction& call, const std::vector<Shape>& operands);
 

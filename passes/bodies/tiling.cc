@@ -4,8 +4,10 @@
 #include <map>
 #include <numeric>
 
+#include "passes/bodies/make_nest.h"
 #include "passes/bodies/match_contraction.h"
 #include "passes/bodies/reshape_nest.h"
+#include "passes/common/fusions.h"
 
 namespace xjitc {
 namespace {
@@ -51,6 +53,16 @@ Nest ChainedNest(Nest nest) {
     }
   }
   return Reindex(nest, std::move(axes), {point});
+}
+
+std::optional<Nest> NestOfLink(const Module& module, const Computation& kernel) {
+  if (KindOfKernel(kernel) != KernelKind::kNest ||
+      std::ranges::any_of(InPlaceOperands(kernel), &std::optional<int>::has_value)) {
+    return std::nullopt;
+  }
+  Nest nest = ChainedNest(MakeNest(module, kernel));
+  // Conditions on the position are cut away, which a tile could not do.
+  return HasConditions(nest) ? std::nullopt : std::optional(std::move(nest));
 }
 
 KernelRows RowsOfKernel(const Nest& nest, const std::vector<Shape>& results) {

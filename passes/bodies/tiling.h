@@ -30,6 +30,8 @@ struct KernelRows {
 
 // `nest` as a chain cuts it: normalized, and with a contraction's batch axes first.
 Nest ChainedNest(Nest nest);
+// That of `kernel`, if it can be a link of a chain.
+std::optional<Nest> NestOfLink(const Module& module, const Computation& kernel);
 
 // `nest` is the one above.
 KernelRows RowsOfKernel(const Nest& nest, const std::vector<Shape>& results);

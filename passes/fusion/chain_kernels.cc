@@ -84,12 +84,10 @@ int64_t MostTiles(const Nest& nest, const CpuTarget& target, int64_t cut_bytes) 
 }
 
 Link AnalyzeKernel(const Module& module, const Computation& kernel, const Target& target) {
-  if (KindOfKernel(kernel) != KernelKind::kNest) return {};
-  if (std::ranges::any_of(InPlaceOperands(kernel), &std::optional<int>::has_value)) return {};
+  const std::optional<Nest> link = NestOfLink(module, kernel);
+  if (!link) return {};
+  const Nest& nest = *link;
   std::vector<InstId> parameters = kernel.Parameters();
-  Nest nest = ChainedNest(MakeNest(module, kernel));
-  // Conditions on the position are cut away, which a tile could not do.
-  if (HasConditions(nest)) return {};
   KernelRows rows = RowsOfKernel(nest, kernel.result_shape().Leaves());
   Demands demands{.cuts = rows.cuts, .cut_bytes = kernel.result_shape().size_bytes()};
   for (size_t i = 0; i < parameters.size(); ++i) {

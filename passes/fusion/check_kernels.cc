@@ -221,10 +221,7 @@ class KernelChecker {
     const Computation& kernel = module_[link.as<FusionAttrs>().calls];
     if (IsKernel(link) && KindOfKernel(kernel) == KernelKind::kNest) {
       RETURN_IF_ERROR(Check(link));
-      if (std::ranges::none_of(InPlaceOperands(kernel), &std::optional<int>::has_value) &&
-          !HasConditions(ChainedNest(MakeNest(module_, kernel)))) {
-        return absl::OkStatus();
-      }
+      if (NestOfLink(module_, kernel)) return absl::OkStatus();
     }
     return Refuse(link, "is not a kernel that a chain can cut into tiles");
   }

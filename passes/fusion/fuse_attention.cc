@@ -138,9 +138,7 @@ class AttentionFuser {
 
   bool MayLink(InstId id) const {
     return IsKernelWithoutChoices(old_[id]) && !chained_.contains(id) &&
-           KindOfKernel(KernelOf(id)) == KernelKind::kNest &&
-           std::ranges::none_of(InPlaceOperands(KernelOf(id)), &std::optional<int>::has_value) &&
-           !HasConditions(ChainedNest(MakeNest(module_, KernelOf(id))));
+           NestOfLink(module_, KernelOf(id)).has_value();
   }
 
   bool StartsScores(InstId id) const {

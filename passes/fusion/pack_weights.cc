@@ -14,6 +14,17 @@
 namespace xjitc {
 namespace {
 
+// A product with one vector runs at the speed of the cache, which is halved for loads that straddle
+// two lines. This is what would let each long row of `shape` start on a vector.
+int64_t PaddingOfRows(const Shape& shape, const WeightLayout& layout, const CpuTarget& target) {
+  int64_t row = layout.order.empty() ? shape.dims.back() : layout.split[layout.order.back()];
+  int64_t lanes = target.vector_bytes / ByteWidth(shape.type);
+  // The original may be in use too, and both must stay in the cache.
+  bool pays = shape.rank() == 2 && !IsNarrow(shape.type) && row >= 8 * lanes &&
+              shape.size_bytes() <= target.l2_bytes * 3 / 8;
+  return pays ? RoundUp(row, lanes) - row : 0;
+}
+
 // Has `op` read a packed copy of an operand that `body`, the loop around it, leaves alone.
 std::optional<Tensor> PackInvariant(Tensor op, const Computation& body, const CpuTarget& target) {
   if (!IsContraction(op.opcode())) return std::nullopt;
@@ -24,10 +35,11 @@ std::optional<Tensor> PackInvariant(Tensor op, const Computation& body, const Cp
   };
   std::vector<LayoutWish> wishes =
       WishesOf(builder.computation(), op.instruction(), target, is_source);
-  if (wishes.size() != 1 || wishes[0].rows > kMaxRowsToPack || wishes[0].layout.order.empty())
-    return std::nullopt;
+  if (wishes.size() != 1 || wishes[0].rows > kMaxRowsToPack) return std::nullopt;
   Tensor source(builder, wishes[0].source);
   WeightLayout layout = {wishes[0].layout.split, wishes[0].layout.order};
+  int64_t padding = wishes[0].rows == 1 ? PaddingOfRows(source.shape(), layout, target) : 0;
+  if (layout.order.empty() && padding == 0) return std::nullopt;
   Tensors operands = op.operands();
   for (Tensor& operand : operands | std::views::reverse) {
     bool is_widened =
@@ -35,8 +47,12 @@ std::optional<Tensor> PackInvariant(Tensor op, const Computation& body, const Cp
     if ((is_widened ? operand.operand(0) : operand).id() != source.id() ||
         source.shape().element_count() < kMinElementsToPack)
       continue;
+    Tensor laid_out =
+        layout.order.empty() ? source : Transpose(Reshape(source, layout.split), layout.order);
+    int64_t last = laid_out.rank() - 1;
     // Unlike a view, a copy is worth hoisting.
-    Tensor packed = builder.Op(kCopy, {Transpose(Reshape(source, layout.split), layout.order)});
+    Tensor packed = builder.Op(kCopy, {PadInDim(laid_out, 0, last, {0, padding})});
+    packed = SliceInDim(packed, last, 0, laid_out.dim(last));
     operand = Convert(UndoLayout(packed, layout, source.shape()), operand.type());
     return Reissue(builder, op.instruction(), operands, op.instruction().attrs, op.shape());
   }

@@ -2,13 +2,29 @@
 
 #include <algorithm>
 
+#include "ir/calls/routines.h"
 #include "passes/bodies/make_nest.h"
+#include "passes/bodies/tiling.h"
 #include "passes/common/fusions.h"
 
 namespace xjitc {
+namespace {
+
+// A routine would copy its operand first, unless the batch is last. One that a kernel has just made
+// can be spared that.
+std::vector<Overwrite> UpdatedByRoutine(const Computation& computation, const Instruction& call) {
+  std::optional<int64_t> operand = OperandWorkedOn(call);
+  if (!operand || HasBatchLast(call) ||
+      computation[SourceOf(computation, call.operands[*operand])].opcode != kFusion)
+    return {};
+  return {{0, *operand}};
+}
+
+}  // namespace
 
 std::vector<Overwrite> UpdatedInPlace(const Module& module, const Computation& computation,
                                       const Instruction& instruction) {
+  if (CallsRoutine(instruction)) return UpdatedByRoutine(computation, instruction);
   if (instruction.opcode == kCustomCall) {
     return AliasedArrays(instruction, computation.TupleOf(instruction.operands));
   }

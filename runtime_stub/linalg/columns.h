@@ -23,16 +23,18 @@ struct Columns : Vectors<T, Set> {
     return rows;
   }
 
-  template <bool kLower>
-  XJITC_INLINE void SubstituteWithin(Matrix<T> a, Diagonal diagonal, T* x) {
+  template <bool kLower, bool kUnit>
+  XJITC_INLINE void SubstituteWithin(Matrix<T> a, T* x) {
     Vector rest[kVectors];
     XJITC_UNROLL for (int v = 0; v < kVectors; ++v) rest[v] =
         Load(x + v * kLanes, a.rows - v * kLanes);
     XJITC_UNROLL for (int step = 0; step < kMaxSmall; ++step) {
       int j = kLower ? step : kMaxSmall - 1 - step;
       if (j >= a.rows) continue;
-      T reciprocal = diagonal == Diagonal::kUnit ? 1 : 1 / a(j, j);
-      T known = x[j] = rest[j / kLanes][j % kLanes] * reciprocal;
+      // The whole vector is scaled, so that the next step waits for only one shuffle.
+      Vector scaled = kUnit ? rest[j / kLanes] : rest[j / kLanes] * (1 / a(j, j));
+      Vector known = Base::Repeat(scaled, j % kLanes);
+      x[j] = known[0];
       XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
         if (kLower ? v < j / kLanes : v > j / kLanes) continue;
         // What this spoils, the other triangle included, is in rows that are already stored.
@@ -42,8 +44,10 @@ struct Columns : Vectors<T, Set> {
   }
 
   XJITC_INLINE void Substitute(const Matrix<T>& a, Triangle triangle, Diagonal diagonal, T* x) {
-    if (triangle == Triangle::kLower) return SubstituteWithin<true>(a, diagonal, x);
-    SubstituteWithin<false>(a, diagonal, x);
+    bool is_unit = diagonal == Diagonal::kUnit;
+    if (triangle == Triangle::kLower)
+      return is_unit ? SubstituteWithin<true, true>(a, x) : SubstituteWithin<true, false>(a, x);
+    is_unit ? SubstituteWithin<false, true>(a, x) : SubstituteWithin<false, false>(a, x);
   }
 
   // Each column takes the updates of those before it. What is above the diagonal is spoiled.

@@ -66,10 +66,11 @@ class Problem {
   Matrix<T> InputMatrix(int i) const { return AsMatrix(call_.inputs[i]); }
   Matrix<T> OutputMatrix(int i) const { return AsMatrix(call_.outputs[i]); }
 
-  // Routines work in place, on an output that starts as a copy of an input.
+  // Routines work in place, on an output that starts as a copy of an input, or is that input.
   template <typename U = T>
   U* Copy(int input, int output) const {
-    std::memcpy(Output<char>(output), Input<char>(input), MemberBytes(call_.inputs[input]));
+    if (call_.outputs[output].data != call_.inputs[input].data)
+      std::memcpy(Output<char>(output), Input<char>(input), MemberBytes(call_.inputs[input]));
     return Output<U>(output);
   }
   Matrix<T> CopyMatrix(int input, int output) const {

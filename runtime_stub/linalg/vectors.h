@@ -125,6 +125,12 @@ struct Vectors {
     }
   }
 
+  XJITC_INLINE Vector Repeat(Vector x, int lane) {
+    Vector all;
+    XJITC_UNROLL for (int i = 0; i < kLanes; ++i) all[i] = x[lane];
+    return all;
+  }
+
   // Of all lanes.
   template <int kDistance = kLanes / 2>
   XJITC_INLINE R Sum(Vector x) {
