@@ -189,6 +189,11 @@ class ContractionScheduler {
     best_.block_depth = std::min(depth_, most_depth);
     int64_t most_panels = best_.streams_right ? target_.l1_bytes / (rows_ * panel_row_bytes)
                                               : budget / (best_.block_depth * panel_row_bytes);
+    double right_cycles = 1;
+    if (best_.packs_right) {
+      right_cycles = PackingCycles(contraction_.right, best_.right_loops) +
+                     (NeedsBias(contraction_, target_) ? 4 : 2);
+    }
     double least = std::numeric_limits<double>::infinity();
     for (int64_t panels = std::clamp<int64_t>(most_panels, 1, PanelCount()); panels > 0; --panels) {
       for (int64_t parts = 1; parts < 2 * TileCount(); parts *= 2) {
@@ -200,7 +205,7 @@ class ContractionScheduler {
             best_.packs_left ? tiles * best_.tile_rows * best_.block_depth * width_ : 0;
         if (std::max(best_.block_depth < depth_ ? sums_bytes : 0, left_bytes) > budget && tiles > 1)
           continue;
-        if (double cost = BlockingCost(panels, tiles, forks); cost < least) {
+        if (double cost = BlockingCost(panels, tiles, right_cycles, forks); cost < least) {
           least = cost;
           best_.block_panels = panels;
           best_.block_tiles = tiles;
@@ -209,11 +214,12 @@ class ContractionScheduler {
     }
   }
 
-  double BlockingCost(int64_t panels, int64_t tiles, bool forks) const {
+  // A block takes `right_cycles` for each vector of its right side.
+  double BlockingCost(int64_t panels, int64_t tiles, double right_cycles, bool forks) const {
     double vectors = Real(best_.tile_vectors * panels);
     double rows = Real(best_.tile_rows * tiles);
     double fetch_left = (IsLeftCostly() ? 6 : 2) * rows / best_.lanes;
-    double fetch_right = (best_.packs_right ? 4 : 1) * vectors + (best_.streams_right ? 8 : 0);
+    double fetch_right = right_cycles * vectors + (best_.streams_right ? 8 : 0);
     double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
     int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);
     return block * (forks ? ThreadTime(target_, count) : Real(count));
