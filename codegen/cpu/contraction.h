@@ -4,7 +4,7 @@
 // and conversions cost nothing beyond the packing. For each block of `ContractionSchedule`:
 //
 //   for each block of terms:
-//     pack the right operand's panels
+//     pack the right operand's panels, unless a chain's tiles share them
 //     for each tile of rows:
 //       for each panel:
 //         sum the tile in registers; after the last terms, run the epilogue on it

@@ -212,10 +212,11 @@ class NestMaker {
         break;
     }
     if (UnpacksWords(kernel_, op)) {
+      // Under a guard, the position may lie outside the word.
       return builder_.Add({.kind = Node::Kind::kField,
                            .type = op.shape.type,
                            .inputs = {read(0)},
-                           .index = index.back()});
+                           .index = index.back() % op.shape.dims.back()});
     }
     if (!IsElementwise(op.opcode)) return read(0);
     Nodes inputs;

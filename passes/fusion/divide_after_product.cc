@@ -1,5 +1,9 @@
 #include "passes/fusion/divide_after_product.h"
 
+#include <cmath>
+#include <limits>
+
+#include "ir/hlo/float_format.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "passes/simplify/matchers.h"
@@ -7,37 +11,45 @@
 namespace xjitc {
 namespace {
 
-// The reduction that `spread` repeats, if it combines all of `x` along `dimension`, and no more.
-std::optional<Tensor> MatchTotal(Tensor spread, Opcode combiner, Tensor x, int64_t dimension) {
-  if (spread.opcode() != kBroadcast) return std::nullopt;
+// Whether `spread` repeats a reduction that combines all of `x` along `dimension`, and no more.
+bool IsTotal(Tensor spread, Opcode combiner, Tensor x, int64_t dimension) {
+  if (spread.opcode() != kBroadcast) return false;
   auto is_unit = [&](int64_t d) { return x.dim(d) == 1; };
   Dims kept = DimensionsOf(spread);
   Dims wanted = Complement({dimension}, x.rank());
   std::erase_if(kept, is_unit);
   std::erase_if(wanted, is_unit);
   if (kept != wanted || ElementCount(spread.operand(0)) != Product(Pick(x.dims(), kept)))
-    return std::nullopt;
+    return false;
   Tensor total = spread.operand(0);
   if (IsUnitReshape(total)) total = total.operand(0);
-  if (total.opcode() != kReduce || !Same(total.operand(0), x)) return std::nullopt;
+  if (total.opcode() != kReduce || !Same(total.operand(0), x)) return false;
   const auto& attrs = total.attrs<ReduceAttrs>();
   const Literal* initial = SplatOf(total.operand(1));
-  bool matches = attrs.dimensions == Dims{dimension} && initial != nullptr &&
-                 MatchCombiner(x.builder().module()[attrs.to_apply]) == combiner &&
-                 initial->GetDouble(0) == CombinerIdentity(combiner, x.type()).GetDouble(0);
-  return matches ? std::optional(total) : std::nullopt;
+  return attrs.dimensions == Dims{dimension} && initial != nullptr &&
+         MatchCombiner(x.builder().module()[attrs.to_apply]) == combiner &&
+         initial->GetDouble(0) == CombinerIdentity(combiner, x.type()).GetDouble(0);
 }
 
-// The sums that `weights` divides by, if it is a softmax along `dimension`. They are NaN, or lie
-// between 1 and the size of that dimension.
-std::optional<Tensor> MatchSoftmax(Tensor weights, int64_t dimension) {
-  if (weights.opcode() != kDivide || weights.operand(0).opcode() != kExp) return std::nullopt;
+bool IsSoftmax(Tensor weights, int64_t dimension) {
+  if (weights.opcode() != kDivide || weights.operand(0).opcode() != kExp) return false;
   Tensor shifted = weights.operand(0).operand(0);
-  if (shifted.opcode() != kSubtract ||
-      !MatchTotal(shifted.operand(1), kMaximum, shifted.operand(0), dimension)) {
-    return std::nullopt;
-  }
-  return MatchTotal(weights.operand(1), kAdd, weights.operand(0), dimension);
+  return shifted.opcode() == kSubtract &&
+         IsTotal(shifted.operand(1), kMaximum, shifted.operand(0), dimension) &&
+         IsTotal(weights.operand(1), kAdd, weights.operand(0), dimension);
+}
+
+// For each member of the `batch`: 1, unless a sum of `count` of its finite `values` could overflow,
+// and then 1 / count or less.
+Tensor SafeScales(Tensor values, const Dims& batch, int64_t count) {
+  double scale = 1 / static_cast<double>(CeilPowerOfTwo(count));
+  Tensor sizes = Abs(values);
+  Tensor is_huge = sizes > std::ldexp(scale, FormatOf(values.type()).bias);
+  is_huge = is_huge & (sizes < std::numeric_limits<double>::infinity());
+  Dims rest = Complement(batch, values.rank());
+  Tensor has_huge = Reduce(kOr, Transpose(is_huge, Join(batch, rest)),
+                           Sequence(std::ssize(batch), values.rank()));
+  return Select(has_huge, Full(values.builder(), values.type(), has_huge.dims(), scale), 1);
 }
 
 }  // namespace
@@ -49,9 +61,9 @@ std::optional<Tensor> DivideAfterProduct(Tensor dot) {
     Tensor weights = dot.operand(side);
     Tensor values = dot.operand(1 - side);
     int64_t dimension = (side == 0 ? attrs.lhs_contracting_dims : attrs.rhs_contracting_dims)[0];
-    std::optional<Tensor> sums = MatchSoftmax(weights, dimension);
-    // It pays if there are more weights than values to scale, or results to divide.
-    if (!sums || !HasOneUse(weights) || ElementCount(weights) <= ElementCount(values) ||
+    // It pays if there are more weights than values to check, or results to divide.
+    if (!IsSoftmax(weights, dimension) || !HasOneUse(weights) ||
+        ElementCount(weights) <= ElementCount(values) ||
         ElementCount(weights) <= ElementCount(dot)) {
       continue;
     }
@@ -64,11 +76,18 @@ std::optional<Tensor> DivideAfterProduct(Tensor dot) {
     Dims order = Join(batch, free);
     for (int64_t& d : order) d -= d > dimension;
 
-    double scale = 1 / static_cast<double>(CeilPowerOfTwo(weights.dim(dimension)));
-    Tensors factors = {weights.operand(0), values * scale};
+    Dims ascending = Complement(Complement(batch, weights.rank()), weights.rank());
+    Dims of_values;
+    for (int64_t d : ascending)
+      of_values.push_back(
+          (side == 0 ? attrs.rhs_batch_dims : attrs.lhs_batch_dims)[IndexOf(batch, d)]);
+    Tensor scales = SafeScales(values, of_values, weights.dim(dimension));
+    Tensor scaled = weights.operand(0) * Broadcast(scales, weights.dims(), ascending);
+    Tensors factors = {scaled, values};
     if (side == 1) std::swap(factors[0], factors[1]);
     Tensor product = Reissue(dot.builder(), dot.instruction(), factors, attrs, dot.shape());
-    return product / Broadcast(Transpose(*sums * scale, order), dot.dims(), places);
+    Tensor sums = Transpose(Reduce(kAdd, scaled, {dimension}), order);
+    return product / Broadcast(sums, dot.dims(), places);
   }
   return std::nullopt;
 }
