@@ -55,7 +55,7 @@ Tensor SafeScales(Tensor values, const Dims& batch, int64_t count) {
 }  // namespace
 
 std::optional<Tensor> DivideAfterProduct(Tensor dot) {
-  const auto attrs = dot.attrs<DotAttrs>();
+  const auto& attrs = dot.attrs<DotAttrs>();
   if (attrs.lhs_contracting_dims.size() != 1) return std::nullopt;
   for (int side : {0, 1}) {
     Tensor weights = dot.operand(side);
