@@ -24,6 +24,10 @@ constexpr RoutineFacts kRoutines[] = {
 #undef XJITC_ROUTINE
 };
 
+bool Calls(const Instruction& call, Routine routine) {
+  return call.as<CustomCallAttrs>().target == kRoutines[static_cast<int>(routine)].target;
+}
+
 int64_t SvdWorkspace(int64_t m, int64_t n) { return (2 * std::min<int64_t>(n, 16) + 8) * (m + n); }
 
 // What the letters of a signature stand for in one call.
@@ -102,9 +106,7 @@ std::vector<Shape> WithBatchFirst(std::vector<Shape> shapes) {
 }
 
 bool SuitsLanes(const Instruction& call, const std::vector<Shape>& operands) {
-  auto is_called = [&](Routine routine) {
-    return call.as<CustomCallAttrs>().target == kRoutines[static_cast<int>(routine)].target;
-  };
+  auto is_called = [&](Routine routine) { return Calls(call, routine); };
   if (operands.empty()) return false;
   const Shape& a = operands[0];
   return std::ranges::any_of(std::array{Routine::kPotrf, Routine::kTrsmLeft, Routine::kGetrf},
@@ -128,8 +130,7 @@ std::optional<int64_t> OperandWorkedOn(const Instruction& call) {
   constexpr std::pair<Routine, int64_t> kOperands[] = {{kPotrf, 0}, {kTrsmLeft, 1}, {kTrsmRight, 1},
                                                        {kGetrf, 0}, {kGeqrf, 0},    {kOrmqr, 2}};
   for (auto [routine, operand] : kOperands) {
-    if (call.as<CustomCallAttrs>().target == kRoutines[static_cast<int>(routine)].target)
-      return operand;
+    if (Calls(call, routine)) return operand;
   }
   return std::nullopt;
 }
@@ -176,9 +177,8 @@ Tensors CallRuntime(const RoutineCall& call) {
 Shape ResultsToday(const Instruction& call, const std::vector<Shape>& operands) {
   constexpr size_t kWorkspace = 6;
   Shape results = call.shape;
-  if (call.as<CustomCallAttrs>().target !=
-          kRoutines[static_cast<int>(Routine::kGesvdValues)].target ||
-      operands.empty() || operands[0].rank() < 3 || results.elements.size() <= kWorkspace) {
+  if (!Calls(call, Routine::kGesvdValues) || operands.empty() || operands[0].rank() < 3 ||
+      results.elements.size() <= kWorkspace) {
     return results;
   }
   int64_t m = operands[0].dims[2];

@@ -122,7 +122,7 @@ class WishFinder {
 
   int64_t PanelWidth(ElementType type) const {
     int64_t columns = dims_[side_.columns.back()];
-    // Winograd's method takes a filter with all its features side by side.
+    // A filter that so many pixels use gains nothing from panels.
     if (product_.opcode == kConvolution && rows_ > kMaxRowsToPack) return columns;
     int64_t lanes = target_.vector_bytes / ByteWidth(product_.shape.type);
     bool is_cached = BitWidth(type) > 8 && Product(dims_) * ByteWidth(type) < kMinStreamedBytes;

@@ -1,5 +1,6 @@
 #include "passes/fusion/divide_after_product.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -76,7 +77,8 @@ std::optional<Tensor> DivideAfterProduct(Tensor dot) {
     Dims order = Join(batch, free);
     for (int64_t& d : order) d -= d > dimension;
 
-    Dims ascending = Complement(Complement(batch, weights.rank()), weights.rank());
+    Dims ascending = batch;
+    std::ranges::sort(ascending);
     Dims of_values;
     for (int64_t d : ascending)
       of_values.push_back(

@@ -99,18 +99,16 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
   while (found.input_features % found.block_depth != 0) --found.block_depth;
   found.cycles = std::numeric_limits<double>::infinity();
   // Narrow panels let many threads share the features, instead of each transforming the same ones.
-  for (int vectors : {4, 2}) {
+  using Tiles = std::vector<std::pair<int, int>>;
+  for (auto [rows, vectors] : target.vector_registers >= 32
+                                  ? Tiles{{6, 4}, {5, 4}, {12, 2}, {10, 2}}
+                                  : Tiles{{6, 2}, {5, 2}}) {
     if (side_by_side % (int64_t{vectors} * found.lanes) != 0) continue;
-    int most_rows = (target.vector_registers - 1) / vectors - 1;
-    if (most_rows < 5) continue;
-    most_rows = most_rows < 12 ? 6 : 12;
-    for (int rows : {most_rows, most_rows * 5 / 6}) {
-      WinogradSchedule tiled = found;
-      tiled.tile_vectors = vectors;
-      tiled.tile_rows = rows;
-      ChooseBlocks(tiled, features, target);
-      if (tiled.cycles < found.cycles) found = tiled;
-    }
+    WinogradSchedule tiled = found;
+    tiled.tile_rows = rows;
+    tiled.tile_vectors = vectors;
+    ChooseBlocks(tiled, features, target);
+    if (tiled.cycles < found.cycles) found = tiled;
   }
   return found;
 }
