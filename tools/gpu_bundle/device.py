@@ -3,7 +3,8 @@
 import ctypes
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from workload_data import Array
 
@@ -36,6 +37,13 @@ class Gpu:
         self.call("cuMemcpyHtoDAsync_v2", address, ctypes.c_void_p(array.ctypes.data), size, None)
         self.call("cuStreamSynchronize", None)
         return address.value
+
+    @contextmanager
+    def uploaded(self, arrays: list[Array]) -> Iterator[list[int]]:
+        addresses = [self.upload(array) for array in arrays]
+        yield addresses
+        for address in addresses:
+            self.call("cuMemFree_v2", ctypes.c_uint64(address))
 
     def seconds(self, queue: Callable[[], object], finish: Callable[[], object]) -> float:
         """Of one run among many that are queued at once, so that Python's share is hidden.

@@ -1,16 +1,17 @@
-"""Runs one program of the bundle through the C API, and prints what it found as JSON."""
+"""The bundle's programs, through the C API, and their arguments."""
 
 import ctypes
 import json
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 from device import Gpu
-from workload_data import Array, Entry, draw_argument, excess
+from workload_data import Array, Entry, draw_argument
 
 Spec = dict[str, Any]  # An argument or result, as the manifest has it.
 
@@ -22,7 +23,6 @@ DTYPES = {
     "f8e4m3fn": ml_dtypes.float8_e4m3fn,
     "f8e5m2": ml_dtypes.float8_e5m2,
 }
-TF32_SLACK = 400  # Makes f32's tolerance that of f16, which has as many digits as TF32.
 
 
 def dtype_of(spec: Spec) -> np.dtype[Any]:
@@ -47,10 +47,17 @@ def read_entry(folder: Path) -> Entry:
 
 def make_arguments(folder: Path) -> list[Array]:
     entry = read_entry(folder)
-    return [
-        draw_argument(entry, number, spec["dims"]).astype(dtype_of(spec))
-        for number, spec in enumerate(read_manifest(folder)["arguments"])
-    ]
+
+    def draw(number: int, spec: Spec) -> Array:
+        return draw_argument(entry, number, spec["dims"]).astype(dtype_of(spec))
+
+    specs = read_manifest(folder)["arguments"]
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(draw, range(len(specs)), specs))
+
+
+def gpu_builds(folder: Path) -> list[str]:
+    return [kind for kind in ("gpu", "tf32") if (folder / kind).exists()]
 
 
 class RunOptions(ctypes.Structure):
@@ -84,39 +91,13 @@ class Program:
         options = ctypes.pointer(RunOptions(ctypes.sizeof(RunOptions), flags, flags, stream))
         return lambda: self.check(self.library.xjitc_run_with(self.instance, *tables, options))
 
+    def empty_results(self) -> list[Array]:
+        return [np.zeros(spec["dims"], dtype_of(spec)) for spec in self.manifest["results"]]
+
     def run(self, arguments: list[Array]) -> list[Array]:
-        results = [np.zeros(spec["dims"], dtype_of(spec)) for spec in self.manifest["results"]]
+        results = self.empty_results()
         self.bind([a.ctypes.data for a in arguments], [r.ctypes.data for r in results])()
         return results
 
-    def seconds(self, arguments: list[Array], results: list[Array]) -> float:
-        """A donated argument is updated in place, as XLA's is."""
-        gpu = Gpu()
-        given, made = ([gpu.upload(array) for array in arrays] for arrays in (arguments, results))
-        for alias in self.manifest["aliases"]:
-            made[alias["result"]] = given[alias["argument"]]
-        return gpu.seconds(self.bind(given, made, gpu), lambda: None)
-
-
-def main() -> None:
-    folder = Path(sys.argv[1])
-    arguments = make_arguments(folder)
-    wanted = Program(folder / "cpu").run(arguments)
-    report: dict[str, float] = {"excess": 0}
-    for kind in [kind for kind in ("gpu", "tf32") if (folder / kind).exists()]:
-        program = Program(folder / kind)
-        for _ in range(3):  # The second run makes graphs, and the third replays them.
-            for got, want in zip(program.run(arguments), wanted, strict=True):
-                is_single = want.dtype in (np.float32, np.complex64)
-                entry = {"slack": 10 if is_single else 1, **read_entry(folder)}
-                if kind == "tf32" and is_single:
-                    entry["slack"] = max(entry["slack"], TF32_SLACK)
-                report["excess"] = max(report["excess"], excess(got, want, entry))
-        if folder.parent.name == "workloads":
-            report[kind] = program.seconds(arguments, wanted)
-        program.library.xjitc_destroy(program.instance)
-    print(json.dumps(report))
-
-
-if __name__ == "__main__":
-    main()
+    def close(self) -> None:
+        self.library.xjitc_destroy(self.instance)

@@ -8,21 +8,21 @@ or gives a wrong answer.
 import argparse
 import importlib.util
 import json
+import math
 import os
-import re
 import statistics
 import subprocess
 import sys
 import tarfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from builds import build
 
 HERE = Path(__file__).resolve().parent
-PROGRAM_SECONDS = 120
-# Kernels that lean on the hardware most, and so on what the stand-in driver only assumes.
-TELLING_KERNELS = re.compile(r"// KERNELS:.*(mma|attention|radix|cublas)")
+CHECK_SECONDS = 120  # For one program.
+CORES_PER_CHECK = 2
 
 
 def use_packaged_toolkit() -> None:
@@ -46,14 +46,10 @@ def has_cublas() -> bool:
 def rebuild(folders: list[Path]) -> None:
     compiler = HERE / "compiler"
     with tarfile.open(HERE / "compiler.tar.xz") as archive:
-        archive.extractall(compiler)
-    for folder in folders:
-        build(compiler / "xjitc", folder, {**os.environ, "LD_LIBRARY_PATH": str(compiler)})
-
-
-def urgency(folder: Path) -> tuple[bool, bool, str]:
-    is_telling = TELLING_KERNELS.search((folder / "model.hlo").read_text())
-    return not is_telling, folder.parent.name != "workloads", folder.name
+        archive.extractall(compiler, filter="data")
+    environment = {**os.environ, "LD_LIBRARY_PATH": str(compiler)}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda folder: build(compiler / "xjitc", folder, environment), folders))
 
 
 def run_script(script: str, arguments: list[str], seconds: float) -> tuple[bool, str]:
@@ -67,19 +63,28 @@ def run_script(script: str, arguments: list[str], seconds: float) -> tuple[bool,
     return done.returncode == 0, done.stdout.decode()
 
 
-def print_times(reports: dict[Path, dict[str, float]], xla: dict[str, float]) -> None:
+def check(folder: Path, deadline: float) -> float:
+    """The program's worst error, in tolerances."""
+    seconds = min(CHECK_SECONDS, deadline - time.monotonic())
+    ran, output = run_script("check.py", [str(folder)], seconds)
+    error = float(output) if ran else math.inf
+    print(f"{'ok  ' if error <= 1 else 'FAIL'} {folder.relative_to(HERE)} {error:.2g}", flush=True)
+    return error
+
+
+def print_times(lines: list[str], errors: dict[Path, float]) -> None:
     """XLA rounds the factors of f32 products to TF32, so it is compared with `--tf32`."""
     print("\n| Workload | xjitc (µs) | With --tf32 | XLA (µs) | Speedup | Error / tolerance |")
     print("|---|--:|--:|--:|--:|--:|")
     speedups = []
-    for folder, report in reports.items():
+    for [(name, report)] in (json.loads(line).items() for line in lines):
         exact, rounded = report["gpu"], report.get("tf32", report["gpu"])
         rival = "– | –"
-        if folder.name in xla:
-            speedups.append(xla[folder.name] / rounded)
-            rival = f"{xla[folder.name] * 1e6:.0f} | {speedups[-1]:.2f}"
+        if "xla" in report:
+            speedups.append(report["xla"] / rounded)
+            rival = f"{report['xla'] * 1e6:.0f} | {speedups[-1]:.2f}"
         times = f"{exact * 1e6:.0f} | {rounded * 1e6:.0f} | {rival}"
-        print(f"| {folder.name} | {times} | {report['excess']:.2g} |")
+        print(f"| {name} | {times} | {errors[HERE / 'workloads' / name]:.2g} |")
     if speedups:
         print(f"\nGeometric mean of {len(speedups)}: {statistics.geometric_mean(speedups):.2f}")
 
@@ -93,7 +98,7 @@ def main() -> int:
     options = parser.parse_args()
     deadline = time.monotonic() + 60 * options.minutes
     found = {hlo.parent for p in options.patterns for hlo in HERE.glob(f"{p}/model.hlo")}
-    folders = sorted(found, key=urgency)
+    folders = sorted(found)
     if not folders:
         parser.error("no program matches")
     use_packaged_toolkit()
@@ -102,29 +107,17 @@ def main() -> int:
     if options.rebuild:
         rebuild(folders)
 
-    failures = 0
-    timed = {}
-    xla = {}
-    for folder in folders:
-        seconds = min(PROGRAM_SECONDS, deadline - time.monotonic())
-        ran, output = run_script("programs.py", [str(folder)], seconds)
-        report = json.loads(output) if ran else {}
-        passed = ran and report["excess"] <= 1
-        failures += not passed
-        print("ok  " if passed else "FAIL", folder.relative_to(HERE), output.strip(), flush=True)
-        if not passed or "gpu" not in report:
-            continue
-        timed[folder] = report
-        if importlib.util.find_spec("jax"):
-            seconds = min(PROGRAM_SECONDS, deadline - time.monotonic())
-            ran, output = run_script("xla_times.py", [options.xla_platform, str(folder)], seconds)
-            if ran:
-                xla[folder.name] = float(output)
-
-    if timed:
-        print_times(timed, xla)
-    print(f"\n{len(folders) - failures} passed, {failures} failed")
-    return 1 if failures else 0
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    with ThreadPoolExecutor(max((os.cpu_count() or 1) // CORES_PER_CHECK, 1)) as pool:
+        errors = dict(zip(folders, pool.map(lambda f: check(f, deadline), folders), strict=True))
+    passed = [folder for folder in folders if errors[folder] <= 1]
+    all_timed = True
+    if workloads := [str(folder) for folder in passed if folder.parent.name == "workloads"]:
+        arguments = [options.xla_platform, *workloads]
+        all_timed, output = run_script("times.py", arguments, deadline - time.monotonic())
+        print_times(output.splitlines(), errors)
+    print(f"\n{len(passed)} passed, {len(folders) - len(passed)} failed")
+    return 0 if all_timed and passed == folders else 1
 
 
 if __name__ == "__main__":
