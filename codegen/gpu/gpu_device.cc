@@ -297,9 +297,10 @@ class GpuDevice : public Device {
 
   absl::Status Finish() override {
     ASSIGN_OR_RETURN(std::vector<Image> images, code_.Compile());
-    setup_.emitted.ptx = JoinPtx(images);
+    setup_.emitted.ptx = JoinPtx(images, code_.variants().back().generation);
     setup_.emitted.gpu_units = code_.ReleaseUnits();
-    DescribeModule(setup_, {code_.functions(), images, products_, std::move(constants_)},
+    DescribeModule(setup_,
+                   {code_.variants(), code_.functions(), images, products_, std::move(constants_)},
                    [&](const Literal& bytes) { return HostData(bytes); });
     return absl::OkStatus();
   }

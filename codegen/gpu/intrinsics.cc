@@ -15,7 +15,7 @@ Value ReadRegister(Emitter& emitter, const char* name) {
 }
 
 // Turing has no `cp.async`, and only f16 on its tensor cores.
-bool IsTuring(const Emitter& emitter) { return emitter.target().gpu.architectures.front() < 80; }
+bool IsTuring(const Emitter& emitter) { return emitter.target().gpu.is_turing(); }
 
 llvm::Value* InSpace(Pointer pointer, unsigned space) {
   llvm::IRBuilderBase& ir = pointer.emitter().ir();
@@ -114,6 +114,12 @@ Value ThreadNumber(Emitter& emitter) {
 
 Value BlockNumber(Emitter& emitter) { return ReadRegister(emitter, "ctaid.x"); }
 
+void FollowLaunchBefore(Emitter& emitter) {
+  if (!emitter.target().gpu.is_only_hopper) return;
+  emitter.Call("llvm.nvvm.griddepcontrol.wait", nullptr, {});
+  if (Knob("EARLY", 1)) emitter.Call("llvm.nvvm.griddepcontrol.launch.dependents", nullptr, {});
+}
+
 void Barrier(Emitter& emitter) {
   emitter.Call("llvm.nvvm.barrier.cta.sync.aligned.all", nullptr, {emitter.ir().getInt32(0)});
 }
@@ -167,6 +173,17 @@ void CommitCopies(Emitter& emitter) {
 void AwaitCopies(Emitter& emitter, int pending) {
   if (!IsTuring(emitter))
     emitter.Call("llvm.nvvm.cp.async.wait.group", nullptr, {emitter.ir().getInt32(pending)});
+}
+
+void ShowToWarpGroups(Emitter& emitter) {
+  if (emitter.target().gpu.is_only_hopper)
+    emitter.Call("llvm.nvvm.fence.proxy.async.shared_cta", nullptr, {});
+}
+
+Value SharedAddress(Pointer pointer) {
+  Emitter& emitter = pointer.emitter();
+  llvm::Value* shared = InSpace(pointer, llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
+  return {emitter, emitter.ir().CreatePtrToInt(shared, emitter.TypeOf(kU32)), kU32};
 }
 
 bool HasAtomic(Opcode opcode, ElementType type) { return AtomicOp(opcode, type).has_value(); }

@@ -1,6 +1,5 @@
 #include "codegen/llvm/compile.h"
 
-#include "absl/strings/str_cat.h"
 #include "codegen/llvm/avx_masked_loads.h"
 #include "codegen/llvm/backends.h"
 #include "codegen/llvm/optimize.h"
@@ -17,7 +16,7 @@ namespace {
 
 std::string Features(const Target& target) {
   // LLVM picks the oldest PTX that has the chip, which for sm_75 has no tensor cores yet.
-  if (target.is_gpu()) return target.gpu.architectures.front() < 80 ? "+ptx70" : "";
+  if (target.is_gpu()) return target.gpu.is_turing() ? "+ptx70" : "";
   return target.cpu.features;
 }
 
@@ -28,7 +27,7 @@ std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {
   options.DataSections = true;
   options.UseInitArray = true;
   std::string processor =
-      target.is_gpu() ? absl::StrCat("sm_", target.gpu.architectures.front()) : target.cpu.cpu;
+      target.is_gpu() ? target.gpu.ChipName(target.gpu.architectures.front()) : target.cpu.cpu;
   // The higher level would schedule again after allocating registers, which takes a twentieth of
   // the time and gains nothing on a CPU that runs out of order.
   auto level = triple.isX86() ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::Default;

@@ -111,7 +111,7 @@ class AttentionEmitter : AttentionGrid {
   void LoadQueries(size_t link) {
     const Panel& panel = ProductOf(link).left;
     block_.shared.Scope([&] {
-      Pointer memory = block_.shared.Allocate(panel.type, panel.size());
+      Pointer memory = AllocatePanels(block_, panel, 1);
       PanelTransfer(panel, block_, AtBatch(link), first_row_, b_.Constant(kU32, 0), memory)
           .Finish();
       CommitCopies(b_);

@@ -7,7 +7,8 @@
 namespace xjitc::gpu {
 namespace {
 
-constexpr int kMaxSlabRows = 64;  // So many rows of a tile fit in shared memory.
+// With so much shared memory each, two blocks fit one SM.
+int SharedBudget(const GpuTarget& gpu) { return gpu.is_only_hopper ? 96 << 10 : 64 << 10; }
 
 // Where a block works.
 struct Tile {
@@ -15,6 +16,14 @@ struct Tile {
   Value batch;
   Value first_row;
   Value first_column;
+};
+
+// Of a vector of sums: in the product, and among some rows of a tile.
+struct Place {
+  Value row;
+  Value column;
+  Value own_row;
+  Value own_column;
 };
 
 class ProductEmitter : ProductGrid {
@@ -31,18 +40,18 @@ class ProductEmitter : ProductGrid {
               .first_column = number % right.tile_count() * right.width};
     NestEvaluator at = block.Evaluator(nest);
     BindSweep(batch, at, tile.batch);
+    bool in_groups = uses_warp_groups && block.emitter.target().gpu.is_only_hopper;
     std::unique_ptr<TileProduct> product = uses_tensor_cores
-                                               ? TensorCoreProduct(block, left, right)
+                                               ? TensorCoreProduct(block, left, right, in_groups)
                                                : MultiplyAddProduct(block, left, right);
     MultiplyPanels(block, at, tile, *product);
     Finish(block, at, tile, product->Runs());
     if (!joins_parts) return;
     block.emitter.If(block.IsLastToArrive(number % TileCount(), SplitCount()), [&] {
-      ForEachVector(block, tile, block.emitter.Constant(kU32, 0), left.width,
-                    [&](Value row, Value column, Value, Value) {
-                      StoreResults(at, row, column / epilogue_lanes,
-                                   AddParts(block, SplitCount(), NumberOfSum(tile, row, column)));
-                    });
+      StoreRows(block, at, tile, block.emitter.Constant(kU32, 0), left.width,
+                [&](const Place& place) {
+                  return AddParts(block, SplitCount(), NumberOfSum(tile, place));
+                });
     });
   }
 
@@ -56,7 +65,10 @@ class ProductEmitter : ProductGrid {
       BindSweep(batch, at, line / left.across.size());
       Value row = line % left.across.size();
       Value column_vector = number % vectors_per_row;
-      StoreResults(at, row, column_vector, sums);
+      BindSweep(left.across, at, row);
+      BindSweep(right.across, at, column_vector, lanes);
+      at.Provide(reduced, sums);
+      at.StoreAll(/*inner=*/false);
     });
   }
 
@@ -70,29 +82,72 @@ class ProductEmitter : ProductGrid {
                            side == 0 ? tile.first_row : tile.first_column, number * left.depth,
                            memory);
     };
-    ForEachPanel(block, {&left, &right}, stages, first, Min(first + panels_per_split, PanelCount()),
-                 start, [&](Value, const Pointers& memory) { product.Add(memory[0], memory[1]); });
+    int fitting =
+        SharedBudget(block.emitter.target().gpu) / (left.size_bytes() + right.size_bytes());
+    ForEachPanel(block, {&left, &right}, std::min(stages, fitting), first,
+                 Min(first + panels_per_split, PanelCount()), start,
+                 [&](Value, const Pointers& memory) { product.Add(memory[0], memory[1]); });
   }
 
-  // Runs `visit` on each vector of sums that the product has in `count` rows of the tile, from
-  // `first` on. It is also given the vector's place among those rows.
-  void ForEachVector(
-      const ThreadBlock& block, const Tile& tile, Value first, int count,
-      absl::FunctionRef<void(Value row, Value column, Value own_row, Value own_column)> visit)
-      const {
-    block.ForEach(count * right.width / epilogue_lanes, [&](Value i) {
-      Value own_row = i / (right.width / epilogue_lanes);
-      Value own_column = i % (right.width / epilogue_lanes) * epilogue_lanes;
-      Value row = tile.first_row + Cast(first + own_row, tile.first_row.type());
-      Value column = tile.first_column + Cast(own_column, row.type());
-      Value is_row = row < left.across.size();
-      block.emitter.If(is_row & (column < right.across.size()),
-                       [&] { visit(row, column, own_row, own_column); });
+  // Shares out the vectors in `count` rows of the tile, from `first` on. A thread keeps to one
+  // column: `start` is given that, and `visit` then a few vectors at a time.
+  void ForEachVector(const ThreadBlock& block, const Tile& tile, Value first, int count,
+                     absl::FunctionRef<void(Value column)> start,
+                     absl::FunctionRef<void(const std::vector<Place>&)> visit) const {
+    Emitter& b = block.emitter;
+    int row_threads = right.width / epilogue_lanes;
+    int stride = kBlockThreads / row_threads;
+    int batch = std::clamp(count / stride, 1, epilogue_batch);
+    Value own_column = block.thread % row_threads * epilogue_lanes;
+    Value column = tile.first_column + Cast(own_column, tile.first_column.type());
+    auto place = [&](Value rows_before) {
+      Value own_row = block.thread / row_threads + rows_before;
+      return Place{tile.first_row + Cast(first + own_row, column.type()), column, own_row,
+                   own_column};
+    };
+    auto exists = [&](const Place& place) {
+      return left.across.size() % left.width == 0 ? b.Constant(kPred, 1)
+                                                  : place.row < left.across.size();
+    };
+    Value has_work = b.Constant(kPred, 1);
+    if (right.across.size() % right.width != 0) has_work = column < right.across.size();
+    if (count < stride) has_work = has_work & (block.thread < count * row_threads);
+    b.If(has_work, [&] {
+      start(column);
+      b.For(0, b.Constant(kU32, count), batch * stride, [&](Value rows_before) {
+        std::vector<Place> places;
+        for (int i = 0; i < batch; ++i) places.push_back(place(rows_before + i * stride));
+        auto visit_singly = [&] {
+          b.For(b.Constant(kU32, batch - 1), [&](Value i) {
+            Place one = place(rows_before + i * stride);
+            b.If(exists(one), [&] { visit({one}); });
+          });
+        };
+        b.If(exists(places.back()), [&] { visit(places); }, visit_singly);
+      });
     });
   }
 
-  Value NumberOfSum(const Tile& tile, Value row, Value column) const {
-    return (tile.batch * left.across.size() + row) * right.across.size() + column;
+  // Does the rest of the nest for those vectors.
+  void StoreRows(const ThreadBlock& block, NestEvaluator at, const Tile& tile, Value first,
+                 int count, absl::FunctionRef<Value(const Place&)> sums) const {
+    auto start = [&](Value column) {
+      BindSweep(right.across, at, column / epilogue_lanes, epilogue_lanes);
+      at.Hoist(nest.order);
+    };
+    ForEachVector(block, tile, first, count, start, [&](const std::vector<Place>& places) {
+      std::vector<NestEvaluator> points(places.size(), at);
+      for (size_t i = 0; i < places.size(); ++i) {
+        BindSweep(left.across, points[i], places[i].row);
+        points[i].Hoist(nest.order);
+        points[i].Provide(reduced, sums(places[i]));
+      }
+      for (NestEvaluator& point : points) point.StoreAll(/*inner=*/false);
+    });
+  }
+
+  Value NumberOfSum(const Tile& tile, const Place& place) const {
+    return (tile.batch * left.across.size() + place.row) * right.across.size() + place.column;
   }
 
   Value AddParts(const ThreadBlock& block, int64_t splits, Value sum) const {
@@ -107,8 +162,10 @@ class ProductEmitter : ProductGrid {
   void Finish(ThreadBlock& block, const NestEvaluator& at, const Tile& tile,
               const std::vector<TileProduct::Run>& runs) const {
     Emitter& b = block.emitter;
-    int slab_rows = std::min(left.width, kMaxSlabRows);
     int pitch = right.width + 8;
+    int slab_rows = left.width;
+    int budget = uses_tensor_cores ? SharedBudget(b.target().gpu) : b.target().gpu.l1_bytes;
+    while (slab_rows * pitch * ByteWidth(type()) > budget) slab_rows /= 2;
     int lanes = epilogue_lanes;
     Pointer slab = block.shared.Allocate(type(), slab_rows * pitch);
     b.For(b.Constant(kU32, left.width / slab_rows), [&](Value slab_number) {
@@ -117,22 +174,20 @@ class ProductEmitter : ProductGrid {
             .Store(sums, slab_rows == left.width ? Value() : Eq(row / slab_rows, slab_number));
       }
       Barrier(b);
-      ForEachVector(block, tile, slab_number * slab_rows, slab_rows,
-                    [&](Value row, Value column, Value slab_row, Value slab_column) {
-                      Value sums =
-                          VectorAt(slab, slab_row * pitch + slab_column, lanes).Load(lanes);
-                      if (SplitCount() == 1) return StoreResults(at, row, column / lanes, sums);
-                      PartAt(block, tile.split, NumberOfSum(tile, row, column)).Store(sums);
-                    });
+      auto sums = [&](const Place& place) {
+        return VectorAt(slab, place.own_row * pitch + place.own_column, lanes).Load(lanes);
+      };
+      auto store_parts = [&](const std::vector<Place>& places) {
+        for (const Place& place : places)
+          PartAt(block, tile.split, NumberOfSum(tile, place)).Store(sums(place));
+      };
+      if (SplitCount() == 1) {
+        StoreRows(block, at, tile, slab_number * slab_rows, slab_rows, sums);
+      } else {
+        ForEachVector(block, tile, slab_number * slab_rows, slab_rows, [](Value) {}, store_parts);
+      }
       if (slab_rows < left.width) Barrier(b);
     });
-  }
-
-  void StoreResults(NestEvaluator at, Value row, Value column_vector, Value sums) const {
-    BindSweep(left.across, at, row);
-    BindSweep(right.across, at, column_vector, sums.lanes());
-    at.Provide(reduced, sums);
-    at.StoreAll(/*inner=*/false);
   }
 
   // The temporary holds [split][batch][row][column].

@@ -35,6 +35,10 @@ std::optional<ElementType> TensorTypeOf(const Nest& nest, NodeId left, NodeId ri
   return is_taken ? type : std::nullopt;
 }
 
+bool SuitsWarpGroups(const Panel& panel) {
+  return ByteWidth(panel.type) == 2 || panel.fetches_along;
+}
+
 void PlanPanel(Panel& panel, const Nest& nest, bool is_for_tensor_cores) {
   std::optional<int> axis = ContiguousAxisOfLoads(nest, {panel.node});
   panel.fetches_along = !panel.across.ends_with(axis);
