@@ -94,6 +94,7 @@ Value EncodeBrainFloat(Value x) {
       return Value(emitter, emitter.Call(name, emitter.TypeOf(kBF16, lanes), {in[0].raw()}), kBF16);
     });
   }
+  if (emitter.target().is_gpu() && !emitter.target().gpu.is_turing()) return Cast(x, kBF16);
   constexpr int kQuietBit = 1 << 22;
   Value rounded = AddRoundingBias(BitsOf(x), 16);
   Value nan = BitsOf(x) | kQuietBit;

@@ -82,10 +82,11 @@ Value CountZeros(const char* intrinsic, Value x) {
   return Like(x, x.emitter().Call(intrinsic, x.raw()->getType(), {x.raw(), zero_is_poison}));
 }
 
-// An f16 is held as an integer, which LLVM must see as a half to convert it.
+// A float of 16 bits is held as an integer, which LLVM must see as what it is to convert it.
 Value CastHalf(Value x, ElementType type) {
   llvm::IRBuilderBase& ir = x.emitter().ir();
-  llvm::Type* half = x.raw()->getType()->getWithNewType(ir.getHalfTy());
+  llvm::Type* half =
+      x.raw()->getType()->getWithNewType(type == kBF16 ? ir.getBFloatTy() : ir.getHalfTy());
   llvm::Type* result = x.emitter().TypeOf(type, x.lanes());
   CHECK(x.type() == kF32 || type == kF32);
   llvm::Value* raw = type == kF32 ? ir.CreateFPExt(ir.CreateBitCast(x.raw(), half), result)
@@ -224,7 +225,7 @@ Value CountTrailingZeros(Value x) { return CountZeros("llvm.cttz", x); }
 
 Value Cast(Value x, ElementType type) {
   if (x.type() == type) return x;
-  if (x.type() == kF16 || type == kF16) return CastHalf(x, type);
+  if (x.type() == kF16 || type == kF16 || type == kBF16) return CastHalf(x, type);
   CHECK(!IsNarrow(x.type()) && !IsNarrow(type));
   if (type == kPred) return Ne(x, 0);
   llvm::IRBuilderBase& ir = x.emitter().ir();

@@ -109,7 +109,8 @@ Value CountLeadingZeros(Value x);
 Value CountTrailingZeros(Value x);
 
 // As C++ would: a float outside an integer type's range gives any value. Of narrow types it takes
-// only f16, to and from f32, where the target has that conversion. See also `convert.h`.
+// only f16 to and from f32, and f32 to bf16, where the target has that conversion. See also
+// `convert.h`.
 Value Cast(Value x, ElementType type);
 // The same bits as another type. Between widths, the lane count changes to match.
 Value Bitcast(Value x, ElementType type);

@@ -19,6 +19,8 @@ bool NeedsTable(int64_t array_count) { return array_count >= XJITC_GPU_MAX_PARAM
 
 // While one block of a product waits at its barrier, another keeps the tensor cores busy.
 int ResidentBlocks(const Grid& grid) {
+  const auto* attention = std::get_if<AttentionGrid>(&grid.work);
+  if (attention != nullptr && attention->softmax && attention->keeps_queries_shared) return 2;
   const auto* product = std::get_if<ProductGrid>(&grid.work);
   return product != nullptr && product->left.copied_load.valid() &&
                  product->right.copied_load.valid()

@@ -112,6 +112,13 @@ Value ThreadNumber(Emitter& emitter) {
   return number;
 }
 
+// A shuffle tells `ptxas` that all lanes agree, so that it computes addresses once for a warp.
+Value WarpNumber(Emitter& emitter) {
+  return ShuffleWord(ThreadNumber(emitter) / kWarpThreads, Partner::kAt, 0, kWarpThreads);
+}
+
+Value RoughInverse(Value x) { return x.emitter().Call("llvm.nvvm.rcp.approx.ftz.f", {x}); }
+
 Value BlockNumber(Emitter& emitter) { return ReadRegister(emitter, "ctaid.x"); }
 
 void FollowLaunchBefore(Emitter& emitter) {

@@ -11,8 +11,9 @@
 
 namespace xjitc::gpu {
 
-// Both are u32.
+// All are u32.
 Value ThreadNumber(Emitter& emitter);
+Value WarpNumber(Emitter& emitter);  // All threads of the warp must ask together.
 Value BlockNumber(Emitter& emitter);
 
 // On Hopper a launch may start while the one before it ends. This waits for that one, and then lets
@@ -39,6 +40,9 @@ Value Ballot(Value vote);
 // For a thread that tells other blocks, by an atomic, that what came before is written, or that
 // has learnt so from them.
 void Fence(Emitter& emitter);
+
+// 1 / x within an ulp, for an f32 where both are normal.
+Value RoughInverse(Value x);
 
 // Atomics order nothing but themselves, take scalars of 32 or 64 bits, and give the old value.
 bool HasAtomic(Opcode opcode, ElementType type);

@@ -52,9 +52,24 @@ Value ScaledExpm1(Value x, int scale) {
 // This takes half as many terms as e^r would.
 Value TanhNearZero(Value r) { return r * Evaluate(kTanhPolynomial, r * r); }
 
+// A GPU has 2^t for f32, within 2 ulp. With t = x / ln(2) as rounded, e^x = 2^t (1 + x - t ln(2)).
+Value ExpOnGpu(Value x) {
+  constexpr double kHigh = static_cast<float>(ln2);
+  Emitter& emitter = x.emitter();
+  Value t = x * log2e;
+  Values powers;
+  for (int lane = 0; lane < x.lanes(); ++lane)
+    powers.push_back(emitter.Call("llvm.nvvm.ex2.approx.ftz", {ExtractLane(t, lane)}));
+  // Where 2^t is 0 or infinite, this may be NaN or negative.
+  Value correction = 1 + MulAdd(t, kHigh - ln2, MulAdd(t, -kHigh, x));
+  Value least = emitter.Constant(kF32, 0.5, x.lanes());
+  return ConcatenateLanes(powers) * emitter.Call("llvm.maxnum", {correction, least});
+}
+
 }  // namespace
 
 Value Exp(Value x) {
+  if (x.emitter().target().is_gpu() && x.type() == kF32) return ExpOnGpu(x);
   x = ClampMagnitude(x, kExpLimit.For(x));
   Value n = RoundedProduct(x, log2e).number;
   return Ldexp(Evaluate(kExpPolynomial, Reduce(x, n)), n);

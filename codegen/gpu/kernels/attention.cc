@@ -1,16 +1,22 @@
 #include "codegen/gpu/kernels/attention.h"
 
+#include "codegen/emit/float_bits.h"
+#include "codegen/emit/math/math.h"
 #include "codegen/gpu/kernels/tile_product.h"
+#include "codegen/gpu/kernels/warp_group.h"
 #include "ir/rewrite/ops.h"
 
 namespace xjitc::gpu {
 namespace {
 
-constexpr int kStages = 2;
-constexpr int kKeyTiles = AttentionGrid::kKeys / 8;
-
 // What a thread knows of the inner arrays at one line, or at one line and key. By array.
 using Known = std::map<int64_t, Value>;
+
+// The left side of a product that gives scores.
+struct Queries {
+  Pointer memory;
+  std::vector<Values> fragments;  // 16 steps at a time, unless it stays in shared memory.
+};
 
 class AttentionEmitter : AttentionGrid {
  public:
@@ -19,29 +25,50 @@ class AttentionEmitter : AttentionGrid {
         block_(block),
         b_(block.emitter),
         chain_(chain),
+        in_groups_(b_.target().gpu.is_only_hopper && Knob("WG", 1)),
         lane_(block.thread % kWarpThreads) {
     int64_t tiles = CeilDiv(rows(), kRows);
     batch_ = Cast(block.number / tiles, kIndexType);
+    if (in_groups_) group_row_ = WarpNumber(b_) / 4 * kGroupRows;
     first_row_ = block.number % tiles * kRows;
     for (int half = 0; half < 2; ++half)
       rows_.push_back(first_row_ + WarpRow() + lane_ / 4 + 8 * half);
   }
 
   void Emit() {
-    for (size_t i = 0; i < links.size(); ++i) {
-      const auto* nest = std::get_if<Nest>(&links[i]);
-      if (nest == nullptr) {
-        LoadQueries(i);
-      } else if (nest->AxesOfKind(Axis::Kind::kReduced) != 0) {
-        Reduce(i);
-      } else if (nest->axis_count() == 2) {
-        for (int half = 0; half < 2; ++half) FinishLine(i, AtLine(i, half, lines_[half]), half);
+    for (int64_t j = 0; j < output.right.width / 8; ++j)
+      sums_.emplace_back(b_.Constant(kF32, 0, 4));
+    if (softmax) {
+      LoadQueries(0);
+      WeighValuesInOnePass();
+    } else {
+      for (size_t i = 0; i < links.size(); ++i) {
+        if (std::holds_alternative<ProductGrid>(links[i])) {
+          LoadQueries(i);
+        } else if (NestOf(i).AxesOfKind(Axis::Kind::kReduced) != 0) {
+          Reduce(i);
+        } else {
+          ComputeForLines(i);
+        }
       }
+      ForEachKeyTile(true, [&](std::vector<Score> scores, Pointer values) {
+        Advance(scores, 0, links.size());
+        AddValues(scores, values);
+      });
     }
-    WeighValues();
+    StoreResults();
   }
 
  private:
+  // One of the scores that a thread holds of a tile of keys.
+  struct Score {
+    int half = 0;
+    Value key;
+    Value exists;
+    std::map<size_t, Value> sums;  // By link, for each product so far.
+    Known known;
+  };
+
   Value WarpRow() const { return block_.thread / kWarpThreads * 16; }
 
   // Rows and keys past the end repeat the last one, and are left out in the end.
@@ -49,14 +76,6 @@ class AttentionEmitter : AttentionGrid {
     return Cast(count % tile == 0 ? number : Min(number, count - 1), kIndexType);
   }
   Value Row(int half) const { return Within(rows_[half], rows(), kRows); }
-
-  const ProductGrid& ProductOf(size_t link) const {
-    return link == links.size() ? output : std::get<ProductGrid>(links[link]);
-  }
-  const Nest& NestOf(size_t link) const {
-    const Nest* nest = link < links.size() ? std::get_if<Nest>(&links[link]) : nullptr;
-    return nest != nullptr ? *nest : ProductOf(link).nest;
-  }
 
   // Null for an inner array.
   Pointers Addresses(const Dims& arrays) const {
@@ -108,78 +127,101 @@ class AttentionEmitter : AttentionGrid {
     }
   }
 
+  void ComputeForLines(size_t link) {
+    if (NestOf(link).axis_count() > 2) return;
+    for (int half = 0; half < 2; ++half) FinishLine(link, AtLine(link, half, lines_[half]), half);
+  }
+
   void LoadQueries(size_t link) {
     const Panel& panel = ProductOf(link).left;
-    block_.shared.Scope([&] {
-      Pointer memory = AllocatePanels(block_, panel, 1);
-      PanelTransfer(panel, block_, AtBatch(link), first_row_, b_.Constant(kU32, 0), memory)
+    Queries& queries = queries_[link];
+    auto load = [&] {
+      queries.memory = AllocatePanels(block_, panel, 1);
+      PanelTransfer(panel, block_, AtBatch(link), first_row_, b_.Constant(kU32, 0), queries.memory)
           .Finish();
       CommitCopies(b_);
       AwaitCopies(b_, 0);
+    };
+    // The first round of keys has the barrier that these need.
+    if (in_groups_ && keeps_queries_shared) return load();
+    block_.shared.Scope([&] {
+      load();
       Barrier(b_);
       for (int step = 0; step < panel.depth; step += 16)
-        queries_[link].push_back(LeftFragments(panel, memory, lane_, WarpRow(), step));
+        queries.fragments.push_back(LeftFragments(panel, queries.memory, lane_, WarpRow(), step));
       Barrier(b_);
     });
   }
 
-  // One of the scores that a thread holds of a tile of keys.
-  struct Score {
-    int half = 0;
-    Value key;
-    Value exists;
-    Known known;
-  };
-
-  // Of the link's product for the 8 keys from `first` on, which `memory` has.
-  Value Multiply(size_t link, Pointer memory, int first) const {
-    const Panel& panel = ProductOf(link).right;
-    const std::vector<Values>& queries = queries_.at(link);
-    Value sums = b_.Constant(kF32, 0, 4);
-    for (size_t i = 0; i < queries.size(); i += 2) {
-      Values b =
-          RightFragments(panel, memory, lane_, b_.Constant(kU32, first), static_cast<int>(16 * i));
-      sums = MultiplyFragments(panel.type, queries[i], {b[0], b[1]}, sums);
-      sums = MultiplyFragments(panel.type, queries[i + 1], {b[2], b[3]}, sums);
+  // `sums` plus the product of this warp's rows and `panel`. Each sum is for the next 8 columns.
+  Values Multiply(const std::vector<Values>& left, const Panel& panel, Pointer memory,
+                  Values sums) const {
+    if (in_groups_) return MultiplyInGroup(left, {panel, memory, b_.Constant(kU32, 0)}, sums);
+    for (size_t j = 0; j < sums.size() && std::cmp_less(8 * j, panel.across.size()); ++j) {
+      for (size_t i = 0; i < left.size(); i += 2) {
+        Values b = RightFragments(panel, memory, lane_, b_.Constant(kU32, 8 * j),
+                                  static_cast<int>(16 * i));
+        sums[j] = MultiplyFragments(panel.type, left[i], {b[0], b[1]}, sums[j]);
+        sums[j] = MultiplyFragments(panel.type, left[i + 1], {b[2], b[3]}, sums[j]);
+      }
     }
     return sums;
   }
 
-  // In the order of the lanes of the sums, after the first `count` links.
-  std::vector<Score> Scores(Value tile, const Pointers& memory, size_t count) const {
-    std::vector<Score> all;
-    for (int j = 0; j < kKeyTiles; ++j) {
-      std::map<size_t, Value> sums;
-      for (size_t link : std::views::keys(queries_)) {
-        Pointer keys = memory[sums.size()];
-        sums[link] = Multiply(link, keys, 8 * j);
-      }
-      for (int lane = 0; lane < 4; ++lane) {
-        Value key = tile * kKeys + lane_ % 4 * 2 + (8 * j + lane % 2);
-        Score score = {lane / 2, Within(key, keys(), kKeys),
-                       keys() % kKeys == 0 ? b_.Constant(kPred, 1) : key < keys(),
-                       lines_[lane / 2]};
-        for (size_t i = 0; i < count; ++i) {
-          if (NestOf(i).axis_count() == 2) continue;
-          NestEvaluator at = AtKey(i, score);
-          if (sums.contains(i)) at.Provide(ProductOf(i).reduced, ExtractLane(sums[i], lane));
-          Learn(i, at, NestOf(i).axes[kColumn].kind == Axis::Kind::kReduced, score.known);
-        }
-        all.push_back(std::move(score));
-      }
+  Values MultiplyByKeys(size_t link, Pointer keys) const {
+    const ProductGrid& product = ProductOf(link);
+    const Queries& queries = queries_.at(link);
+    Values zeros(tile_keys() / 8, b_.Constant(kF32, 0, 4));
+    if (!queries.fragments.empty()) return Multiply(queries.fragments, product.right, keys, zeros);
+    return MultiplyInGroup({product.left, queries.memory, group_row_},
+                           {product.right, keys, b_.Constant(kU32, 0)}, zeros);
+  }
+
+  // In the order of the lanes of the sums. `memory` has the keys of each product so far.
+  std::vector<Score> Scores(Value tile, const Pointers& memory) const {
+    std::vector<Score> scores;
+    for (int i = 0; i < tile_keys() / 2; ++i) {
+      int half = i % 4 / 2;
+      Value key = tile * tile_keys() + lane_ % 4 * 2 + (i / 4 * 8 + i % 2);
+      Value exists = keys() % tile_keys() == 0 ? b_.Constant(kPred, 1) : key < keys();
+      scores.push_back({half, Within(key, keys(), tile_keys()), exists, {}, lines_[half]});
     }
-    return all;
+    auto keys = memory.begin();
+    for (size_t link : std::views::keys(queries_)) {
+      Values sums = MultiplyByKeys(link, *keys++);
+      for (size_t i = 0; i < scores.size(); ++i)
+        scores[i].sums[link] = ExtractLane(sums[i / 4], i % 4);
+    }
+    return scores;
   }
 
   NestEvaluator AtKey(size_t link, const Score& score) const {
     NestEvaluator at = AtLine(link, score.half, score.known);
     at.Bind(link == links.size() ? kTerm : kColumn, score.key);
+    if (score.sums.contains(link)) at.Provide(ProductOf(link).reduced, score.sums.at(link));
+    if (!softmax) return at;
+    for (auto [owner, id] : softmax->shifts) {
+      if (owner == link) at.Provide(id, at.Get(at.nest()[id].inputs[0]) - shifts_[score.half]);
+    }
+    for (auto [owner, id] : softmax->divisions) {
+      if (owner == link) at.Provide(id, at.Get(at.nest()[id].inputs[0]) * inverses_[score.half]);
+    }
     return at;
   }
 
-  // `memory` has the keys of each product so far, and then perhaps the values.
+  // Takes the scores through links `first` to `end` - 1.
+  void Advance(std::vector<Score>& scores, size_t first, size_t end) const {
+    for (Score& score : scores) {
+      for (size_t i = first; i < end; ++i) {
+        if (NestOf(i).axis_count() > 2)
+          Learn(i, AtKey(i, score), NestOf(i).axes[kColumn].kind == Axis::Kind::kReduced,
+                score.known);
+      }
+    }
+  }
+
   void ForEachKeyTile(bool with_values,
-                      absl::FunctionRef<void(Value tile, const Pointers& memory)> use) const {
+                      absl::FunctionRef<void(std::vector<Score>, Pointer values)> use) const {
     std::vector<size_t> products;
     for (size_t link : std::views::keys(queries_)) products.push_back(link);
     if (with_values) products.push_back(links.size());
@@ -187,13 +229,32 @@ class AttentionEmitter : AttentionGrid {
     for (size_t link : products) panels.push_back(&ProductOf(link).right);
     Value zero = b_.Constant(kU32, 0);
     auto start = [&](size_t i, Value tile, Pointer memory) {
-      Value key = tile * kKeys;
+      Value key = tile * tile_keys();
       bool sums_keys = products[i] == links.size();
       return PanelTransfer(*panels[i], block_, AtBatch(products[i]), sums_keys ? zero : key,
                            sums_keys ? key : zero, memory);
     };
-    ForEachPanel(block_, panels, kStages, zero, b_.Constant(kU32, CeilDiv(keys(), kKeys)), start,
-                 use);
+    ForEachPanel(
+        block_, panels, kStages, zero, b_.Constant(kU32, CeilDiv(keys(), tile_keys())), start,
+        [&](Value tile, const Pointers& memory) { use(Scores(tile, memory), memory.back()); });
+  }
+
+  // `total`, with the terms that a reduction has among the scores of one line.
+  Value Accumulate(size_t link, NodeId reduce, const std::vector<Score>& scores, int half,
+                   Value total) const {
+    for (const Score& score : scores) {
+      if (score.half == half)
+        total = Select(score.exists, AtKey(link, score).Accumulate(reduce, {total})[0], total);
+    }
+    return total;
+  }
+
+  // Four neighbouring threads share a line.
+  Value JoinThreads(size_t link, NodeId reduce, Value total) const {
+    for (int distance : {1, 2})
+      total =
+          AtBatch(link).Combine(reduce, {total}, {WarpShuffle(total, Partner::kXor, distance)})[0];
+    return total;
   }
 
   void Reduce(size_t link) {
@@ -204,60 +265,98 @@ class AttentionEmitter : AttentionGrid {
       Literal identity = CombinerIdentity(nest[id].opcode, nest[nest[id].inputs[0]].type);
       for (int half = 0; half < 2; ++half) totals[{id, half}] = Variable(b_.Constant(identity));
     }
-    ForEachKeyTile(false, [&](Value tile, const Pointers& memory) {
-      for (const Score& score : Scores(tile, memory, link)) {
-        NestEvaluator at = AtKey(link, score);
-        for (NodeId id : reduces) {
-          const Variable& total = totals[{id, score.half}];
-          total.Set(Select(score.exists, at.Accumulate(id, {total.Get()})[0], total.Get()));
-        }
-      }
+    ForEachKeyTile(false, [&](std::vector<Score> scores, Pointer) {
+      Advance(scores, 0, link);
+      for (const auto& [place, total] : totals)
+        total.Set(Accumulate(link, place.first, scores, place.second, total.Get()));
     });
     for (int half = 0; half < 2; ++half) {
       NestEvaluator at = AtLine(link, half, lines_[half]);
       for (NodeId id : reduces) {
-        Values total = {totals[{id, half}].Get()};
-        for (int distance : {1, 2})
-          total = at.Combine(id, total, {WarpShuffle(total[0], Partner::kXor, distance)});
-        at.ProvideReduced(id, at.Combine(id, at.Initial(id), total));
+        Value total = JoinThreads(link, id, totals[{id, half}].Get());
+        at.ProvideReduced(id, at.Combine(id, at.Initial(id), {total}));
       }
       FinishLine(link, at, half);
     }
   }
 
-  // The left factor of the last product, as the 16 bits of a word.
-  Value Weight(const Score& score) const {
-    NestEvaluator at = AtKey(links.size(), score);
-    return Select(score.exists,
-                  Cast(Bitcast(GetAs(at, output.left.node, output.left.type), kU16), kU32), 0);
+  void AddValues(const std::vector<Score>& scores, Pointer values) const {
+    auto weight = [&](const Score& score) {
+      NestEvaluator at = AtKey(links.size(), score);
+      return Select(score.exists, Bitcast(GetAs(at, output.left.node, output.left.type), kU16), 0);
+    };
+    std::vector<Values> weights(tile_keys() / 16);
+    for (size_t i = 0; i < scores.size(); i += 2)
+      weights[i / 8].push_back(
+          Bitcast(ConcatenateLanes({weight(scores[i]), weight(scores[i + 1])}), kU32));
+    Values sums;
+    for (const Variable& sum : sums_) sums.push_back(sum.Get());
+    sums = Multiply(weights, output.right, values, sums);
+    for (size_t j = 0; j < sums.size(); ++j) sums_[j].Set(sums[j]);
   }
 
-  void WeighValues() const {
-    std::vector<Variable> sums;
-    for (int64_t j = 0; j < CeilDiv(output.right.across.size(), 8); ++j)
-      sums.emplace_back(b_.Constant(kF32, 0, 4));
-    ForEachKeyTile(true, [&](Value tile, const Pointers& memory) {
-      std::vector<Score> all = Scores(tile, memory, links.size());
-      Values a[2];
-      for (size_t i = 0; i < all.size(); i += 2) {
-        Value low = Weight(all[i]);
-        a[i / 8].push_back(low | Weight(all[i + 1]) << 16);
+  void ScaleSums(const Values& by_half) const {
+    Value scales = Shuffle(ConcatenateLanes(by_half), {0, 0, 1, 1});
+    for (const Variable& sum : sums_) sum.Set(sum.Get() * scales);
+  }
+
+  // The sums are always those of a softmax over the keys so far, so they overflow only where the
+  // plain form could. A line whose scores have all been -inf has weights of 0.
+  void WeighValuesInOnePass() {
+    const auto& [peak, total, shifts, divisions] = *softmax;
+    std::vector<Variable> peaks;
+    std::vector<Variable> totals;
+    for (int half = 0; half < 2; ++half) {
+      peaks.emplace_back(b_.Constant(kF32, -kInfinity));
+      totals.emplace_back(b_.Constant(kF32, 0));
+    }
+    ForEachKeyTile(true, [&](std::vector<Score> scores, Pointer values) {
+      Values earlier;  // The totals, by the new peaks.
+      Advance(scores, 0, peak.link + 1);
+      for (int half = 0; half < 2; ++half) {
+        Value old = peaks[half].Get();
+        Value own = Accumulate(peak.link, peak.node, scores, half, old);
+        peaks[half].Set(JoinThreads(peak.link, peak.node, own));
+        shifts_[half] = Select(Eq(peaks[half].Get(), -kInfinity), 0, peaks[half].Get());
+        earlier.push_back(totals[half].Get() * Exp(old - shifts_[half]));
       }
-      for (size_t j = 0; j < sums.size(); ++j) {
-        Values b = RightFragments(output.right, memory.back(), lane_, b_.Constant(kU32, 8 * j), 0);
-        sums[j].Set(MultiplyFragments(output.left.type, a[0], {b[0], b[1]}, sums[j].Get()));
-        sums[j].Set(MultiplyFragments(output.left.type, a[1], {b[2], b[3]}, sums[j].Get()));
+      Advance(scores, peak.link + 1, total.link + 1);
+      for (int half = 0; half < 2; ++half) {
+        Value own = Accumulate(total.link, total.node, scores, half, b_.Constant(kF32, -0.0));
+        Value all = earlier[half] + JoinThreads(total.link, total.node, own);
+        totals[half].Set(all);
+        inverses_[half] = RoughInverse(Select(Eq(all, 0), 1, all));
       }
+      Advance(scores, total.link + 1, links.size());
+      ScaleSums({earlier[0] * inverses_[0], earlier[1] * inverses_[1]});
+      AddValues(scores, values);
     });
+    Values spoilers;  // Such a line's softmax is NaN in the end.
+    for (const Variable& sum : totals)
+      spoilers.push_back(Select(Eq(sum.Get(), 0), b_.Constant(kF32, kNan), 1));
+    ScaleSums(spoilers);
+    for (size_t link = 1; link < links.size(); ++link) {
+      if (link != peak.link && link != total.link) ComputeForLines(link);
+      for (int half = 0; half < 2 && (link == peak.link || link == total.link); ++half) {
+        NestEvaluator at = AtLine(link, half, lines_[half]);
+        if (link == peak.link) at.ProvideReduced(peak.node, {peaks[half].Get()});
+        if (link == total.link)
+          at.ProvideReduced(total.node, {totals[half].Get() * spoilers[half]});
+        FinishLine(link, at, half);
+      }
+    }
+  }
+
+  void StoreResults() const {
     int lanes = output.epilogue_lanes;
-    for (size_t j = 0; j < sums.size(); ++j) {
+    for (int64_t j = 0; j < CeilDiv(output.right.across.size(), 8); ++j) {
       for (int lane = 0; lane < 4; lane += lanes) {
         Value column = lane_ % 4 * 2 + (8 * j + lane % 2);
         Value is_row = rows_[lane / 2] < rows();
         b_.If(is_row & (column < output.right.across.size()), [&] {
           NestEvaluator at = AtLine(links.size(), lane / 2, lines_[lane / 2]);
           BindSweep(output.right.across, at, column / lanes, lanes);
-          at.Provide(output.reduced, ExtractLanes(sums[j].Get(), lane, lanes));
+          at.Provide(output.reduced, ExtractLanes(sums_[j].Get(), lane, lanes));
           at.StoreAll(/*inner=*/false);
         });
       }
@@ -267,13 +366,18 @@ class AttentionEmitter : AttentionGrid {
   ThreadBlock& block_;
   Emitter& b_;
   const ChainBody& chain_;
+  bool in_groups_;
   Value lane_;
   Value batch_;
   Value first_row_;
-  Values rows_;     // A thread has a row in each half of its warp's.
-  Known lines_[2];  // Of those.
-  // By link, for each product so far: the fragments of its left side, 16 steps at a time.
-  std::map<size_t, std::vector<Values>> queries_;
+  Values rows_;      // A thread has a row in each half of its warp's.
+  Known lines_[2];   // Of those.
+  Value group_row_;  // The first of this thread's group of warps, within the block.
+  std::map<size_t, Queries> queries_;  // By link, for each product so far.
+  std::vector<Variable> sums_;         // Of the last product.
+  // Of a running softmax, by half: what it subtracts, and one over what it divides by.
+  Value shifts_[2];
+  Value inverses_[2];
 };
 
 }  // namespace

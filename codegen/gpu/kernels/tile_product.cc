@@ -109,9 +109,7 @@ class TensorCores : public TileProduct {
     int warp_rows = in_groups ? left.width / 16 : 2;
     row_tiles_ = left.width / warp_rows / 16;
     column_tiles_ = right.width / (kBlockThreads / kWarpThreads / warp_rows) / 8;
-    Value warp = block.thread / kWarpThreads;
-    // A shuffle tells `ptxas` that all lanes agree, so that it keeps descriptors once for a warp.
-    if (in_groups) warp = WarpShuffle(warp, Partner::kAt, 0);
+    Value warp = WarpNumber(block.emitter);
     first_row_ = warp % warp_rows * (16 * row_tiles_);
     first_column_ = warp / warp_rows * (8 * column_tiles_);
     for (int i = 0; i < row_tiles_ * column_tiles_; ++i) {

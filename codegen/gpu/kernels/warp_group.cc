@@ -44,28 +44,32 @@ class GroupProduct {
     for (Value tile : sums) {
       for (int lane = 0; lane < 4; ++lane) sums_.push_back(ExtractLane(tile, lane));
     }
+    count_ = sums_.size();
+    if (std::ranges::all_of(sums_, [](Value sum) { return sum.AsFloatConstant() == 0; }))
+      sums_.clear();
   }
 
   // `left` is a descriptor, or four fragments. `turns` says which factors lie across the sum.
   void AddStep(const Values& left, Value right, const std::vector<int>& turns) {
     std::vector<std::string> sums;
-    for (size_t i = 0; i < sums_.size(); ++i) sums.push_back(absl::StrFormat("$%d", i));
+    for (size_t i = 0; i < count_; ++i) sums.push_back(absl::StrFormat("$%d", i));
     std::vector<std::string> factor;
     for (Value value : left) factor.push_back(Input(value));
     std::string a = left.size() == 1 ? factor[0] : "{" + absl::StrJoin(factor, ", ") + "}";
     ElementType type = right_.type;
+    bool adds = !sums_.empty() || !text_.empty();
     absl::string_view name = type == kF32 ? "tf32" : Spelling(type);
     absl::StrAppendFormat(&text_,
-                          "\twgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s {%s}, %s, %s, 1",
-                          2 * sums_.size(), StepDepth(right_), Spelling(type_), name, name,
-                          absl::StrJoin(sums, ", "), a, Input(right));
+                          "\twgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s {%s}, %s, %s, %d",
+                          2 * count_, StepDepth(right_), Spelling(type_), name, name,
+                          absl::StrJoin(sums, ", "), a, Input(right), adds);
     if (IsFloat(type)) text_ += ", 1, 1";  // The factors' signs.
     if (BitWidth(type) == 16) text_ += ", " + absl::StrJoin(turns, ", ");
     text_ += ";\n";
   }
 
   Values Emit() const {
-    std::vector<std::string> constraints(sums_.size(), type_ == kF32 ? "=f" : "=r");
+    std::vector<std::string> constraints(count_, type_ == kF32 ? "=&f" : "=&r");
     std::vector<llvm::Value*> arguments;
     for (Value sum : sums_) {
       constraints.push_back(std::to_string(arguments.size()));
@@ -80,7 +84,7 @@ class GroupProduct {
     for (llvm::Value* argument : arguments) parameters.push_back(argument->getType());
     llvm::IRBuilderBase& ir = emitter_.ir();
     llvm::Type* results =
-        llvm::StructType::get(ir.getContext(), llvm::ArrayRef(parameters).take_front(sums_.size()));
+        llvm::StructType::get(ir.getContext(), std::vector(count_, emitter_.TypeOf(type_)));
     std::string text = "wgmma.fence.sync.aligned;\n" + text_ +
                        "\twgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;";
     llvm::CallInst* call = ir.CreateCall(
@@ -89,7 +93,7 @@ class GroupProduct {
         arguments);
     call->setConvergent();
     Values tiles;
-    for (unsigned first = 0; first < sums_.size(); first += 4) {
+    for (unsigned first = 0; first < count_; first += 4) {
       Values lanes;
       for (unsigned i = first; i < first + 4; ++i)
         lanes.emplace_back(emitter_, ir.CreateExtractValue(call, i), type_);
@@ -99,16 +103,17 @@ class GroupProduct {
   }
 
  private:
-  // The sums are numbered twice, as results and as inputs.
+  // Operands are numbered from the results on.
   std::string Input(Value value) {
     inputs_.push_back(value);
-    return absl::StrFormat("$%d", 2 * sums_.size() + inputs_.size() - 1);
+    return absl::StrFormat("$%d", count_ + sums_.size() + inputs_.size() - 1);
   }
 
   const Panel& right_;
   Emitter& emitter_;
   ElementType type_;
-  Values sums_;
+  size_t count_;
+  Values sums_;  // To start from, unless all are zero.
   Values inputs_;
   std::string text_;
 };

@@ -123,13 +123,28 @@ struct EpilogueGrid {
   int64_t splits = 1;
 };
 
+// A softmax whose weights go into attention's last product, and that one pass over the keys can
+// therefore compute. Each tile of keys is weighed by the maximum and the sum so far, and the result
+// so far is scaled to match.
+struct RunningSoftmax {
+  struct Step {
+    size_t link = 0;
+    NodeId node;
+  };
+
+  Step peak;                    // The reduction by maximum.
+  Step total;                   // That of the exponentials.
+  std::vector<Step> shifts;     // They subtract the peak.
+  std::vector<Step> divisions;  // By the total.
+};
+
 // Attention: products that give scores, work along the lines of those, and a product that sums
-// along them. A block takes `kRows` lines, whose scores exist only in registers, `kKeys` at a time.
-// So each reduction along the lines makes a pass of its own over the keys, as does the last
-// product.
+// along them. A block takes `kRows` lines, whose scores exist only in registers, a tile of keys at
+// a time. So without a running softmax, each reduction along the lines makes a pass of its own over
+// the keys, as does the last product.
 struct AttentionGrid {
   static constexpr int kRows = 128;
-  static constexpr int kKeys = 32;
+  static constexpr int kStages = 2;
   // A thread's registers hold its share of a row of each product's left side, and of the result.
   static constexpr int kMaxWidth = 128;
   // The axes of its nests. The columns are the keys, but for the last product, which sums over
@@ -139,9 +154,21 @@ struct AttentionGrid {
 
   int64_t rows() const { return output.nest.axes[kRow].extent; }
   int64_t keys() const { return output.nest.axes[kTerm].extent; }
+  int tile_keys() const { return output.right.depth; }
+  // Both count the last product as a link.
+  const ProductGrid& ProductOf(size_t link) const {
+    return link == links.size() ? output : std::get<ProductGrid>(links[link]);
+  }
+  const Nest& NestOf(size_t link) const {
+    const Nest* nest = link < links.size() ? std::get_if<Nest>(&links[link]) : nullptr;
+    return nest != nullptr ? *nest : ProductOf(link).nest;
+  }
 
   std::vector<Link> links;  // All of the chain's but the last.
   ProductGrid output;       // Its left side stays in registers.
+  std::optional<RunningSoftmax> softmax;
+  // Else the first factor of each product that gives scores stays in registers.
+  bool keeps_queries_shared = false;
 };
 
 // One thread runs the whole of a small nest, as a CPU would.

@@ -100,6 +100,7 @@ void Print(const RadixGrid& radix, Outline& out) {
 }
 
 void Print(const AttentionGrid& attention, Outline& out) {
+  if (attention.softmax) out.More(" running_softmax");
   for (const AttentionGrid::Link& link : attention.links) {
     Switch(
         link,

@@ -5,6 +5,7 @@
 #include "passes/bodies/match_contraction.h"
 #include "passes/bodies/reshape_nest.h"
 #include "passes/scheduling/gpu/panels.h"
+#include "passes/scheduling/gpu/running_softmax.h"
 
 namespace xjitc::gpu {
 namespace {
@@ -18,6 +19,9 @@ constexpr int64_t kMinRows = 16;
 constexpr int64_t kMinBlocksForManyKeys = 32;
 constexpr int64_t kManyKeys = 1024;
 constexpr size_t kMaxNodes = 400;
+constexpr int kShortTile = 32;  // In keys.
+constexpr int kLongTile = 64;
+constexpr size_t kMaxNodesForLongTile = 100;
 
 // The axes in `set`, with the largest stride in `address` first.
 std::vector<int> InOrder(const Nest& nest, AxisSet set, const IndexExpr& address) {
@@ -36,6 +40,18 @@ void Spread(const Nest& nest, const std::vector<int>& axes, const IndexExpr& num
 }
 
 int Width(int64_t size) { return static_cast<int>(std::max(CeilPowerOfTwo(size), kMinWidth)); }
+
+void PlanPanels(AttentionGrid& grid, int tile_keys) {
+  for (AttentionGrid::Link& link : grid.links) {
+    auto* scores = std::get_if<ProductGrid>(&link);
+    if (scores == nullptr) continue;
+    scores->right.width = tile_keys;
+    for (Panel* panel : {&scores->left, &scores->right})
+      PlanPanel(*panel, scores->nest, /*is_for_tensor_cores=*/true);
+  }
+  grid.output.left.depth = grid.output.right.depth = tile_keys;
+  PlanPanel(grid.output.right, grid.output.nest, /*is_for_tensor_cores=*/true);
+}
 
 // Links may hold their scores in different orders. To compare those without divisions, each nest is
 // first given one axis for each digit of the batch, the row and the key, as the first product has
@@ -72,6 +88,12 @@ class AttentionMatcher {
         CounterType(LineCount()) != kU32 || CounterType(Size(kColumn)) != kU32) {
       return std::nullopt;
     }
+    // The registers hold a long tile of one product's scores.
+    bool is_long =
+        product_count == 1 && node_count <= kMaxNodesForLongTile && Size(kColumn) > kShortTile;
+    PlanPanels(grid, is_long ? Knob("KEYS", kLongTile) : kShortTile);
+    if (Knob("RUNNING", 1)) grid.softmax = MatchRunningSoftmax(chain_, grid);
+    grid.keeps_queries_shared = product_count == 1 && Knob("QSHARED", 1);
     return Grid{"attention", blocks, std::move(grid)};
   }
 
@@ -203,11 +225,9 @@ class AttentionMatcher {
     if (!nest || !ReadsInPlace(link, *nest) || !NoteStores(link, *nest)) return false;
     std::optional<ProductGrid> scores = AsProduct(JoinDigits(*nest, 4, kColumn));
     if (!scores || scores->left.along.size() > AttentionGrid::kMaxWidth) return false;
-    scores->right.width = AttentionGrid::kKeys;
     for (Panel* panel : {&scores->left, &scores->right}) {
       if (!ReadsOnlyOperands(link, *scores, *panel)) return false;
       panel->depth = Width(panel->along.size());
-      PlanPanel(*panel, scores->nest, /*is_for_tensor_cores=*/true);
     }
     links_[link] = *std::move(scores);
     return true;
@@ -286,8 +306,6 @@ class AttentionMatcher {
       return std::nullopt;
     }
     output->right.width = Width(output->right.across.size());
-    output->left.depth = output->right.depth = AttentionGrid::kKeys;
-    PlanPanel(output->right, output->nest, /*is_for_tensor_cores=*/true);
     output->epilogue_lanes = output->right.across.FitLanes(2);
     return output;
   }

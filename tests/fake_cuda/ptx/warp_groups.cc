@@ -33,6 +33,7 @@ struct Product {
   Register right;
   Register is_left_turned;
   Register is_right_turned;
+  bool adds = true;  // To what the sums hold.
 };
 
 using Line = std::array<float, kStepBytes>;
@@ -95,6 +96,7 @@ void Multiply(Warp& warp, const Product& product) {
       const Line& row = a[lane / 4 + i % 4 / 2 * 8];
       const Line& column = b[i / 4 * 8 + lane % 4 * 2 + i % 2];
       uint64_t& bits = warp.At(product.sums[i], lane);
+      if (!product.adds) bits = 0;
       bool wraps = product.factor == Factor::kByte;
       float sum = wraps ? 0 : FromBits<float>(bits);
       for (int k = 0; k < product.depth(); ++k) sum = std::fma(row[k], column[k], sum);
@@ -118,7 +120,9 @@ Step* DecodeProduct(Statement& statement) {
                                                        : Factor::kBrainFloat;
   }
   size_t scales_end = product.factor == Factor::kByte ? 4 : 6;
-  for (size_t i = 3; i < scales_end; ++i) {
+  product.adds = statement[3] != statement.Constant(0);
+  if (statement[3] >= 0) return nullptr;
+  for (size_t i = 4; i < scales_end; ++i) {
     if (statement[i] != statement.Constant(1)) return nullptr;
   }
   if (product.element_bytes() == 2) {

@@ -1,0 +1,160 @@
+// Each value of the chain gets a role, by how it changes with the maximum m and the sum l that a
+// line has so far. One pass suffices if the last product's weights are in proportion to e^-m / l.
+
+#include "passes/scheduling/gpu/running_softmax.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include "ir/hlo/float_format.h"
+
+namespace xjitc::gpu {
+namespace {
+
+enum class Role : uint8_t {
+  kFree,     // Depends on neither.
+  kPeak,     // m, the largest score.
+  kShifted,  // score - m.
+  kPower,    // e^(score - m).
+  kTotal,    // l, the sum of those.
+  kWeight,   // e^(score - m) / l, times anything free.
+  kOther,
+};
+
+using enum Role;
+
+struct Fact {
+  Role role = kFree;
+  int identity = 0;          // Equal for values that differ in their types alone.
+  ElementType exact = kF32;  // A type that holds the value.
+};
+
+class SoftmaxMatcher {
+ public:
+  SoftmaxMatcher(const ChainBody& chain, const AttentionGrid& grid) : chain_(chain), grid_(grid) {}
+
+  std::optional<RunningSoftmax> Match() {
+    for (size_t link = 0; link <= grid_.links.size(); ++link) {
+      const Nest& nest = grid_.NestOf(link);
+      bool is_product = nest.axis_count() > AttentionGrid::kTerm;
+      if (is_product && link > 0 && link < grid_.links.size()) return std::nullopt;
+      if (!is_product && nest.NodesOfKind(Node::Kind::kReduce).size() > 1) return std::nullopt;
+      facts_.assign(nest.nodes.size(), {});
+      for (NodeId id : nest.order) {
+        facts_[id.index] = Infer(link, id, is_product);
+        if (!is_product && nest[id].kind == Node::Kind::kReduce && facts_[id.index].role == kOther)
+          return std::nullopt;
+      }
+      for (const Store& store : nest.stores) {
+        int64_t array = chain_.links[link].results[store.result];
+        Role role = (arrays_[array] = facts_[store.value.index]).role;
+        bool has_keys =
+            link < grid_.links.size() && nest.axis_count() > AttentionGrid::kColumn &&
+            (store.inner || nest.axes[AttentionGrid::kColumn].kind == Axis::Kind::kParallel);
+        if (has_keys && (role == kPeak || role == kTotal || role == kOther)) return std::nullopt;
+      }
+    }
+    if (facts_[grid_.output.left.node.index].role != kWeight) return std::nullopt;
+    return softmax_;
+  }
+
+ private:
+  Fact Infer(size_t link, NodeId id, bool is_product) {
+    const Nest& nest = grid_.NestOf(link);
+    const Node& node = nest[id];
+    Fact fact = {kFree, ++identities_, node.type};
+    std::vector<Role> roles;
+    for (NodeId input : node.inputs) roles.push_back(facts_[input.index].role);
+    bool is_free = std::ranges::count(roles, kFree) == std::ssize(roles);
+    node.index.ForEachVariable([&](int32_t variable) {
+      is_free &= variable >= 0 || facts_[NodeOf(variable).index].role == kFree;
+    });
+    if (node.kind == Node::Kind::kLoad) {
+      auto known = arrays_.find(chain_.links[link].operands[node.number]);
+      if (known != arrays_.end()) return known->second;
+    }
+    if (node.IsOp(kConvert) && IsFloat(node.type) && IsFloat(nest[node.inputs[0]].type))
+      return Converted(facts_[node.inputs[0].index], fact);
+    if (node.kind == Node::Kind::kReduce) {
+      fact.role = is_product ? roles.back() : MatchReduction({link, id});
+    } else if (node.kind == Node::Kind::kReduced) {
+      fact.role = roles[0];
+    } else if (!is_free) {
+      fact.role = node.kind == Node::Kind::kOp ? MatchOp({link, id}, roles) : kOther;
+    }
+    if (fact.role == kPeak) fact.exact = score_.exact;
+    return fact;
+  }
+
+  // A rounded maximum would no longer be the largest score.
+  static Fact Converted(const Fact& input, Fact own) {
+    if (own.exact == input.exact || (own.exact == kF32 && ByteWidth(input.exact) < 4)) return input;
+    own.role = input.role == kPeak ? kOther : input.role;
+    return own;
+  }
+
+  Role MatchReduction(RunningSoftmax::Step step) {
+    const Nest& nest = grid_.NestOf(step.link);
+    const Node& node = nest[step.node];
+    const Node& initial = nest[node.inputs[0]];
+    const Fact& term = facts_[node.inputs[1].index];
+    double neutral = node.opcode == kMaximum ? -kInfinity : 0;
+    if (initial.kind != Node::Kind::kConstant || initial.type != kF32 ||
+        std::bit_cast<float>(static_cast<uint32_t>(initial.number)) != neutral) {
+      return kOther;
+    }
+    if (node.opcode == kMaximum && term.role == kFree && !softmax_.peak.node.valid()) {
+      softmax_.peak = step;
+      score_ = term;
+      return kPeak;
+    }
+    if (node.opcode != kAdd || term.role != kPower || softmax_.total.node.valid()) return kOther;
+    softmax_.total = step;
+    return kTotal;
+  }
+
+  Role MatchOp(RunningSoftmax::Step step, const std::vector<Role>& roles) {
+    const Nest& nest = grid_.NestOf(step.link);
+    const Node& node = nest[step.node];
+    auto is = [&](Opcode opcode, const std::vector<Role>& wanted) {
+      return node.opcode == opcode && node.type == kF32 && roles == wanted;
+    };
+    auto is_zero = [&](int input) {
+      const Node& other = nest[node.inputs[input]];
+      return other.kind == Node::Kind::kConstant && other.number == 0;
+    };
+    if (is(kSubtract, {kFree, kPeak}) && facts_[node.inputs[0].index].identity == score_.identity) {
+      softmax_.shifts.push_back(step);
+      return kShifted;
+    }
+    if (is(kExp, {kShifted})) return kPower;
+    if (is(kDivide, {kPower, kTotal})) {
+      softmax_.divisions.push_back(step);
+      return kWeight;
+    }
+    // As dropout does.
+    bool scales = is(kMultiply, {kWeight, kFree}) || is(kMultiply, {kFree, kWeight}) ||
+                  is(kDivide, {kWeight, kFree}) ||
+                  (is(kSelect, {kFree, kWeight, kFree}) && is_zero(2)) ||
+                  (is(kSelect, {kFree, kFree, kWeight}) && is_zero(1));
+    return scales ? kWeight : kOther;
+  }
+
+  const ChainBody& chain_;
+  const AttentionGrid& grid_;
+  RunningSoftmax softmax_;
+  Fact score_;
+  int identities_ = 0;
+  std::vector<Fact> facts_;         // By node, of the link at hand.
+  std::map<int64_t, Fact> arrays_;  // Of the chain.
+};
+
+}  // namespace
+
+std::optional<RunningSoftmax> MatchRunningSoftmax(const ChainBody& chain,
+                                                  const AttentionGrid& grid) {
+  return SoftmaxMatcher(chain, grid).Match();
+}
+
+}  // namespace xjitc::gpu
