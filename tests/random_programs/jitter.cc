@@ -83,7 +83,9 @@ class Jitter : public Environment {
  public:
   Jitter(Module module, uint64_t seed) : module_(std::move(module)), random_(seed) {
     round_percent_ = seed % 8 == 2 ? 100 : seed % 8 == 6 ? 70 : 0;
-    zero_percent_ = random_.OneOf({3, 50, 50, 97, 100});
+    zero_percent_ = random_.OneOf<int>({3, 50, 97, 100, static_cast<int>(random_.Below(100)),
+                                        static_cast<int>(random_.Below(100))});
+    spoils_all_ = seed % 16 == 8;
     has_one_nan_ = seed % 4 == 3;
     passes_nans_on_ = seed % 8 == 1;
     keeps_halves_wide_ = seed % 8 == 5;
@@ -164,6 +166,13 @@ class Jitter : public Environment {
         if (may_not_round && std::isfinite(a[i]) && std::isfinite(b[i]) &&
             Residual(op.opcode, a[i], b[i], results[i]) != 0) {
           errors[i] = ulp(results[i]);
+        }
+        // What an operand lost by rounding may live on, and show in a sum that cancels.
+        for (double x : {a[i], b[i]}) {
+          if (BitWidth(type) == 16 && IsAnyOf(op.opcode, {kAdd, kSubtract}) &&
+              std::fabs(x) > std::fabs(results[i]) && rounded_halves_.contains(x)) {
+            errors[i] = std::max(errors[i], ulp(x) / 2);
+          }
         }
       }
     } else if (IsMath(op.opcode)) {
@@ -267,6 +276,7 @@ class Jitter : public Environment {
       } else if (!std::isfinite(errors[i]) || (is_complex && !std::isfinite(x + values[i ^ 1]))) {
         double largest = type == kF16 ? 6e4 : 1e38;
         x = random_.OneOf<double>({x, NAN, std::copysign(largest, x), random_.Signed()});
+        if (spoils_all_) x = NAN;
         parts.SetBits(i, has_one_nan_ || std::isnan(x) ? AnyNan(type) : FloatToBits(type, x));
       } else if (std::isnan(x)) {
         if (!passes_nans_on_) parts.SetBits(i, AnyNan(type));
@@ -308,6 +318,7 @@ class Jitter : public Environment {
   int zero_percent_;     // How often a subnormal is flushed, or a zero or a NaN changes its sign.
   bool has_one_nan_;     // As a GPU's arithmetic has, so that all NaNs tie in a sort.
   bool passes_nans_on_;  // As a CPU does, from whichever operand the compiler put first.
+  bool spoils_all_;  // Each result that could be anything is NaN, as many overflows of one sum are.
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   bool keeps_ties_;  // As a real function does, so that the largest of many equals can go down.
   std::vector<std::pair<Instruction, std::vector<Shape>>>
