@@ -16,6 +16,18 @@ namespace {
 // In LLVM instructions. Units compile in parallel, but each costs a start of `ptxas`.
 constexpr int64_t kUnitSize = 10000;
 
+// Whether its registers must leave room for a second block on one SM, which keeps the tensor cores
+// busy while the first waits at a barrier.
+bool WantsSecondBlock(const Grid& grid, const GpuTarget& gpu) {
+  if (const auto* attention = std::get_if<AttentionGrid>(&grid.work)) {
+    return gpu.is_only_hopper && attention->keeps_queries_shared && attention->softmax &&
+           attention->softmax->weighs_values;
+  }
+  const auto* product = std::get_if<ProductGrid>(&grid.work);
+  return product != nullptr && !gpu.is_turing() && product->left.copied_load.valid() &&
+         product->right.copied_load.valid();
+}
+
 }  // namespace
 
 GpuCode::GpuCode(const Target& target, std::string symbol_prefix)
@@ -28,46 +40,49 @@ GpuCode::GpuCode(const Target& target, std::string symbol_prefix)
   std::ranges::stable_sort(variants_, {}, &Variant::architecture);
 }
 
-int GpuCode::Add(const Launchable& grid, int64_t pointer_count,
+int GpuCode::Add(const Launchable& launchable, int64_t pointer_count,
                  absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind) {
   if (units_.empty() || last_unit_size_ > kUnitSize) {
     for (const Target& target : generations_)
       units_.emplace_back(symbol_prefix_ + "kernels", target);
     last_unit_size_ = 0;
   }
-  std::string name = absl::StrCat(symbol_prefix_, grid.name, "_", functions_.size());
+  std::string name = absl::StrCat(symbol_prefix_, launchable.name, "_", functions_.size());
   Dims shared_bytes;
   for (LlvmUnit& unit : std::span(units_).last(generations_.size()))
-    shared_bytes.push_back(AddTo(unit, name, grid, pointer_count, bind));
-  functions_.push_back({name, std::ssize(units_) / std::ssize(generations_) - 1, grid.block_count,
-                        pointer_count + (grid.takes_argument ? 1 : 0), shared_bytes});
+    shared_bytes.push_back(AddTo(unit, name, launchable, pointer_count, bind));
+  functions_.push_back({name, std::ssize(units_) / std::ssize(generations_) - 1,
+                        launchable.block_count, pointer_count + (launchable.takes_argument ? 1 : 0),
+                        shared_bytes});
   return static_cast<int>(functions_.size()) - 1;
 }
 
-int64_t GpuCode::AddTo(LlvmUnit& unit, const std::string& name, const Launchable& grid,
+int64_t GpuCode::AddTo(LlvmUnit& unit, const std::string& name, const Launchable& launchable,
                        int64_t pointer_count,
                        absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind) {
   Signature signature{.parameters = std::vector<ParameterType>(pointer_count)};
-  if (grid.takes_argument) signature.parameters.push_back({ParameterType::Kind::kScalar, kU64});
+  if (launchable.takes_argument)
+    signature.parameters.push_back({ParameterType::Kind::kScalar, kU64});
   llvm::Function& function = unit.AddFunction(name, signature, Linkage::kExported);
   function.addFnAttr("nvvm.reqntid", absl::StrCat(kBlockThreads));
   // Left to itself, `ptxas` would spill registers to make room for blocks that do not exist.
-  if (grid.block_count == 1) {
+  if (launchable.block_count == 1) {
     function.addFnAttr("nvvm.minctasm", "1");
-  } else if (grid.resident_blocks > 1 && !unit.target.gpu.is_turing()) {
-    function.addFnAttr("nvvm.minctasm", absl::StrCat(grid.resident_blocks));
+  } else if (launchable.grid != nullptr && WantsSecondBlock(*launchable.grid, unit.target.gpu)) {
+    function.addFnAttr("nvvm.minctasm", "2");
   }
   Emitter emitter(function, unit.target);
   SharedMemory shared(emitter);
   ThreadBlock block{emitter, shared};
-  block.number = grid.block_count == 1 ? emitter.Constant(kU32, 0) : BlockNumber(emitter);
+  block.number = launchable.block_count == 1 ? emitter.Constant(kU32, 0) : BlockNumber(emitter);
   block.thread = ThreadNumber(emitter);
   Pointers parameters;
   for (int i = 0; i < pointer_count; ++i) parameters.push_back(emitter.PointerArgument(i, kU8));
-  if (grid.takes_argument) block.argument = emitter.Argument(static_cast<int>(pointer_count), kU64);
+  if (launchable.takes_argument)
+    block.argument = emitter.Argument(static_cast<int>(pointer_count), kU64);
   FollowLaunchBefore(emitter);
   bind(block, parameters);
-  grid.emit(block);
+  launchable.emit(block);
   emitter.Return();
   last_unit_size_ += function.getInstructionCount();
   return shared.peak_bytes();

@@ -7,6 +7,7 @@
 
 #include "codegen/gpu/thread_block.h"
 #include "codegen/llvm/unit.h"
+#include "ir/kernel/gpu/schedule.h"
 
 namespace xjitc::gpu {
 
@@ -29,7 +30,7 @@ struct Launchable {
   int64_t block_count = 1;
   std::function<void(ThreadBlock&)> emit;
   bool takes_argument = false;
-  int resident_blocks = 1;  // Its registers must leave room for so many on one SM.
+  const Grid* grid = nullptr;  // The one that does most of its work, if any.
 };
 
 class GpuCode {
@@ -44,9 +45,9 @@ class GpuCode {
 
   GpuCode(const Target& target, std::string symbol_prefix);
 
-  // Adds a function that takes `pointer_count` pointers, and then a u64 if `grid` has an argument.
+  // Adds a function that takes `pointer_count` pointers, and then a u64 if it has an argument.
   // `bind` gives the block its arrays. Returns the function's number.
-  int Add(const Launchable& grid, int64_t pointer_count,
+  int Add(const Launchable& launchable, int64_t pointer_count,
           absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind);
 
   const std::vector<Function>& functions() const { return functions_; }
@@ -57,7 +58,7 @@ class GpuCode {
 
  private:
   // Gives the bytes of shared memory that the function needs.
-  int64_t AddTo(LlvmUnit& unit, const std::string& name, const Launchable& grid,
+  int64_t AddTo(LlvmUnit& unit, const std::string& name, const Launchable& launchable,
                 int64_t pointer_count,
                 absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind);
 

@@ -38,19 +38,19 @@ class AttentionEmitter : AttentionGrid {
   void Emit() {
     for (int64_t j = 0; j < output.right.width / 8; ++j)
       sums_.emplace_back(b_.Constant(kF32, 0, 4));
-    if (softmax) {
-      LoadQueries(0);
-      WeighValuesInOnePass();
-    } else {
-      for (size_t i = 0; i < links.size(); ++i) {
-        if (std::holds_alternative<ProductGrid>(links[i])) {
-          LoadQueries(i);
-        } else if (NestOf(i).AxesOfKind(Axis::Kind::kReduced) != 0) {
-          Reduce(i);
-        } else {
-          ComputeForLines(i);
-        }
+    for (size_t i = 0; i < links.size(); ++i) {
+      if (std::holds_alternative<ProductGrid>(links[i])) {
+        LoadQueries(i);
+      } else if (NestOf(i).AxesOfKind(Axis::Kind::kReduced) == 0) {
+        ComputeForLines(i);
+      } else if (!softmax || i > softmax->total.link) {
+        Reduce(i);
+      } else {
+        if (i == softmax->peak.link) RunSoftmax();
+        FinishRunning(i);
       }
+    }
+    if (!softmax || !softmax->weighs_values) {
       ForEachKeyTile(true, [&](std::vector<Score> scores, Pointer values) {
         Advance(scores, 0, links.size());
         AddValues(scores, values);
@@ -199,12 +199,13 @@ class AttentionEmitter : AttentionGrid {
     NestEvaluator at = AtLine(link, score.half, score.known);
     at.Bind(link == links.size() ? kTerm : kColumn, score.key);
     if (score.sums.contains(link)) at.Provide(ProductOf(link).reduced, score.sums.at(link));
-    if (!softmax) return at;
+    if (!shifts_[0].valid()) return at;
     for (auto [owner, id] : softmax->shifts) {
       if (owner == link) at.Provide(id, at.Get(at.nest()[id].inputs[0]) - shifts_[score.half]);
     }
     for (auto [owner, id] : softmax->divisions) {
-      if (owner == link) at.Provide(id, at.Get(at.nest()[id].inputs[0]) * inverses_[score.half]);
+      if (owner == link && inverses_[0].valid())
+        at.Provide(id, at.Get(at.nest()[id].inputs[0]) * inverses_[score.half]);
     }
     return at;
   }
@@ -301,49 +302,53 @@ class AttentionEmitter : AttentionGrid {
   }
 
   // The sums are always those of a softmax over the keys so far, so they overflow only where the
-  // plain form could. A line whose scores have all been -inf has weights of 0.
-  void WeighValuesInOnePass() {
-    const auto& [peak, total, shifts, divisions] = *softmax;
-    std::vector<Variable> peaks;
-    std::vector<Variable> totals;
+  // plain form could. A line whose scores have all been -inf has weights of 0, and NaNs in the end.
+  void RunSoftmax() {
+    const RunningSoftmax::Step& peak = softmax->peak;
+    const RunningSoftmax::Step& total = softmax->total;
     for (int half = 0; half < 2; ++half) {
-      peaks.emplace_back(b_.Constant(kF32, -kInfinity));
-      totals.emplace_back(b_.Constant(kF32, 0));
+      peaks_[half] = Variable(b_.Constant(kF32, -kInfinity));
+      totals_[half] = Variable(b_.Constant(kF32, 0));
     }
-    ForEachKeyTile(true, [&](std::vector<Score> scores, Pointer values) {
+    ForEachKeyTile(softmax->weighs_values, [&](std::vector<Score> scores, Pointer values) {
       Values earlier;  // The totals, by the new peaks.
       Advance(scores, 0, peak.link + 1);
       for (int half = 0; half < 2; ++half) {
-        Value old = peaks[half].Get();
+        Value old = peaks_[half].Get();
         Value own = Accumulate(peak.link, peak.node, scores, half, old);
-        peaks[half].Set(JoinThreads(peak.link, peak.node, own));
-        shifts_[half] = Select(Eq(peaks[half].Get(), -kInfinity), 0, peaks[half].Get());
-        earlier.push_back(totals[half].Get() * Exp(old - shifts_[half]));
+        peaks_[half].Set(JoinThreads(peak.link, peak.node, own));
+        shifts_[half] = Select(Eq(peaks_[half].Get(), -kInfinity), 0, peaks_[half].Get());
+        earlier.push_back(totals_[half].Get() * Exp(old - shifts_[half]));
       }
       Advance(scores, peak.link + 1, total.link + 1);
       for (int half = 0; half < 2; ++half) {
         Value own = Accumulate(total.link, total.node, scores, half, b_.Constant(kF32, -0.0));
-        Value all = earlier[half] + JoinThreads(total.link, total.node, own);
-        totals[half].Set(all);
-        inverses_[half] = RoughInverse(Select(Eq(all, 0), 1, all));
+        totals_[half].Set(earlier[half] + JoinThreads(total.link, total.node, own));
       }
+      if (!softmax->weighs_values) return;
+      for (int half = 0; half < 2; ++half)
+        inverses_[half] = RoughInverse(Select(Eq(totals_[half].Get(), 0), 1, totals_[half].Get()));
       Advance(scores, total.link + 1, links.size());
       ScaleSums({earlier[0] * inverses_[0], earlier[1] * inverses_[1]});
       AddValues(scores, values);
     });
-    Values spoilers;  // Such a line's softmax is NaN in the end.
-    for (const Variable& sum : totals)
-      spoilers.push_back(Select(Eq(sum.Get(), 0), b_.Constant(kF32, kNan), 1));
-    ScaleSums(spoilers);
-    for (size_t link = 1; link < links.size(); ++link) {
-      if (link != peak.link && link != total.link) ComputeForLines(link);
-      for (int half = 0; half < 2 && (link == peak.link || link == total.link); ++half) {
-        NestEvaluator at = AtLine(link, half, lines_[half]);
-        if (link == peak.link) at.ProvideReduced(peak.node, {peaks[half].Get()});
-        if (link == total.link)
-          at.ProvideReduced(total.node, {totals[half].Get() * spoilers[half]});
-        FinishLine(link, at, half);
-      }
+    Values spoilers;
+    for (int half = 0; half < 2; ++half) {
+      shifts_[half] = inverses_[half] = Value();
+      spoilers.push_back(Select(Eq(totals_[half].Get(), 0), b_.Constant(kF32, kNan), 1));
+      totals_[half].Set(totals_[half].Get() * spoilers[half]);
+    }
+    if (softmax->weighs_values) ScaleSums(spoilers);
+  }
+
+  // The link is that of the peak or of the total.
+  void FinishRunning(size_t link) {
+    bool is_peak = link == softmax->peak.link;
+    for (int half = 0; half < 2; ++half) {
+      NestEvaluator at = AtLine(link, half, lines_[half]);
+      at.ProvideReduced((is_peak ? softmax->peak : softmax->total).node,
+                        {(is_peak ? peaks_ : totals_)[half].Get()});
+      FinishLine(link, at, half);
     }
   }
 
@@ -375,7 +380,10 @@ class AttentionEmitter : AttentionGrid {
   Value group_row_;  // The first of this thread's group of warps, within the block.
   std::map<size_t, Queries> queries_;  // By link, for each product so far.
   std::vector<Variable> sums_;         // Of the last product.
-  // Of a running softmax, by half: what it subtracts, and one over what it divides by.
+  // Of a running softmax, by half.
+  Variable peaks_[2];
+  Variable totals_[2];
+  // While it runs: what it subtracts, and one over what it divides by.
   Value shifts_[2];
   Value inverses_[2];
 };

@@ -123,9 +123,8 @@ struct EpilogueGrid {
   int64_t splits = 1;
 };
 
-// A softmax whose weights go into attention's last product, and that one pass over the keys can
-// therefore compute. Each tile of keys is weighed by the maximum and the sum so far, and the result
-// so far is scaled to match.
+// A softmax whose maximum and sum one pass over the keys finds: whenever a tile of keys raises the
+// maximum, the sum so far is scaled to match.
 struct RunningSoftmax {
   struct Step {
     size_t link = 0;
@@ -136,6 +135,8 @@ struct RunningSoftmax {
   Step total;                   // That of the exponentials.
   std::vector<Step> shifts;     // They subtract the peak.
   std::vector<Step> divisions;  // By the total.
+  // Whether the last product joins that pass, with the weights of the keys so far.
+  bool weighs_values = false;
 };
 
 // Attention: products that give scores, work along the lines of those, and a product that sums

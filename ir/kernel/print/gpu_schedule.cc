@@ -100,7 +100,8 @@ void Print(const RadixGrid& radix, Outline& out) {
 }
 
 void Print(const AttentionGrid& attention, Outline& out) {
-  if (attention.softmax) out.More(" running_softmax");
+  if (attention.softmax)
+    out.More("%s", attention.softmax->weighs_values ? " one_pass" : " running_softmax");
   for (const AttentionGrid::Link& link : attention.links) {
     Switch(
         link,

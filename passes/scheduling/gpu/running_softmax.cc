@@ -1,5 +1,6 @@
 // Each value of the chain gets a role, by how it changes with the maximum m and the sum l that a
-// line has so far. One pass suffices if the last product's weights are in proportion to e^-m / l.
+// line has so far. The last product can join that pass if the last product's weights are in
+// proportion to e^-m / l.
 
 #include "passes/scheduling/gpu/running_softmax.h"
 
@@ -26,8 +27,21 @@ using enum Role;
 
 struct Fact {
   Role role = kFree;
-  int identity = 0;          // Equal for values that differ in their types alone.
+  int64_t identity = 0;      // Equal for values that differ in their types alone.
   ElementType exact = kF32;  // A type that holds the value.
+};
+
+// How a value is computed, in terms that all links but the last share.
+struct Formula {
+  Node::Kind kind;
+  ElementType type;
+  Opcode opcode;
+  Attrs attrs;
+  Dims inputs;  // Their identities.
+  IndexExpr index;
+  int64_t number;  // Of a load, the chain's array.
+
+  bool operator==(const Formula&) const = default;
 };
 
 class SoftmaxMatcher {
@@ -35,35 +49,52 @@ class SoftmaxMatcher {
   SoftmaxMatcher(const ChainBody& chain, const AttentionGrid& grid) : chain_(chain), grid_(grid) {}
 
   std::optional<RunningSoftmax> Match() {
-    for (size_t link = 0; link <= grid_.links.size(); ++link) {
-      const Nest& nest = grid_.NestOf(link);
-      bool is_product = nest.axis_count() > AttentionGrid::kTerm;
-      if (is_product && link > 0 && link < grid_.links.size()) return std::nullopt;
-      if (!is_product && nest.NodesOfKind(Node::Kind::kReduce).size() > 1) return std::nullopt;
-      facts_.assign(nest.nodes.size(), {});
-      for (NodeId id : nest.order) {
-        facts_[id.index] = Infer(link, id, is_product);
-        if (!is_product && nest[id].kind == Node::Kind::kReduce && facts_[id.index].role == kOther)
-          return std::nullopt;
-      }
-      for (const Store& store : nest.stores) {
-        int64_t array = chain_.links[link].results[store.result];
-        Role role = (arrays_[array] = facts_[store.value.index]).role;
-        bool has_keys =
-            link < grid_.links.size() && nest.axis_count() > AttentionGrid::kColumn &&
-            (store.inner || nest.axes[AttentionGrid::kColumn].kind == Axis::Kind::kParallel);
-        if (has_keys && (role == kPeak || role == kTotal || role == kOther)) return std::nullopt;
-      }
-    }
-    if (facts_[grid_.output.left.node.index].role != kWeight) return std::nullopt;
+    size_t link = 0;
+    while (link <= grid_.links.size() && Follow(link)) ++link;
+    if (!softmax_.total.node.valid() || link <= softmax_.total.link) return std::nullopt;
+    softmax_.weighs_values = link > grid_.links.size() &&
+                             facts_[grid_.output.left.node.index].role == kWeight &&
+                             MayRoundOtherWeights();
     return softmax_;
   }
 
  private:
+  // Whether the link can run before the lines have ended.
+  bool Follow(size_t link) {
+    const Nest& nest = grid_.NestOf(link);
+    bool is_last = link == grid_.links.size();
+    bool is_product = nest.axis_count() > AttentionGrid::kTerm;
+    std::vector<NodeId> reduces = nest.NodesOfKind(Node::Kind::kReduce);
+    if ((is_product && link > 0 && !is_last) || reduces.size() > 1) return false;
+    facts_.assign(nest.nodes.size(), {});
+    for (NodeId id : nest.order) facts_[id.index] = Infer(link, id, is_product);
+    if (is_last) return true;
+    if (!reduces.empty() && facts_[reduces[0].index].role == kOther) return false;
+    return std::ranges::all_of(nest.stores, [&](const Store& store) {
+      Role role =
+          (arrays_[chain_.links[link].results[store.result]] = facts_[store.value.index]).role;
+      bool has_keys =
+          nest.axis_count() > AttentionGrid::kColumn &&
+          (store.inner || nest.axes[AttentionGrid::kColumn].kind == Axis::Kind::kParallel);
+      return !has_keys || (role != kPeak && role != kTotal && role != kOther);
+    });
+  }
+
+  // A result of 16 bits hides how the weights were rounded. A gradient would not: it takes the
+  // peak and the total to compute them again, and subtracts what this product has made of them.
+  bool MayRoundOtherWeights() const {
+    const Nest& nest = grid_.output.nest;
+    auto is_narrow = [&](const Store& store) { return ByteWidth(nest[store.value].type) <= 2; };
+    return std::ranges::all_of(nest.stores, is_narrow) &&
+           std::cmp_equal(std::ranges::count(chain_.arrays, ChainBody::Array::Kind::kResult,
+                                             &ChainBody::Array::kind),
+                          chain_.links.back().results.size());
+  }
+
   Fact Infer(size_t link, NodeId id, bool is_product) {
     const Nest& nest = grid_.NestOf(link);
     const Node& node = nest[id];
-    Fact fact = {kFree, ++identities_, node.type};
+    Fact fact = {kFree, Identify(link, node), node.type};
     std::vector<Role> roles;
     for (NodeId input : node.inputs) roles.push_back(facts_[input.index].role);
     bool is_free = std::ranges::count(roles, kFree) == std::ssize(roles);
@@ -85,6 +116,26 @@ class SoftmaxMatcher {
     }
     if (fact.role == kPeak) fact.exact = score_.exact;
     return fact;
+  }
+
+  // Fusion may have given each link its own copy of a cheap op.
+  int64_t Identify(size_t link, const Node& node) {
+    bool is_load = node.kind == Node::Kind::kLoad;
+    Formula formula = {node.kind,
+                       node.type,
+                       node.opcode,
+                       node.instruction != nullptr ? node.instruction->attrs : Attrs(),
+                       {},
+                       node.index,
+                       is_load ? chain_.links[link].operands[node.number] : node.number};
+    for (NodeId input : node.inputs) formula.inputs.push_back(facts_[input.index].identity);
+    bool is_comparable = link < grid_.links.size() && node.kind != Node::Kind::kReduce;
+    node.index.ForEachVariable([&](int32_t variable) { is_comparable &= variable >= 0; });
+    auto found =
+        is_comparable ? std::ranges::find(formulas_, std::optional(formula)) : formulas_.end();
+    if (found != formulas_.end()) return found - formulas_.begin();
+    formulas_.push_back(is_comparable ? std::optional(formula) : std::nullopt);
+    return std::ssize(formulas_) - 1;
   }
 
   // A rounded maximum would no longer be the largest score.
@@ -118,7 +169,7 @@ class SoftmaxMatcher {
     const Nest& nest = grid_.NestOf(step.link);
     const Node& node = nest[step.node];
     auto is = [&](Opcode opcode, const std::vector<Role>& wanted) {
-      return node.opcode == opcode && node.type == kF32 && roles == wanted;
+      return node.opcode == opcode && (node.type == kF32 || opcode == kSelect) && roles == wanted;
     };
     auto is_zero = [&](int input) {
       const Node& other = nest[node.inputs[input]];
@@ -145,9 +196,9 @@ class SoftmaxMatcher {
   const AttentionGrid& grid_;
   RunningSoftmax softmax_;
   Fact score_;
-  int identities_ = 0;
-  std::vector<Fact> facts_;         // By node, of the link at hand.
-  std::map<int64_t, Fact> arrays_;  // Of the chain.
+  std::vector<std::optional<Formula>> formulas_;  // By identity.
+  std::vector<Fact> facts_;                       // By node, of the link at hand.
+  std::map<int64_t, Fact> arrays_;                // Of the chain.
 };
 
 }  // namespace
