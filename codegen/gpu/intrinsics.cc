@@ -183,7 +183,7 @@ void AwaitCopies(Emitter& emitter, int pending) {
 }
 
 void ShowToWarpGroups(Emitter& emitter) {
-  if (emitter.target().gpu.is_only_hopper)
+  if (emitter.target().gpu.is_only_hopper && Knob("FENCE", 1))
     emitter.Call("llvm.nvvm.fence.proxy.async.shared_cta", nullptr, {});
 }
 

@@ -14,21 +14,11 @@ namespace {
 
 // Whether `spread` repeats a reduction that combines all of `x` along `dimension`, and no more.
 bool IsTotal(Tensor spread, Opcode combiner, Tensor x, int64_t dimension) {
-  if (spread.opcode() != kBroadcast) return false;
-  auto is_unit = [&](int64_t d) { return x.dim(d) == 1; };
-  Dims kept = DimensionsOf(spread);
-  Dims wanted = Complement({dimension}, x.rank());
-  std::erase_if(kept, is_unit);
-  std::erase_if(wanted, is_unit);
-  if (kept != wanted || ElementCount(spread.operand(0)) != Product(Pick(x.dims(), kept)))
-    return false;
-  Tensor total = spread.operand(0);
-  if (IsUnitReshape(total)) total = total.operand(0);
-  if (total.opcode() != kReduce || !Same(total.operand(0), x)) return false;
-  const auto& attrs = total.attrs<ReduceAttrs>();
-  const Literal* initial = SplatOf(total.operand(1));
-  return attrs.dimensions == Dims{dimension} && initial != nullptr &&
-         MatchCombiner(x.builder().module()[attrs.to_apply]) == combiner &&
+  std::optional<Tensor> total = SpreadTotal(spread, dimension);
+  if (!total || !Same(total->operand(0), x)) return false;
+  const Literal* initial = SplatOf(total->operand(1));
+  return initial != nullptr &&
+         MatchCombiner(x.builder().module()[total->attrs<ReduceAttrs>().to_apply]) == combiner &&
          initial->GetDouble(0) == CombinerIdentity(combiner, x.type()).GetDouble(0);
 }
 

@@ -14,15 +14,8 @@ constexpr size_t kMaxOps = 32;
 
 // The reduction of whole rows that `x` spreads over them again, if it does.
 std::optional<Tensor> RowTotal(Tensor x) {
-  if (x.opcode() != kBroadcast || !std::ranges::is_sorted(DimensionsOf(x)) ||
-      Contains(DimensionsOf(x), x.rank() - 1)) {
-    return std::nullopt;
-  }
-  Tensor total = IsUnitReshape(x.operand(0)) ? x.operand(0).operand(0) : x.operand(0);
-  bool matches = total.opcode() == kReduce && total.shape().is_array() && HasOneUse(total) &&
-                 HasOneUse(x.operand(0)) && total.operand(0).dims() == x.dims() &&
-                 total.attrs<ReduceAttrs>().dimensions == Dims{x.rank() - 1};
-  return matches ? std::optional(total) : std::nullopt;
+  std::optional<Tensor> total = x.rank() > 0 ? SpreadTotal(x, x.rank() - 1) : std::nullopt;
+  return total && HasOneUse(*total) && HasOneUse(x.operand(0)) ? total : std::nullopt;
 }
 
 // What `x` is made from, if each of its rows comes from the same row of those.

@@ -5,6 +5,7 @@
 #include "ir/rewrite/values.h"
 #include "passes/bodies/make_nest.h"
 #include "passes/fusion/split_phases.h"
+#include "passes/layout/put_features_last.h"
 #include "passes/simplify/matchers.h"
 
 namespace xjitc {
@@ -46,11 +47,8 @@ std::optional<Tensor> CopyFilter(Tensor op) {
       reversed.push_back(labels.kernel_spatial[i]);
   }
   if (StrideBehindViews(filter, labels.kernel_output_feature).value_or(1) <= 1) return std::nullopt;
-  Dims order =
-      Join(labels.kernel_spatial, {labels.kernel_input_feature, labels.kernel_output_feature});
-  labels.kernel_spatial = Sequence(0, op.rank() - 2);
-  labels.kernel_input_feature = op.rank() - 2;
-  labels.kernel_output_feature = op.rank() - 1;
+  Dims order = ArrangeAsFilter(labels.kernel_spatial, labels.kernel_input_feature,
+                               labels.kernel_output_feature);
   // Fusion would see through a mere copy.
   filter = op.builder().Op(kOptBarrier, {Transpose(Reverse(filter, reversed), order)});
   return Reissue(op.builder(), op.instruction(), {op.operand(0), filter}, attrs, op.shape());

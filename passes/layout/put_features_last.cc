@@ -20,15 +20,6 @@ Dims Arrange(int64_t& first, Dims& spatial, int64_t& last) {
   return order;
 }
 
-// The same for `spatial`, `next` and `last`.
-Dims ArrangeAsFilter(Dims& spatial, int64_t& next, int64_t& last) {
-  Dims order = Join(spatial, {next, last});
-  next = std::ssize(spatial);
-  last = next + 1;
-  spatial = Sequence(0, next);
-  return order;
-}
-
 std::optional<Tensor> WithFeaturesLast(Tensor op) {
   auto attrs = op.attrs<ConvolutionAttrs>();
   ConvolutionLabels& at = attrs.labels;
@@ -58,6 +49,14 @@ std::optional<Tensor> WithFeaturesLast(Tensor op) {
 }
 
 }  // namespace
+
+Dims ArrangeAsFilter(Dims& spatial, int64_t& next, int64_t& last) {
+  Dims order = Join(spatial, {next, last});
+  next = std::ssize(spatial);
+  last = next + 1;
+  spatial = Sequence(0, next);
+  return order;
+}
 
 absl::Status PutFeaturesLast(Module& module, const PassOptions& options) {
   if (options.target.is_gpu() || module.frontend_attributes.contains(kPaddedAttribute))

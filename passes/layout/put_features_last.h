@@ -12,4 +12,8 @@ namespace xjitc {
 
 absl::Status PutFeaturesLast(Module& module, const PassOptions& options);
 
+// Renumbers a convolution's labels so that `spatial`, `next` and `last` follow each other, as in a
+// filter. Gives the transposition that goes with that.
+Dims ArrangeAsFilter(Dims& spatial, int64_t& next, int64_t& last);
+
 }  // namespace xjitc

@@ -43,6 +43,21 @@ bool IsUnitReshape(Tensor op) {
   return op.opcode() == kReshape && Squeezed(op.dims()) == Squeezed(op.operand(0).dims());
 }
 
+std::optional<Tensor> SpreadTotal(Tensor spread, int64_t dimension) {
+  if (spread.opcode() != kBroadcast) return std::nullopt;
+  auto is_unit = [&](int64_t d) { return spread.dim(d) == 1; };
+  Dims kept = DimensionsOf(spread);
+  Dims wanted = Complement({dimension}, spread.rank());
+  std::erase_if(kept, is_unit);
+  std::erase_if(wanted, is_unit);
+  Tensor total = spread.operand(0);
+  if (IsUnitReshape(total)) total = total.operand(0);
+  bool matches = kept == wanted && total.opcode() == kReduce && total.shape().is_array() &&
+                 total.operand(0).dims() == spread.dims() &&
+                 total.attrs<ReduceAttrs>().dimensions == Dims{dimension};
+  return matches ? std::optional(total) : std::nullopt;
+}
+
 bool AbsorbPadding(WindowDimension& window, const PadDimension& padding) {
   if (padding == PadDimension{}) return true;
   if (window.base_dilation != 1 || padding.interior != 0 || padding.low < 0 || padding.high < 0) {

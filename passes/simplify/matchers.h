@@ -41,6 +41,10 @@ Dims Squeezed(const Dims& sizes);
 // Whether `op` is a reshape that only adds or removes dimensions of size 1.
 bool IsUnitReshape(Tensor op);
 
+// The reduction along `dimension` of an array of `spread`'s shape, if `spread` repeats each of its
+// results along that line again.
+std::optional<Tensor> SpreadTotal(Tensor spread, int64_t dimension);
+
 // Adds to the padding of `window` what `padding` adds to its operand, if it can.
 bool AbsorbPadding(WindowDimension& window, const PadDimension& padding);
 
