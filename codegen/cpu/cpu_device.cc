@@ -5,6 +5,7 @@
 #include <map>
 
 #include "codegen/cpu/emit_kernel.h"
+#include "codegen/cpu/task_loop.h"
 #include "llvm/IR/Function.h"
 #include "runtime_stub/abi.h"
 
@@ -151,6 +152,13 @@ class CpuDevice final : public Device {
 
   void EmitKernel(const Step& step, const CallSite& site) override {
     Record(step, [&] { RunKernel(step, site); });
+  }
+
+  void EmitOneLaunch(const Step& step) override {
+    Pointers shared;
+    for (BufferId id : setup_.module.launches[step.number].callers_buffers)
+      shared.push_back(Address(id));
+    Check(EmitTaskLoop(setup_, step, context(), shared));
   }
 
   void RunKernel(const Step& step, const CallSite& site) {

@@ -91,7 +91,7 @@ class GpuDevice : public Device {
                                pointers, {}, {});
     Record(has_threads ? step : steps[0], [&] {
       if (can_pause) {
-        LaunchUntilDone(function, pointers, SavedStateBytes(steps, launch.shared_bytes));
+        LaunchUntilDone(function, pointers, SavedStateBytes(steps, launch.local_bytes));
       } else {
         Launch(function, pointers);
       }

@@ -19,11 +19,11 @@ class BlockDevice : public Device {
         block_(block),
         launch_(launch),
         constant_offset_(constant_offset),
-        shared_(block.shared.Allocate(kU8, launch.shared_bytes)) {
+        shared_(block.shared.Allocate(kU8, launch.local_bytes)) {
     for (size_t i = 0; i < launch.callers_buffers.size(); ++i) {
       addresses_[launch.callers_buffers[i]] = block.operands[2 + i];
     }
-    for (auto [id, offset] : launch.shared_offsets) addresses_[id] = shared_ + offset;
+    for (auto [id, offset] : launch.local_offsets) addresses_[id] = shared_ + offset;
   }
 
   void EmitTrip(const Step& step) {
@@ -42,7 +42,7 @@ class BlockDevice : public Device {
     auto emit = [&](Steps plain) { EmitSteps(plain); };
     auto read = [&](BufferId id, ElementType type) { return ReadScalar(Address(id).As(type)); };
     EmitPausingSteps({block_, launch_.steps_per_launch, Arena() + SavedStateOffset(setup_.plan),
-                      shared_, launch_.shared_bytes, emit, read},
+                      shared_, launch_.local_bytes, emit, read},
                      steps);
   }
 

@@ -45,7 +45,7 @@ class Device {
   virtual void EmitCopy(const Step& step, Pointer to, Pointer from, int64_t size_bytes) = 0;
   virtual Value ReadScalar(Pointer address) = 0;
   virtual void EmitKernel(const Step& step, const CallSite& site) = 0;  // And records it.
-  virtual void EmitOneLaunch(const Step&) { Bug("only a GPU launches"); }
+  virtual void EmitOneLaunch(const Step&) { Bug("a launch cannot hold another"); }
   // Before the function returns with success.
   virtual absl::Status Finish() { return absl::OkStatus(); }
 

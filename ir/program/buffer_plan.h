@@ -66,7 +66,7 @@ struct Step {
     // These have one block.
     kSection,    // It is a function of its own.
     kOneLaunch,  // One thread block runs it, as the module's launch `number` says.
-    kThreads,    // `trip_count` threads each run it, as the module's launch `number` says.
+    kThreads,    // `trip_count` threads or tasks each run it, as the module's launch `number` says.
   };
 
   bool runs_instruction() const { return kind == Kind::kKernel || kind == Kind::kCall; }

@@ -34,12 +34,15 @@ struct Call {
   Dims ffi_table;             // Of a function, should it be a handler for XLA's FFI.
 };
 
-// Small steps, whole loops and branches among them, that a GPU runs in one thread block.
+// Small steps, whole loops and branches among them, that a GPU runs in one thread block. Or a loop
+// whose trips run side by side, in the threads of a GPU or as the tasks of a CPU.
 struct OneLaunch {
-  std::vector<BufferId> callers_buffers;  // The module's arguments and results among them.
-  // The values that no other step sees stay in shared memory, as far as that goes.
-  std::map<BufferId, int64_t> shared_offsets;
-  int64_t shared_bytes = 0;
+  // Those that it is handed: the module's arguments and results, and on a CPU all that tasks share.
+  std::vector<BufferId> callers_buffers;
+  // The values that no other step sees stay in shared memory, as far as that goes. A task keeps
+  // them in its thread's scratch.
+  std::map<BufferId, int64_t> local_offsets;
+  int64_t local_bytes = 0;
   // Unless this is 0, it can pause after so many steps, for the sake of a display's watchdog.
   int64_t steps_per_launch = 0;
   // Where threads run the trips of a loop: the buffers that each has for itself, and among them

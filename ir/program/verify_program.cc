@@ -30,9 +30,10 @@ class ModuleVerifier {
             absl::StrCat("step `", step.summary.name, "` is not valid: ", status.message()));
       }
       for (const Block& inner : step.blocks) {
-        RETURN_IF_ERROR(VerifySteps(inner, is_in_one_launch || step.kind == Kind::kOneLaunch ||
-                                               step.kind == Kind::kThreads ||
-                                               step.kind == Kind::kKernel));
+        RETURN_IF_ERROR(
+            VerifySteps(inner, is_in_one_launch || step.kind == Kind::kOneLaunch ||
+                                   (step.kind == Kind::kThreads && module_.target.is_gpu()) ||
+                                   step.kind == Kind::kKernel));
       }
     }
     return absl::OkStatus();
@@ -97,7 +98,8 @@ class ModuleVerifier {
         break;
       case Kind::kThreads:
       case Kind::kOneLaunch:
-        REQUIRE(module_.target.is_gpu() && IsPosition(step.number, module_.launches));
+        REQUIRE(module_.target.is_gpu() || step.kind == Kind::kThreads);
+        REQUIRE(IsPosition(step.number, module_.launches));
         [[fallthrough]];
       case Kind::kSection:
         REQUIRE(step.blocks.size() == 1 && !step.blocks[0].empty() && !is_in_one_launch);

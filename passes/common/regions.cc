@@ -37,15 +37,17 @@ std::vector<Region> ForEachRegion(Module& module, absl::FunctionRef<void(const R
   return Walk(module, visit);
 }
 
+void RewriteControlFlow(Module& module, ComputationId region, Rule rule) {
+  if (std::ranges::none_of(module[region].instructions, IsControlFlow)) return;
+  RewriteComputation(module, region, [&](Tensor op) -> std::optional<Tensor> {
+    if (op.opcode() == kGetTupleElement) return ForwardTupleElement(op);
+    bool applies = IsFlatControlFlow(module, op.builder().computation(), op.instruction());
+    return applies ? rule(op) : std::nullopt;
+  });
+}
+
 void RewriteControlFlow(Module& module, RegionOrder order, Rule rule) {
-  auto rewrite = [&](const Region& region) {
-    if (std::ranges::none_of(module[region.id].instructions, IsControlFlow)) return;
-    RewriteComputation(module, region.id, [&](Tensor op) -> std::optional<Tensor> {
-      if (op.opcode() == kGetTupleElement) return ForwardTupleElement(op);
-      bool applies = IsFlatControlFlow(module, op.builder().computation(), op.instruction());
-      return applies ? rule(op) : std::nullopt;
-    });
-  };
+  auto rewrite = [&](const Region& region) { RewriteControlFlow(module, region.id, rule); };
   if (order == RegionOrder::kOutermostFirst) {
     ForEachRegion(module, rewrite);
   } else {

@@ -38,6 +38,7 @@ enum class RegionOrder : uint8_t { kOutermostFirst, kInnermostFirst };
 // Applies `rule` to each flat `while` and `conditional`. It gives a `tuple` of the results, whose
 // readers then take the elements directly.
 void RewriteControlFlow(Module& module, RegionOrder order, Rule rule);
+void RewriteControlFlow(Module& module, ComputationId region, Rule rule);  // In that one alone.
 
 // Whether it is a `while` or a `conditional` whose inputs and results are tuples of arrays, made by
 // `tuple` instructions.

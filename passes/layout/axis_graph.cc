@@ -12,8 +12,6 @@ namespace {
 using Array = AxisGraph::Array;
 using Arrays = std::vector<Array>;
 
-constexpr double kLikelyTrips = 16;
-
 class GraphMaker {
  public:
   explicit GraphMaker(const Module& module) : module_(module) {}

@@ -15,6 +15,7 @@
 namespace xjitc {
 
 inline constexpr int64_t kNoAxis = -1;
+inline constexpr double kLikelyTrips = 16;  // Of a loop that has no known count.
 
 struct AxisGraph {
   // An array, and for each of its dimensions the axis of `node` that writes it, or `kNoAxis`.

@@ -1,311 +1,267 @@
 #include "passes/layout/unbatch_loops.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/analysis/index_map.h"
+#include "ir/calls/routines.h"
+#include "ir/definitions/padded_arrays.h"
 #include "ir/hlo/queries.h"
 #include "ir/rewrite/dead_code.h"
-#include "ir/rewrite/equivalence.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
-#include "passes/common/control_flow.h"
+#include "passes/common/cost_model.h"
 #include "passes/common/regions.h"
 #include "passes/layout/axis_graph.h"
-#include "passes/layout/op_axes.h"
+#include "passes/layout/members.h"
 #include "passes/loops/remove_dead_state.h"
+#include "passes/simplify/matchers.h"
 #include "passes/simplify/simplify.h"
 
 namespace xjitc {
 namespace {
 
 // With fewer members, one block does better by sharing the work of each.
-constexpr int64_t kMinBatch = 256;
-// Of one member: the bytes of any value, the points of any op, and the ops in all.
-constexpr int64_t kMaxBytes = 1024;
-constexpr int64_t kMaxPoints = 2048;
-constexpr int kMaxOps = 2000;
-constexpr int kMaxConditionDepth = 8;
+constexpr int64_t kMinGpuBatch = 256;
+constexpr int64_t kMinCpuBatch = 8;
+constexpr size_t kMaxCandidates = 2;
 
-// What has been built for the members of one batch.
-struct Attempt {
-  // The first dimension that could be the batch. A wrong guess fails, or is as good as the right
-  // one.
-  int64_t BatchDimension(const Shape& shape) const { return DimensionOf(shape.dims, count); }
+// The points that repay the start of an op's loops, in vectors.
+constexpr double kWantedVectors = 24;
+constexpr int64_t kMinProductRows = 32;
+constexpr int64_t kMaxPartBytes = 4 << 20;  // Of any one value.
+constexpr int64_t kMinOpsWithoutLoop = 200;
+constexpr double kMinForks = 8;  // That the whole work is worth.
 
-  int64_t count = 0;
-  int op_count = 0;
-  bool has_failed = false;
-};
-
-Shape OfOneMember(Shape shape, int64_t dimension) {
-  for (Shape& element : shape.elements) element = OfOneMember(element, dimension);
-  if (shape.is_array() && dimension != kNoAxis) shape.dims[dimension] = 1;
-  return shape;
+bool HasIndependentTrips(const Instruction& loop) {
+  return !FrontendAttribute(loop, kIndependentTripsAttribute).empty();
 }
 
-// Whether two values of a loop's regions are the same function of its state.
-bool AreAlike(const Module& module, const Computation& first, InstId a, const Computation& second,
-              InstId b, int depth = 0) {
-  const Instruction& x = first[a];
-  Instruction y = second[b];
-  if (x.operands.size() != y.operands.size() || depth > kMaxConditionDepth) return false;
-  for (size_t i = 0; i < x.operands.size(); ++i) {
-    if (!AreAlike(module, first, x.operands[i], second, y.operands[i], depth + 1)) return false;
+Batch BatchOf(int64_t count, const Target& target) {
+  if (target.is_gpu()) return {count, 1024, 2048, 2000};
+  return {count, kMaxPartBytes, INT64_MAX, 200000, /*takes_any_kernel=*/true};
+}
+
+// The divisor of `count` that is nearest to `wanted`, and leaves few of `lanes` empty.
+std::optional<int64_t> ChooseDivisor(int64_t count, double wanted, int64_t lanes, int64_t most) {
+  constexpr double kMaxCost = 1.45;
+  std::optional<int64_t> best;
+  double least = kMaxCost;
+  for (int64_t size = 1; size <= std::min(count / 2, most); ++size) {
+    if (count % size != 0) continue;
+    double ratio = static_cast<double>(size) / wanted;
+    int64_t parts = count / size;
+    double cost = static_cast<double>(RoundUp(size, lanes)) / static_cast<double>(size) *
+                  static_cast<double>(RoundUp(parts, 2)) / static_cast<double>(parts) *
+                  (1 + (ratio < 1 ? 0.15 : 0.05) * std::fabs(std::log2(ratio)));
+    if (cost < least) std::tie(best, least) = std::pair(size, cost);
   }
-  y.operands = x.operands;
-  return Equivalent(module, x, y);
+  return best;
 }
 
-// The members that go on, if the loop runs while any does and changes the state of no other.
-std::optional<InstId> ActiveMembers(const Module& module, const Instruction& loop) {
-  const Computation& condition = module[loop.as<WhileAttrs>().condition];
-  const Computation& body = module[loop.as<WhileAttrs>().body];
-  const Instruction& any = condition[condition.root];
-  if (any.opcode != kReduce || condition[any.operands[0]].shape.rank() != 1 ||
-      MatchCombiner(module[any.as<ReduceAttrs>().to_apply]) != kOr) {
+// How many members a CPU's task should take, if tasks beat kernels that each share out their work.
+std::optional<int64_t> ChooseSize(const PartSurvey& survey, int64_t count, const CpuTarget& cpu) {
+  int64_t lanes = cpu.vector_bytes / ByteWidth(kF32);
+  double cycles =
+      Cycles(cpu, survey.points * static_cast<double>(count) / static_cast<double>(lanes));
+  if (getenv("SURVEY"))
+    fprintf(stderr,
+            "count %ld ops %ld runs %g points %g narrow %g product %g shared %g factors %ld "
+            "largest %ld cycles %g\n",
+            count, survey.op_count, survey.op_runs, survey.points, survey.narrow_points,
+            survey.product_points, survey.shared_points, survey.shared_factor_bytes,
+            survey.largest_bytes, cycles);
+  if (getenv("PART"))
+    return atoi(getenv("PART")) > 0 && count % atoi(getenv("PART")) == 0
+               ? std::optional(atoi(getenv("PART")))
+               : std::nullopt;
+  if (cycles < kMinForks * cpu.launch_cycles || survey.shared_factor_bytes > cpu.l2_bytes / 2 ||
+      (!survey.has_loop && survey.op_count < kMinOpsWithoutLoop)) {
     return std::nullopt;
   }
-  const Instruction& initial = condition[any.operands[1]];
-  if (initial.opcode != kConstant || initial.as<ConstantAttrs>().literal.GetInteger(0) != 0)
-    return std::nullopt;
-  for (int64_t i = 0; i < std::ssize(loop.shape.elements); ++i) {
-    if (IsUnchanged(body, i)) continue;
-    const Instruction& next = body[body[body.root].operands[i]];
-    if (next.opcode != kSelect || ElementRead(body, next.operands[2]) != i) return std::nullopt;
-    InstId mask = next.operands[0];
-    int64_t batch = DimensionOf(next.shape.dims, condition[any.operands[0]].shape.dims[0]);
-    if (body[mask].opcode == kBroadcast &&
-        body[mask].as<DimensionsAttrs>().dimensions == Dims{batch})
-      mask = body[mask].operands[0];
-    if (!AreAlike(module, condition, any.operands[0], body, mask)) return std::nullopt;
-  }
-  return any.operands[0];
+  bool needs_lanes = 8 * survey.narrow_points > survey.points;
+  double wanted = std::max(
+      {kWantedVectors * static_cast<double>(lanes) * survey.op_runs /
+           (survey.points - survey.product_points + 1),
+       8 * survey.shared_points / survey.points, static_cast<double>(needs_lanes ? lanes : 1),
+       static_cast<double>(4 * survey.product_points > survey.points ? kMinProductRows : 1)});
+  std::optional<int64_t> size =
+      ChooseDivisor(count, wanted, needs_lanes ? lanes : 1,
+                    kMaxPartBytes / std::max<int64_t>(survey.largest_bytes, 1));
+  // A few large parts would leave most cores of a large machine idle.
+  if (size && count / *size < TaskCount(cpu, cycles / survey.op_runs)) return std::nullopt;
+  return size;
 }
 
-// Builds the values of a region for one member, each when it is asked for. A value keeps its rank,
-// with a size of 1 for the batch.
-class MemberBuilder {
- public:
-  // Gives a value that this builder cannot make.
-  using Source = absl::FunctionRef<Tensor(InstId id, int64_t dimension)>;
-
-  MemberBuilder(Builder& builder, const Computation& region, Attempt& attempt, Source source,
-                bool is_inside)
-      : builder_(builder),
-        region_(region),
-        attempt_(attempt),
-        source_(source),
-        is_inside_(is_inside) {}
-
-  // `dimension` is the batch, or `kNoAxis` for a value that must be the same for all members.
-  Tensor Member(InstId id, int64_t dimension) {
-    auto [entry, is_new] = members_.try_emplace({id, dimension});
-    if (is_new) entry->second = Build(id, dimension);
-    return entry->second;
+// Whether the rest of the computation still needs a costly op that `part` has a copy of. A sum
+// might then also have other bits at one use than at another.
+bool RepeatsWork(const Part& part, const Computation& computation, const Tensors& kept) {
+  std::vector<bool> is_needed(computation.size());
+  for (Tensor value : Join(part.inputs, kept)) is_needed[value.id().index] = true;
+  size_t repeated = 0;
+  for (InstId id : computation.ids() | std::views::reverse) {
+    if (!is_needed[id.index]) continue;
+    const Instruction& op = computation[id];
+    for (InstId operand : op.operands) is_needed[operand.index] = true;
+    if (!part.copied.contains(id) || IsView(op.opcode)) continue;
+    if (IsReduction(op.opcode) || !op.shape.is_array() || CallsRoutine(op)) return true;
+    ++repeated;
   }
+  return 10 * repeated > part.copied.size();
+}
 
-  Tensor Loop(const Instruction& loop) {
-    const Module& module = builder_.module();
-    const Computation& condition = module[loop.as<WhileAttrs>().condition];
-    const Computation& body = module[loop.as<WhileAttrs>().body];
-    auto state_of = [&](MemberBuilder& members, const Instruction& tuple) {
-      Tensors state;
-      for (InstId id : tuple.operands) {
-        const Shape& shape = loop.shape.elements[state.size()];
-        state.push_back(members.Member(id, attempt_.BatchDimension(shape)));
-        attempt_.has_failed |= attempt_.BatchDimension(shape) != kNoAxis &&
-                               state.back().shape().size_bytes() > kMaxBytes;
-      }
-      return state;
-    };
-    auto inside = [&](const Computation& region, auto root) {
-      return [&, root](Builder& builder, const Tensors& state) {
-        auto source = [&](InstId id, int64_t dimension) {
-          std::optional<int64_t> element = ElementRead(region, id);
-          if (element && dimension == attempt_.BatchDimension(region[id].shape))
-            return state[*element];
-          attempt_.has_failed = true;
-          return Zeros(builder, OfOneMember(region[id].shape, dimension));
-        };
-        MemberBuilder members(builder, region, attempt_, source, /*is_inside=*/true);
-        return root(builder, members);
-      };
-    };
-    std::optional<InstId> active = ActiveMembers(module, loop);
-    if (active && condition[*active].shape.dims[0] != attempt_.count) active.reset();
-    return RebuildWhile(builder_, loop, state_of(*this, region_[loop.operands[0]]),
-                        inside(condition,
-                               [&](Builder&, MemberBuilder& members) {
-                                 return active ? Reshape(members.Member(*active, 0), {})
-                                               : members.Member(condition.root, kNoAxis);
-                               }),
-                        inside(body, [&](Builder& builder, MemberBuilder& members) {
-                          return MakeTuple(builder, state_of(members, body[body.root]));
-                        }));
-  }
-
- private:
-  Tensor Build(InstId id, int64_t dimension) {
-    const Instruction& op = region_[id];
-    attempt_.has_failed |= ++attempt_.op_count > kMaxOps;
-    if (attempt_.has_failed) return Zeros(builder_, OfOneMember(op.shape, dimension));
-    if (op.opcode == kConstant && dimension == kNoAxis) return builder_.Copy(op, {});
-    if (op.opcode == kGetTupleElement && is_inside_ && region_[op.operands[0]].opcode != kParameter)
-      return Element(id, dimension);
-    std::optional<Dims> dimensions = OperandDimensions(op, dimension);
-    bool is_long_sum =
-        IsReduction(op.opcode) && Product(ReducedDims(region_, op)) > kMaxRepeatedTerms;
-    if (!dimensions || (!is_inside_ && (dimension == kNoAxis || is_long_sum)))
-      return source_(id, dimension);
-    Tensors operands;
-    for (InstId operand : op.operands)
-      operands.push_back(Member(operand, (*dimensions)[operands.size()]));
-    Attrs attrs = op.attrs;
-    if (dimension != kNoAxis) {
-      if (auto* slice = std::get_if<SliceAttrs>(&attrs)) slice->slice[dimension] = {0, 1, 1};
-      if (auto* part = std::get_if<DynamicSliceAttrs>(&attrs)) part->sizes[dimension] = 1;
-      auto* gather = std::get_if<GatherAttrs>(&attrs);
-      if (gather != nullptr && (*dimensions)[0] != kNoAxis)
-        gather->slice_sizes[(*dimensions)[0]] = 1;
-    }
-    return Reissue(builder_, op, operands, attrs, OfOneMember(op.shape, dimension));
-  }
-
-  Tensor Element(InstId id, int64_t dimension) {
-    const Instruction& op = region_[id];
-    const Instruction& tuple = region_[op.operands[0]];
-    int64_t index = op.as<TupleIndexAttrs>().index;
-    if (tuple.opcode != kWhile) return GetTupleElement(Member(op.operands[0], dimension), index);
-    if (!IsFlatControlFlow(builder_.module(), region_, tuple) ||
-        dimension != attempt_.BatchDimension(op.shape))
-      return source_(id, dimension);
-    if (!loops_.contains(op.operands[0])) loops_[op.operands[0]] = Loop(tuple);
-    return GetTupleElement(loops_[op.operands[0]], index);
-  }
-
-  // The batch in each operand, if the op is small and keeps the members apart.
-  std::optional<Dims> OperandDimensions(const Instruction& op, int64_t dimension) const {
-    OpAxes axes = AxesOfOp(builder_.module(), region_, op);
-    bool is_iota = op.opcode == kIota && op.as<IotaAttrs>().iota_dimension != dimension;
-    if (is_iota) axes = {op.shape.dims, {dimension}, {}, Sequence(0, op.shape.rank())};
-    bool is_known = is_iota || !axes.operands.empty() || IsUninitialized(op);
-    if (!is_known || (op.opcode == kCustomCall && !IsUninitialized(op)) ||
-        Product(axes.extents) / (dimension == kNoAxis ? 1 : attempt_.count) > kMaxPoints ||
-        OfOneMember(op.shape, dimension).size_bytes() > kMaxBytes) {
-      return std::nullopt;
-    }
-    Dims dimensions(op.operands.size(), kNoAxis);
-    if (dimension == kNoAxis) return dimensions;
-    int64_t axis = axes.result[dimension];
-    bool moves_members =
-        (op.opcode == kPad && op.as<PadAttrs>().padding[dimension] != PadDimension()) ||
-        (op.opcode == kReverse && Contains(op.as<DimensionsAttrs>().dimensions, dimension));
-    if (!Contains(axes.movable, axis) || axes.extents[axis] != attempt_.count || moves_members)
-      return std::nullopt;
-    for (size_t i = 0; i < std::min(axes.operands.size(), dimensions.size()); ++i) {
-      dimensions[i] = DimensionOf(axes.operands[i], axis);
-      if (dimensions[i] != kNoAxis &&
-          region_[op.operands[i]].shape.dims[dimensions[i]] != attempt_.count)
-        return std::nullopt;
-    }
-    // A window that is as long as the batch, but starts elsewhere, is skipped.
-    const auto* scatter = std::get_if<ScatterAttrs>(&op.attrs);
-    if (scatter != nullptr && Contains(scatter->scatter_dims_to_operand_dims, dimension))
-      return std::nullopt;
-    return dimensions;
-  }
-
-  // A longer sum might be added in another order than its copy outside.
-  static constexpr int64_t kMaxRepeatedTerms = 8;
-
-  Builder& builder_;
-  const Computation& region_;
-  Attempt& attempt_;
-  Source source_;
-  bool is_inside_;
-  std::map<std::pair<InstId, int64_t>, Tensor> members_;
-  std::map<InstId, Tensor> loops_;
-};
-
-std::optional<Tensor> UnbatchLoop(Tensor loop) {
-  Builder& outer = loop.builder();
-  Module& module = outer.module();
-  if (loop.opcode() != kWhile || HasEffect(module, loop.instruction())) return std::nullopt;
-  Attempt attempt;
-  for (int64_t i = 0; i < std::ssize(loop.shape().elements); ++i) {
-    for (int64_t size : IsUnchanged(BodyOf(loop), i) ? Dims() : loop.shape().elements[i].dims)
-      attempt.count = std::max(attempt.count, size);
-  }
-  if (attempt.count < kMinBatch || IndexType(attempt.count) != kS32) return std::nullopt;
-
-  // One member's work, as a function of the values around the loop.
-  Builder builder(module, "member");
-  Tensors inputs;
-  Dims batch_dimensions;
-  auto source = [&](InstId id, int64_t dimension) {
-    batch_dimensions.push_back(dimension);
-    Tensor parameter =
-        builder.Parameter(OfOneMember(inputs.emplace_back(outer, id).shape(), dimension));
-    attempt.has_failed |= dimension != kNoAxis && parameter.shape().size_bytes() > kMaxBytes;
-    return parameter;
-  };
-  Tensor ends = MemberBuilder(builder, outer.computation(), attempt, source, /*is_inside=*/false)
-                    .Loop(loop.instruction());
-  if (attempt.has_failed) return std::nullopt;
-  Computation member = builder.Release(ends);
-
-  // What all members share is stacked too, and read from the first.
+// Runs `part` on all the members, and gives those of its results that are `wanted`, in their whole
+// shapes. What all members share is stacked, and read from the first.
+Tensors RunParts(Builder& outer, const Part& part, int64_t count, int64_t size,
+                 const Dims& wanted) {
+  int64_t trips = count / size;
   Tensors stacks;
-  for (Shape shape : loop.shape().elements) {
-    if (attempt.BatchDimension(shape) == kNoAxis)
-      shape = Shape::Array(shape.type, Join(Dims{attempt.count}, shape.dims));
+  for (int64_t i : wanted) {
+    Shape shape = part.work.result_shape().elements[i];
+    int64_t dimension = part.result_dimensions[i];
+    if (dimension == kNoAxis) shape = Shape::Array(shape.type, Join(Dims{trips}, shape.dims));
+    if (dimension != kNoAxis) shape.dims[dimension] = count;
     stacks.push_back(Uninitialized(outer, shape));
   }
-  Tensors results = For(attempt.count, Join(stacks, inputs), [&](Tensor number, Tensors state) {
+  Tensors results = For(trips, Join(stacks, part.inputs), [&](Tensor number, Tensors state) {
+    Tensor first = number * size;
     Tensors arguments = Subrange(state, std::ssize(stacks), std::ssize(state));
     for (size_t i = 0; i < arguments.size(); ++i) {
-      if (batch_dimensions[i] != kNoAxis)
-        arguments[i] = DynamicSliceInDim(arguments[i], batch_dimensions[i], number, 1);
+      if (part.input_dimensions[i] != kNoAxis)
+        arguments[i] = DynamicSliceInDim(arguments[i], part.input_dimensions[i], first, size);
     }
-    Tensors own = Untuple(number.builder().Inline(member, arguments));
+    Tensors own = Untuple(number.builder().Inline(part.work, Join({first}, arguments)));
     for (size_t i = 0; i < stacks.size(); ++i) {
-      if (IsUnchanged(BodyOf(loop), static_cast<int64_t>(i))) continue;
-      int64_t dimension = attempt.BatchDimension(loop.shape().elements[i]);
+      int64_t dimension = part.result_dimensions[wanted[i]];
       state[i] = dimension == kNoAxis
-                     ? WithRowAt(state[i], 0, number, own[i])
-                     : DynamicUpdateSliceInDim(state[i], own[i], dimension, number);
+                     ? WithRowAt(state[i], 0, number, own[wanted[i]])
+                     : DynamicUpdateSliceInDim(state[i], own[wanted[i]], dimension, first);
     }
     return state;
   });
   Instruction marked = results[0].operand(0).instruction();
-  SetFrontendAttribute(marked, kIndependentTripsAttribute, absl::StrCat(attempt.count));
+  SetFrontendAttribute(marked, kIndependentTripsAttribute, absl::StrCat(trips));
   results = Subrange(Untuple(outer.Add(std::move(marked))), 1, 1 + std::ssize(stacks));
-  for (int64_t i = 0; i < std::ssize(results); ++i) {
-    const Shape& shape = loop.shape().elements[i];
-    if (IsUnchanged(BodyOf(loop), i)) {
-      results[i] = loop.operand(0).operand(i);
-    } else if (attempt.BatchDimension(shape) == kNoAxis) {
-      results[i] = Reshape(SliceInDim(results[i], 0, 0, 1), shape.dims);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (part.result_dimensions[wanted[i]] == kNoAxis)
+      results[i] = Reshape(SliceInDim(results[i], 0, 0, 1),
+                           part.work.result_shape().elements[wanted[i]].dims);
+  }
+  return results;
+}
+
+// The sizes that could be the batch of these arrays, the commonest first.
+Dims Candidates(const std::vector<Shape>& shapes, const Target& target) {
+  std::map<int64_t, int> uses;
+  for (const Shape& shape : shapes) {
+    for (int64_t size : std::set(shape.dims.begin(), shape.dims.end())) {
+      if (size >= (target.is_gpu() ? kMinGpuBatch : kMinCpuBatch) && IndexType(size) == kS32)
+        ++uses[size];
     }
   }
-  return MakeTuple(outer, results);
+  Dims sizes;
+  for (auto [size, count] : uses | std::views::reverse) sizes.push_back(size);
+  std::ranges::stable_sort(sizes, std::greater(), [&](int64_t size) { return uses[size]; });
+  sizes.resize(std::min(sizes.size(), kMaxCandidates));
+  return sizes;
+}
+
+std::optional<Tensor> UnbatchLoop(Tensor loop, const Target& target) {
+  Builder& outer = loop.builder();
+  if (loop.opcode() != kWhile || HasEffect(outer.module(), loop.instruction())) return std::nullopt;
+  Dims changing = Sequence(0, std::ssize(loop.shape().elements));
+  std::erase_if(changing, [&](int64_t i) { return IsUnchanged(BodyOf(loop), i); });
+  for (int64_t count : Candidates(Pick(loop.shape().elements, changing), target)) {
+    std::optional<Part> part = PartOfLoop(loop, BatchOf(count, target), 1);
+    if (!part || part->survey.points == 0) continue;
+    std::optional<int64_t> size = target.is_gpu() ? 1 : ChooseSize(part->survey, count, target.cpu);
+    if (size > 1) part = PartOfLoop(loop, BatchOf(count, target), *size);
+    if (!size || !part) continue;
+    Tensors results = loop.operand(0).operands();
+    Tensors ends = RunParts(outer, *part, count, *size, changing);
+    for (size_t i = 0; i < ends.size(); ++i) results[changing[i]] = ends[i];
+    return MakeTuple(outer, results);
+  }
+  return std::nullopt;
+}
+
+// Takes the results of the entry that have the batch first.
+bool UnbatchEntry(Module& module, const Target& target) {
+  const Computation& old = module.entry();
+  std::vector<InstId> roots = ResultsOf(old);
+  auto has_effect = [&](const Instruction& op) { return HasEffect(module, op); };
+  std::vector<Shape> leading;
+  for (InstId id : roots) {
+    if (old[id].shape.is_array() && old[id].shape.rank() > 0)
+      leading.push_back(Shape::Array(kPred, {old[id].shape.dims[0]}));
+  }
+  Dims counts = Candidates(leading, target);
+  if (counts.empty() || old.size() < kMinOpsWithoutLoop ||
+      std::ranges::any_of(old.instructions, has_effect))
+    return false;
+  Builder outer(module, old.name);
+  Tensors copies;
+  for (const Instruction& op : old.instructions) {
+    Tensors operands;
+    for (InstId operand : op.operands) operands.push_back(copies[operand.index]);
+    copies.push_back(outer.Copy(op, operands));
+  }
+  Tensors results;
+  Tensors batched;
+  Tensors kept;
+  Dims places;
+  for (InstId id : roots) {
+    Tensor value = results.emplace_back(copies[id.index]);
+    bool has_batch = value.shape().is_array() && value.rank() > 0 && value.dim(0) == counts[0] &&
+                     ElementCount(value) > 0 && value.opcode() != kParameter;
+    (has_batch ? batched : kept).push_back(value);
+    if (has_batch) places.push_back(std::ssize(results) - 1);
+  }
+  Batch batch = BatchOf(counts[0], target);
+  std::optional<Part> part = batched.empty() ? std::nullopt : PartOfValues(batched, batch, 1);
+  if (!part || part->survey.points == 0 || RepeatsWork(*part, outer.computation(), kept))
+    return false;
+  std::optional<int64_t> size = ChooseSize(part->survey, batch.count, target.cpu);
+  if (size > 1) part = PartOfValues(batched, batch, *size);
+  if (!size || !part) return false;
+  Tensors ends = RunParts(outer, *part, batch.count, *size, Sequence(0, std::ssize(batched)));
+  for (size_t i = 0; i < ends.size(); ++i) results[places[i]] = ends[i];
+  Computation entry =
+      outer.Release(old.result_shape().is_tuple() ? MakeTuple(outer, results) : results[0]);
+  RemoveDeadInstructions(module, entry);
+  module.entry() = std::move(entry);
+  return true;
 }
 
 }  // namespace
 
 absl::Status UnbatchLoops(Module& module, const PassOptions& options) {
-  if (!options.target.is_gpu()) return absl::OkStatus();
-  bool has_changed = false;
+  const Target& target = options.target;
+  // A CPU's kernels stop at a run's sizes by the dimensions that padding left them along.
+  if (!target.is_gpu() && module.frontend_attributes.contains(kPaddedAttribute))
+    return absl::OkStatus();
+  bool has_changed = !target.is_gpu() && UnbatchEntry(module, target);
   bool is_building = false;  // The rewriter offers the new loops too.
-  RewriteControlFlow(module, RegionOrder::kOutermostFirst,
-                     [&](Tensor loop) -> std::optional<Tensor> {
-                       if (std::exchange(is_building, true)) return std::nullopt;
-                       std::optional<Tensor> unbatched = UnbatchLoop(loop);
-                       is_building = false;
-                       has_changed |= unbatched.has_value();
-                       return unbatched;
-                     });
+  auto unbatch = [&](Tensor loop) -> std::optional<Tensor> {
+    if (HasIndependentTrips(loop.instruction()) || std::exchange(is_building, true))
+      return std::nullopt;
+    std::optional<Tensor> unbatched = UnbatchLoop(loop, target);
+    is_building = false;
+    has_changed |= unbatched.has_value();
+    return unbatched;
+  };
+  std::set<ComputationId> in_parts;
+  ForEachRegion(module, [&](const Region& region) {
+    if (region.parent.valid() && (in_parts.contains(region.parent) ||
+                                  HasIndependentTrips(module[region.parent][region.caller]))) {
+      in_parts.insert(region.id);
+    } else {
+      RewriteControlFlow(module, region.id, unbatch);
+    }
+  });
   if (!has_changed) return absl::OkStatus();
+  RemoveDeadComputations(module);
+  RETURN_IF_ERROR(RemoveDeadState(module, options));
   RETURN_IF_ERROR(Simplify(module, options));
   return RemoveDeadState(module, options);
 }

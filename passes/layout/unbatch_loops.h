@@ -1,10 +1,10 @@
-// Turns a loop over a large batch of small values, as `vmap` leaves it, into a loop over the batch
-// whose trips each run the original loop for one member. A GPU then gives each trip a thread, and
-// the whole loop one launch.
+// Turns work on a batch, as `vmap` leaves it, into a loop over parts of the batch whose trips can
+// run side by side.
 //
-// `vmap` runs a `while` until all members are done, and keeps the state of those that are. One
-// member alone therefore ends with the same state. The cheap work that leads to the loop goes
-// along.
+// On a GPU a part is one member of a loop over small values. Each gets a thread, and the whole loop
+// one launch. On a CPU it is enough members to fill vectors, of a loop or of a whole program of
+// small ops. Each is a task, which keeps its arrays in one core's cache and waits for no other. The
+// parts never depend on the number of threads.
 
 #pragma once
 

@@ -74,7 +74,7 @@ class StepArranger {
     bool may_cut = false;  // Into sections.
     bool is_in_loop = false;
     bool is_in_one_launch = false;
-    bool is_in_thread = false;
+    bool is_in_thread = false;  // Of a GPU, or in a task of a CPU.
   };
 
   Block ArrangeBlock(Steps steps, Context context) {
@@ -88,7 +88,8 @@ class StepArranger {
         AddSteps(section, context, block);
       } else {
         block.push_back({.kind = Kind::kSection});
-        block.back().blocks.push_back(ArrangeBlock(section, {.is_in_loop = context.is_in_loop}));
+        block.back().blocks.push_back(ArrangeBlock(
+            section, {.is_in_loop = context.is_in_loop, .is_in_thread = context.is_in_thread}));
       }
     }
     return block;
@@ -96,6 +97,10 @@ class StepArranger {
 
   void AddSteps(Steps steps, Context context, Block& block) {
     while (!steps.empty()) {
+      if (!context.is_in_one_launch && !context.is_in_thread && AddThreads(steps[0], block)) {
+        steps = steps.subspan(1);
+        continue;
+      }
       size_t count = 0;
       if (small_steps_ && !context.is_in_one_launch) {
         if (size_t taken = AddSharedLaunch(steps, context, block)) {
@@ -112,20 +117,32 @@ class StepArranger {
     }
   }
 
-  // Adds the threads of a loop, or a kernel with its riders, if `steps` start with one of those.
-  // Gives how many steps that took.
-  size_t AddSharedLaunch(Steps steps, Context context, Block& block) {
-    if (std::optional<OneLaunch> threads = PlanThreads(placed_.plan, kernels_, steps[0])) {
-      Step launch{.kind = Kind::kThreads,
-                  .number = std::ssize(placed_.launches),
-                  .trip_count = steps[0].trip_count,
-                  .summary = steps[0].summary};
-      placed_.launches.push_back(*std::move(threads));
-      launch.blocks = {
-          ArrangeBlock(steps[0].blocks[1], {.is_in_one_launch = true, .is_in_thread = true})};
-      block.push_back(std::move(launch));
-      return 1;
+  // Whether the step is a loop whose trips run side by side. A CPU's profile follows one thread, so
+  // there they take turns.
+  bool AddThreads(const Step& loop, Block& block) {
+    std::optional<OneLaunch> threads = PlanThreads(placed_.plan, kernels_, loop, placed_.target);
+    if (!threads) return false;
+    bool is_gpu = placed_.target.is_gpu();
+    Context inside = {.may_cut = !is_gpu && IsLong(loop.blocks[1]),
+                      .is_in_one_launch = is_gpu,
+                      .is_in_thread = true};
+    if (!is_gpu && is_profiled_) {
+      block.push_back(loop);
+      block.back().blocks = {{}, ArrangeBlock(loop.blocks[1], {.is_in_thread = true})};
+      return true;
     }
+    Step launch{.kind = Kind::kThreads,
+                .number = std::ssize(placed_.launches),
+                .trip_count = loop.trip_count,
+                .summary = loop.summary};
+    placed_.launches.push_back(*std::move(threads));
+    launch.blocks = {ArrangeBlock(loop.blocks[1], inside)};
+    block.push_back(std::move(launch));
+    return true;
+  }
+
+  // Adds a kernel with its riders, if `steps` start with those. Gives how many steps that took.
+  size_t AddSharedLaunch(Steps steps, Context context, Block& block) {
     size_t before = small_steps_->CountRiders(steps);
     if (is_profiled_ || before == steps.size()) return 0;
     Steps riders = steps.first(before);
@@ -155,19 +172,24 @@ class StepArranger {
   Step ArrangeStep(const Step& original, Context context) {
     Step step = original;
     if (step.kind == Kind::kKernel) {
-      bool is_inline =
-          placed_.target.is_gpu() ? context.is_in_one_launch : ShouldInline(step, context);
-      absl::StatusOr<int64_t> number =
-          kernels_.Use(*step.instruction, context.is_in_thread ? Embedding::kInThread
-                                          : is_inline          ? Embedding::kInline
-                                                               : Embedding::kAlone);
+      absl::StatusOr<int64_t> number = kernels_.Use(*step.instruction, EmbeddingOf(step, context));
       first_error_.Update(number.status());
       step.number = number.value_or(0);
     }
+    if (context.is_in_thread) step.chunks.reset();
     context.is_in_loop |= step.kind == Kind::kLoop;
     for (size_t i = 0; i < step.blocks.size(); ++i)
       step.blocks[i] = ArrangeBlock(original.blocks[i], context);
     return step;
+  }
+
+  Embedding EmbeddingOf(const Step& step, Context context) const {
+    if (placed_.target.is_gpu()) {
+      if (context.is_in_thread) return Embedding::kInThread;
+      return context.is_in_one_launch ? Embedding::kInline : Embedding::kAlone;
+    }
+    if (ShouldInline(step, context)) return Embedding::kInline;
+    return context.is_in_thread ? Embedding::kInTask : Embedding::kAlone;
   }
 
   // Outside loops it only saves a call, which is worth it for the least of kernels.
@@ -223,18 +245,19 @@ void ProgramBuilder::IdentifyKernels(PlacedModule& placed, int64_t family) {
         std::get<CpuSchedule>(placed.kernels[step.number].schedule).is_inlined) {
       return;
     }
+    bool may_fork = std::get<CpuSchedule>(placed.kernels[step.number].schedule).may_fork;
     const Instruction& fusion = *step.instruction;
     const Computation& kernel = module[fusion.as<FusionAttrs>().calls];
     std::vector<KnownKernel>& similar = kernels_[{family, EquivalenceHash(kernel)}];
     auto twin = std::ranges::find_if(similar, [&](const KnownKernel& other) {
       const Computation& theirs = (*other.module)[other.fusion->as<FusionAttrs>().calls];
-      return other.fusion->backend_config == fusion.backend_config &&
+      return other.may_fork == may_fork && other.fusion->backend_config == fusion.backend_config &&
              Equivalent(module, kernel, *other.module, theirs);
     });
     placed.kernel_ids[step.number] =
         twin != similar.end()
             ? twin->id
-            : similar.emplace_back(KnownKernel{&module, &fusion, kernel_count_++}).id;
+            : similar.emplace_back(KnownKernel{&module, &fusion, may_fork, kernel_count_++}).id;
   });
 }
 

@@ -20,6 +20,7 @@ class ProgramBuilder {
   struct KnownKernel {
     const Module* module;
     const Instruction* fusion;
+    bool may_fork;
     int64_t id;
   };
 

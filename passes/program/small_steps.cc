@@ -110,7 +110,7 @@ std::optional<SmallStepFinder::Weight> SmallStepFinder::WeighKernel(const Step& 
 }
 
 std::optional<SmallStepFinder::Weight> SmallStepFinder::WeighControl(const Step& step) {
-  if (PlanThreads(plan_, kernels_, step)) return std::nullopt;
+  if (PlanThreads(plan_, kernels_, step, {DeviceKind::kGpu})) return std::nullopt;
   Weight total{.launches = step.trip_count ? 0 : gpu_.launches_per_wait};
   for (const Block& block : step.blocks) {
     for (const Step& inner : block) {
@@ -211,14 +211,14 @@ OneLaunch SmallStepFinder::Join(Steps steps, bool is_in_loop) const {
   std::ranges::stable_sort(candidates, {}, [&](BufferId id) {
     return std::pair(-uses[id].depth, plan_[id].size_bytes);
   });
-  std::map<BufferId, int64_t> shared_offsets;
+  std::map<BufferId, int64_t> local_offsets;
   int64_t shared_bytes = 0;
   for (BufferId id : candidates) {
     int64_t size_bytes = RoundUp(plan_[id].size_bytes, gpu::kVectorBytes);
     if (shared_bytes + size_bytes > gpu_.l1_bytes - kMaxKernelSharedBytes) continue;
-    shared_offsets[id] = std::exchange(shared_bytes, shared_bytes + size_bytes);
+    local_offsets[id] = std::exchange(shared_bytes, shared_bytes + size_bytes);
   }
-  return {callers, shared_offsets, shared_bytes,
+  return {callers, local_offsets, shared_bytes,
           MostStepsRun(steps) > kStepsPerLaunch ? kStepsPerLaunch : 0};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/calls/routines.h"
 #include "ir/hlo/queries.h"
 #include "passes/layout/unbatch_loops.h"
 
@@ -11,6 +12,8 @@ namespace {
 
 // The driver keeps so much for each thread that the GPU can hold.
 constexpr int64_t kMaxPrivateBytes = 8 << 10;
+// A task has its own copy of so small a constant, which LLVM can then fold.
+constexpr int64_t kMaxCopiedConstantBytes = 1024;
 
 struct Uses {
   bool is_read_first = false;
@@ -18,10 +21,27 @@ struct Uses {
   bool is_only_updated = true;  // In place, once a trip.
 };
 
+// Those of the arena keep their order and their overlaps, without the gaps between them.
+void PackPrivateBuffers(const BufferPlan& plan, OneLaunch& launch) {
+  std::vector<BufferId> ids = launch.private_buffers;
+  std::ranges::sort(ids, {},
+                    [&](BufferId id) { return std::pair(plan[id].kind, plan[id].number); });
+  int64_t& end = launch.local_bytes;
+  int64_t gaps = 0;
+  for (BufferId id : ids) {
+    const Buffer& buffer = plan[id];
+    if (buffer.kind == Buffer::Kind::kStack || id == launch.counter) continue;
+    bool is_in_arena = buffer.kind == Buffer::Kind::kArena;
+    if (is_in_arena) gaps = std::max(gaps, buffer.number - end);
+    int64_t offset = launch.local_offsets[id] = is_in_arena ? buffer.number - gaps : end;
+    end = std::max(end, offset + RoundUp(buffer.size_bytes, kBufferAlignment));
+  }
+}
+
 }  // namespace
 
-std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernels,
-                                     const Step& loop) {
+std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernels, const Step& loop,
+                                     const Target& target) {
   if (loop.kind != Step::Kind::kLoop || !loop.trip_count ||
       FrontendAttribute(*loop.instruction, kIndependentTripsAttribute) !=
           absl::StrCat(*loop.trip_count)) {
@@ -32,9 +52,12 @@ std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernel
   ForEachStep(loop.blocks[1], [&](const Step& step, int depth) {
     bool is_nest = step.kind == Step::Kind::kKernel &&
                    std::holds_alternative<Nest>(kernels.BodyOf(*step.instruction).work);
-    fits &= is_nest || step.kind == Step::Kind::kCopy || step.kind == Step::Kind::kLoop;
+    bool suits_gpu = is_nest || step.kind == Step::Kind::kCopy || step.kind == Step::Kind::kLoop;
+    fits &= target.is_gpu() ? suits_gpu
+                            : step.kind != Step::Kind::kCall || CallsRoutine(*step.instruction);
     for (BufferId id : step.operands) uses.try_emplace(id, Uses{step.kind != Step::Kind::kLoop});
-    for (BufferId id : step.results) {
+    for (BufferId id :
+         step.kind == Step::Kind::kSwap ? Join(step.operands, step.results) : step.results) {
       Uses& own = uses[id];
       own.is_only_updated &=
           is_nest && depth == 0 && !own.is_written && std::ranges::count(step.operands, id) > 0;
@@ -54,8 +77,8 @@ std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernel
   int64_t private_bytes = 0;
   for (const auto& [id, own] : uses) {
     const Buffer& buffer = plan[id];
-    bool is_own = !own.is_read_first || (buffer.kind == Buffer::Kind::kArena &&
-                                         !own.is_only_updated && !outside.contains(id));
+    bool is_scratch = buffer.kind == Buffer::Kind::kArena || buffer.kind == Buffer::Kind::kStack;
+    bool is_own = !own.is_read_first || (is_scratch && !outside.contains(id));
     bool is_carried = !is_own && own.is_written;
     bool is_counter = is_carried && buffer.size_bytes == ByteWidth(kS32);
     fits &= is_counter ? !launch.counter.valid() : !is_carried || own.is_only_updated;
@@ -63,13 +86,20 @@ std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernel
     if (is_counter || is_own) {
       launch.private_buffers.push_back(id);
       private_bytes += buffer.size_bytes;
-    } else if (buffer.kind == Buffer::Kind::kArgument || buffer.kind == Buffer::Kind::kResult) {
+    } else if (buffer.kind == Buffer::Kind::kConstant
+                   ? !target.is_gpu() && buffer.size_bytes > kMaxCopiedConstantBytes
+                   : !target.is_gpu() || !is_scratch) {
       launch.callers_buffers.push_back(id);
     }
   }
-  fits &= launch.counter.valid() && private_bytes <= kMaxPrivateBytes &&
-          launch.callers_buffers.size() + 3 <= XJITC_GPU_MAX_PARAMETERS;
-  return fits ? std::optional(launch) : std::nullopt;
+  if (!fits || !launch.counter.valid()) return std::nullopt;
+  if (!target.is_gpu()) {
+    PackPrivateBuffers(plan, launch);
+  } else if (private_bytes > kMaxPrivateBytes ||
+             launch.callers_buffers.size() + 3 > XJITC_GPU_MAX_PARAMETERS) {
+    return std::nullopt;
+  }
+  return launch;
 }
 
 }  // namespace xjitc

@@ -1,4 +1,4 @@
-// Finds the loops whose trips a GPU runs side by side, each in a thread: see
+// Finds the loops whose trips run side by side, each in a thread of a GPU or a task of a CPU: see
 // `passes/layout/unbatch_loops.h`.
 
 #pragma once
@@ -11,7 +11,7 @@
 namespace xjitc {
 
 // Nothing, if the step is no such loop or its buffers do not lie as threads need them.
-std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernels,
-                                     const Step& loop);
+std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernels, const Step& loop,
+                                     const Target& target);
 
 }  // namespace xjitc

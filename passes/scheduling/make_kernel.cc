@@ -69,7 +69,8 @@ absl::StatusOr<CpuSchedule> ScheduleForCpu(const Body& body, const Instruction& 
       [&](const ScanBody& scan) { return without_choices(ScheduleScan(scan, site)); },
       [&](const FftBody& fft) { return without_choices(ScheduleFft(fft, site)); });
   RETURN_IF_ERROR(work.status());
-  return CpuSchedule{site.is_inlined, *std::move(work), ChooseForkTest(body, site.target)};
+  return CpuSchedule{site.is_inlined, *std::move(work), ChooseForkTest(body, site.target),
+                     site.may_fork};
 }
 
 absl::StatusOr<gpu::Schedule> ScheduleForGpu(const Body& body, const Instruction& fusion,
@@ -99,7 +100,8 @@ absl::StatusOr<Kernel> MakeKernel(const Body& body, const Instruction& fusion, c
   } else {
     ASSIGN_OR_RETURN(
         kernel.schedule,
-        ScheduleForCpu(body, fusion, {target.cpu, /*may_fork=*/!is_inline, is_inline}));
+        ScheduleForCpu(body, fusion,
+                       {target.cpu, /*may_fork=*/embedding == Embedding::kAlone, is_inline}));
   }
   return kernel;
 }

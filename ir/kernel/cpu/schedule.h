@@ -68,6 +68,7 @@ struct CpuSchedule {
                ScanSchedule, FftSchedule>
       work;
   std::optional<ForkTest> fork_test;
+  bool may_fork = true;
 };
 
 }  // namespace xjitc
