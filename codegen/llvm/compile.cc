@@ -2,6 +2,7 @@
 
 #include "codegen/llvm/avx_masked_loads.h"
 #include "codegen/llvm/backends.h"
+#include "codegen/llvm/narrow_masked_stores.h"
 #include "codegen/llvm/optimize.h"
 #include "ir/support/error.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -57,6 +58,7 @@ std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
   if (!unit.target.is_gpu() && unit.target.cpu.is_avx512()) PreferWholeRegisters(module);
   std::unique_ptr<llvm::TargetMachine> machine = CreateMachine(unit.target);
   Optimize(module, *machine);
+  if (!unit.target.is_gpu() && unit.target.cpu.is_avx512()) HideMasksOfNarrowStores(module);
   if (!unit.target.is_gpu() && unit.target.cpu.has_masked_memory && !unit.target.cpu.is_avx512()) {
     PinAvxMaskedLoads(module);
   }
