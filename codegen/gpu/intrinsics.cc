@@ -124,7 +124,7 @@ Value BlockNumber(Emitter& emitter) { return ReadRegister(emitter, "ctaid.x"); }
 void FollowLaunchBefore(Emitter& emitter) {
   if (!emitter.target().gpu.is_only_hopper) return;
   emitter.Call("llvm.nvvm.griddepcontrol.wait", nullptr, {});
-  if (Knob("EARLY", 1)) emitter.Call("llvm.nvvm.griddepcontrol.launch.dependents", nullptr, {});
+  emitter.Call("llvm.nvvm.griddepcontrol.launch.dependents", nullptr, {});
 }
 
 void Barrier(Emitter& emitter) {
@@ -183,7 +183,7 @@ void AwaitCopies(Emitter& emitter, int pending) {
 }
 
 void ShowToWarpGroups(Emitter& emitter) {
-  if (emitter.target().gpu.is_only_hopper && Knob("FENCE", 1))
+  if (emitter.target().gpu.is_only_hopper)
     emitter.Call("llvm.nvvm.fence.proxy.async.shared_cta", nullptr, {});
 }
 

@@ -7,6 +7,7 @@
 #include "ir/calls/routines.h"
 #include "ir/definitions/padded_arrays.h"
 #include "ir/hlo/queries.h"
+#include "ir/kernel/nest.h"
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
@@ -22,16 +23,19 @@ namespace xjitc {
 namespace {
 
 // With fewer members, one block does better by sharing the work of each.
-constexpr int64_t kMinGpuBatch = 256;
-constexpr int64_t kMinCpuBatch = 8;
+const int64_t kMinGpuBatch = getenv("FORCE") ? 2 : 256;
+const int64_t kMinCpuBatch = getenv("FORCE") ? 2 : 8;
 constexpr size_t kMaxCandidates = 2;
 
-// The points that repay the start of an op's loops, in vectors.
-constexpr double kWantedVectors = 24;
+constexpr double kWantedPoints = 256;  // Of an op, to repay the start of its loops.
+// Both beside the cost of another op's point.
+constexpr double kProductCost = 0.25;
+constexpr double kUncachedCopyCost = 5;
+constexpr double kMaxCopyingShare = 0.15;
 constexpr int64_t kMinProductRows = 32;
 constexpr int64_t kMaxPartBytes = 4 << 20;  // Of any one value.
-constexpr int64_t kMinOpsWithoutLoop = 200;
-constexpr double kMinForks = 8;  // That the whole work is worth.
+const int64_t kMinOpsWithoutLoop = getenv("FORCE") ? 0 : 200;
+constexpr double kMinForks = 2;  // That the whole work is worth.
 
 bool HasIndependentTrips(const Instruction& loop) {
   return !FrontendAttribute(loop, kIndependentTripsAttribute).empty();
@@ -43,11 +47,12 @@ Batch BatchOf(int64_t count, const Target& target) {
 }
 
 // The divisor of `count` that is nearest to `wanted`, and leaves few of `lanes` empty.
-std::optional<int64_t> ChooseDivisor(int64_t count, double wanted, int64_t lanes, int64_t most) {
+std::optional<int64_t> ChooseDivisor(int64_t count, Interval allowed, double wanted,
+                                     int64_t lanes) {
   constexpr double kMaxCost = 1.45;
   std::optional<int64_t> best;
   double least = kMaxCost;
-  for (int64_t size = 1; size <= std::min(count / 2, most); ++size) {
+  for (int64_t size = allowed.min; size <= std::min(count / 2, allowed.max); ++size) {
     if (count % size != 0) continue;
     double ratio = static_cast<double>(size) / wanted;
     int64_t parts = count / size;
@@ -59,35 +64,52 @@ std::optional<int64_t> ChooseDivisor(int64_t count, double wanted, int64_t lanes
   return best;
 }
 
+// What it costs, in points, to copy one member out of the inputs and into the results.
+double CopyingCost(const Part& part, int64_t count, const Dims& wanted, const CpuTarget& cpu) {
+  int64_t size_bytes = 0;
+  for (size_t i = 0; i < part.inputs.size(); ++i) {
+    if (part.input_dimensions[i] != kNoAxis) size_bytes += part.inputs[i].shape().size_bytes();
+  }
+  for (int64_t i : wanted) size_bytes += count * part.work.result_shape().elements[i].size_bytes();
+  return static_cast<double>(size_bytes) / static_cast<double>(count * ByteWidth(kF32)) *
+         (size_bytes > cpu.l2_bytes / 2 ? kUncachedCopyCost : 1);
+}
+
 // How many members a CPU's task should take, if tasks beat kernels that each share out their work.
-std::optional<int64_t> ChooseSize(const PartSurvey& survey, int64_t count, const CpuTarget& cpu) {
+// `part` is of one member, and `wanted` numbers the results that count.
+std::optional<int64_t> ChooseSize(const Part& part, int64_t count, const Dims& wanted,
+                                  const CpuTarget& cpu) {
+  const PartSurvey& survey = part.survey;
   int64_t lanes = cpu.vector_bytes / ByteWidth(kF32);
-  double cycles =
-      Cycles(cpu, survey.points * static_cast<double>(count) / static_cast<double>(lanes));
+  double work = survey.points - (1 - kProductCost) * survey.product_points;
+  double cycles = Cycles(cpu, work * static_cast<double>(count) / static_cast<double>(lanes));
   if (getenv("SURVEY"))
     fprintf(stderr,
             "count %ld ops %ld runs %g points %g narrow %g product %g shared %g factors %ld "
-            "largest %ld cycles %g\n",
+            "largest %ld cycles %g copy %g\n",
             count, survey.op_count, survey.op_runs, survey.points, survey.narrow_points,
             survey.product_points, survey.shared_points, survey.shared_factor_bytes,
-            survey.largest_bytes, cycles);
+            survey.largest_bytes, cycles, CopyingCost(part, count, wanted, cpu));
+  if (getenv("FORCE")) {
+    for (int64_t d = 1 + survey.op_count % 3; d <= count; ++d)
+      if (count % d == 0) return d < count ? d : 1;
+    return 1;
+  }
   if (getenv("PART"))
     return atoi(getenv("PART")) > 0 && count % atoi(getenv("PART")) == 0
                ? std::optional(atoi(getenv("PART")))
                : std::nullopt;
   if (cycles < kMinForks * cpu.launch_cycles || survey.shared_factor_bytes > cpu.l2_bytes / 2 ||
+      CopyingCost(part, count, wanted, cpu) > kMaxCopyingShare * work ||
       (!survey.has_loop && survey.op_count < kMinOpsWithoutLoop)) {
     return std::nullopt;
   }
-  bool needs_lanes = 8 * survey.narrow_points > survey.points;
-  double wanted = std::max(
-      {kWantedVectors * static_cast<double>(lanes) * survey.op_runs /
-           (survey.points - survey.product_points + 1),
-       8 * survey.shared_points / survey.points, static_cast<double>(needs_lanes ? lanes : 1),
-       static_cast<double>(4 * survey.product_points > survey.points ? kMinProductRows : 1)});
-  std::optional<int64_t> size =
-      ChooseDivisor(count, wanted, needs_lanes ? lanes : 1,
-                    kMaxPartBytes / std::max<int64_t>(survey.largest_bytes, 1));
+  if (8 * survey.narrow_points < survey.points) lanes = 1;  // One member fills vectors.
+  int64_t least = 4 * survey.product_points > survey.points ? kMinProductRows : 1;
+  double best = std::max({kWantedPoints * survey.op_runs / work, 8 * survey.shared_points / work,
+                          static_cast<double>(std::max(lanes, least))});
+  int64_t most = kMaxPartBytes / std::max<int64_t>(survey.largest_bytes, 1);
+  std::optional<int64_t> size = ChooseDivisor(count, {least, most}, best, lanes);
   // A few large parts would leave most cores of a large machine idle.
   if (size && count / *size < TaskCount(cpu, cycles / survey.op_runs)) return std::nullopt;
   return size;
@@ -119,8 +141,10 @@ Tensors RunParts(Builder& outer, const Part& part, int64_t count, int64_t size,
   for (int64_t i : wanted) {
     Shape shape = part.work.result_shape().elements[i];
     int64_t dimension = part.result_dimensions[i];
-    if (dimension == kNoAxis) shape = Shape::Array(shape.type, Join(Dims{trips}, shape.dims));
-    if (dimension != kNoAxis) shape.dims[dimension] = count;
+    if (dimension == kNoAxis) shape = Shape::Array(shape.type, Join(Dims{1}, shape.dims));
+    // A smaller array would be updated as a whole.
+    shape.dims[std::max<int64_t>(dimension, 0)] *=
+        std::max(trips, kMaxRegisterArray / shape.element_count() + 1);
     stacks.push_back(Uninitialized(outer, shape));
   }
   Tensors results = For(trips, Join(stacks, part.inputs), [&](Tensor number, Tensors state) {
@@ -143,9 +167,10 @@ Tensors RunParts(Builder& outer, const Part& part, int64_t count, int64_t size,
   SetFrontendAttribute(marked, kIndependentTripsAttribute, absl::StrCat(trips));
   results = Subrange(Untuple(outer.Add(std::move(marked))), 1, 1 + std::ssize(stacks));
   for (size_t i = 0; i < results.size(); ++i) {
-    if (part.result_dimensions[wanted[i]] == kNoAxis)
-      results[i] = Reshape(SliceInDim(results[i], 0, 0, 1),
-                           part.work.result_shape().elements[wanted[i]].dims);
+    int64_t dimension = part.result_dimensions[wanted[i]];
+    results[i] = dimension != kNoAxis ? SliceInDim(results[i], dimension, 0, count)
+                                      : Reshape(SliceInDim(results[i], 0, 0, 1),
+                                                part.work.result_shape().elements[wanted[i]].dims);
   }
   return results;
 }
@@ -174,7 +199,8 @@ std::optional<Tensor> UnbatchLoop(Tensor loop, const Target& target) {
   for (int64_t count : Candidates(Pick(loop.shape().elements, changing), target)) {
     std::optional<Part> part = PartOfLoop(loop, BatchOf(count, target), 1);
     if (!part || part->survey.points == 0) continue;
-    std::optional<int64_t> size = target.is_gpu() ? 1 : ChooseSize(part->survey, count, target.cpu);
+    std::optional<int64_t> size =
+        target.is_gpu() ? 1 : ChooseSize(*part, count, changing, target.cpu);
     if (size > 1) part = PartOfLoop(loop, BatchOf(count, target), *size);
     if (!size || !part) continue;
     Tensors results = loop.operand(0).operands();
@@ -218,13 +244,14 @@ bool UnbatchEntry(Module& module, const Target& target) {
     if (has_batch) places.push_back(std::ssize(results) - 1);
   }
   Batch batch = BatchOf(counts[0], target);
+  Dims all = Sequence(0, std::ssize(batched));
   std::optional<Part> part = batched.empty() ? std::nullopt : PartOfValues(batched, batch, 1);
   if (!part || part->survey.points == 0 || RepeatsWork(*part, outer.computation(), kept))
     return false;
-  std::optional<int64_t> size = ChooseSize(part->survey, batch.count, target.cpu);
+  std::optional<int64_t> size = ChooseSize(*part, batch.count, all, target.cpu);
   if (size > 1) part = PartOfValues(batched, batch, *size);
   if (!size || !part) return false;
-  Tensors ends = RunParts(outer, *part, batch.count, *size, Sequence(0, std::ssize(batched)));
+  Tensors ends = RunParts(outer, *part, batch.count, *size, all);
   for (size_t i = 0; i < ends.size(); ++i) results[places[i]] = ends[i];
   Computation entry =
       outer.Release(old.result_shape().is_tuple() ? MakeTuple(outer, results) : results[0]);

@@ -21,6 +21,15 @@ struct Uses {
   bool is_only_updated = true;  // In place, once a trip.
 };
 
+// Whether the place where it stores depends on data. An update of a small array rewrites it all.
+bool StoresOnlyAPart(const Nest& nest, int64_t result) {
+  return std::ranges::all_of(nest.stores, [&](const Store& store) {
+    bool is_placed = false;
+    store.address.ForEachVariable([&](int32_t variable) { is_placed |= variable < 0; });
+    return store.result != result || is_placed;
+  });
+}
+
 // Those of the arena keep their order and their overlaps, without the gaps between them.
 void PackPrivateBuffers(const BufferPlan& plan, OneLaunch& launch) {
   std::vector<BufferId> ids = launch.private_buffers;
@@ -50,9 +59,11 @@ std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernel
   std::map<BufferId, Uses> uses;
   bool fits = true;
   ForEachStep(loop.blocks[1], [&](const Step& step, int depth) {
-    bool is_nest = step.kind == Step::Kind::kKernel &&
-                   std::holds_alternative<Nest>(kernels.BodyOf(*step.instruction).work);
-    bool suits_gpu = is_nest || step.kind == Step::Kind::kCopy || step.kind == Step::Kind::kLoop;
+    const Nest* nest = step.kind == Step::Kind::kKernel
+                           ? std::get_if<Nest>(&kernels.BodyOf(*step.instruction).work)
+                           : nullptr;
+    bool suits_gpu =
+        nest != nullptr || step.kind == Step::Kind::kCopy || step.kind == Step::Kind::kLoop;
     fits &= target.is_gpu() ? suits_gpu
                             : step.kind != Step::Kind::kCall || CallsRoutine(*step.instruction);
     for (BufferId id : step.operands) uses.try_emplace(id, Uses{step.kind != Step::Kind::kLoop});
@@ -60,7 +71,9 @@ std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernel
          step.kind == Step::Kind::kSwap ? Join(step.operands, step.results) : step.results) {
       Uses& own = uses[id];
       own.is_only_updated &=
-          is_nest && depth == 0 && !own.is_written && std::ranges::count(step.operands, id) > 0;
+          nest != nullptr && depth == 0 && !own.is_written &&
+          std::ranges::count(step.operands, id) > 0 &&
+          StoresOnlyAPart(*nest, std::ranges::find(step.results, id) - step.results.begin());
       own.is_written = true;
     }
   });

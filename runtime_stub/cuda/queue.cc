@@ -109,8 +109,7 @@ bool MakeGraph(Gpu& gpu, Batch& batch) {
   if (!batch.words || !batch.nodes || driver.CreateGraph(&batch.graph, 0) != 0) return false;
   std::memcpy(batch.words, queue.words, 8 * queue.word_count);
   batch.word_count = queue.word_count;
-  bool overlaps =
-      driver.AddEdges && gpu.module->variants[gpu.variant].is_only_hopper && !getenv("NOPDL");
+  bool overlaps = driver.AddEdges && gpu.module->variants[gpu.variant].is_only_hopper;
   bool follows_launch = false;
   auto add = [&](const Command& command) {
     CUgraphNode_st** node = &batch.nodes[command.number];

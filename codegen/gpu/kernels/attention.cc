@@ -25,7 +25,7 @@ class AttentionEmitter : AttentionGrid {
         block_(block),
         b_(block.emitter),
         chain_(chain),
-        in_groups_(b_.target().gpu.is_only_hopper && Knob("WG", 1)),
+        in_groups_(b_.target().gpu.is_only_hopper),
         lane_(block.thread % kWarpThreads) {
     int64_t tiles = CeilDiv(rows(), kRows);
     batch_ = Cast(block.number / tiles, kIndexType);

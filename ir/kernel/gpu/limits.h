@@ -7,11 +7,6 @@
 
 namespace xjitc::gpu {
 
-inline int Knob(const char* name, int usual) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : usual;
-}
-
 inline constexpr int kBlockThreads = XJITC_GPU_BLOCK_THREADS;
 inline constexpr int kWarpThreads = 32;
 inline constexpr int kVectorBytes = XJITC_GPU_ALIGNMENT;  // The widest access.

@@ -91,9 +91,9 @@ class AttentionMatcher {
     // The registers hold a long tile of one product's scores.
     bool is_long =
         product_count == 1 && node_count <= kMaxNodesForLongTile && Size(kColumn) > kShortTile;
-    PlanPanels(grid, is_long ? Knob("KEYS", kLongTile) : kShortTile);
-    if (Knob("RUNNING", 1)) grid.softmax = MatchRunningSoftmax(chain_, grid);
-    grid.keeps_queries_shared = product_count == 1 && Knob("QSHARED", 1);
+    PlanPanels(grid, is_long ? kLongTile : kShortTile);
+    grid.softmax = MatchRunningSoftmax(chain_, grid);
+    grid.keeps_queries_shared = product_count == 1;
     return Grid{"attention", blocks, std::move(grid)};
   }
 

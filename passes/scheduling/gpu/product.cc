@@ -69,12 +69,12 @@ void PlanPanels(ProductGrid& product, ElementType type, const Site& site) {
   if (!product.uses_tensor_cores || !site.gpu.includes_hopper()) return;
   // Hopper's tensor cores would wait at the barrier after each shallow panel.
   int64_t terms = left.along.size();
-  if (Knob("DEEP", 1) && 4 * RoundUp(terms, 2 * depth) <= 5 * RoundUp(terms, depth) &&
+  if (4 * RoundUp(terms, 2 * depth) <= 5 * RoundUp(terms, depth) &&
       std::min(left.lanes, right.lanes) > 1) {
     plan(2 * depth);
   }
   product.uses_warp_groups =
-      left.width >= kGroupRows && SuitsWarpGroups(left) && SuitsWarpGroups(right) && Knob("WG", 1);
+      left.width >= kGroupRows && SuitsWarpGroups(left) && SuitsWarpGroups(right);
 }
 
 // A thread that waited for each vector's loads by itself would leave the memory idle.
