@@ -30,8 +30,7 @@ class KernelDecoder {
     Inline(function, std::move(scope));
     kernel_.steps.push_back({.kind = Step::Kind::kExit});
     if (dynamic_shared_) {
-      kernel_.constants[~*dynamic_shared_].fill(
-          Reserve(kernel_.shared_bytes, {.alignment = dynamic_alignment_}));
+      kernel_.constants[~*dynamic_shared_].fill(Reserve(kernel_.shared_bytes, {.alignment = 16}));
     }
   }
 
@@ -123,7 +122,6 @@ class KernelDecoder {
     }
     if (space != ".shared") cursor().Reject("unexpected `", space, "`");
     if (variable.size_bytes > 0) return pool_.Constant(Reserve(kernel_.shared_bytes, variable));
-    dynamic_alignment_ = variable.alignment;
     // A value that no other constant has, until the size of the static variables is known.
     return dynamic_shared_.emplace(pool_.Constant(kSharedWindow - 1));
   }
@@ -232,12 +230,7 @@ class KernelDecoder {
   void ReadInstruction(std::string_view mnemonic, Step prototype) {
     Statement statement(mnemonic, prototype, kernel_, pool_);
     std::string_view name = statement.name();
-    bool is_access = name == "st" || name == "atom" || name == "red" || name == "cp" ||
-                     (name == "ld" && !mnemonic.starts_with("ld.param"));
-    has_begun_ |= is_access || name == "bra" || prototype.guard != kNoGuard;
-    if (name == "griddepcontrol") {
-      kernel_.waits_by_itself |= statement.Take("wait") && !has_begun_;
-    } else if (name == "bra" || name == "ret") {
+    if (name == "bra" || name == "ret") {
       EmitBranch(prototype, name == "bra" ? cursor().Next() : kReturnLabel);
     } else if (name == "brx" && prototype.guard == kNoGuard) {
       ReadIndexedBranch(statement, prototype);
@@ -252,10 +245,9 @@ class KernelDecoder {
       for (; cursor().Peek() != ";"; cursor().Take(",")) {
         statement.operands.push_back(ReadOperand(statement));
       }
-      bool known =
-          DecodeMove(statement) || DecodeMemory(statement) || DecodeCollective(statement) ||
-          (program_.is_for_one_chip && DecodeWarpGroup(statement)) || DecodeConvert(statement) ||
-          (statement.is_float() ? DecodeFloat(statement) : DecodeInteger(statement));
+      bool known = DecodeMove(statement) || DecodeMemory(statement) ||
+                   DecodeCollective(statement) || DecodeConvert(statement) ||
+                   (statement.is_float() ? DecodeFloat(statement) : DecodeInteger(statement));
       if (!known) cursor().Reject("`", mnemonic, "` is not supported");
       statement.CheckAllTaken();
     }
@@ -268,8 +260,6 @@ class KernelDecoder {
   std::deque<Frame> frames_;
   std::map<std::string_view, Register> module_names_;
   std::optional<Register> dynamic_shared_;
-  uint64_t dynamic_alignment_ = 1;
-  bool has_begun_ = false;  // To branch, or to use memory.
 };
 
 }  // namespace
