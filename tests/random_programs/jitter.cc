@@ -275,7 +275,7 @@ class Jitter : public Environment {
         parts.SetDouble(i, std::clamp(x, -6e4, 6e4));
       } else if (!std::isfinite(errors[i]) || (is_complex && !std::isfinite(x + values[i ^ 1]))) {
         double largest = type == kF16 ? 6e4 : 1e38;
-        x = random_.OneOf<double>({x, NAN, std::copysign(largest, x), random_.Signed()});
+        x = random_.OneOf<double>({x, NAN, largest, -largest, random_.Signed()});
         if (spoils_all_) x = NAN;
         parts.SetBits(i, has_one_nan_ || std::isnan(x) ? AnyNan(type) : FloatToBits(type, x));
       } else if (std::isnan(x)) {

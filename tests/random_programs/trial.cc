@@ -86,6 +86,7 @@ std::map<int64_t, std::string> ChooseWeights(const Module& module, uint64_t seed
   Config config;
   if (target == "gpu") {
     config.device_kind = DeviceKind::kGpu;
+    config.gpu_architectures = {Random(~seed).OneOf({80, 90})};
   } else {
     config.cpu = target;
   }

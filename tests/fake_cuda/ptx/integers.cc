@@ -120,6 +120,10 @@ Handler TypedOp(Statement& statement) {
   using W = Wide<T>;
   std::string_view name = statement.name();
   if (name == "setp") return Comparison<T>(statement);
+  if (name == "min" && statement.Take("relu"))
+    return Lift([](T a, T b) { return std::max<T>(std::min(a, b), 0); });
+  if (name == "max" && statement.Take("relu"))
+    return Lift([](T a, T b) { return std::max<T>(std::max(a, b), 0); });
   if (name == "min") return Lift([](T a, T b) { return std::min(a, b); });
   if (name == "max") return Lift([](T a, T b) { return std::max(a, b); });
   if (name == "abs") return Lift([](T a) { return static_cast<T>(a > 0 ? W{a} : -W{a}); });
