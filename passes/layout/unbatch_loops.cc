@@ -27,7 +27,9 @@ const int64_t kMinGpuBatch = getenv("FORCE") ? 2 : 256;
 const int64_t kMinCpuBatch = getenv("FORCE") ? 2 : 8;
 constexpr size_t kMaxCandidates = 2;
 
-constexpr double kWantedPoints = 256;  // Of an op, to repay the start of its loops.
+// Of an op: those that repay the start of its loops, and those it gets if parts are plenty.
+constexpr double kLeastPoints = 256;
+constexpr double kAmplePoints = 8192;
 // Both beside the cost of another op's point.
 constexpr double kProductCost = 0.25;
 constexpr double kUncachedCopyCost = 5;
@@ -35,7 +37,9 @@ constexpr double kMaxCopyingShare = 0.15;
 constexpr int64_t kMinProductRows = 32;
 constexpr int64_t kMaxPartBytes = 4 << 20;  // Of any one value.
 const int64_t kMinOpsWithoutLoop = getenv("FORCE") ? 0 : 200;
-constexpr double kMinForks = 2;  // That the whole work is worth.
+// That the whole work must be worth.
+constexpr double kMinForks = 2;
+constexpr double kMinForksWithoutLoop = 8;
 
 bool HasIndependentTrips(const Instruction& loop) {
   return !FrontendAttribute(loop, kIndependentTripsAttribute).empty();
@@ -99,15 +103,20 @@ std::optional<int64_t> ChooseSize(const Part& part, int64_t count, const Dims& w
     return atoi(getenv("PART")) > 0 && count % atoi(getenv("PART")) == 0
                ? std::optional(atoi(getenv("PART")))
                : std::nullopt;
-  if (cycles < kMinForks * cpu.launch_cycles || survey.shared_factor_bytes > cpu.l2_bytes / 2 ||
+  if (cycles < (survey.has_loop ? kMinForks : kMinForksWithoutLoop) * cpu.launch_cycles ||
+      survey.shared_factor_bytes > cpu.l2_bytes / 2 ||
       CopyingCost(part, count, wanted, cpu) > kMaxCopyingShare * work ||
       (!survey.has_loop && survey.op_count < kMinOpsWithoutLoop)) {
     return std::nullopt;
   }
   if (8 * survey.narrow_points < survey.points) lanes = 1;  // One member fills vectors.
   int64_t least = 4 * survey.product_points > survey.points ? kMinProductRows : 1;
-  double best = std::max({kWantedPoints * survey.op_runs / work, 8 * survey.shared_points / work,
-                          static_cast<double>(std::max(lanes, least))});
+  double points_per_op = work / survey.op_runs;
+  double best = std::max(
+      {kLeastPoints / points_per_op,
+       std::min(kAmplePoints / points_per_op, static_cast<double>(count / cpu.most_threads)),
+       8 * survey.shared_points / work,
+       static_cast<double>(std::max(lanes, least > 1 ? 2 * least : 1))});
   int64_t most = kMaxPartBytes / std::max<int64_t>(survey.largest_bytes, 1);
   std::optional<int64_t> size = ChooseDivisor(count, {least, most}, best, lanes);
   // A few large parts would leave most cores of a large machine idle.
