@@ -16,7 +16,6 @@
 #include "passes/layout/axis_graph.h"
 #include "passes/layout/members.h"
 #include "passes/loops/remove_dead_state.h"
-#include "passes/simplify/matchers.h"
 #include "passes/simplify/simplify.h"
 
 namespace xjitc {
@@ -37,6 +36,7 @@ constexpr double kMaxCopyingShare = 0.15;
 constexpr int64_t kMinProductRows = 32;
 constexpr int64_t kMaxPartBytes = 4 << 20;  // Of any one value.
 const int64_t kMinOpsWithoutLoop = getenv("FORCE") ? 0 : 200;
+constexpr int64_t kMaxSummaryElements = 1024;
 // That the whole work must be worth.
 constexpr double kMinForks = 2;
 constexpr double kMinForksWithoutLoop = 8;
@@ -220,50 +220,80 @@ std::optional<Tensor> UnbatchLoop(Tensor loop, const Target& target) {
   return std::nullopt;
 }
 
-// Takes the results of the entry that have the batch first.
+// The end of a computation: the ops that only sum up or rearrange, and the values that they take.
+struct Tail {
+  std::set<InstId> ops;
+  Dims batched;  // Those values that have the batch first.
+  Dims others;
+};
+
+Tail TailOf(const Computation& computation, std::optional<int64_t> count) {
+  Tail tail;
+  for (std::set<InstId> pending = {computation.root}; !pending.empty();) {
+    InstId id = pending.extract(std::prev(pending.end())).value();
+    const Instruction& op = computation[id];
+    bool is_array = op.shape.is_array() && !op.operands.empty();
+    if (is_array && op.shape.rank() > 0 && op.shape.dims[0] == count &&
+        op.shape.element_count() > 0) {
+      tail.batched.push_back(id.index);
+    } else if (op.opcode == kMakeTuple ||
+               (is_array && op.shape.element_count() <= kMaxSummaryElements &&
+                (op.opcode == kReduce || op.opcode == kReshape || IsElementwise(op.opcode)))) {
+      tail.ops.insert(id);
+      pending.insert(op.operands.begin(), op.operands.end());
+    } else {
+      tail.others.push_back(id.index);
+    }
+  }
+  return tail;
+}
+
+// Takes all the work on the batch that the entry's results have first, or are a summary of.
 bool UnbatchEntry(Module& module, const Target& target) {
   const Computation& old = module.entry();
-  std::vector<InstId> roots = ResultsOf(old);
   auto has_effect = [&](const Instruction& op) { return HasEffect(module, op); };
-  std::vector<Shape> leading;
-  for (InstId id : roots) {
-    if (old[id].shape.is_array() && old[id].shape.rank() > 0)
-      leading.push_back(Shape::Array(kPred, {old[id].shape.dims[0]}));
-  }
-  Dims counts = Candidates(leading, target);
-  if (counts.empty() || old.size() < kMinOpsWithoutLoop ||
-      std::ranges::any_of(old.instructions, has_effect))
+  if ((old.size() < kMinOpsWithoutLoop && std::ranges::none_of(old.instructions, IsControlFlow)) ||
+      std::ranges::any_of(old.instructions, has_effect)) {
     return false;
+  }
+  std::vector<Shape> leading;
+  Tail whole = TailOf(old, std::nullopt);
+  for (InstId id : whole.ops) {
+    for (InstId operand : old[id].opcode == kMakeTuple || old[id].opcode == kReduce
+                              ? old[id].operands
+                              : std::vector<InstId>()) {
+      const Shape& shape = old[operand].shape;
+      if (shape.is_array() && shape.rank() > 0)
+        leading.push_back(Shape::Array(kPred, {shape.dims[0]}));
+    }
+  }
+  if (old.result_shape().is_array()) leading.push_back(old.result_shape());
+  Dims counts = Candidates(leading, target);
+  Tail tail = counts.empty() ? Tail() : TailOf(old, counts[0]);
+  if (tail.batched.empty()) return false;
+
   Builder outer(module, old.name);
-  Tensors copies;
-  for (const Instruction& op : old.instructions) {
+  Tensors values;
+  auto copy = [&](InstId id) {
     Tensors operands;
-    for (InstId operand : op.operands) operands.push_back(copies[operand.index]);
-    copies.push_back(outer.Copy(op, operands));
-  }
-  Tensors results;
-  Tensors batched;
-  Tensors kept;
-  Dims places;
-  for (InstId id : roots) {
-    Tensor value = results.emplace_back(copies[id.index]);
-    bool has_batch = value.shape().is_array() && value.rank() > 0 && value.dim(0) == counts[0] &&
-                     ElementCount(value) > 0 && value.opcode() != kParameter;
-    (has_batch ? batched : kept).push_back(value);
-    if (has_batch) places.push_back(std::ssize(results) - 1);
-  }
+    for (InstId operand : old[id].operands) operands.push_back(values[operand.index]);
+    return outer.Copy(old[id], operands);
+  };
+  for (InstId id : old.ids()) values.push_back(copy(id));
+  Tensors batched = Pick(values, tail.batched);
   Batch batch = BatchOf(counts[0], target);
   Dims all = Sequence(0, std::ssize(batched));
-  std::optional<Part> part = batched.empty() ? std::nullopt : PartOfValues(batched, batch, 1);
-  if (!part || part->survey.points == 0 || RepeatsWork(*part, outer.computation(), kept))
+  std::optional<Part> part = PartOfValues(batched, batch, 1);
+  if (!part || part->survey.points == 0 ||
+      RepeatsWork(*part, outer.computation(), Pick(values, tail.others)))
     return false;
   std::optional<int64_t> size = ChooseSize(*part, batch.count, all, target.cpu);
   if (size > 1) part = PartOfValues(batched, batch, *size);
   if (!size || !part) return false;
   Tensors ends = RunParts(outer, *part, batch.count, *size, all);
-  for (size_t i = 0; i < ends.size(); ++i) results[places[i]] = ends[i];
-  Computation entry =
-      outer.Release(old.result_shape().is_tuple() ? MakeTuple(outer, results) : results[0]);
+  for (size_t i = 0; i < ends.size(); ++i) values[tail.batched[i]] = ends[i];
+  for (InstId id : tail.ops) values[id.index] = copy(id);
+  Computation entry = outer.Release(values[old.root.index]);
   RemoveDeadInstructions(module, entry);
   module.entry() = std::move(entry);
   return true;

@@ -12,6 +12,9 @@ constexpr double kSwapPenalty = 1.1;
 constexpr int64_t kMinInnerTerms = 7;
 constexpr int64_t kMaxSharers = 5;
 constexpr double kMinCyclesToShareLoads = 1000;
+// The same for sums that fill one register, and so wait for themselves.
+constexpr int64_t kMaxOverlapped = 7;
+constexpr double kMinCyclesToOverlap = 150;
 constexpr double kMinCyclesToCutAgain = 10'000;
 constexpr size_t kMaxNodesToShareLoads = 24;
 
@@ -29,8 +32,7 @@ bool HasDotInstruction(const Nest& nest, const Contraction& contraction, const C
 // Several results of a short reduction at once, where that lets them share the loads of its loop.
 void ShareLoads(Nest& piece, LoopSchedule& schedule, const CpuTarget& target) {
   if (schedule.vector_axis < 0 || schedule.tile_axis >= 0 || schedule.sweeps ||
-      schedule.cycles < kMinCyclesToShareLoads || !piece.limits.empty() ||
-      piece.order.size() > kMaxNodesToShareLoads) {
+      !piece.limits.empty() || piece.order.size() > kMaxNodesToShareLoads) {
     return;
   }
   auto registers = [&](const Nest& nest) {
@@ -41,6 +43,8 @@ void ShareLoads(Nest& piece, LoopSchedule& schedule, const CpuTarget& target) {
   };
   AxisSet reduced = piece.AxesOfKind(Axis::Kind::kReduced);
   for (int axis = piece.axis_count() - 1; axis >= 0 && registers(piece) > 0; --axis) {
+    bool waits = registers(piece) == 1 && !(reduced & AxisBit(schedule.vector_axis));
+    if (schedule.cycles < (waits ? kMinCyclesToOverlap : kMinCyclesToShareLoads)) continue;
     auto is_shared = [&](NodeId id) {
       AxisSet axes = piece[id].axes;
       return (axes & reduced) && (axes & AxisBit(schedule.vector_axis)) && !(axes & AxisBit(axis));
@@ -48,7 +52,8 @@ void ShareLoads(Nest& piece, LoopSchedule& schedule, const CpuTarget& target) {
     if (piece.axes[axis].kind != Axis::Kind::kParallel ||
         std::ranges::none_of(piece.order, is_shared))
       continue;
-    int64_t count = std::min(kMaxSharers, target.vector_registers * 5 / 8 / registers(piece));
+    int64_t count = std::min(waits ? kMaxOverlapped : kMaxSharers,
+                             target.vector_registers * 5 / 8 / registers(piece));
     while (count > 1 && piece.axes[axis].extent % count != 0) --count;
     if (count <= 1) continue;
     Nest unrolled = UnrollRuns(piece, axis, count);
