@@ -22,8 +22,8 @@ namespace xjitc {
 namespace {
 
 // With fewer members, one block does better by sharing the work of each.
-const int64_t kMinGpuBatch = getenv("FORCE") ? 2 : 256;
-const int64_t kMinCpuBatch = getenv("FORCE") ? 2 : 8;
+constexpr int64_t kMinGpuBatch = 256;
+constexpr int64_t kMinCpuBatch = 8;
 constexpr size_t kMaxCandidates = 2;
 
 // Of an op: those that repay the start of its loops, and those it gets if parts are plenty.
@@ -35,7 +35,7 @@ constexpr double kUncachedCopyCost = 5;
 constexpr double kMaxCopyingShare = 0.15;
 constexpr int64_t kMinProductRows = 32;
 constexpr int64_t kMaxPartBytes = 4 << 20;  // Of any one value.
-const int64_t kMinOpsWithoutLoop = getenv("FORCE") ? 0 : 200;
+constexpr int64_t kMinOpsWithoutLoop = 200;
 constexpr int64_t kMaxSummaryElements = 1024;
 // That the whole work must be worth.
 constexpr double kMinForks = 2;
@@ -87,22 +87,6 @@ std::optional<int64_t> ChooseSize(const Part& part, int64_t count, const Dims& w
   int64_t lanes = cpu.vector_bytes / ByteWidth(kF32);
   double work = survey.points - (1 - kProductCost) * survey.product_points;
   double cycles = Cycles(cpu, work * static_cast<double>(count) / static_cast<double>(lanes));
-  if (getenv("SURVEY"))
-    fprintf(stderr,
-            "count %ld ops %ld runs %g points %g narrow %g product %g shared %g factors %ld "
-            "largest %ld cycles %g copy %g\n",
-            count, survey.op_count, survey.op_runs, survey.points, survey.narrow_points,
-            survey.product_points, survey.shared_points, survey.shared_factor_bytes,
-            survey.largest_bytes, cycles, CopyingCost(part, count, wanted, cpu));
-  if (getenv("FORCE")) {
-    for (int64_t d = 1 + survey.op_count % 3; d <= count; ++d)
-      if (count % d == 0) return d < count ? d : 1;
-    return 1;
-  }
-  if (getenv("PART"))
-    return atoi(getenv("PART")) > 0 && count % atoi(getenv("PART")) == 0
-               ? std::optional(atoi(getenv("PART")))
-               : std::nullopt;
   if (cycles < (survey.has_loop ? kMinForks : kMinForksWithoutLoop) * cpu.launch_cycles ||
       survey.shared_factor_bytes > cpu.l2_bytes / 2 ||
       CopyingCost(part, count, wanted, cpu) > kMaxCopyingShare * work ||

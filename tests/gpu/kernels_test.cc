@@ -138,6 +138,16 @@ TEST(Launches, AreOneForAllOfThese) {
     EXPECT_EQ(Check(name).counts["kernels run"], 1) << name;
 }
 
+TEST(Attention, TakesOnePassUnlessAGradientFollows) {
+  auto schedule = [](const std::string& name) {
+    return RunCommand("xjitc ir cases/" + name + ".hlo --device gpu --stage kernels").output;
+  };
+  for (const char* name : {"attention_causal", "attention_grouped", "attention_window"})
+    EXPECT_THAT(schedule(name), HasSubstr("one_pass")) << name;
+  EXPECT_THAT(schedule("attention_gradient"),
+              AllOf(HasSubstr("running_softmax"), Not(HasSubstr("one_pass"))));
+}
+
 TEST(Attention, KeepsNoScoresForItsGradient) {
   Outcome outcome = Check("attention_gradient");
   EXPECT_EQ(outcome.Count("_attention_"), 4);

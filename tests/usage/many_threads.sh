@@ -28,3 +28,11 @@ for threads in 2 7 64; do
   prints '^ok' xjitc run work.hlo --inputs in.npz --threads $threads --expect one.npz --ulp 0
 done
 prints '^ok' xjitc run work.hlo --threads 64 --compare-interpreter
+
+# The parts of a batch are the same for any number of threads.
+batch=$source/tests/random_programs/regressions/parts_of_a_batch.hlo
+for threads in 1 2 64; do
+  prints '^in each of 2 threads' xjitc ir "$batch" --stage buffers --threads $threads --cpu x86-64-v3 --target x86_64-linux-gnu
+  prints '^ok' xjitc run "$batch" --threads $threads --compare-interpreter
+done
+prints 'sort' xjitc bench "$batch" --profile --seconds 0
