@@ -168,6 +168,12 @@ class PartBuilder {
     std::vector<std::optional<int64_t>> dimensions;
     for (int64_t i = 0; i < std::ssize(loop.shape.elements); ++i)
       dimensions.push_back(attempt_.StateDimension(module_, loop, i));
+    int64_t state_bytes = 0;
+    for (size_t i = 0; i < dimensions.size(); ++i) {
+      if (dimensions[i].value_or(kNoAxis) != kNoAxis)
+        state_bytes += loop.shape.elements[i].size_bytes() / attempt_.batch.count;
+    }
+    attempt_.survey.largest_bytes = std::max(attempt_.survey.largest_bytes, state_bytes);
     auto state_of = [&](PartBuilder& part, const Instruction& tuple) {
       Tensors state;
       for (std::optional<int64_t> dimension : dimensions) {

@@ -34,7 +34,7 @@ struct PartSurvey {
   double product_points = 0;  // Those of products with a factor that all members share.
   double shared_points = 0;   // Of ops that are the same for all members.
   int64_t shared_factor_bytes = 0;
-  int64_t largest_bytes = 0;  // Of one member's values.
+  int64_t largest_bytes = 0;  // Of one member: any value, or the state of a loop.
   bool has_loop = false;
 };
 

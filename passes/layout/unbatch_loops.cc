@@ -1,7 +1,6 @@
 #include "passes/layout/unbatch_loops.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "ir/analysis/index_map.h"
 #include "ir/calls/routines.h"
@@ -11,10 +10,10 @@
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
-#include "passes/common/cost_model.h"
 #include "passes/common/regions.h"
 #include "passes/layout/axis_graph.h"
 #include "passes/layout/members.h"
+#include "passes/layout/part_size.h"
 #include "passes/loops/remove_dead_state.h"
 #include "passes/simplify/simplify.h"
 
@@ -25,87 +24,20 @@ namespace {
 constexpr int64_t kMinGpuBatch = 256;
 constexpr int64_t kMinCpuBatch = 8;
 constexpr size_t kMaxCandidates = 2;
-
-// Of an op: those that repay the start of its loops, and those it gets if parts are plenty.
-constexpr double kLeastPoints = 256;
-constexpr double kAmplePoints = 8192;
-// Both beside the cost of another op's point.
-constexpr double kProductCost = 0.25;
-constexpr double kUncachedCopyCost = 5;
-constexpr double kMaxCopyingShare = 0.15;
-constexpr int64_t kMinProductRows = 32;
-constexpr int64_t kMaxPartBytes = 4 << 20;  // Of any one value.
-constexpr int64_t kMinOpsWithoutLoop = 200;
 constexpr int64_t kMaxSummaryElements = 1024;
-// That the whole work must be worth.
-constexpr double kMinForks = 2;
-constexpr double kMinForksWithoutLoop = 8;
 
 bool HasIndependentTrips(const Instruction& loop) {
   return !FrontendAttribute(loop, kIndependentTripsAttribute).empty();
 }
 
 Batch BatchOf(int64_t count, const Target& target) {
-  if (target.is_gpu()) return {count, 1024, 2048, 2000};
-  return {count, kMaxPartBytes, INT64_MAX, 200000, /*takes_any_kernel=*/true};
-}
-
-// The divisor of `count` that is nearest to `wanted`, and leaves few of `lanes` empty.
-std::optional<int64_t> ChooseDivisor(int64_t count, Interval allowed, double wanted,
-                                     int64_t lanes) {
-  constexpr double kMaxCost = 1.45;
-  std::optional<int64_t> best;
-  double least = kMaxCost;
-  for (int64_t size = allowed.min; size <= std::min(count / 2, allowed.max); ++size) {
-    if (count % size != 0) continue;
-    double ratio = static_cast<double>(size) / wanted;
-    int64_t parts = count / size;
-    double cost = static_cast<double>(RoundUp(size, lanes)) / static_cast<double>(size) *
-                  static_cast<double>(RoundUp(parts, 2)) / static_cast<double>(parts) *
-                  (1 + (ratio < 1 ? 0.15 : 0.05) * std::fabs(std::log2(ratio)));
-    if (cost < least) std::tie(best, least) = std::pair(size, cost);
-  }
-  return best;
-}
-
-// What it costs, in points, to copy one member out of the inputs and into the results.
-double CopyingCost(const Part& part, int64_t count, const Dims& wanted, const CpuTarget& cpu) {
-  int64_t size_bytes = 0;
-  for (size_t i = 0; i < part.inputs.size(); ++i) {
-    if (part.input_dimensions[i] != kNoAxis) size_bytes += part.inputs[i].shape().size_bytes();
-  }
-  for (int64_t i : wanted) size_bytes += count * part.work.result_shape().elements[i].size_bytes();
-  return static_cast<double>(size_bytes) / static_cast<double>(count * ByteWidth(kF32)) *
-         (size_bytes > cpu.l2_bytes / 2 ? kUncachedCopyCost : 1);
-}
-
-// How many members a CPU's task should take, if tasks beat kernels that each share out their work.
-// `part` is of one member, and `wanted` numbers the results that count.
-std::optional<int64_t> ChooseSize(const Part& part, int64_t count, const Dims& wanted,
-                                  const CpuTarget& cpu) {
-  const PartSurvey& survey = part.survey;
-  int64_t lanes = cpu.vector_bytes / ByteWidth(kF32);
-  double work = survey.points - (1 - kProductCost) * survey.product_points;
-  double cycles = Cycles(cpu, work * static_cast<double>(count) / static_cast<double>(lanes));
-  if (cycles < (survey.has_loop ? kMinForks : kMinForksWithoutLoop) * cpu.launch_cycles ||
-      survey.shared_factor_bytes > cpu.l2_bytes / 2 ||
-      CopyingCost(part, count, wanted, cpu) > kMaxCopyingShare * work ||
-      (!survey.has_loop && survey.op_count < kMinOpsWithoutLoop)) {
-    return std::nullopt;
-  }
-  if (8 * survey.narrow_points < survey.points) lanes = 1;  // One member fills vectors.
-  int64_t least = 4 * survey.product_points > survey.points ? kMinProductRows : 1;
-  double points_per_op = work / survey.op_runs;
-  double best = std::max(
-      {kLeastPoints / points_per_op,
-       std::min(kAmplePoints / points_per_op, static_cast<double>(count / cpu.most_threads)),
-       8 * survey.shared_points / work,
-       static_cast<double>(std::max(lanes, least > 1 ? 2 * least : 1))});
-  int64_t most = kMaxPartBytes / std::max<int64_t>(survey.largest_bytes, 1);
-  std::optional<int64_t> size = ChooseDivisor(count, {least, most}, best, lanes);
-  // A few large parts would leave most cores of a large machine idle.
-  if (size && count / *size < TaskCount(cpu, cycles / survey.op_runs)) return std::nullopt;
-  return size;
+  if (target.is_gpu())
+    return {.count = count, .most_bytes = 1024, .most_points = 2048, .most_ops = 2000};
+  return {.count = count,
+          .most_bytes = kMaxPartBytes,
+          .most_points = INT64_MAX,
+          .most_ops = 200000,
+          .takes_any_kernel = true};
 }
 
 // Whether the rest of the computation still needs a costly op that `part` has a copy of. A sum
@@ -193,7 +125,7 @@ std::optional<Tensor> UnbatchLoop(Tensor loop, const Target& target) {
     std::optional<Part> part = PartOfLoop(loop, BatchOf(count, target), 1);
     if (!part || part->survey.points == 0) continue;
     std::optional<int64_t> size =
-        target.is_gpu() ? 1 : ChooseSize(*part, count, changing, target.cpu);
+        target.is_gpu() ? 1 : ChoosePartSize(*part, count, changing, target.cpu);
     if (size > 1) part = PartOfLoop(loop, BatchOf(count, target), *size);
     if (!size || !part) continue;
     Tensors results = loop.operand(0).operands();
@@ -232,6 +164,22 @@ Tail TailOf(const Computation& computation, std::optional<int64_t> count) {
   return tail;
 }
 
+// The first dimension of each result, and of each array that is summed up into one.
+std::vector<Shape> LeadingSizes(const Computation& computation) {
+  std::vector<InstId> arrays = {computation.root};
+  for (InstId id : TailOf(computation, std::nullopt).ops) {
+    const Instruction& op = computation[id];
+    if (op.opcode == kMakeTuple || op.opcode == kReduce)
+      arrays = Join(std::move(arrays), op.operands);
+  }
+  std::vector<Shape> sizes;
+  for (InstId id : arrays) {
+    const Shape& shape = computation[id].shape;
+    if (shape.is_array() && shape.rank() > 0) sizes.push_back(Shape::Array(kPred, {shape.dims[0]}));
+  }
+  return sizes;
+}
+
 // Takes all the work on the batch that the entry's results have first, or are a summary of.
 bool UnbatchEntry(Module& module, const Target& target) {
   const Computation& old = module.entry();
@@ -240,19 +188,7 @@ bool UnbatchEntry(Module& module, const Target& target) {
       std::ranges::any_of(old.instructions, has_effect)) {
     return false;
   }
-  std::vector<Shape> leading;
-  Tail whole = TailOf(old, std::nullopt);
-  for (InstId id : whole.ops) {
-    for (InstId operand : old[id].opcode == kMakeTuple || old[id].opcode == kReduce
-                              ? old[id].operands
-                              : std::vector<InstId>()) {
-      const Shape& shape = old[operand].shape;
-      if (shape.is_array() && shape.rank() > 0)
-        leading.push_back(Shape::Array(kPred, {shape.dims[0]}));
-    }
-  }
-  if (old.result_shape().is_array()) leading.push_back(old.result_shape());
-  Dims counts = Candidates(leading, target);
+  Dims counts = Candidates(LeadingSizes(old), target);
   Tail tail = counts.empty() ? Tail() : TailOf(old, counts[0]);
   if (tail.batched.empty()) return false;
 
@@ -271,7 +207,7 @@ bool UnbatchEntry(Module& module, const Target& target) {
   if (!part || part->survey.points == 0 ||
       RepeatsWork(*part, outer.computation(), Pick(values, tail.others)))
     return false;
-  std::optional<int64_t> size = ChooseSize(*part, batch.count, all, target.cpu);
+  std::optional<int64_t> size = ChoosePartSize(*part, batch.count, all, target.cpu);
   if (size > 1) part = PartOfValues(batched, batch, *size);
   if (!size || !part) return false;
   Tensors ends = RunParts(outer, *part, batch.count, *size, all);
