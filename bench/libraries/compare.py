@@ -11,12 +11,13 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path.append(str(ROOT / "bench"))
+sys.path += [str(ROOT / "bench"), str(ROOT / "python")]
 # XLA sizes its pool when it is imported.
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
+import xjitc_export  # noqa: E402
 from c_api import best_rounds, build, summary  # noqa: E402
 from programs import PROGRAMS, standing_humanoid  # noqa: E402
 
@@ -29,8 +30,9 @@ def measure(name: str, options: argparse.Namespace) -> tuple[float, float]:
     function, arguments = PROGRAMS[name]()
     leaves, tree = jax.tree.flatten(arguments)
     leaves = jax.device_put(leaves)
-    flat = jax.jit(lambda *xs: jax.tree.leaves(function(*tree.unflatten(xs))), keep_unused=True)
-    lowered = flat.lower(*leaves)
+    lowered = xjitc_export.lower(
+        lambda *xs: jax.tree.leaves(function(*tree.unflatten(xs))), *leaves
+    )
     program = options.work / name / "work.mlir"
     program.parent.mkdir(parents=True, exist_ok=True)
     program.write_text(lowered.as_text(debug_info=True))

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path += [str(ROOT / "bench"), str(ROOT / "examples/pretrained")]
+sys.path += [str(ROOT / "bench"), str(ROOT / "examples/pretrained"), str(ROOT / "python")]
 
 import engines  # noqa: E402
 import hub  # noqa: E402

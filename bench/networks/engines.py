@@ -11,6 +11,7 @@ from typing import Any
 import hub
 import jax
 import numpy as np
+import xjitc_export
 from c_api import build
 from models import Layer, Network
 from numpy.typing import NDArray
@@ -131,7 +132,7 @@ def iree(case: Case) -> Iterator[Run]:
     source, path = case.work / "iree.mlirbc", case.work / "iree.vmfb"
     if not path.exists():
         weights = jax.device_put(load_file(case.checkpoint / "model.safetensors"))
-        lowered = jax.jit(lambda x: case.apply(weights, x)).lower(case.x)
+        lowered = xjitc_export.lower(lambda x: case.apply(weights, x), case.x)
         with source.open("wb") as file:
             lowered.compiler_ir().operation.write_bytecode(file)
         flags = ["hal-target-device=local", "hal-local-target-device-backends=llvm-cpu"]

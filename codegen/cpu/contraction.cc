@@ -263,9 +263,9 @@ class BlockEmitter : Layout {
   }
 
   Value AddProducts(Value sum, Value left, Value right) const {
-    if (!contraction.left_factors)
-      return IsFloat(type) ? MulAdd(left, right, sum) : left * right + sum;
-    return AddWordProducts(sum, left, right);
+    if (contraction.has_short_pairs()) return AddShortPairs(sum, left, right);
+    if (contraction.words) return AddWordProducts(sum, left, right);
+    return IsFloat(type) ? MulAdd(left, right, sum) : left * right + sum;
   }
 
   Pointer PackedRow(Value row) const { return left_ + (row - top_row_) * LeftStride(); }

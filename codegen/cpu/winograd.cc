@@ -7,6 +7,8 @@
 namespace xjitc {
 namespace {
 
+constexpr int kUnroll = 4;  // Terms in a trip. A block of them is whole vectors.
+
 // Each transform takes a line of vectors to another.
 struct Transforms {
   Values (*input)(const Values&);
@@ -123,7 +125,7 @@ class WinogradEmitter : WinogradSchedule {
         panels_(nest.PointCount(contraction.columns) / panel_width_),
         block_(block_tiles * tile_rows),
         filter_stride_(block_depth * panel_width_ + lanes),
-        input_stride_(block_ * input_features + lanes),
+        input_stride_(block_ * block_depth + lanes),
         product_stride_(block_ * panel_width_ + lanes) {}
 
   void Emit(Spread blocks) {
@@ -139,6 +141,13 @@ class WinogradEmitter : WinogradSchedule {
  private:
   bool IsFilterOneBlock() const { return panels_ == 1 && block_depth == input_features; }
 
+  // The transformed input lies in the order in which it is multiplied: by blocks of terms, points
+  // and patches.
+  template <typename Term>
+  Term TermsStart(Term first) const {
+    return first / block_depth * (points() * input_stride_);
+  }
+
   // Of the products at all points, in a thread's scratch memory.
   struct Matrices {
     Pointer input;
@@ -148,7 +157,7 @@ class WinogradEmitter : WinogradSchedule {
 
   void EmitBlock(CpuTask& task, Value item, Pointer filter) const {
     Emitter& emitter = task.emitter;
-    Pointer transformed = task.scratch(kF32, points() * input_stride_);
+    Pointer transformed = task.scratch(kF32, TermsStart(input_features));
     Pointer products = task.scratch(kF32, points() * product_stride_);
     int64_t blocks = BlockCount() / panel_parts;
     int64_t own_panels = panels_ / panel_parts;
@@ -156,7 +165,7 @@ class WinogradEmitter : WinogradSchedule {
     Value first_panel = item / blocks * own_panels;
     Value patches = Min(patch_count - first, block_);
     emitter.For(patches,
-                [&](Value i) { PrepareInput(task, first + i, transformed + i * input_features); });
+                [&](Value i) { PrepareInput(task, first + i, transformed + i * block_depth); });
     emitter.For(own_panels, [&](Value own) {
       Value panel = first_panel + own;
       MultiplyPanel(task, {transformed, filter, products}, patches, panel,
@@ -231,16 +240,20 @@ class WinogradEmitter : WinogradSchedule {
       rows.push_back(image +
                      Min(patch.top + row, height_ + 1) * *nest_.Stride(input.index, height_axis));
     }
-    task.emitter.For(0, input_features, lanes, [&](Value feature) {
-      auto read = [&](int row, Value column) {
-        Pointer pixel = rows[row] + Min(patch.left + column, width_ + 1) * input_features + feature;
-        (pixel + outputs * input_features).Prefetch(2);
-        return pixel.Load(lanes);
-      };
-      TransformSquare(task.emitter, lanes, inputs(), inputs(), transforms_.input, read,
-                      [&](Value row, int column, Value value) {
-                        (to + feature + (row * inputs() + column) * input_stride_).Store(value);
-                      });
+    task.emitter.For(0, input_features, block_depth, [&](Value first) {
+      task.emitter.For(0, block_depth, lanes, [&](Value term) {
+        auto read = [&](int row, Value column) {
+          Pointer pixel =
+              rows[row] + Min(patch.left + column, width_ + 1) * input_features + first + term;
+          (pixel + outputs * input_features).Prefetch(2);
+          return pixel.Load(lanes);
+        };
+        Pointer vector = to + TermsStart(first) + term;
+        TransformSquare(task.emitter, lanes, inputs(), inputs(), transforms_.input, read,
+                        [&](Value row, int column, Value value) {
+                          (vector + (row * inputs() + column) * input_stride_).Store(value);
+                        });
+      });
     });
   }
 
@@ -260,7 +273,7 @@ class WinogradEmitter : WinogradSchedule {
           auto [tap, vector] = Divide(Cast(share, kIndexType), emitter.Index(tile_vectors));
           auto [row, column] = Divide(tap, emitter.Index(3));
           NestEvaluator next = AtFilter(task, row, column, next_term, fetched, vector * lanes);
-          Multiply({block.input + point * input_stride_ + i * input_features + term,
+          Multiply({block.input + TermsStart(term) + point * input_stride_ + i * block_depth,
                     block.filter + point * filter_stride_,
                     block.products + point * product_stride_ + i * panel_width_},
                    term > 0, task.operands[weights.number] + next.Offset(weights.index));
@@ -280,18 +293,21 @@ class WinogradEmitter : WinogradSchedule {
     emitter.If(adds, [&] {
       for (size_t i = 0; i < sums.size(); ++i) sums[i].Set((tile.products + i * lanes).Load(lanes));
     });
-    emitter.For(block_depth, [&](Value feature) {
+    auto add_term = [&](Value feature) {
       if (!IsFilterOneBlock()) (next + feature * term_stride).Prefetch(2);
       Values right;
       for (int j = 0; j < tile_vectors; ++j)
         right.push_back((tile.filter + feature * panel_width_ + j * lanes).Load(lanes));
       for (int i = 0; i < tile_rows; ++i) {
-        Value left = (tile.input + feature + i * input_features).Load();
+        Value left = (tile.input + feature + i * block_depth).Load();
         for (int j = 0; j < tile_vectors; ++j) {
           const Variable& sum = sums[i * tile_vectors + j];
           sum.Set(MulAdd(left, right[j], sum.Get()));
         }
       }
+    };
+    emitter.For(0, block_depth, kUnroll, [&](Value first) {
+      for (int i = 0; i < kUnroll; ++i) add_term(first + i);
     });
     for (size_t i = 0; i < sums.size(); ++i) (tile.products + i * lanes).Store(sums[i].Get());
   }

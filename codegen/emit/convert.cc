@@ -6,6 +6,8 @@
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/x86.h"
 #include "ir/hlo/float_format.h"
+#include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace xjitc {
@@ -85,6 +87,23 @@ Value AddRoundingBias(Value bits, int dropped) {
   return bits + LowMask(dropped - 1) + is_odd;
 }
 
+// Whether any NaN in `x` is a bf16 already. A CPU's arithmetic hands on an operand's NaN, or makes
+// its own, whose low half is zero too.
+bool HasOnlyBrainNans(llvm::Value* x, int depth = 0) {
+  using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace)
+  constexpr int kMaxDepth = 6;
+  if (match(x, m_NonNaN()) || match(x, m_ElementWiseBitCast(m_Shl(m_Value(), m_SpecificInt(16)))))
+    return true;
+  auto holds = [&](llvm::Value* operand) { return HasOnlyBrainNans(operand, depth + 1); };
+  if (llvm::Value* scalar = llvm::getSplatValue(x)) return holds(scalar);
+  auto* op = llvm::dyn_cast<llvm::Instruction>(x);
+  if (op == nullptr || depth >= kMaxDepth) return false;
+  if (llvm::isa<llvm::SelectInst>(op)) return holds(op->getOperand(1)) && holds(op->getOperand(2));
+  if (match(op, m_Intrinsic<llvm::Intrinsic::fma>()))
+    return std::ranges::all_of(llvm::cast<llvm::CallInst>(op)->args(), holds);
+  return (op->isBinaryOp() || op->isUnaryOp()) && std::ranges::all_of(op->operands(), holds);
+}
+
 Value EncodeBrainFloat(Value x) {
   Emitter& emitter = x.emitter();
   if (emitter.has_avx512() && emitter.target().cpu.has_bf16_dot) {
@@ -97,6 +116,8 @@ Value EncodeBrainFloat(Value x) {
   if (emitter.target().is_gpu() && !emitter.target().gpu.is_turing()) return Cast(x, kBF16);
   constexpr int kQuietBit = 1 << 22;
   Value rounded = AddRoundingBias(BitsOf(x), 16);
+  if (!emitter.target().is_gpu() && HasOnlyBrainNans(x.raw()))
+    return FromCode(rounded >> 16, kBF16);
   Value nan = BitsOf(x) | kQuietBit;
   return FromCode(Select(IsNan(x), nan, rounded) >> 16, kBF16);
 }

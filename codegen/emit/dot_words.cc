@@ -3,6 +3,8 @@
 #include <array>
 #include "absl/strings/str_cat.h"
 #include "codegen/emit/x86.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
 
 namespace xjitc {
 namespace {
@@ -13,20 +15,9 @@ Value CallX86(std::array<const char*, 3> names, Value a, Value b) {
   return a.emitter().Call(absl::StrCat("llvm.x86.", names[bytes / 32]), {a, b});
 }
 
-// Every x86 multiplies and adds pairs of 16 bits, so the even and the odd bytes take a turn each.
-Value AddInHalves(Value sum, Value left, Value right) {
-  left = Bitcast(left, kU16);
-  right = Bitcast(right, kS16);
-  Value even_left = left & 0xff;
-  sum = sum + MultiplyShortPairs(even_left, right << 8 >> 8);
-  Value odd_left = left >> 8;
-  return sum + MultiplyShortPairs(odd_left, right >> 8);
-}
-
 Value AddInRegister(const Values& in) {
   Value sum = in[0];
   Emitter& emitter = sum.emitter();
-  const CpuTarget& target = emitter.target().cpu;
   int bits = 32 * sum.lanes();
   if (!IsX86(emitter)) {
     return emitter.Call("llvm.aarch64.neon.sdot", {sum, Bitcast(in[1], kS8), Bitcast(in[2], kS8)});
@@ -34,10 +25,22 @@ Value AddInRegister(const Values& in) {
   if (IsFloat(sum.type())) {
     return emitter.Call(absl::StrCat("llvm.x86.avx512bf16.dpbf16ps.", bits), in);
   }
-  if (target.Has(target.is_avx512() ? "avx512vnni" : "avxvnni")) {
-    return emitter.Call(absl::StrCat("llvm.x86.avx512.vpdpbusd.", bits), in);
-  }
-  return AddInHalves(sum, in[1], in[2]);
+  return emitter.Call(absl::StrCat("llvm.x86.avx512.vpdpbusd.", bits), in);
+}
+
+// LLVM would reorder a run of integer sums, and their loads, until they no longer fit the
+// registers.
+Value KeepInPlace(Value x) {
+  llvm::Type* type = x.raw()->getType();
+  auto* unchanged = llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, /*isVarArg=*/false),
+                                         "", "=v,0", /*hasSideEffects=*/true);
+  return {x.emitter(), x.emitter().ir().CreateCall(unchanged, {x.raw()}), x.type()};
+}
+
+// The first AVX has wide registers for floats only.
+int WordLanes(const Emitter& emitter) {
+  const CpuTarget& target = emitter.target().cpu;
+  return target.Has("avx2") ? target.vector_bytes / 4 : 4;
 }
 
 }  // namespace
@@ -52,10 +55,13 @@ Value MultiplyBytePairs(Value unsigned_bytes, Value signed_bytes) {
 }
 
 Value AddWordProducts(Value sum, Value left, Value right) {
-  const CpuTarget& target = sum.emitter().target().cpu;
-  // The first AVX has wide registers for floats only.
-  int lanes = target.Has("avx2") ? target.vector_bytes / 4 : 4;
-  return ByRegister({sum, left, right}, 4, lanes, AddInRegister);
+  return ByRegister({sum, left, right}, 4, WordLanes(sum.emitter()), AddInRegister);
+}
+
+Value AddShortPairs(Value sum, Value left, Value right) {
+  return ByRegister({sum, left, right}, 4, WordLanes(sum.emitter()), [](const Values& in) {
+    return KeepInPlace(in[0] + MultiplyShortPairs(in[1], in[2]));
+  });
 }
 
 }  // namespace xjitc

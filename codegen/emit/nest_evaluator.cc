@@ -36,6 +36,26 @@ bool FitsIn32Bits(const IndexExpr& index) {
          });
 }
 
+// Lane 0 of each part, then lane 1 of each, and so on.
+Value Weave(Values parts, int lanes) {
+  int count = static_cast<int>(parts.size());
+  for (Value& part : parts) part = Splat(part, lanes);
+  return Shuffle(ConcatenateLanes(parts),
+                 Picks(lanes * count, [&](int i) { return i % count * lanes + i / count; }));
+}
+
+Value PackWord(const Values& parts) {
+  int bits = BitWidth(kU32) / static_cast<int>(parts.size());
+  if (BitWidth(parts[0].type()) < bits) {
+    int lanes = std::ranges::max(parts, {}, &Value::lanes).lanes();
+    return Bitcast(Cast(Weave(parts, lanes), SignedType(bits)), kU32);
+  }
+  Value word = parts[0].emitter().Constant(kU32, 0);
+  for (size_t i = 0; i < parts.size(); ++i)
+    word = word | Cast(Bitcast(parts[i], UnsignedType(bits)), kU32) << i * bits;
+  return word;
+}
+
 // An integer of any type as an index, saturated where it is too large for that.
 Value AsIndexType(Value x) {
   if (x.type() == kU64) x = Min(x, std::numeric_limits<int64_t>::max());
@@ -201,13 +221,9 @@ Value NestEvaluator::Compute(const Node& node) {
       return MulAdd(inputs[0], inputs[1], inputs[2]);
     }
     case Kind::kPack: {
-      Value word = emitter_->Constant(kU32, 0);
-      for (size_t i = 0; i < node.inputs.size(); ++i) {
-        Value part = Get(node.inputs[i]);
-        int bits = BitWidth(part.type());
-        word = word | Cast(Bitcast(part, UnsignedType(bits)), kU32) << i * bits;
-      }
-      return word;
+      Values parts;
+      for (NodeId input : node.inputs) parts.push_back(Get(input));
+      return PackWord(parts);
     }
     case Kind::kField:
       return Bitcast(Cast(WideField(node), kU8) & ((1 << BitWidth(node.type)) - 1), node.type);
@@ -259,14 +275,30 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
   if (stride > 1 && (interleaves || (transposes && !guard.valid())))
     return LoadInterleaved(array, address, guard, static_cast<int>(*stride), array_size);
   Value mask = MaskOf(guard, true);
-  if (stride == 1) return At(array, address).Load(lanes_, mask);
+  if (stride == 1) return LoadRun(array, address, lanes_, mask, array_size);
   if (stride == -1) {
-    return ReverseLanes(At(array, address - (lanes_ - 1)).Load(lanes_, ReverseLanes(mask)));
+    return ReverseLanes(
+        LoadRun(array, address - (lanes_ - 1), lanes_, ReverseLanes(mask), array_size));
   }
   std::optional<Value> found = LoadFromTable(array, address, array_size);
   if (!found) return array.Gather(PerLane(address), mask);
   if (!mask.valid()) return *found;
   return Select(mask, *found, emitter_->Constant(Literal(Shape::Array(array.type()))));
+}
+
+// A machine without masked loads reads all lanes, wherever that stays inside the array.
+Value NestEvaluator::LoadRun(Pointer array, const IndexExpr& address, int lanes, Value mask,
+                             int64_t array_size) {
+  Pointer first = At(array, address);
+  if (!first.EmulatesLoad(mask) || array_size < lanes || !HasWholeArrays())
+    return first.Load(lanes, mask);
+  Value zero = emitter_->Constant(Literal(Shape::Array(array.type())));
+  Variable run(Splat(zero, lanes));
+  emitter_->If(
+      Cast(Offset(address), kU64) <= array_size - lanes,
+      [&] { run.Set(Select(mask, first.Load(lanes), zero)); },
+      [&] { run.Set(first.Load(lanes, mask)); });
+  return run.Get();
 }
 
 // The table is all that the lanes could pick: a small array, or one short row of a larger one.
@@ -283,8 +315,7 @@ std::optional<Value> NestEvaluator::LoadFromTable(Pointer array, const IndexExpr
     is_row &= variable < 0 ? Varies((*nest_)[NodeOf(variable)].axes) : variable == vector_axis_;
   });
   if (!is_row) {
-    // Of an array inside a chain, only one tile exists.
-    if (nest_->AxesOfKind(Axis::Kind::kGiven) != 0) return std::nullopt;
+    if (!HasWholeArrays()) return std::nullopt;
     first = std::max<int64_t>(whole.min, 0);
     count = std::min(whole.max + 1, array_size) - first.constant();
   }
@@ -307,7 +338,7 @@ Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, No
   Values unshared;
   Values& phases = whole_groups ? wide_loads_[{array.raw(), stride, address - phase}] : unshared;
   if (!phases.empty()) return phases[phase];
-  Value wide = At(array, address - phase).Load(lanes_ * stride, mask);
+  Value wide = LoadRun(array, address - phase, lanes_ * stride, mask, array_size);
   bool transposes = IsTransposedStride(stride);
   for (int i = 0; i < (transposes ? lanes_ : stride); ++i) {
     phases.push_back(transposes
@@ -408,12 +439,9 @@ bool NestEvaluator::StoreInterleaved(const Store& store) {
     return false;
   if (first != 0) return true;
   Values parts;
-  for (auto [distance, value] : neighbours) parts.push_back(Splat(Get(value), lanes_));
-  int count = static_cast<int>(stride);
-  Value woven =
-      Shuffle(ConcatenateLanes(parts),
-              Picks(lanes_ * count, [&](int i) { return i % count * lanes_ + i / count; }));
-  At(results_[store.result], store.address).Store(woven, RepeatLanes(mask_, count));
+  for (auto [distance, value] : neighbours) parts.push_back(Get(value));
+  At(results_[store.result], store.address)
+      .Store(Weave(parts, lanes_), RepeatLanes(mask_, static_cast<int>(stride)));
   return true;
 }
 

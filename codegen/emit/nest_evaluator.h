@@ -75,6 +75,9 @@ class NestEvaluator {
   Value WideField(const Node& field);  // As an s32.
   Value MaskOf(NodeId guard, bool varies);
   Value Load(Pointer array, const IndexExpr& address, NodeId guard, int64_t array_size);
+  // Of an array inside a chain, only one tile exists.
+  bool HasWholeArrays() const { return nest_->AxesOfKind(Axis::Kind::kGiven) == 0; }
+  Value LoadRun(Pointer array, const IndexExpr& address, int lanes, Value mask, int64_t array_size);
   std::optional<Value> LoadFromTable(Pointer array, const IndexExpr& address, int64_t array_size);
   Value LoadInterleaved(Pointer array, const IndexExpr& address, NodeId guard, int stride,
                         int64_t array_size);

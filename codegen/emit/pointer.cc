@@ -72,6 +72,13 @@ std::optional<LaneRun> ConstantRun(Value mask) {
   return run.count > 0 ? std::optional(run) : std::nullopt;
 }
 
+// AVX's takes AMD's cores a dozen cycles, and no load gets its value until it has reached the
+// cache.
+bool UsesMaskedStore(Pointer pointer, Value mask) {
+  return UsesMaskedIntrinsic(pointer, mask.lanes()) &&
+         (MasksAnyAccess(pointer.emitter().target()) || !ConstantRun(mask));
+}
+
 void CopyLanes(Pointer to, Pointer from, Value mask) {
   ForEachTrueLane(mask, [&](Value lane) { (to + lane).Store((from + lane).Load()); });
 }
@@ -155,6 +162,11 @@ Value Pointer::Load(int lanes, Value mask) const {
   return {*emitter_, ir.CreateMaskedLoad(type, raw_, align, mask.raw(), zeros.raw()), type_};
 }
 
+bool Pointer::EmulatesLoad(Value mask) const {
+  return mask.valid() && mask.lanes() > 1 && !llvm::isa<llvm::Constant>(mask.raw()) &&
+         !UsesMaskedIntrinsic(*this, std::min(mask.lanes(), kMaxLoopLanes));
+}
+
 void Pointer::Store(Value value, Value mask) const {
   if (value.type() != type_) Bug("%s stored as %s", Spelling(value.type()), Spelling(type_));
   if (type_ == kPred) return As(kU8).Aligned(alignment()).Store(Cast(value, kU8), mask);
@@ -171,7 +183,7 @@ void Pointer::Store(Value value, Value mask) const {
     int rest = value.lanes() - most;
     Store(ExtractLanes(value, 0, most), ExtractLanes(mask, 0, most));
     (*this + most).Store(ExtractLanes(value, most, rest), ExtractLanes(mask, most, rest));
-  } else if (UsesMaskedIntrinsic(*this, value.lanes())) {
+  } else if (UsesMaskedStore(*this, mask)) {
     emitter_->ir().CreateMaskedStore(value.raw(), raw_, align, mask.raw());
   } else {
     EmulateMaskedStore(*this, value, mask);

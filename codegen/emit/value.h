@@ -155,6 +155,8 @@ class Pointer {
   // Where `mask` is given, its false lanes touch no memory and load zero. It may be a scalar.
   Value Load(int lanes = 1, Value mask = {}) const;
   void Store(Value value, Value mask = {}) const;
+  // Whether a load under `mask` may have to go lane by lane.
+  bool EmulatesLoad(Value mask) const;
   Value Gather(Value offsets, Value mask = {}) const;
   void Scatter(Value offsets, Value value, Value mask = {}) const;  // In lane order.
   // Starts to fetch the line into cache `level`, 1 or 2. The address need not be valid.

@@ -8,6 +8,13 @@
 
 namespace xjitc {
 
+// The types of the factors, where each side of a product is a word that holds several: see
+// `passes/bodies/group_terms.h`.
+struct WordFactors {
+  ElementType left;
+  ElementType right;
+};
+
 // reduced[batch, row, column] = sum over the reduced axes of left[batch, row, ..] * right[batch,
 // .., column]. The rest of the nest is the epilogue.
 struct Contraction {
@@ -17,10 +24,8 @@ struct Contraction {
   AxisSet batch = 0;
   AxisSet rows = 0;
   AxisSet columns = 0;  // Of the two sides, the one along which the stores lie closest together.
-  // If the two sides are words that hold several factors each, the type of those: see
-  // `passes/bodies/group_terms.h`.
-  std::optional<ElementType> left_factors;
-  std::optional<ElementType> right_factors;
+  std::optional<WordFactors> words;
+  bool has_short_pairs() const { return words && words->left == kS16; }
 };
 
 // A `select` through one side of which lies the only way from the sums to the stores, as the mask

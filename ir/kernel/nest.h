@@ -56,7 +56,7 @@ struct Node {
     kClamp,     // Its input clamped to [0, `number`]. Index expressions use it as a variable.
     kFits,      // Whether such a clamp would leave its input alone.
     kReduce,    // Has no value itself. Its inputs are n initial values, then n elements.
-    kPack,      // A u32 that holds the bits of its inputs, the first one lowest.
+    kPack,      // A u32 of which each input fills an equal share, the first one lowest.
     kField,     // Element `index` of those of `type` that its input, a u32, holds likewise.
     kReduced,   // Result `number` of its input, a kReduce.
   };

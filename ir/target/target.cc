@@ -23,7 +23,7 @@ CpuTarget::CpuTarget(Architecture architecture, std::string features)
   has_masked_memory = is_x86 && Has("avx");
   has_f16_convert = !is_x86 || Has("f16c");
   has_bf16_dot = is_avx512() && Has("avx512bf16");
-  has_int8_dot = is_x86 || Has("dotprod");
+  has_int8_dot = Has(!is_x86 ? "dotprod" : is_avx512() ? "avx512vnni" : "avxvnni");
 }
 
 bool CpuTarget::Has(absl::string_view name) const {

@@ -17,7 +17,7 @@ NodeId MakeWord(NestBuilder& builder, const std::vector<NodeId>& parts) {
   Nest& nest = builder.nest();
   auto count = std::ssize(parts);
   Node first = nest[parts[0]];
-  bool is_whole = first.index % count == 0;
+  bool is_whole = count * ByteWidth(first.type) == ByteWidth(kU32) && first.index % count == 0;
   for (int64_t i = 0; i < count; ++i) {
     const Node& part = nest[parts[i]];
     is_whole = is_whole && part.kind == Node::Kind::kLoad && part.inputs.empty() &&
@@ -34,10 +34,9 @@ NodeId MakeWord(NestBuilder& builder, const std::vector<NodeId>& parts) {
 
 ElementType FactorType(const Nest& nest, NodeId factor) { return nest[Narrow(nest, factor)].type; }
 
-void GroupTerms(Nest& nest, Contraction& contraction) {
-  contraction.left_factors = FactorType(nest, contraction.left);
-  contraction.right_factors = FactorType(nest, contraction.right);
-  int count = ByteWidth(kU32) / ByteWidth(*contraction.left_factors);
+void GroupTerms(Nest& nest, Contraction& contraction, WordFactors factors) {
+  contraction.words = factors;
+  int count = ByteWidth(kU32) / ByteWidth(factors.left);
   std::vector<Axis> axes = nest.axes;
   axes.back().extent /= count;
   NestBuilder builder(axes, nest.operand_sizes);

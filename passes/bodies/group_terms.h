@@ -11,8 +11,8 @@ namespace xjitc {
 ElementType FactorType(const Nest& nest, NodeId factor);
 
 // Makes each point of the last reduced axis stand for as many terms as fill a word, and each side
-// of `contraction` a word of them. Both sides must be widened from types of one size, and that axis
-// must be a whole number of words long.
-void GroupTerms(Nest& nest, Contraction& contraction);
+// of `contraction` a word of them. `factors` are of one size and hold the values of their sides,
+// and that axis must be a whole number of words long.
+void GroupTerms(Nest& nest, Contraction& contraction, WordFactors factors);
 
 }  // namespace xjitc

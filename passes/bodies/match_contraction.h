@@ -19,7 +19,8 @@ std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction);
 
 // Whether the left side holds bytes of the other sign than the CPU's dot instruction takes.
 inline bool NeedsBias(const Contraction& contraction, const CpuTarget& target) {
-  return contraction.left_factors == (target.architecture == Architecture::kX86 ? kS8 : kU8);
+  return contraction.words &&
+         contraction.words->left == (target.architecture == Architecture::kX86 ? kS8 : kU8);
 }
 
 }  // namespace xjitc

@@ -14,6 +14,7 @@ namespace {
 constexpr int kMaxSteps = 64;
 // One row of sums is kept in this many registers, if its weights stay in the cache.
 constexpr int kVectorsOfOneRow = 8;
+constexpr int64_t kMaxShortSum = 32;
 // A sum of fewer terms does not repay the folding of its lanes.
 constexpr int64_t kMinLongRow = 128;
 
@@ -125,17 +126,22 @@ class WishFinder {
     // A filter that so many pixels use gains nothing from panels.
     if (product_.opcode == kConvolution && rows_ > kMaxRowsToPack) return columns;
     int64_t lanes = target_.vector_bytes / ByteWidth(product_.shape.type);
-    bool is_cached = BitWidth(type) > 8 && Product(dims_) * ByteWidth(type) < kMinStreamedBytes;
+    int64_t bytes = Product(dims_) * ByteWidth(type);
+    bool is_cached = BitWidth(type) > 8 && bytes < kMinStreamedBytes;
     int64_t vectors = rows_ == 1 && is_cached ? kVectorsOfOneRow : target_.vector_registers / 8;
     while (vectors > 1 && !is_cached && columns % (vectors * lanes) != 0) vectors /= 2;
+    // Panels would leave one row's sums, or the work after a short one, waiting for themselves.
+    // Only a wait for memory hides that.
+    bool is_narrow = rows_ == 1 && (vectors == 1 || Product(dims_) <= kMaxShortSum * columns);
+    if (is_narrow && BitWidth(type) > 8 && bytes <= target_.l2_bytes) return columns;
     return columns % (vectors * lanes) == 0 ? vectors * lanes : columns;
   }
 
   int64_t TermsPerWord(const Shape& shape) const {
+    auto is_byte = [](ElementType type) { return IsInteger(type) && BitWidth(type) == 8; };
+    bool sums_bytes = target_.has_int8_dot || target_.architecture == Architecture::kX86;
     bool has_dot = shape.type == kBF16 ? target_.has_bf16_dot && other_type_ == kBF16 && rows_ > 1
-                                       : IsInteger(shape.type) && BitWidth(shape.type) == 8 &&
-                                             target_.has_int8_dot && IsInteger(other_type_) &&
-                                             BitWidth(other_type_) == 8;
+                                       : sums_bytes && is_byte(shape.type) && is_byte(other_type_);
     return has_dot || WeightLayout::CanPack(shape) ? BitWidth(kU32) / BitWidth(shape.type) : 1;
   }
 

@@ -54,9 +54,20 @@ struct Avx2 {
     _mm256_storeu_ps(static_cast<float*>(vector),
                      _mm256_maskload_ps(static_cast<const float*>(from), Mask(words)));
   }
+  // A masked store takes AMD's cores a dozen cycles, and hands its value on to no load.
   [[gnu::target("avx2")]] static void StorePart(void* to, const void* vector, int words) {
-    _mm256_maskstore_ps(static_cast<float*>(to), Mask(words),
-                        _mm256_loadu_ps(static_cast<const float*>(vector)));
+    __m256 whole = _mm256_loadu_ps(static_cast<const float*>(vector));
+    __m128 rest = _mm256_castps256_ps128(whole);
+    auto* next = static_cast<float*>(to);
+    if (words & 4) {
+      _mm_storeu_ps(std::exchange(next, next + 4), rest);
+      rest = _mm256_extractf128_ps(whole, 1);
+    }
+    if (words & 2) {
+      _mm_storeu_si64(std::exchange(next, next + 2), _mm_castps_si128(rest));
+      rest = _mm_movehl_ps(rest, rest);
+    }
+    if (words & 1) _mm_storeu_si32(next, _mm_castps_si128(rest));
   }
   [[gnu::target("avx2")]] static __m256i Mask(int words) {
     return _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));

@@ -115,7 +115,7 @@ class ContractionScheduler {
     int64_t row_stride =
         left ? nest_.Stride(left->index, nest_.List(contraction_.rows).back()).value_or(1) : 1;
     if (row_stride * width_ % kPageBytes == 0) most_rows = std::min(most_rows, kMaxAliasedRows);
-    int spare = target_.has_fma ? 1 : 2;
+    int spare = target_.has_fma && !contraction_.has_short_pairs() ? 1 : 2;
     best_.cycles = std::numeric_limits<double>::infinity();
     for (int vectors = 1; vectors <= 8; ++vectors) {
       for (int rows = 1; rows <= most_rows; ++rows) {

@@ -30,21 +30,23 @@ int LookupDepth(const Nest& nest) {
   return std::ranges::max(depths);
 }
 
+// Positions and conditions on them are mostly computed in 32 bits.
+int LaneBytes(const Node& node) {
+  bool is_position = node.kind == Node::Kind::kInRange || node.kind == Node::Kind::kClamp;
+  return is_position ? 4 : ByteWidth(node.type);
+}
+
 class LoopCoster {
  public:
   LoopCoster(const Nest& nest, const CpuTarget& target, int axis)
       : nest_(nest), target_(target), axis_(axis), reduced_(nest.AxesOfKind(Axis::Kind::kReduced)) {
     if (axis < 0) return;
-    int widest = 1;
     for (NodeId id : nest.order) {
-      const Node& node = nest[id];
-      // Positions and conditions on them are mostly computed in 32 bits.
-      bool is_position = node.kind == Node::Kind::kInRange || node.kind == Node::Kind::kClamp;
-      if (Varies(node.axes)) widest = std::max(widest, is_position ? 4 : ByteWidth(node.type));
+      if (Varies(nest[id].axes)) widest_ = std::max(widest_, LaneBytes(nest[id]));
     }
     for (const Store& store : nest.stores)
-      widest = std::max(widest, ByteWidth(nest[store.value].type));
-    int lanes = std::min(target.vector_bytes / widest, LanesWithin(2 * extent() - 1));
+      widest_ = std::max(widest_, ByteWidth(nest[store.value].type));
+    int lanes = std::min(target.vector_bytes / widest_, LanesWithin(2 * extent() - 1));
     // A tile's loop goes innermost, which a parallel axis of a reduction cannot.
     AxisSet tile_axes = reduced_ == 0      ? nest.AxesOfKind(Axis::Kind::kParallel)
                         : Varies(reduced_) ? 0
@@ -60,7 +62,10 @@ class LoopCoster {
       double cost = node.kind == Node::Kind::kLoad ? LoadCost(id) : NodeCost(nest_, node);
       double trips = Trips(is_reduce ? nest_.LoopAxes() : node.axes);
       total += cost * trips;
-      if (trips == Trips(nest_.LoopAxes())) body_cost_ += cost;
+      if (trips == Trips(nest_.LoopAxes())) {
+        body_cost_ += cost;
+        if (LaneBytes(node) == widest_) wide_cost_ += cost;
+      }
       if (!is_reduce) continue;
       accumulators_ += static_cast<int>(node.inputs.size() / 2);
       // A lone accumulator waits for itself, and one along the lanes must be folded in the end.
@@ -77,26 +82,9 @@ class LoopCoster {
     return schedule_;
   }
 
-  // Several registers at once hide the latency of a sum, and the overhead of a short body.
   void Widen(LoopSchedule& schedule, int most_lanes) const {
     if (axis_ < 0) return;
-    bool has_room = target_.vector_registers >= 32;
-    bool is_long = body_cost_ >= 24 && body_cost_ <= 300 && Trips(nest_.LoopAxes()) >= 8;
-    int factor = is_long && has_room && body_cost_ >= 60 ? 4 : is_long || body_cost_ <= 6 ? 2 : 1;
-    if (accumulators_ > 0) {
-      factor = body_cost_ <= 4 && !Varies(reduced_)  ? 8
-               : body_cost_ <= (has_room ? 64 : 16)  ? 4
-               : body_cost_ <= (has_room ? 200 : 64) ? 2
-                                                     : 1;
-      factor = std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
-    }
-    // Gathers keep the CPU busy by themselves, unless each waits for the one before.
-    if (gathers_) {
-      bool waits = LookupDepth(nest_) >= kMinLookupsToOverlap;
-      factor = waits && has_room && extent() >= int64_t{32} * schedule.lanes ? 4 : 1;
-    }
-    if (schedule.tile_axis >= 0) factor = 1;
-    int lanes = most_lanes > 0 ? most_lanes : schedule.lanes * LanesWithin(factor);
+    int lanes = most_lanes > 0 ? most_lanes : schedule.lanes * LanesWithin(Interleaving());
     // Along the lanes of a sum, every register that is opened must also be folded.
     int64_t fillable =
         Varies(reduced_) ? std::max<int64_t>(schedule.lanes, extent() / 2) : 2 * extent() - 1;
@@ -107,6 +95,46 @@ class LoopCoster {
   }
 
  private:
+  // Several registers at once hide the latency of a sum or of a long body, and the overhead of a
+  // short one. That is worth more than the spills which it causes.
+  int Interleaving() const {
+    if (schedule_.tile_axis >= 0) return 1;
+    int factor = accumulators_ > 0 ? InterleavingOfSums() : InterleavingOfMap();
+    if (gather_cost_ == 0) return factor;
+    // Gathers keep the CPU busy by themselves, unless each waits for the one before.
+    if (extent() < int64_t{32} * schedule_.lanes) return 1;
+    if (LookupDepth(nest_) >= kMinLookupsToOverlap) return target_.vector_registers >= 32 ? 4 : 1;
+    return 3 * gather_cost_ <= body_cost_ ? std::min(factor, 2) : 1;
+  }
+
+  int InterleavingOfSums() const {
+    int factor = body_cost_ <= 4 && !Varies(reduced_) ? 8
+                 : body_cost_ <= 64                   ? 4
+                 : body_cost_ <= 200                  ? 2
+                                                      : 1;
+    return std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
+  }
+
+  int InterleavingOfMap() const {
+    double trips = Trips(nest_.LoopAxes());
+    // Two registers are narrowed to 16 bits as cheaply as one.
+    bool packs =
+        widest_ == 4 && trips >= 64 && std::ranges::any_of(nest_.stores, [&](const Store& store) {
+          return ByteWidth(nest_[store.value].type) == 2;
+        });
+    if (body_cost_ < 24) return body_cost_ <= 6 || packs ? 2 : 1;
+    if (body_cost_ > 300 || trips < 8) return 1;
+    // Beside a few wide values, such as the counter of a random generator, the others fill only
+    // half of a register.
+    bool is_half_empty = 8 * wide_cost_ <= body_cost_ && trips >= 256;
+    // A row that is one trip and a rest has constant masks, where others are costly.
+    bool drops_masks = !target_.is_avx512() && extent() < 8 * schedule_.lanes &&
+                       std::ranges::any_of(
+                           nest_.NodesOfKind(Node::Kind::kInRange),
+                           [&](NodeId id) { return Varies(nest_[id].axes); });
+    return (body_cost_ >= 60 || drops_masks ? 4 : 2) * (is_half_empty ? 2 : 1);
+  }
+
   int64_t extent() const { return nest_.axes[axis_].extent; }
   bool Varies(AxisSet axes) const { return axis_ >= 0 && (axes & AxisBit(axis_)); }
   double ActiveLanes() const {
@@ -138,7 +166,7 @@ class LoopCoster {
     int width = ByteWidth(load.type);
     if (target_.is_avx512() && width >= 4 && picks.max - picks.min < kMaxLookUpBytes / width)
       return 8;
-    gathers_ = true;
+    gather_cost_ += 3 * ActiveLanes();
     return 3 * ActiveLanes();
   }
 
@@ -157,9 +185,11 @@ class LoopCoster {
   int axis_;
   AxisSet reduced_;
   LoopSchedule schedule_;
+  int widest_ = 1;  // Of a lane, in bytes.
   double body_cost_ = 0;
+  double wide_cost_ = 0;  // What the widest values take of that.
+  double gather_cost_ = 0;
   int accumulators_ = 0;
-  bool gathers_ = false;
 };
 
 bool CanGoAlongLanes(const Nest& nest, int axis) {

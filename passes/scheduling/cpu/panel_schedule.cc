@@ -76,7 +76,7 @@ std::optional<IntegerSums> MatchIntegerSums(const PanelProduct& product, const C
     return std::nullopt;
   }
   IntegerSums sums = {*left, *right};
-  if (is_x86 && !target.Has(target.is_avx512() ? "avx512vnni" : "avxvnni")) {
+  if (!target.has_int8_dot) {
     sums.method = is_field ? Method::kShortSums : Method::kPairs;
   }
   int half = 1 << (BitWidth(weights.type) - 1);

@@ -18,15 +18,26 @@ constexpr double kMinCyclesToOverlap = 150;
 constexpr double kMinCyclesToCutAgain = 10'000;
 constexpr size_t kMaxNodesToShareLoads = 24;
 
-bool HasDotInstruction(const Nest& nest, const Contraction& contraction, const CpuTarget& target) {
-  ElementType left = FactorType(nest, contraction.left);
-  ElementType right = FactorType(nest, contraction.right);
+// The types in which an instruction of `target` takes a word of each side's factors, if one does.
+std::optional<WordFactors> FindWordFactors(const Nest& nest, const Contraction& contraction,
+                                           const CpuTarget& target) {
+  WordFactors own = {FactorType(nest, contraction.left), FactorType(nest, contraction.right)};
+  auto fills_words = [&](ElementType type) {
+    int64_t bytes = nest.axes.back().extent * ByteWidth(type);
+    return bytes % 4 == 0 && bytes > 4;
+  };
+  auto fits_s16 = [](ElementType type) { return type == kS16 || type == kS8 || type == kU8; };
+  if (nest.LimitedAxes() & nest.AxesOfKind(Axis::Kind::kReduced)) return std::nullopt;
   ElementType sum = nest[contraction.reduced].type;
-  int64_t bytes = nest.axes.back().extent * ByteWidth(left);
-  if (bytes % 4 != 0 || bytes == 4 || (nest.LimitedAxes() & nest.AxesOfKind(Axis::Kind::kReduced)))
-    return false;
-  if (sum == kF32) return target.has_bf16_dot && left == kBF16 && right == kBF16;
-  return sum == kS32 && target.has_int8_dot && (left == kS8 || left == kU8) && right == kS8;
+  bool has_dot = sum == kF32 ? target.has_bf16_dot && own.left == kBF16 && own.right == kBF16
+                             : sum == kS32 && target.has_int8_dot && own.right == kS8 &&
+                                   (own.left == kS8 || own.left == kU8);
+  if (has_dot && fills_words(own.left)) return own;
+  if (sum == kS32 && target.architecture == Architecture::kX86 && fits_s16(own.left) &&
+      fits_s16(own.right) && fills_words(kS16)) {
+    return WordFactors{kS16, kS16};
+  }
+  return std::nullopt;
 }
 
 // Several results of a short reduction at once, where that lets them share the loads of its loop.
@@ -128,8 +139,8 @@ NestPlan PlanTiles(Nest whole, const CpuTarget& target, bool may_fork, TileChoic
   // Either side may go along the lanes, by any of its axes.
   for (int side = 0; side < 2; ++side) {
     NestPlan tiled{.pieces = {whole}, .contraction = contraction};
-    if (HasDotInstruction(whole, *contraction, target))
-      GroupTerms(tiled.pieces[0], *tiled.contraction);
+    if (std::optional<WordFactors> factors = FindWordFactors(whole, *contraction, target))
+      GroupTerms(tiled.pieces[0], *tiled.contraction, *factors);
     for (int axis : whole.List(contraction->columns)) {
       tiled.tiling =
           ScheduleContraction(tiled.pieces[0], *tiled.contraction, axis, target, may_fork, choice);
