@@ -126,8 +126,7 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
   Emitter& emitter = outer.emitter();
   int axis = axes[0];
   int lanes = schedule_.lanes;
-  auto visit = [&](Value first, int count, Value mask) {
-    NestEvaluator inner = outer;
+  auto visit = [&](NestEvaluator inner, Value first, int count, Value mask) {
     inner.BindLanes(axis, first, count, mask);
     WalkFrom(std::move(inner), axes.subspan(1));
   };
@@ -136,22 +135,31 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
   if (schedule_.masks_always && !in_registers_) {
     Value end = RangeOf(outer, axis).end;
     return Loop(range, lanes,
-                [&](Value i) { visit(i, lanes, emitter.FirstLanes(end - i, lanes)); });
+                [&](Value i) { visit(outer, i, lanes, emitter.FirstLanes(end - i, lanes)); });
   }
   int64_t extent = outer.nest().axes[axis].extent;
   int left = static_cast<int>(extent % lanes);
   int64_t whole = extent - left;
-  auto visit_whole = [&](Value i) { visit(i, lanes, {}); };
-  if (left == 0) return Loop(range, lanes, visit_whole);
-  if (whole > 0) {
-    bool is_whole = !ranges_.contains(axis) && range.length > 0;
+  auto visit_whole = [&](Value i) { visit(outer, i, lanes, {}); };
+  bool is_whole = !ranges_.contains(axis) && range.length > 0;
+  if (is_whole && !schedule_.known_inside.empty()) {
+    NestEvaluator inside = outer;
+    for (auto [id, holds] : schedule_.known_inside)
+      inside.Provide(id, emitter.Constant(kPred, holds));
+    visit_whole(emitter.Index(0));
+    emitter.For(lanes, whole - lanes, lanes, [&](Value i) { visit(inside, i, lanes, {}); });
+    visit_whole(emitter.Index(whole - lanes));
+  } else if (left == 0) {
+    Loop(range, lanes, visit_whole);
+  } else if (whole > 0) {
     Loop(is_whole ? FromZero(emitter, whole) : AxisRange{range.begin, Lesser(range.end, whole)},
          lanes, visit_whole);
   }
+  if (left == 0) return;
   int rounded = CeilPowerOfTwo(left);
   bool is_exact = rounded == left || (in_registers_ && schedule_.tile_axis < 0);
   emitter.If(range.end > whole, [&] {
-    visit(emitter.Index(whole), is_exact ? left : rounded,
+    visit(outer, emitter.Index(whole), is_exact ? left : rounded,
           is_exact ? Value() : emitter.FirstLanes(left, rounded));
   });
 }

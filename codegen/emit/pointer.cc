@@ -60,16 +60,22 @@ struct LaneRun {
   int count = 0;
 };
 
-// The true lanes of a constant mask, if they are consecutive.
-std::optional<LaneRun> ConstantRun(Value mask) {
+// From the first to the last true lane of a constant mask.
+std::optional<LaneRun> ConstantSpan(Value mask) {
   if (!llvm::isa<llvm::Constant>(mask.raw())) return std::nullopt;
-  LaneRun run;
+  std::optional<LaneRun> span;
   for (int lane = 0; lane < mask.lanes(); ++lane) {
     if (ExtractLane(mask, lane).AsConstant() != 1) continue;
-    if (run.count == 0) run.first = lane;
-    if (lane != run.first + run.count++) return std::nullopt;
+    if (!span) span = {.first = lane};
+    span->count = lane + 1 - span->first;
   }
-  return run.count > 0 ? std::optional(run) : std::nullopt;
+  return span;
+}
+
+// The same, if it has no gaps.
+std::optional<LaneRun> ConstantRun(Value mask) {
+  std::optional<LaneRun> span = ConstantSpan(mask);
+  return span && IsAlwaysTrue(ExtractLanes(mask, span->first, span->count)) ? span : std::nullopt;
 }
 
 // AVX's takes AMD's cores a dozen cycles, and no load gets its value until it has reached the
@@ -85,10 +91,13 @@ void CopyLanes(Pointer to, Pointer from, Value mask) {
 
 Value EmulateMaskedLoad(Pointer pointer, Value mask) {
   int lanes = mask.lanes();
-  if (std::optional<LaneRun> run = ConstantRun(mask)) {
-    std::vector<int> picks(lanes, run->count);
-    std::iota(picks.begin() + run->first, picks.begin() + run->first + run->count, 0);
-    return Shuffle((pointer + run->first).Load(run->count), Zeros(pointer, 1), picks);
+  // The gaps between two elements of an array lie in it too.
+  if (std::optional<LaneRun> span = ConstantSpan(mask)) {
+    std::vector<int> picks(lanes, span->count);
+    for (int lane = 0; lane < lanes; ++lane) {
+      if (ExtractLane(mask, lane).AsConstant() == 1) picks[lane] = lane - span->first;
+    }
+    return Shuffle((pointer + span->first).Load(span->count), Zeros(pointer, 1), picks);
   }
   Variable result(Zeros(pointer, lanes));
   pointer.emitter().If(

@@ -152,7 +152,8 @@ class Pointer {
   // Promises the accesses through the result itself this alignment.
   Pointer Aligned(int bytes) const;
 
-  // Where `mask` is given, its false lanes touch no memory and load zero. It may be a scalar.
+  // Where `mask` is given, its false lanes store nothing and load zero. They touch no memory,
+  // unless they lie between true ones. It may be a scalar.
   Value Load(int lanes = 1, Value mask = {}) const;
   void Store(Value value, Value mask = {}) const;
   // Whether a load under `mask` may have to go lane by lane.

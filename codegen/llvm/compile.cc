@@ -5,6 +5,7 @@
 #include "codegen/llvm/backends.h"
 #include "codegen/llvm/narrow_masked_stores.h"
 #include "codegen/llvm/optimize.h"
+#include "codegen/llvm/wide_masks.h"
 #include "ir/support/error.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
@@ -51,6 +52,12 @@ void PreferWholeRegisters(llvm::Module& module) {
   }
 }
 
+void PrepareMasks(llvm::Module& module, const CpuTarget& target) {
+  if (target.is_avx512()) return HideMasksOfNarrowStores(module);
+  if (target.architecture == Architecture::kX86) SplitWideMasks(module, target.vector_bytes);
+  if (target.has_masked_memory) PinAvxMaskedLoads(module);
+}
+
 }  // namespace
 
 std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
@@ -59,10 +66,7 @@ std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
   if (!unit.target.is_gpu() && unit.target.cpu.is_avx512()) PreferWholeRegisters(module);
   std::unique_ptr<llvm::TargetMachine> machine = CreateMachine(unit.target);
   Optimize(module, *machine);
-  if (!unit.target.is_gpu() && unit.target.cpu.is_avx512()) HideMasksOfNarrowStores(module);
-  if (!unit.target.is_gpu() && unit.target.cpu.has_masked_memory && !unit.target.cpu.is_avx512()) {
-    PinAvxMaskedLoads(module);
-  }
+  if (!unit.target.is_gpu()) PrepareMasks(module, unit.target.cpu);
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);

@@ -28,6 +28,10 @@ constexpr int64_t kMinBatchedRows = 64;
 // A tile's rows seldom come near the bound of a ranged size. Those that do are no slower for the
 // chain, and the others stay in the cache.
 constexpr int64_t kBoundOverUsualSize = 4;
+// Arrays so large, such as the scores of a long attention, would go through memory. A tile that is
+// several times too large for a core's cache at least stays in the shared one.
+constexpr int64_t kMinBytesToSpill = 48 << 20;
+constexpr int64_t kMaxSpill = 16;
 // On a GPU a block takes a tile, which should fill half its shared memory.
 constexpr int64_t kMaxGpuTileBytes = 128 << 10;
 
@@ -135,7 +139,9 @@ int64_t ChooseTiles(const Demands& demands, const Target& target) {
     best = tiles;
     if (demands.cut_bytes / tiles <= wanted_bytes && tiles >= kEnoughTiles) break;
   }
-  return best > 0 && demands.cut_bytes / best <= MostBytes(target) ? best : 0;
+  bool may_spill = demands.contracts && demands.cut_bytes >= kMinBytesToSpill;
+  int64_t most_bytes = MostBytes(target) * (may_spill ? kMaxSpill : 1);
+  return best > 0 && demands.cut_bytes / best <= most_bytes ? best : 0;
 }
 
 class Chainer {

@@ -1,6 +1,7 @@
 // Simplifies `reduce` and `reduce-window` by what their operands are made of.
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/rewrite/values.h"
 #include "passes/common/scalar_computations.h"
@@ -97,6 +98,55 @@ std::optional<Tensor> ReduceBeforeBroadcast(Tensor op) {
   return Broadcast(ReduceLike(op, x, dimensions), op.dims(), remaining);
 }
 
+// `reducer` with s32 in place of s64, if all that it does with those values is to compare them
+// and choose between them.
+std::optional<ComputationId> WithNarrowPositions(Module& module, const Computation& reducer) {
+  auto is_wide = [&](InstId id) { return reducer[id].shape == Shape::Array(kS64); };
+  for (InstId id : reducer.ids()) {
+    Opcode opcode = reducer[id].opcode;
+    bool suits =
+        opcode == kParameter || opcode == kSelect || opcode == kCompare || opcode == kMakeTuple;
+    if (!suits && (is_wide(id) || std::ranges::any_of(reducer[id].operands, is_wide)))
+      return std::nullopt;
+  }
+  Builder builder(module, reducer.name + ".narrow");
+  Tensors values(reducer.size());
+  for (InstId id : reducer.Parameters())
+    values[id.index] =
+        builder.Parameter(is_wide(id) ? Shape::Array(kS32) : reducer[id].shape, reducer[id].name);
+  for (InstId id : reducer.ids()) {
+    const Instruction& op = reducer[id];
+    if (op.opcode == kParameter) continue;
+    Tensors operands;
+    for (InstId operand : op.operands) operands.push_back(values[operand.index]);
+    values[id.index] = is_wide(id) || op.opcode == kMakeTuple ? builder.Op(op.opcode, operands)
+                                                              : builder.Copy(op, operands);
+  }
+  return builder.Finish(values[reducer.root.index]);
+}
+
+// argmax(x, s64 positions) => convert(argmax(x, s32 positions)), of which a register holds more.
+std::optional<Tensor> NarrowPositions(Tensor op) {
+  if (op.shape().elements.size() != 2 || !IsScalarMath(Reducer(op))) return std::nullopt;
+  Tensors operands = op.operands();
+  Tensor positions = operands[1];
+  Tensor iota = positions.opcode() == kBroadcast ? positions.operand(0) : positions;
+  std::optional<int64_t> first = IntegerOf(operands[3]);
+  if (iota.opcode() != kIota || iota.type() != kS64 || operands[0].type() == kS64 ||
+      !std::in_range<int32_t>(ElementCount(iota)) || !first || !std::in_range<int32_t>(*first)) {
+    return std::nullopt;
+  }
+  Builder& builder = op.builder();
+  std::optional<ComputationId> reducer = WithNarrowPositions(builder.module(), Reducer(op));
+  if (!reducer) return std::nullopt;
+  operands[1] = builder.Op(kIota, {}, iota.instruction().attrs, Shape::Array(kS32, iota.dims()));
+  if (!Same(iota, positions))
+    operands[1] = Broadcast(operands[1], positions.dims(), DimensionsOf(positions));
+  operands[3] = Convert(operands[3], kS32);
+  Tensors results = Unpack(builder.Op(kReduce, operands, ReduceAttrs{Reduced(op), *reducer}));
+  return Pack({results[0], Convert(results[1], kS64)});
+}
+
 // reduce-window(pad(x, initial), initial) => reduce-window(x, initial), with padding of its own.
 std::optional<Tensor> FoldPadIntoWindow(Tensor op) {
   Tensor padded = op.operand(0);
@@ -117,7 +167,7 @@ std::optional<Tensor> FoldPadIntoWindow(Tensor op) {
 std::optional<Tensor> SimplifyReductions(Tensor op) {
   if (op.opcode() == kReduceWindow && op.shape().is_array()) return FoldPadIntoWindow(op);
   if (op.opcode() != kReduce) return std::nullopt;
-  if (op.shape().is_tuple()) return ReduceOneElement(op);
+  if (op.shape().is_tuple()) return FirstOf(op, ReduceOneElement, NarrowPositions);
   return FirstOf(op, ReduceOneElement, MergeReductions, ReduceBeforeUnitReshape,
                  ReduceBeforeTranspose, ReduceBeforeBroadcast);
 }

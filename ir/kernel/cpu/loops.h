@@ -32,6 +32,9 @@ struct LoopSchedule {
   // Whether one masked loop takes the place of a plain one and a copy of its body for the
   // leftovers.
   bool masks_always = false;
+  // Conditions whose value is known in every whole vector but the first and the last. Those two
+  // then have copies of the body, where the conditions are constants too.
+  std::vector<std::pair<NodeId, bool>> known_inside;
   bool sweeps = false;  // See `kSweptRows`.
   std::vector<Prefetch> prefetches;
   // Rows of large arrays that data picks, anew at each point of `lookup_axis`. They are fetched a

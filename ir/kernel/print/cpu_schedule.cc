@@ -20,6 +20,7 @@ void AddOrder(const Nest& nest, const LoopSchedule& order, Outline& out) {
              NodesText(nest, order.transposed));
   }
   if (order.unrolls_tile) out.More(" unrolls_tile");
+  if (!order.known_inside.empty()) out.More(" peels_ends");
   if (order.masks_always) out.More(" masks_always");
   if (order.sweeps) out.More(" sweeps");
   for (const Prefetch& ahead : Join(order.prefetches, order.lookups)) {

@@ -12,6 +12,7 @@ namespace {
 // A reducer that is not known to commute keeps its order over fewer elements than this.
 constexpr int64_t kMinToReorder = 64;
 constexpr int kMinTile = 4;
+constexpr double kMinCyclesToPeel = 5000;
 constexpr int kMinLookupsToOverlap = 3;
 
 // The largest power of two that `count` fills.
@@ -127,12 +128,7 @@ class LoopCoster {
     // Beside a few wide values, such as the counter of a random generator, the others fill only
     // half of a register.
     bool is_half_empty = 8 * wide_cost_ <= body_cost_ && trips >= 256;
-    // A row that is one trip and a rest has constant masks, where others are costly.
-    bool drops_masks = !target_.is_avx512() && extent() < 8 * schedule_.lanes &&
-                       std::ranges::any_of(
-                           nest_.NodesOfKind(Node::Kind::kInRange),
-                           [&](NodeId id) { return Varies(nest_[id].axes); });
-    return (body_cost_ >= 60 || drops_masks ? 4 : 2) * (is_half_empty ? 2 : 1);
+    return (body_cost_ >= 60 ? 4 : 2) * (is_half_empty ? 2 : 1);
   }
 
   int64_t extent() const { return nest_.axes[axis_].extent; }
@@ -252,6 +248,27 @@ void PlanPrefetches(const Nest& nest, const CpuTarget& target, LoopSchedule& sch
   }
 }
 
+// The conditions of a thin border are costly where masks have no registers of their own.
+void PlanPeeling(const Nest& nest, const CpuTarget& target, LoopSchedule& schedule) {
+  int axis = schedule.vector_axis;
+  if (axis < 0 || schedule.tile_axis >= 0 || target.is_avx512() ||
+      schedule.cycles < kMinCyclesToPeel)
+    return;
+  int64_t lanes = schedule.lanes;
+  int64_t vectors = nest.axes[axis].extent / lanes;
+  if (vectors < 2) return;
+  IndexExpr inside = IndexExpr::Variable(axis, std::max<int64_t>(vectors - 2, 1) * lanes) + lanes;
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kInRange)) {
+    const Node& test = nest[id];
+    int64_t stride = nest.Stride(test.index, axis).value_or(0);
+    if (stride == 0) continue;
+    Interval range = (test.index - nest.Coordinate(axis) * stride + inside * stride).Range();
+    if (bool holds = range.Within(0, test.number);
+        holds || range.max < 0 || range.min > test.number)
+      schedule.known_inside.emplace_back(id, holds);
+  }
+}
+
 void PlanLookups(const Nest& nest, const CpuTarget& target, LoopSchedule& schedule) {
   auto consider = [&](bool of_result, int64_t array, const IndexExpr& address, ElementType type) {
     AxisSet picks = 0;
@@ -296,6 +313,7 @@ LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes)
   coster.Widen(schedule, lanes);
   PlanPrefetches(nest, target, schedule);
   PlanLookups(nest, target, schedule);
+  PlanPeeling(nest, target, schedule);
   schedule.cycles = std::max(schedule.cycles, Cycles(target, 0, BytesMoved(nest)));
   return schedule;
 }
