@@ -35,6 +35,21 @@ Value ExtremeBesideConstant(Extreme extreme, Value x, double constant) {
   return Select(is_maximum ? x <= 0 : x >= 0, constant, x);
 }
 
+// `ordered`, unless `a` or `b` is NaN.
+Value OrNanOf(Value a, Value b, Value ordered) {
+  Value unordered = IsNan(a);
+  unordered = unordered | IsNan(b);
+  return Select(unordered, a + b, ordered);
+}
+
+// LLVM's would branch on a sign. The two orders differ only for NaNs, and in the sign of a zero.
+Value ScalarExtreme(Extreme extreme, Value a, Value b) {
+  bool is_maximum = extreme == Extreme::kMaximum;
+  Value first = BitsOf(is_maximum ? Max(a, b) : Min(a, b));
+  Value second = BitsOf(is_maximum ? Max(b, a) : Min(b, a));
+  return OrNanOf(a, b, Bitcast(is_maximum ? first & second : first | second, a.type()));
+}
+
 Value ExtremeOf(Extreme extreme, Value a, ValueOrNumber other) {
   Emitter& emitter = a.emitter();
   Value b = other.ToValue(emitter, a.type());
@@ -48,11 +63,10 @@ Value ExtremeOf(Extreme extreme, Value a, ValueOrNumber other) {
   }
   if (emitter.has_avx512() && lanes > 1) {
     constexpr int kSignOfWinner = 4;
-    Value ordered = CallAvx512("mask.range", {a, b}, kSignOfWinner + static_cast<int>(extreme));
-    Value unordered = IsNan(a);
-    unordered = unordered | IsNan(b);
-    return Select(unordered, a + b, ordered);
+    return OrNanOf(a, b,
+                   CallAvx512("mask.range", {a, b}, kSignOfWinner + static_cast<int>(extreme)));
   }
+  if (IsX86(emitter) && lanes == 1) return ScalarExtreme(extreme, a, b);
   return emitter.Call(extreme == Extreme::kMaximum ? "llvm.maximum" : "llvm.minimum", {a, b});
 }
 

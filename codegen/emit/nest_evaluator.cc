@@ -269,16 +269,23 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
     Value zero = emitter_->Constant(Literal(Shape::Array(array.type())));
     return Select(mask, (array + Offset(address)).Load(1, AnyLane(mask)), zero);
   }
-  bool transposes = stride && IsTransposedStride(*stride) && !emitter_->target().is_gpu() &&
-                    std::has_single_bit<unsigned>(lanes_);
-  bool interleaves = stride <= kMaxInterleave && (!guard.valid() || !emitter_->target().is_gpu());
-  if (stride > 1 && (interleaves || (transposes && !guard.valid())))
+  bool is_gpu = emitter_->target().is_gpu();
+  bool shuffles = stride && IsShuffledStride(*stride) && !is_gpu && !guard.valid() &&
+                  (!IsTransposedStride(*stride) || std::has_single_bit<unsigned>(lanes_));
+  bool interleaves = stride <= kMaxInterleave && (!guard.valid() || !is_gpu);
+  if (stride > 1 && (interleaves || shuffles))
     return LoadInterleaved(array, address, guard, static_cast<int>(*stride), array_size);
   Value mask = MaskOf(guard, true);
   if (stride == 1) return LoadRun(array, address, lanes_, mask, array_size);
   if (stride == -1) {
     return ReverseLanes(
         LoadRun(array, address - (lanes_ - 1), lanes_, ReverseLanes(mask), array_size));
+  }
+  if (shuffles && !mask.valid()) {
+    int step = static_cast<int>(-*stride);
+    int last = step * (lanes_ - 1);
+    Value wide = At(array, address - last).Load(last + 1);
+    return Shuffle(wide, Picks(lanes_, [&](int i) { return last - i * step; }));
   }
   std::optional<Value> found = LoadFromTable(array, address, array_size);
   if (!found) return array.Gather(PerLane(address), mask);

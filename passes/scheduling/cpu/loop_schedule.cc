@@ -124,7 +124,8 @@ class LoopCoster {
           return ByteWidth(nest_[store.value].type) == 2;
         });
     if (body_cost_ < 24) return body_cost_ <= 6 || packs ? 2 : 1;
-    if (body_cost_ > 300 || trips < 8) return 1;
+    if (body_cost_ > 300) return body_cost_ <= 1200 && trips >= 64 ? 2 : 1;
+    if (trips < 8) return 1;
     // Beside a few wide values, such as the counter of a random generator, the others fill only
     // half of a register.
     bool is_half_empty = 8 * wide_cost_ <= body_cost_ && trips >= 256;
@@ -157,7 +158,7 @@ class LoopCoster {
     if (stride > 0 && stride <= kMaxInterleave)
       return static_cast<double>(*stride) + (load.inputs.empty() ? 0 : 4);
     if (std::ranges::count(schedule_.transposed, id) > 0) return 7;
-    if (stride && IsTransposedStride(*stride) && load.inputs.empty()) return 5;
+    if (stride && IsShuffledStride(*stride) && load.inputs.empty()) return 5;
     Interval picks = nest_.PartAlong(load.index, axis_).Range();
     int width = ByteWidth(load.type);
     if (target_.is_avx512() && width >= 4 && picks.max - picks.min < kMaxLookUpBytes / width)

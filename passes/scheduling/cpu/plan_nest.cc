@@ -92,21 +92,35 @@ NestPlan PlanPieces(std::vector<Nest> pieces, const CpuTarget& target,
   return plan;
 }
 
+// With its channels written out, a map can fill its lanes with pixels instead.
+bool IsWorthUnrollingChannels(const Nest& nest, const NestPlan& plan) {
+  return nest.axis_count() > 1 && nest.axes.back().kind == Axis::Kind::kParallel &&
+         nest.axes.back().extent <= kMaxInterleave && !nest.scatter_combiner &&
+         nest.order.size() <= kMaxNodesToShareLoads && nest.limits.empty() &&
+         plan.cycles >= kMinCyclesToCutAgain;
+}
+
 // `whole` is `nest`, normalized. Lanes that are asked for pick the way to cut that they fit.
 NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
                    const KernelChoices& choices) {
   NestPlan plan = PlanPieces(SplitIntoPieces(whole), target, choices);
+  auto consider = [&](std::vector<Nest> pieces) {
+    NestPlan other = PlanPieces(std::move(pieces), target, choices);
+    auto rank = [&](const NestPlan& own) {
+      return std::pair(own.Choices().lanes != choices.lanes, own.cycles);
+    };
+    if (!other.pieces.empty() && rank(other) < rank(plan)) plan = std::move(other);
+  };
   // Splitting an axis may have hidden its boundaries. So may unrolling a short last one, such as an
   // image's channels, which could instead have joined the one before it.
   bool was_split = whole.axis_count() > nest.axis_count();
   bool has_channels = nest.axis_count() > 1 && nest.axes.back().extent <= kMaxSharingAxis &&
                       plan.cycles >= kMinCyclesToCutAgain;
-  if (!(was_split || has_channels) || std::ranges::none_of(plan.pieces, HasConditions)) return plan;
-  NestPlan other = PlanPieces(SplitIntoParts(nest), target, choices);
-  auto rank = [&](const NestPlan& own) {
-    return std::pair(own.Choices().lanes != choices.lanes, own.cycles);
-  };
-  return !other.pieces.empty() && rank(other) < rank(plan) ? other : plan;
+  if ((was_split || has_channels) && std::ranges::any_of(plan.pieces, HasConditions))
+    consider(SplitIntoParts(nest));
+  if (IsWorthUnrollingChannels(whole, plan))
+    consider(SplitIntoPieces(Unroll(whole, whole.axis_count() - 1)));
+  return plan;
 }
 
 // The terms in the order in which both factors lie in memory, if they agree on one. The gradient of
