@@ -7,6 +7,7 @@
 #include "ir/rewrite/equivalence.h"
 #include "passes/memory/assign_buffers.h"
 #include "passes/program/make_call.h"
+#include "passes/program/one_core.h"
 #include "passes/program/sections.h"
 #include "passes/program/small_steps.h"
 #include "passes/program/summarize.h"
@@ -74,7 +75,7 @@ class StepArranger {
     bool may_cut = false;  // Into sections.
     bool is_in_loop = false;
     bool is_in_one_launch = false;
-    bool is_in_thread = false;  // Of a GPU, or in a task of a CPU.
+    bool is_in_thread = false;  // Of a GPU, or one of a CPU that does not fork.
   };
 
   Block ArrangeBlock(Steps steps, Context context) {
@@ -178,6 +179,8 @@ class StepArranger {
     }
     if (context.is_in_thread) step.chunks.reset();
     context.is_in_loop |= step.kind == Kind::kLoop;
+    if (step.kind == Kind::kLoop && !placed_.target.is_gpu() && !context.is_in_thread)
+      context.is_in_thread = SuitsOneCore(placed_.plan, kernels_, original, placed_.target.cpu);
     for (size_t i = 0; i < step.blocks.size(); ++i)
       step.blocks[i] = ArrangeBlock(original.blocks[i], context);
     return step;

@@ -9,7 +9,7 @@ namespace xjitc {
 
 enum class Embedding : uint8_t {
   kAlone,     // A function of its own, or launches of its own.
-  kInTask,    // A function of its own, which a task of a CPU calls.
+  kInTask,    // A function of its own, which a task of a CPU calls, or which stays on one core.
   kInline,    // A part of a CPU's entry function, or of what one thread block runs.
   kInThread,  // A nest that one thread of a GPU runs alone.
 };

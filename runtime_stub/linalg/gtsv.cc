@@ -85,7 +85,7 @@ struct System {
   int32_t* info = nullptr;  // LAPACK's.
 };
 
-// Each row waits for a division in the one before, so several systems take turns.
+// Each row waits for a division in the one before, so several systems and columns take turns.
 template <typename T>
 void SolveTogether(const xjitc_call& call, const Kernels<T>& kernels, int64_t first, int count) {
   System<T> systems[kTogether];
@@ -94,9 +94,12 @@ void SolveTogether(const xjitc_call& call, const Kernels<T>& kernels, int64_t fi
   for (int32_t i = 0; i < b.rows; ++i) {
     for (int k = 0; k < count; ++k) systems[k].Eliminate(i);
   }
-  for (int64_t j = 0; j < b.columns; ++j) {
+  for (int64_t first_column = 0; first_column < b.columns; first_column += kTogether) {
+    int64_t end = std::min(first_column + kTogether, b.columns);
     for (int64_t i = b.rows - 1; i >= 0; --i) {
-      for (int k = 0; k < count; ++k) systems[k].SubstituteBack(i, j);
+      for (int64_t j = first_column; j < end; ++j) {
+        for (int k = 0; k < count; ++k) systems[k].SubstituteBack(i, j);
+      }
     }
   }
 }
