@@ -1,13 +1,31 @@
 #include "codegen/emit/x86.h"
 
+#include <bit>
+#include <span>
+
 #include "absl/strings/str_cat.h"
-#include "ir/kernel/nest.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace xjitc {
 namespace {
 
-constexpr int kRegisterBytes = 64;  // Of AVX-512.
+// Picks from the `registers` of a table, which may be short of one, by the low bits of `offsets`.
+Value Permute(std::span<const Value> registers, Value offsets) {
+  Emitter& emitter = offsets.emitter();
+  size_t at_once = emitter.has_avx512() ? 2 : 1;
+  if (registers.size() > at_once) {
+    size_t half = std::bit_ceil(registers.size()) / 2;
+    Value low = Permute(registers.first(half), offsets);
+    Value high = Permute(registers.subspan(half), offsets);
+    int spare_bits = BitWidth(offsets.type()) - std::bit_width(half * offsets.lanes());
+    return Select(Bitcast(offsets << spare_bits, SignedType(BitWidth(offsets.type()))) < 0, high,
+                  low);
+  }
+  if (!emitter.has_avx512()) return emitter.Call("llvm.x86.avx2.permd", {registers[0], offsets});
+  return emitter.Call(offsets.type() == kU32 ? "llvm.x86.avx512.vpermi2var.d.512"
+                                             : "llvm.x86.avx512.vpermi2var.q.512",
+                      {registers.front(), offsets, registers.back()});
+}
 
 }  // namespace
 
@@ -54,34 +72,21 @@ Value CallAvx512(absl::string_view name, const Values& operands, std::optional<i
 }
 
 bool FitsRegisters(Pointer table, int64_t count) {
-  int width = ByteWidth(table.type());
-  return table.emitter().has_avx512() && width >= 4 && count * width <= kMaxLookUpBytes;
+  return IsX86(table.emitter()) &&
+         count <= table.emitter().target().cpu.MostLookUps(ByteWidth(table.type()));
 }
 
 Value LookUp(Pointer table, int count, Value offsets) {
   Emitter& emitter = table.emitter();
   ElementType word = UnsignedType(BitWidth(table.type()));
-  int lanes = kRegisterBytes / ByteWidth(word);
+  int lanes = emitter.target().cpu.vector_bytes / ByteWidth(word);
   Values parts;
   for (int first = 0; first < count; first += lanes) {
     Value mask = count - first < lanes ? emitter.FirstLanes(count - first, lanes) : Value();
     parts.push_back((table.As(word) + first).Load(lanes, mask));
   }
-  const char* permute =
-      word == kU32 ? "llvm.x86.avx512.vpermi2var.d.512" : "llvm.x86.avx512.vpermi2var.q.512";
-  Value found = ByRegister({Cast(offsets, word)}, lanes, lanes, [&](const Values& in) {
-    auto from_pair = [&](size_t i) {
-      Value next = parts[std::min(i + 1, parts.size() - 1)];
-      return Value(
-          emitter,
-          emitter.Call(permute, in[0].raw()->getType(), {parts[i].raw(), in[0].raw(), next.raw()}),
-          word);
-    };
-    Value low = from_pair(0);
-    if (parts.size() <= 2) return low;
-    Value high = from_pair(2);
-    return Select(in[0] < 2 * lanes, low, high);
-  });
+  Value found = ByRegister({Cast(offsets, word)}, lanes, lanes,
+                           [&](const Values& in) { return Permute(parts, in[0]); });
   return Bitcast(found, table.type());
 }
 

@@ -136,7 +136,5 @@ constexpr bool IsTransposedStride(int64_t stride) { return stride == 8 || stride
 constexpr bool IsShuffledStride(int64_t stride) {
   return (stride >= -kMaxInterleave && stride < 8) || IsTransposedStride(stride);
 }
-// With AVX-512, lanes that all pick from so few bytes do so in registers.
-inline constexpr int64_t kMaxLookUpBytes = 256;
 
 }  // namespace xjitc

@@ -30,6 +30,11 @@ bool CpuTarget::Has(absl::string_view name) const {
   return absl::StrContains(features + ",", absl::StrCat("+", name, ","));
 }
 
+int64_t CpuTarget::MostLookUps(int width_bytes) const {
+  bool permutes = is_avx512() ? width_bytes >= 4 : width_bytes == 4 && Has("avx2");
+  return permutes ? 4 * vector_bytes / width_bytes : 0;
+}
+
 GpuTarget::GpuTarget(std::vector<int> architectures) : architectures(std::move(architectures)) {
   auto suits = [&](const Machine& row) {
     return row.architecture == Architecture::kNvidia && row.first_sm <= this->architectures.back();

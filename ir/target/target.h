@@ -18,6 +18,8 @@ struct CpuTarget : Machine {
 
   // Whether code may use the feature that LLVM calls `name`, such as "avx512bf16".
   bool Has(absl::string_view name) const;
+  // Lanes that all pick from so few elements of `width_bytes` do so in registers.
+  int64_t MostLookUps(int width_bytes) const;
   bool is_avx512() const { return architecture == Architecture::kX86 && vector_bytes == 64; }
 
   std::string triple;  // As LLVM names them.

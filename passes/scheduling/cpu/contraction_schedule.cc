@@ -15,8 +15,11 @@ constexpr int kMaxScatteredRows = 8;
 constexpr int kMaxTileRows = 12;
 constexpr int64_t kMaxAliasedRows = 6;
 constexpr int64_t kMaxDepth = 512;
-// An unpacked right operand is read this many rows at a time, while the next as many are fetched.
+// With AVX-512, an unpacked right operand is read this many rows at a time, while the next as many
+// are fetched. Narrower tiles take too few lines of each row for that, and rely on the CPU's own
+// prefetcher, which follows a few long rows.
 constexpr int64_t kStreamedDepth = 48;
+constexpr double kCyclesToStartRow = 100;
 constexpr int64_t kWideBlockDepth = 256;
 constexpr int64_t kShallowDepth = 128;
 // About how many rows use one packing of the right side.
@@ -75,6 +78,7 @@ class ContractionScheduler {
 
  private:
   int64_t PanelCount() const { return best_.PanelCount(nest_); }
+  int64_t RightBytes() const { return depth_ * columns_ * width_; }
   int64_t TileCount() const { return CeilDiv(rows_, best_.tile_rows); }
 
   // Of reading or writing one vector along `axis`.
@@ -124,6 +128,10 @@ class ContractionScheduler {
             std::max({rows * vectors, rows + vectors, 8}) + 0.2 * (rows + 2 * vectors) + 1;
         // The second-level cache cannot feed a wide panel to so few rows.
         if (rows > 2 && vectors > rows + 1) step += 1;
+        // So few rows read the right side where it lies, and should not share its lines.
+        bool splits_lines = vectors * target_.vector_bytes % kCacheLineBytes != 0 &&
+                            columns_ * width_ % kCacheLineBytes == 0;
+        if (splits_lines && rows_ <= 2 * rows && RightBytes() > target_.l2_bytes) step += 2;
         double tiles = Real(CeilDiv(rows_, rows) * CeilDiv(columns_, vectors * best_.lanes));
         double cycles = Real(groups_) * tiles * (step * Real(depth_) + 3 * rows * vectors + 20);
         if (cycles >= best_.cycles) continue;
@@ -156,8 +164,7 @@ class ContractionScheduler {
         (std::abs(row_bytes) * depth_ <= target_.l1_bytes / 2 ||
          (row_bytes == columns_ * width_ && columns_ <= 4 * best_.lanes && TileCount() <= 64));
     best_.packs_right = (TileCount() > 2 && !is_compact) || NeedsBias(contraction_, target_);
-    best_.streams_right =
-        !best_.packs_right && !is_compact && depth_ * columns_ * width_ > target_.l2_bytes / 2;
+    best_.streams_right = !best_.packs_right && !is_compact && RightBytes() > target_.l2_bytes / 2;
   }
 
   // Neither operand comes near fitting the cache.
@@ -173,7 +180,13 @@ class ContractionScheduler {
     const Node* load = PlainLoad(nest_, contraction_.right);
     return load != nullptr && best_.packs_right && rows_ <= kRowsPerPacking / 2 &&
            nest_.Stride(load->index, best_.column_axis) == 1 &&
-           columns_ > 2 * best_.panel_width() && depth_ * columns_ * width_ > target_.l2_bytes / 2;
+           columns_ > 2 * best_.panel_width() && RightBytes() > target_.l2_bytes / 2;
+  }
+
+  int64_t StreamedDepth() const {
+    if (target_.is_avx512()) return kStreamedDepth;
+    return RightBytes() > 16 * target_.l2_bytes && rows_ <= kSweptRows ? kSweptRows
+                                                                       : 2 * kSweptRows;
   }
 
   void ChooseBlocks(bool forks) {
@@ -181,7 +194,7 @@ class ContractionScheduler {
     // For each of: the packed block, the one being fetched, the left rows and the sums.
     int64_t budget = target_.l2_bytes * 3 / 16;
     int64_t most_depth = best_.streams_right
-                             ? kStreamedDepth
+                             ? StreamedDepth()
                              : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, kMaxDepth);
     // The left side is packed or fetched anew for each block of columns, so those should be wide.
     if (IsLeftCostly() && PanelCount() > 1) most_depth = std::min(most_depth, kWideBlockDepth);
@@ -219,7 +232,8 @@ class ContractionScheduler {
     double vectors = Real(best_.tile_vectors * panels);
     double rows = Real(best_.tile_rows * tiles);
     double fetch_left = (IsLeftCostly() ? 6 : 2) * rows / best_.lanes;
-    double fetch_right = right_cycles * vectors + (best_.streams_right ? 8 : 0);
+    double start_row = target_.is_avx512() ? 8 : kCyclesToStartRow;
+    double fetch_right = right_cycles * vectors + (best_.streams_right ? start_row : 0);
     double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
     int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);
     return block * (forks ? ThreadTime(target_, count) : Real(count));

@@ -160,9 +160,7 @@ class LoopCoster {
     if (std::ranges::count(schedule_.transposed, id) > 0) return 7;
     if (stride && IsShuffledStride(*stride) && load.inputs.empty()) return 5;
     Interval picks = nest_.PartAlong(load.index, axis_).Range();
-    int width = ByteWidth(load.type);
-    if (target_.is_avx512() && width >= 4 && picks.max - picks.min < kMaxLookUpBytes / width)
-      return 8;
+    if (picks.max - picks.min < target_.MostLookUps(ByteWidth(load.type))) return 8;
     gather_cost_ += 3 * ActiveLanes();
     return 3 * ActiveLanes();
   }
