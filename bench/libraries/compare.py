@@ -90,7 +90,11 @@ def main() -> None:
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     ratios = []
     for name in options.programs:
-        ours, theirs = measure(name, options)
+        try:
+            ours, theirs = measure(name, options)
+        except ImportError as error:  # A library may lag behind the newest JAX.
+            print(f"{name:24} left out: {error}", flush=True)
+            continue
         ratios.append(theirs / ours)
         times = f"xjitc {ours * 1e3:9.4f} ms  XLA {theirs * 1e3:9.4f} ms"
         print(f"{name:24} {times} {ratios[-1]:6.2f}x", flush=True)

@@ -101,7 +101,12 @@ void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
     }
     WalkFrom(std::move(inner), axes.subspan(1));
   };
-  Loop(LiveRangeOf(at, axis), schedule_.Step(axis), visit);
+  AxisRange range = LiveRangeOf(at, axis);
+  if (schedule_.unrolls_last && axis + 1 == at.nest().axis_count() && range.length > 0) {
+    for (int64_t i = 0; i < range.length; ++i) visit(range.begin + i);
+    return;
+  }
+  Loop(range, schedule_.Step(axis), visit);
 }
 
 int64_t LoopWalker::LookupDistance() const {

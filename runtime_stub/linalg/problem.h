@@ -4,14 +4,15 @@
 #pragma once
 
 #include <cstring>
+#include <string_view>
 
 #include "runtime_stub/linalg/kernels.h"
 #include "runtime_stub/linalg/routines.h"
 
 namespace xjitc_v2::linalg {
 
-inline bool HasOption(const xjitc_call& call, const char* option) {
-  return std::strstr(call.backend_config, option) != nullptr;
+inline bool HasOption(const xjitc_call& call, std::string_view option) {
+  return std::string_view(call.backend_config).find(option) != std::string_view::npos;
 }
 
 inline Triangle TriangleOf(const xjitc_call& call) {

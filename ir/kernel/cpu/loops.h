@@ -29,6 +29,7 @@ struct LoopSchedule {
   int tile_axis = -1;
   int tile = 1;
   bool unrolls_tile = false;  // There is so little else to do that the tile stays in registers.
+  bool unrolls_last = false;  // The innermost loop is a few scalar steps, such as x, y and z.
   // Whether one masked loop takes the place of a plain one and a copy of its body for the
   // leftovers.
   bool masks_always = false;

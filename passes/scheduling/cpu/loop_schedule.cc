@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t kMinToReorder = 64;
 constexpr int kMinTile = 4;
 constexpr double kMinCyclesToPeel = 5000;
+constexpr int64_t kMaxUnrolledRow = 8;  // Of a scatter.
 constexpr int kMinLookupsToOverlap = 3;
 
 // The largest power of two that `count` fills.
@@ -310,6 +311,8 @@ LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes)
   LoopCoster coster(nest, target, best_axis);
   LoopSchedule schedule = coster.Estimate();
   coster.Widen(schedule, lanes);
+  schedule.unrolls_last = best_axis < 0 && nest.scatter_combiner && nest.axis_count() > 1 &&
+                          nest.axes.back().extent <= kMaxUnrolledRow;
   PlanPrefetches(nest, target, schedule);
   PlanLookups(nest, target, schedule);
   PlanPeeling(nest, target, schedule);
