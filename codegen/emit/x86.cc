@@ -9,7 +9,7 @@
 namespace xjitc {
 namespace {
 
-// Picks from the `registers` of a table, which may be short of one, by the low bits of `offsets`.
+// Picks from the `registers` of a table by the low bits of `offsets`.
 Value Permute(std::span<const Value> registers, Value offsets) {
   Emitter& emitter = offsets.emitter();
   size_t at_once = emitter.has_avx512() ? 2 : 1;

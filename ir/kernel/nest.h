@@ -131,8 +131,8 @@ inline constexpr int64_t kMaxRegisterArray = 16;
 
 // Up to this stride, a wide load and a shuffle beat a gather.
 inline constexpr int64_t kMaxInterleave = 4;
+// On a CPU they do at a few more, for a load without a guard. The longest take a transposition.
 constexpr bool IsTransposedStride(int64_t stride) { return stride == 8 || stride == 16; }
-// So they do on a CPU at these, for a load without a guard.
 constexpr bool IsShuffledStride(int64_t stride) {
   return (stride >= -kMaxInterleave && stride < 8) || IsTransposedStride(stride);
 }
