@@ -164,6 +164,9 @@ IndexExpr operator/(const IndexExpr& a, int64_t divisor) {
   if (const IndexExpr::Term& first = rest.terms_[0];
       rest.terms_.size() == 1 && first.coefficient == 1 && !first.atom->is_variable()) {
     const IndexExpr::Atom& inner = *first.atom;
+    // A quotient of 0 or 1 stays itself. Its divisor would otherwise grow with each such step,
+    // until it overflowed.
+    if (inner.range.max == 1) return quotient + IndexExpr(first);
     return quotient +
            (inner.numerator + rest.constant_ * inner.divisor) / (inner.divisor * divisor);
   }
