@@ -19,6 +19,7 @@ constexpr int64_t kMaxDepth = 512;
 // are fetched. Narrower tiles take too few lines of each row for that, and rely on the CPU's own
 // prefetcher, which follows a few long rows.
 constexpr int64_t kStreamedDepth = 48;
+constexpr double kCyclesToStartFetchedRow = 8;
 constexpr double kCyclesToStartRow = 100;
 constexpr int64_t kWideBlockDepth = 256;
 constexpr int64_t kShallowDepth = 128;
@@ -232,7 +233,7 @@ class ContractionScheduler {
     double vectors = Real(best_.tile_vectors * panels);
     double rows = Real(best_.tile_rows * tiles);
     double fetch_left = (IsLeftCostly() ? 6 : 2) * rows / best_.lanes;
-    double start_row = target_.is_avx512() ? 8 : kCyclesToStartRow;
+    double start_row = target_.is_avx512() ? kCyclesToStartFetchedRow : kCyclesToStartRow;
     double fetch_right = right_cycles * vectors + (best_.streams_right ? start_row : 0);
     double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
     int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);

@@ -162,8 +162,9 @@ class LoopCoster {
     if (stride && IsShuffledStride(*stride) && load.inputs.empty()) return 5;
     Interval picks = nest_.PartAlong(load.index, axis_).Range();
     if (picks.max - picks.min < target_.MostLookUps(ByteWidth(load.type))) return 8;
-    gather_cost_ += 3 * ActiveLanes();
-    return 3 * ActiveLanes();
+    double cost = 3 * ActiveLanes();
+    gather_cost_ += cost;
+    return cost;
   }
 
   double StoreCost(const Store& store) const {

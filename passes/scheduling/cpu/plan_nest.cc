@@ -17,6 +17,7 @@ constexpr int64_t kMaxOverlapped = 7;
 constexpr double kMinCyclesToOverlap = 150;
 constexpr double kMinCyclesToCutAgain = 10'000;
 constexpr size_t kMaxNodesToShareLoads = 24;
+constexpr size_t kMaxNodesToUnrollChannels = 24;
 
 // The types in which an instruction of `target` takes a word of each side's factors, if one does.
 std::optional<WordFactors> FindWordFactors(const Nest& nest, const Contraction& contraction,
@@ -96,7 +97,7 @@ NestPlan PlanPieces(std::vector<Nest> pieces, const CpuTarget& target,
 bool IsWorthUnrollingChannels(const Nest& nest, const NestPlan& plan) {
   return nest.axis_count() > 1 && nest.axes.back().kind == Axis::Kind::kParallel &&
          nest.axes.back().extent <= kMaxInterleave && !nest.scatter_combiner &&
-         nest.order.size() <= kMaxNodesToShareLoads && nest.limits.empty() &&
+         nest.order.size() <= kMaxNodesToUnrollChannels && nest.limits.empty() &&
          plan.cycles >= kMinCyclesToCutAgain;
 }
 
