@@ -1,8 +1,22 @@
 #include "codegen/cpu/accumulator.h"
 
+#include "codegen/emit/elementwise.h"
 #include "ir/rewrite/ops.h"
 
 namespace xjitc {
+namespace {
+
+// Whether each term of an argmax has a position that is no lower than those before it.
+bool PositionsAscend(const Nest& nest, const Node& reduce) {
+  const Node& initial = nest[reduce.inputs[1]];
+  const Node& position = nest[reduce.inputs[3]];
+  std::vector<int> terms = nest.List(nest.AxesOfKind(Axis::Kind::kReduced));
+  return initial.kind == Node::Kind::kConstant && initial.number == 0 && terms.size() == 1 &&
+         position.kind == Node::Kind::kIndex && position.index == nest.Coordinate(terms[0]) &&
+         std::bit_width<uint64_t>(nest.axes[terms[0]].extent) < BitWidth(position.type);
+}
+
+}  // namespace
 
 Accumulator::Accumulator(NestEvaluator& at, NodeId reduce, int lanes, Start start)
     : reduce_(reduce), lanes_(lanes) {
@@ -13,7 +27,9 @@ Accumulator::Accumulator(NestEvaluator& at, NodeId reduce, int lanes, Start star
     }
     values_.emplace_back(Splat(value, lanes));
   }
-  if (start == Start::kEmpty && node.combiner) is_empty_.emplace(at.emitter().Constant(kPred, 1));
+  // An argmax may count its initial values any number of times.
+  if (start == Start::kEmpty && node.combiner && !node.extreme)
+    is_empty_.emplace(at.emitter().Constant(kPred, 1));
 }
 
 void Accumulator::Add(NestEvaluator& at, bool across) const {
@@ -24,7 +40,11 @@ void Accumulator::Add(NestEvaluator& at, bool across) const {
   if (across && at.mask().valid()) {
     active = active.valid() ? active & Extend(at.mask(), lanes_) : at.mask();
   }
-  Update(at.Accumulate(reduce_, Get()), terms, active);
+  const Node& node = at.nest()[reduce_];
+  if (!node.extreme || !PositionsAscend(at.nest(), node))
+    return Update(at.Accumulate(reduce_, Get()), terms, active);
+  Value wins = Beats(*node.extreme, terms[0], values_[0].Get());
+  Update(terms, terms, active.valid() ? active & wins : wins);
 }
 
 void Accumulator::Add(const NestEvaluator& at, const Values& terms, Value active) const {
@@ -47,13 +67,13 @@ Values Accumulator::Get() const {
   return values;
 }
 
-Values Accumulator::Fold(const NestEvaluator& at, int count) const {
+Values Accumulator::Fold(const NestEvaluator& at, int count, int kept) const {
   Values values = Get();
   Opcode opcode = at.nest()[reduce_].opcode;
-  if (values[0].type() == kPred && (opcode == kAnd || opcode == kOr))
+  if (kept == 1 && values[0].type() == kPred && (opcode == kAnd || opcode == kOr))
     return {opcode == kAnd ? AllLanes(values[0]) : AnyLane(values[0])};
   if (!is_empty_) count = lanes_;  // The other lanes hold the identity.
-  while (count > 1) {
+  while (count > kept) {
     int half = CeilPowerOfTwo(count) / 2;
     Values low;
     Values high;
@@ -70,6 +90,29 @@ Values Accumulator::Fold(const NestEvaluator& at, int count) const {
     count = half;
   }
   return values;
+}
+
+// Each round halves the lanes of every row, and puts two rows into one vector.
+Values FoldRows(const NestEvaluator& at, NodeId reduce, std::vector<Values> rows) {
+  int lanes = static_cast<int>(rows.size());
+  for (int half = lanes / 2; half > 0; half /= 2) {
+    std::vector<int> low_picks(lanes);
+    std::vector<int> high_picks(lanes);
+    for (int lane = 0; lane < lanes; ++lane) {
+      low_picks[lane] = lane & half ? lanes + lane - half : lane;
+      high_picks[lane] = low_picks[lane] + half;
+    }
+    for (int row = 0; row < half; ++row) {
+      Values low;
+      Values high;
+      for (size_t i = 0; i < rows[row].size(); ++i) {
+        low.push_back(Shuffle(rows[row][i], rows[row + half][i], low_picks));
+        high.push_back(Shuffle(rows[row][i], rows[row + half][i], high_picks));
+      }
+      rows[row] = Map(at.Combine(reduce, low, high), [&](Value x) { return Splat(x, lanes); });
+    }
+  }
+  return rows[0];
 }
 
 }  // namespace xjitc

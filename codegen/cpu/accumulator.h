@@ -21,8 +21,8 @@ class Accumulator {
   // Adds a partial result.
   void Add(const NestEvaluator& at, const Values& terms, Value active = {}) const;
   Values Get() const;
-  // Combines the first `count` lanes into one.
-  Values Fold(const NestEvaluator& at, int count) const;
+  // Combines the first `count` lanes into `kept`, a power of two.
+  Values Fold(const NestEvaluator& at, int count, int kept) const;
 
  private:
   // Takes `after` in the `active` lanes, or `terms` if those are the first.
@@ -33,5 +33,9 @@ class Accumulator {
   std::vector<Variable> values_;
   std::optional<Variable> is_empty_;  // Where no identity is known.
 };
+
+// Lane i of the result combines the lanes of `rows[i]`, in the order in which `Fold` would. There
+// are as many rows as lanes.
+Values FoldRows(const NestEvaluator& at, NodeId reduce, std::vector<Values> rows);
 
 }  // namespace xjitc

@@ -73,12 +73,16 @@ AxisRange LoopWalker::LiveRangeOf(const NestEvaluator& at, int axis) const {
   return {range.begin, Lesser(range.end, LiveExtent(at, axis))};
 }
 
-void LoopWalker::Loop(const AxisRange& range, int64_t step,
-                      absl::FunctionRef<void(Value)> body) const {
+bool LoopWalker::IsUnrolled(const NestEvaluator& at, int axis) const {
+  return schedule_.unrolls_last && axis + 1 == at.nest().axis_count();
+}
+
+void LoopWalker::Loop(const AxisRange& range, int64_t step, absl::FunctionRef<void(Value)> body,
+                      bool unrolls) const {
   Emitter& emitter = range.begin.emitter();
   if (range.length == 0) return emitter.For(range.begin, range.end, step, body);
   auto from_begin = [&](Value i) { body(range.begin.AsConstant() == 0 ? i : range.begin + i); };
-  if (!in_registers_) return emitter.For(0, range.length, step, from_begin);
+  if (!in_registers_ && !unrolls) return emitter.For(0, range.length, step, from_begin);
   for (int64_t i = 0; i < range.length; i += step) from_begin(emitter.Index(i));
 }
 
@@ -101,12 +105,7 @@ void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
     }
     WalkFrom(std::move(inner), axes.subspan(1));
   };
-  AxisRange range = LiveRangeOf(at, axis);
-  if (schedule_.unrolls_last && axis + 1 == at.nest().axis_count() && range.length > 0) {
-    for (int64_t i = 0; i < range.length; ++i) visit(range.begin + i);
-    return;
-  }
-  Loop(range, schedule_.Step(axis), visit);
+  Loop(LiveRangeOf(at, axis), schedule_.Step(axis), visit, IsUnrolled(at, axis));
 }
 
 int64_t LoopWalker::LookupDistance() const {
@@ -155,10 +154,10 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
     emitter.For(lanes, whole - lanes, lanes, [&](Value i) { visit(inside, i, lanes, {}); });
     visit_whole(emitter.Index(whole - lanes));
   } else if (left == 0) {
-    Loop(range, lanes, visit_whole);
+    Loop(range, lanes, visit_whole, IsUnrolled(outer, axis));
   } else if (whole > 0) {
     Loop(is_whole ? FromZero(emitter, whole) : AxisRange{range.begin, Lesser(range.end, whole)},
-         lanes, visit_whole);
+         lanes, visit_whole, IsUnrolled(outer, axis));
   }
   if (left == 0) return;
   int rounded = CeilPowerOfTwo(left);

@@ -42,14 +42,17 @@ class LoopWalker {
   void PrefetchLookups(NestEvaluator ahead) const;
   int64_t LookupDistance() const;
 
+  void Loop(const AxisRange& range, int64_t step, absl::FunctionRef<void(Value)> body,
+            bool unrolls = false) const;
+  AxisRange LiveRangeOf(const NestEvaluator& at, int axis) const;  // It may end between steps.
+
  private:
+  AxisRange RangeOf(const NestEvaluator& at, int axis) const;
+  bool IsUnrolled(const NestEvaluator& at, int axis) const;
   void WalkFrom(NestEvaluator at, std::span<const int> axes);
   void WalkLanes(const NestEvaluator& outer, std::span<const int> axes);
 
   void WalkTile(NestEvaluator at);
-  void Loop(const AxisRange& range, int64_t step, absl::FunctionRef<void(Value)> body) const;
-  AxisRange RangeOf(const NestEvaluator& at, int axis) const;
-  AxisRange LiveRangeOf(const NestEvaluator& at, int axis) const;  // It may end between steps.
 
   const LoopSchedule& schedule_;
   AxisRanges ranges_;

@@ -8,6 +8,9 @@
 namespace xjitc {
 namespace {
 
+// The rows whose partial results wait on the stack to be folded.
+constexpr int64_t kRowsPerBlock = 64;
+
 class LoopEmitter {
  public:
   LoopEmitter(CpuKernel& kernel, const Loops& loops)
@@ -18,15 +21,10 @@ class LoopEmitter {
         parallel_(nest_.AxesOfKind(Axis::Kind::kParallel)),
         reduced_(nest_.AxesOfKind(Axis::Kind::kReduced)),
         reduces_(nest_.NodesOfKind(Node::Kind::kReduce)),
+        inner_nodes_(nest_.InnerNodes()),
         across_(schedule_.vector_axis >= 0 && (reduced_ & AxisBit(schedule_.vector_axis))),
         in_registers_(loops.in_registers),
-        running_sums_(loops.running_sums) {
-    std::vector<NodeId> inner = reduces_;
-    for (const Store& store : nest_.stores) {
-      if (store.inner) inner.push_back(store.value);
-    }
-    inner_nodes_ = nest_.Needed(inner);
-  }
+        running_sums_(loops.running_sums) {}
 
   void Emit(const std::optional<Loops::InParts>& parts) {
     parts ? EmitInParts(parts->terms, parts->count, parts->totals) : EmitWhole();
@@ -38,17 +36,73 @@ class LoopEmitter {
       NestEvaluator start = OpenNest(task, nest_);
       LoopWalker walker(schedule_, CellRanges(cells_, task.number, &start), in_registers_);
       std::vector<int> axes = nest_.List(nest_.LoopAxes() & ~reduced_);
+      if (schedule_.result_axis >= 0) {
+        axes.pop_back();
+        return walker.Walk(start, axes, nest_.order,
+                           [&](NestEvaluator& at) { EmitRows(walker, at); });
+      }
       walker.Walk(start, axes, nest_.order, [&](NestEvaluator& at) {
-        auto start = across_ ? Accumulator::Start::kEmpty : Accumulator::Start::kInitial;
-        std::vector<Values> totals = Reduce(walker, at, start);
-        for (size_t i = 0; i < reduces_.size(); ++i) {
-          if (across_) totals[i] = at.Combine(reduces_[i], at.Initial(reduces_[i]), totals[i]);
-          at.ProvideReduced(reduces_[i], totals[i]);
-        }
-        at.StoreAll(false);
+        Finish(at, Reduce(walker, at,
+                          across_ ? Accumulator::Start::kEmpty : Accumulator::Start::kInitial));
         if (inner_nodes_.empty()) PrefetchAhead(schedule_, at);
       });
     });
+  }
+
+  void Finish(NestEvaluator& at, std::vector<Values> totals) const {
+    for (size_t i = 0; i < reduces_.size(); ++i) {
+      if (across_) totals[i] = at.Combine(reduces_[i], at.Initial(reduces_[i]), totals[i]);
+      at.ProvideReduced(reduces_[i], totals[i]);
+    }
+    at.StoreAll(false);
+  }
+
+  // Runs the result axis a block at a time. Each row is first reduced to `result_lanes` lanes.
+  void EmitRows(LoopWalker& walker, const NestEvaluator& outer) const {
+    Emitter& emitter = outer.emitter();
+    int axis = schedule_.result_axis;
+    int lanes = schedule_.result_lanes;
+    int64_t extent = nest_.axes[axis].extent;
+    std::vector<Pointers> waiting;  // For each result of each reduction.
+    for (NodeId id : reduces_) {
+      waiting.emplace_back();
+      for (size_t i = 0; i < nest_[id].inputs.size() / 2; ++i) {
+        waiting.back().push_back(emitter.StackArray(nest_[nest_[id].inputs[i]].type,
+                                                    std::min(extent, kRowsPerBlock) * lanes));
+      }
+    }
+    auto emit_block = [&](const AxisRange& block) {
+      walker.Loop(block, 1, [&](Value row) {
+        NestEvaluator at = outer;
+        at.Bind(axis, row);
+        std::vector<Values> partial = Reduce(walker, at, Accumulator::Start::kEmpty, lanes);
+        for (size_t i = 0; i < partial.size(); ++i) {
+          for (size_t k = 0; k < partial[i].size(); ++k)
+            (waiting[i][k] + (row - block.begin) * lanes).Store(partial[i][k]);
+        }
+      });
+      LoopSchedule vectors = {axis, lanes};
+      LoopWalker(vectors, {{axis, block}}, in_registers_)
+          .Walk(outer, {axis}, {}, [&](NestEvaluator& at) {
+            int64_t count = at.mask().valid() ? extent % lanes : at.lanes();
+            Value first = (at.coordinate(axis) - block.begin) * lanes;
+            std::vector<Values> totals;
+            for (size_t i = 0; i < reduces_.size(); ++i) {
+              std::vector<Values> rows(lanes);
+              for (int row = 0; row < lanes; ++row) {
+                for (Pointer array : waiting[i])
+                  rows[row].push_back((array + first + row % count * lanes).Load(lanes));
+              }
+              totals.push_back(Map(FoldRows(at, reduces_[i], std::move(rows)),
+                                   [&](Value x) { return ExtractLanes(x, 0, at.lanes()); }));
+            }
+            Finish(at, std::move(totals));
+          });
+    };
+    AxisRange range = walker.LiveRangeOf(outer, axis);
+    if (range.length > 0 && range.length <= kRowsPerBlock) return emit_block(range);
+    emitter.For(range.begin, range.end, kRowsPerBlock,
+                [&](Value begin) { emit_block({begin, Min(begin + kRowsPerBlock, range.end)}); });
   }
 
   // The lanes of `at` that the results of `reduce` have.
@@ -56,9 +110,10 @@ class LoopEmitter {
     return at.lanes() > 1 && (nest_[reduce].axes & AxisBit(schedule_.vector_axis)) ? at.lanes() : 1;
   }
 
-  // Runs the reduced axes at one point, or one vector of points, of the others.
-  std::vector<Values> Reduce(LoopWalker& walker, NestEvaluator& at,
-                             Accumulator::Start start) const {
+  // Runs the reduced axes at one point, or one vector of points, of the others. Lanes that hold
+  // terms are folded into `kept`.
+  std::vector<Values> Reduce(LoopWalker& walker, NestEvaluator& at, Accumulator::Start start,
+                             int kept = 1) const {
     if (inner_nodes_.empty()) return {};
     std::vector<Accumulator> accumulators;
     for (size_t way = 0; way < running_sums_; ++way) {
@@ -86,7 +141,7 @@ class LoopEmitter {
         continue;
       }
       int64_t filled = std::min<int64_t>(schedule_.lanes, nest_.axes[schedule_.vector_axis].extent);
-      totals.push_back(accumulator.Fold(at, static_cast<int>(filled)));
+      totals.push_back(accumulator.Fold(at, static_cast<int>(filled), kept));
     }
     return totals;
   }
@@ -197,8 +252,8 @@ class LoopEmitter {
   AxisSet parallel_;
   AxisSet reduced_;
   std::vector<NodeId> reduces_;
-  std::vector<NodeId> inner_nodes_;  // What the loops over the reduced axes need.
-  bool across_;                      // The lanes hold terms of one result.
+  std::vector<NodeId> inner_nodes_;
+  bool across_;  // The lanes hold terms of one result.
   bool in_registers_;
   size_t running_sums_;
 };

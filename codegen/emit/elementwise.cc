@@ -176,6 +176,11 @@ Value EmitScalarInstruction(Emitter& emitter, const Computation& computation, In
 }
 
 // LLVM merges what several results have in common.
+Value Beats(Opcode extreme, Value a, Value b) {
+  Value loses_or_ties = extreme == kMaximum ? a <= b : a >= b;
+  return ~loses_or_ties & Eq(b, b);
+}
+
 Values EmitScalarComputation(Emitter& emitter, const Computation& computation,
                              const Values& arguments) {
   Values results;

@@ -13,6 +13,9 @@ Value EmitElementwise(const Instruction& instruction, const Values& operands);
 // The same for the ops that have no attributes and keep their operands' type.
 Value EmitElementwise(Opcode opcode, const Values& operands);
 
+// Whether an argmax or argmin prefers `a` to `b` whatever their positions. A NaN beats any number.
+Value Beats(Opcode extreme, Value a, Value b);
+
 // A lowered computation on scalars, such as a reducer or a comparator, applied lane by lane. It
 // holds only parameters, constants, element-wise ops and a tuple at the root; each result is one
 // value.

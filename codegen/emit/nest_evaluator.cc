@@ -372,6 +372,12 @@ Values NestEvaluator::Contributions(NodeId reduce) {
 
 Values NestEvaluator::Combine(NodeId reduce, Values a, const Values& b) const {
   const Node& node = (*nest_)[reduce];
+  if (node.extreme) {
+    Value wins_tie = ~Beats(*node.extreme, b[0], a[0]);
+    wins_tie = wins_tie & (a[1] < b[1]);
+    Value wins = Beats(*node.extreme, a[0], b[0]) | wins_tie;
+    return {Select(wins, a[0], b[0]), Select(wins, a[1], b[1])};
+  }
   a.insert(a.end(), b.begin(), b.end());
   if (node.combiner) return EmitScalarComputation(*emitter_, *node.combiner, a);
   return {EmitElementwise(node.opcode, a)};

@@ -73,6 +73,14 @@ std::vector<NodeId> Nest::NodesOfKind(Node::Kind kind) const {
   return found;
 }
 
+std::vector<NodeId> Nest::InnerNodes() const {
+  std::vector<NodeId> roots = NodesOfKind(Node::Kind::kReduce);
+  for (const Store& store : stores) {
+    if (store.inner) roots.push_back(store.value);
+  }
+  return Needed(roots);
+}
+
 std::vector<NodeId> Nest::Needed(const std::vector<NodeId>& roots) const {
   std::vector<bool> needed(nodes.size());
   for (NodeId root : roots) needed[root.index] = true;

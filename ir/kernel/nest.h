@@ -15,6 +15,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -69,6 +70,7 @@ struct Node {
   Opcode opcode = kAdd;
   const Instruction* instruction = nullptr;  // Of a kReduce, the convolution that it is.
   const Computation* combiner = nullptr;     // Of a kReduce, unless `opcode` says it all.
+  std::optional<Opcode> extreme;             // If that is the combiner of an argmax or argmin.
   AxisSet axes = 0;                          // Those that its value depends on.
 
   bool IsOp(Opcode wanted) const { return kind == Kind::kOp && opcode == wanted; }
@@ -120,6 +122,8 @@ struct Nest {
   std::vector<IndexExpr> LimitsOf(int axis) const;
   AxisSet LimitedAxes() const;
   std::vector<NodeId> NodesOfKind(Node::Kind kind) const;
+  // What the loops over the reduced axes need: the reductions and the inner stores.
+  std::vector<NodeId> InnerNodes() const;
   // `roots` and all that they need, in `order`'s order.
   std::vector<NodeId> Needed(const std::vector<NodeId>& roots) const;
 };

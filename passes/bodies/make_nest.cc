@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/analysis/arg_extreme.h"
 #include "ir/analysis/index_map.h"
 #include "ir/calls/needed_box.h"
 #include "ir/rewrite/ops.h"
@@ -236,6 +237,7 @@ class NestMaker {
       std::optional<Opcode> opcode = MatchCombiner(combiner);
       reduce.opcode = opcode.value_or(kCall);
       if (!opcode) reduce.combiner = &combiner;
+      reduce.extreme = MatchArgExtreme(combiner);
       for (size_t i = op.operands.size() / 2; i < op.operands.size(); ++i) {
         initial.push_back(Element(op.operands[i], {}, always_));
       }

@@ -53,7 +53,7 @@ int NodeCost(const Nest& nest, const Node& node) {
     case Node::Kind::kOp:
       return OpCost(node.opcode, nest[node.inputs.back()].type);
     case Node::Kind::kReduce:
-      return node.combiner ? node.combiner->size() : 1;
+      return node.extreme ? 5 : node.combiner ? node.combiner->size() : 1;
     default:
       return 1;
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "passes/bodies/make_nest.h"
-#include "passes/common/cost_model.h"
 #include "passes/fusion/store_policy.h"
 
 namespace xjitc {
@@ -21,8 +20,7 @@ Roots BeforeAnyChoice(const Computation& computation, const Needs& needs) {
                  std::vector<std::vector<Read>>(size),
                  std::vector<std::vector<Read>>(size)};
   roots.is_intricate.resize(size);
-  roots.has_stencil.resize(size);
-  roots.math_costs.resize(size);
+  roots.has_parts.resize(size);
   // A mask that was stored would be filled up to its bound, and hide its size from its reader.
   for (const auto& [mask, box] : needs.masks) roots.roles[mask.index] = Role::kFree;
   for (InstId condition : needs.conditions) roots.roles[condition.index] = Role::kFree;
@@ -35,7 +33,6 @@ class RootChooser {
  public:
   RootChooser(const Computation& computation, const Machine& machine, const Needs& needs)
       : computation_(computation),
-        machine_(machine),
         needs_(needs),
         roots_(BeforeAnyChoice(computation, needs)),
         tracker_(computation),
@@ -146,16 +143,12 @@ class RootChooser {
   }
 
   void PassOn(InstId user, const Use& use, const Index& reduced) {
-    const Instruction& op = computation_[user];
     ++roots_.kernel_sizes[use.root.index];
-    if (policy_.IsPaddedStencil(user)) roots_.has_stencil[use.root.index] = true;
-    if (IsElementwise(op.opcode) && machine_.architecture != Architecture::kNvidia)
-      roots_.math_costs[use.root.index] += OpCost(op.opcode, op.shape.type) - 1;
+    if (policy_.HasCostlyParts(user)) roots_.has_parts[use.root.index] = true;
     tracker_.PassOn(user, use, reduced);
   }
 
   const Computation& computation_;
-  const Machine& machine_;
   const Needs& needs_;
   Roots roots_;
   UseTracker tracker_;

@@ -43,10 +43,8 @@ struct Roots {
   std::vector<std::vector<Read>> readers;  // Of each value in memory.
   // Of each root: whether its indices could overflow in a kernel of another shape.
   std::vector<bool> is_intricate;
-  // Of each root on a CPU: whether it holds a padded stencil, whose borders no reduction could cut
-  // off, and what the math functions of one element cost.
-  std::vector<bool> has_stencil;
-  std::vector<int> math_costs;
+  // Of each root: whether it holds borders or parts that no reduction could cut apart.
+  std::vector<bool> has_parts;
 
   bool is_in_memory(InstId id) const {
     return is_root[id.index] || roles[id.index] == Role::kOutside;

@@ -14,9 +14,6 @@ namespace {
 constexpr int64_t kMinSharedBytes = 16 << 10;
 // Each array is a stream for the prefetcher and an address in a register.
 constexpr size_t kMaxRoots = 48;
-// So much math for each of so many results is worth a kernel of its own, if only that has vectors.
-constexpr int kMinMathCost = 24;
-constexpr int64_t kMinResults = 32;
 
 struct Group {
   std::vector<InstId> roots;
@@ -27,8 +24,7 @@ struct Group {
   std::set<InstId> targets;   // What it updates in place.
   bool is_permuted = false;   // Its points do not follow the elements of `loop`.
   bool is_closed = true;
-  bool has_stencil = false;
-  int math_cost = 0;
+  bool has_parts = false;
 };
 
 // Whether one set of axes can serve arrays with all these strides, without any division.
@@ -86,8 +82,7 @@ class KernelMerger {
     group.size = roots_.kernel_sizes[id.index];
     for (int64_t stride : RowMajorStrides(written.dims)) group.strides.insert(stride);
     group.is_closed = roots_.is_intricate[id.index];
-    group.has_stencil = roots_.has_stencil[id.index];
-    group.math_cost = roots_.math_costs[id.index];
+    group.has_parts = roots_.has_parts[id.index];
   }
 
   void MergeReaders(InstId value) {
@@ -144,35 +139,6 @@ class KernelMerger {
            consumer.targets.empty();
   }
 
-  // Whether the lanes of `loop` will hold the terms of one result, which then ends as a scalar.
-  bool SumsAlongRows(const Instruction& loop) const {
-    if (loop.opcode != kReduce && loop.opcode != kDot) return false;
-    InstId terms = loop.operands[0];
-    Dims summed;
-    if (loop.opcode == kReduce) {
-      summed = loop.as<ReduceAttrs>().dimensions;
-    } else {
-      const auto& dot = loop.as<DotAttrs>();
-      auto is_vector = [&](InstId id) {
-        return computation_[id].shape.dims == ReducedDims(computation_, loop);
-      };
-      if (std::ranges::none_of(loop.operands, is_vector)) return false;
-      bool is_right = is_vector(terms);
-      summed = is_right ? dot.rhs_contracting_dims : dot.lhs_contracting_dims;
-      terms = loop.operands[is_right ? 1 : 0];
-    }
-    const Dims& dims = computation_[terms].shape.dims;
-    while (computation_[terms].opcode == kReshape) terms = computation_[terms].operands[0];
-    return Contains(summed, std::ssize(dims) - 1) && dims.back() >= kMinResults &&
-           computation_[terms].opcode != kTranspose;
-  }
-
-  bool RunsBadlyIn(const Group& map, const Group& reduction) const {
-    if (map.count != reduction.count) return map.has_stencil;
-    return map.math_cost >= kMinMathCost && map.count >= kMinResults &&
-           SumsAlongRows(*reduction.loop);
-  }
-
   bool TryToMerge(InstId first, InstId second, bool feeds) {
     Group& a = GroupOf(first);
     Group& b = GroupOf(second);
@@ -188,7 +154,7 @@ class KernelMerger {
     if (contracts(b) || (contracts(a) && !feeds)) return false;
     Group& host = a.loop ? a : b;
     Group& guest = a.loop ? b : a;
-    if (host.loop && !guest.loop && RunsBadlyIn(guest, host)) return false;
+    if (host.loop && !guest.loop && guest.count != host.count && guest.has_parts) return false;
     bool permutes = CanFollow(a, b, second);
     std::set<int64_t> strides = permutes ? b.strides : host.strides;
     if (!permutes && guest.count == host.count) {
@@ -205,8 +171,7 @@ class KernelMerger {
     host.strides = std::move(strides);
     host.targets.merge(guest.targets);
     host.is_permuted |= permutes;
-    host.has_stencil |= guest.has_stencil;
-    host.math_cost += guest.math_cost;
+    host.has_parts |= guest.has_parts;
     return true;
   }
 

@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kMaxUses = 64;
 // Where the parts of a concatenation cannot be cut apart, each element costs all of them.
 constexpr size_t kMaxMaskedParts = 4;
+constexpr double kMaxMaskedInstructions = 24;
 constexpr double kMaxTransposings = 2;
 constexpr double kMinRunRepeats = 8;
 constexpr double kMinStencilElements = 4096;
@@ -99,7 +100,7 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
         (in_loop || use.indirect)) {
       return true;
     }
-    if (in_loop && IsPaddedStencil(id)) return true;
+    if (in_loop && HasCostlyParts(id) && !IsCutApart(id, use)) return true;
     // Inside another, and through a reshape, its parts could not be cut apart either.
     if (op.opcode == kConcatenate && !use.guards.empty() &&
         std::ranges::any_of(use.index, &IndexExpr::DividedTermCount)) {
@@ -118,6 +119,24 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
   }
   return cost.follows_anchor || repeats > 8 ||
          (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
+}
+
+bool StorePolicy::HasCostlyParts(InstId id) const {
+  const Instruction& op = computation_[id];
+  if (op.opcode != kConcatenate) return IsPaddedStencil(id);
+  return is_cpu() && ElementCount(op) > kMinStencilElements &&
+         (op.operands.size() > kMaxMaskedParts ||
+          costs_[id.index].instructions > kMaxMaskedInstructions);
+}
+
+// A kernel is cut along its parallel axes alone.
+bool StorePolicy::IsCutApart(InstId id, const Use& use) const {
+  const Instruction& op = computation_[id];
+  bool is_cut = op.opcode == kConcatenate;
+  if (!is_cut) return false;
+  use.index[op.as<DimensionsAttrs>().dimensions[0]].ForEachVariable(
+      [&](int32_t axis) { is_cut &= axis < tracker_.SpaceOf(use.root).parallel_count; });
+  return is_cut;
 }
 
 bool StorePolicy::IsPaddedStencil(InstId id) const {

@@ -14,7 +14,8 @@ class StorePolicy {
               const UseTracker& tracker);
 
   bool MustStore(InstId id, const Uses& uses) const;
-  bool IsPaddedStencil(InstId id) const;
+  // Whether each element would cost much more if the kernel were not cut at its conditions.
+  bool HasCostlyParts(InstId id) const;
 
  private:
   // What one element of a value costs, if nothing that leads to it is stored but what must be.
@@ -31,6 +32,8 @@ class StorePolicy {
   double Evaluations(const Use& use, const IndexExpr& offset) const;
   bool Precedes(InstId earlier, InstId later) const;
 
+  bool IsPaddedStencil(InstId id) const;
+  bool IsCutApart(InstId id, const Use& use) const;
   bool HasFullKernel(InstId id, const Uses& uses) const;
   bool IsCheaperThanALaunch(InstId id, const Uses& uses) const;
   bool IsTransposedOften(InstId id, const Uses& uses) const;

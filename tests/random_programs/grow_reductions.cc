@@ -11,7 +11,7 @@ namespace {
 Tensor Ordered(Tensor x) { return IsComplex(x.type()) ? Unary(kReal, x) : x; }
 
 // (value, index) pairs => the pair with the better value, or of equals the first. NaN is best.
-// As JAX writes it, which of two NaNs wins depends on the order, unless `nans_tie`.
+// As JAX writes it, the left of two NaNs wins. With `nans_tie`, the one of lower index does.
 ComputationId ArgBest(Module& module, Direction better, ElementType type, bool nans_tie) {
   Builder builder(module, "arg_best");
   Tensor a = builder.Parameter(Shape::Array(type)), i = builder.Parameter(Shape::Array(kS32));
@@ -87,7 +87,6 @@ Tensor Grower::VariadicReduceStep(Tensor x) {
   if (random_.Percent(60)) {
     bool is_maximum = random_.Percent(60);
     bool nans_tie = IsFloat(x.type()) && random_.Percent(40);
-    if (IsFloat(x.type()) && !nans_tie) x = Select(Ne(x, x), 1, x);
     ComputationId reducer =
         ArgBest(module, is_maximum ? Direction::kGt : Direction::kLt, x.type(), nans_tie);
     Tensors operands = {x, Iota(builder_, kS32, x.dims(), along),

@@ -28,8 +28,12 @@ struct LoopSchedule {
   std::vector<NodeId> transposed;
   int tile_axis = -1;
   int tile = 1;
+  // Where the lanes hold terms, so many neighbouring results along the last parallel axis are
+  // folded into one vector, and finished together.
+  int result_axis = -1;
+  int result_lanes = 1;
   bool unrolls_tile = false;  // There is so little else to do that the tile stays in registers.
-  bool unrolls_last = false;  // The innermost loop is a few scalar steps, such as x, y and z.
+  bool unrolls_last = false;  // The innermost loop has few trips, and is written out.
   // Whether one masked loop takes the place of a plain one and a copy of its body for the
   // leftovers.
   bool masks_always = false;
@@ -46,6 +50,7 @@ struct LoopSchedule {
 
   // How many points of `axis` one trip of its loop covers.
   int64_t Step(int axis) const {
+    if (axis == result_axis) return result_lanes;
     return axis == vector_axis ? lanes : axis == tile_axis ? tile : 1;
   }
 };

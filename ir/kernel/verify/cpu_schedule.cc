@@ -43,6 +43,12 @@ absl::Status VerifyKind(const std::vector<Loops>& pieces, const NestArrays& arra
             nest.axes[loops.order.vector_axis].kind != Axis::Kind::kUpdates);
     if (loops.rows)
       REQUIRE(loops.rows->tasks * loops.rows->rows_per_task > loops.rows->row.Range().max);
+    if (loops.order.result_axis >= 0) {
+      REQUIRE(loops.order.result_axis == nest.List(nest.AxesOfKind(Axis::Kind::kParallel)).back());
+      REQUIRE(nest.axes[loops.order.vector_axis].kind == Axis::Kind::kReduced && !loops.parts);
+      REQUIRE(IsPowerOfTwo(loops.order.result_lanes) &&
+              loops.order.result_lanes <= loops.order.lanes);
+    }
     if (!loops.parts) continue;
     REQUIRE(loops.parts->count >= 1 && loops.parts->count <= loops.parts->terms.count());
     RETURN_IF_ERROR(VerifyCells(nest, loops.parts->terms, Axis::Kind::kReduced));

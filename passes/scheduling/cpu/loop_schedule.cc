@@ -13,7 +13,10 @@ namespace {
 constexpr int64_t kMinToReorder = 64;
 constexpr int kMinTile = 4;
 constexpr double kMinCyclesToPeel = 5000;
-constexpr int64_t kMaxUnrolledRow = 8;  // Of a scatter.
+constexpr int64_t kMaxUnrolledRow = 8;     // Of a scatter.
+constexpr int64_t kMaxUnrolledTerms = 48;  // In nodes.
+// With less to gain, rows rather share their loads.
+constexpr double kMinSavingOfRows = 0.1;
 constexpr int kMinLookupsToOverlap = 3;
 
 // The largest power of two that `count` fills.
@@ -80,6 +83,7 @@ class LoopCoster {
     for (const Store& store : nest_.stores) {
       total += StoreCost(store) * Trips(nest_.LoopAxes() & ~(store.inner ? 0 : reduced_));
     }
+    if (Varies(reduced_)) total -= FinishTogether(total);
     schedule_.cycles = Cycles(target_, total);
     return schedule_;
   }
@@ -92,11 +96,44 @@ class LoopCoster {
         Varies(reduced_) ? std::max<int64_t>(schedule.lanes, extent() / 2) : 2 * extent() - 1;
     if (most_lanes > 0) fillable = 2 * extent() - 1;
     schedule.lanes = std::min(lanes, LanesWithin(fillable));
+    schedule.result_lanes = std::min(schedule.result_lanes, schedule.lanes);
     schedule.masks_always = target_.is_avx512() && body_cost_ > 24 && schedule.tile_axis < 0 &&
                             extent() > schedule.lanes && extent() % schedule.lanes != 0;
   }
 
  private:
+  // Folding one row's lanes leaves most of a register idle, and so does what follows the sum. Plans
+  // to do both for several rows at once, if that saves enough of `total`. Gives the saving.
+  double FinishTogether(double total) {
+    std::vector<int> parallel = nest_.List(nest_.AxesOfKind(Axis::Kind::kParallel));
+    if (parallel.empty()) return 0;
+    int axis = parallel.back();
+    int lanes = std::min(schedule_.lanes, LanesWithin(nest_.axes[axis].extent));
+    double folding = 0;
+    double finishing = 0;
+    const std::vector<NodeId> inner = nest_.InnerNodes();
+    for (NodeId id : nest_.order) {
+      const Node& node = nest_[id];
+      if (node.kind == Node::Kind::kReduce) {
+        if (nest_[node.inputs[0]].type == kPred) return 0;
+        if (node.combiner && !node.extreme) lanes = std::min(lanes, LanesWithin(extent()));
+        folding += NodeCost(nest_, node) + 2;
+      } else if ((node.axes & AxisBit(axis)) && std::ranges::count(inner, id) == 0) {
+        bool gathers = node.kind == Node::Kind::kLoad && nest_.Stride(node.index, axis) != 1;
+        if (!gathers) finishing += NodeCost(nest_, node);
+      }
+    }
+    for (const Store& store : nest_.stores) {
+      if (!store.inner && nest_.Stride(store.address, axis) != 1) return 0;
+    }
+    double saving = (folding * (std::log2(lanes) - 1) + finishing * (1 - 1.0 / lanes)) *
+                    Trips(nest_.LoopAxes() & ~reduced_);
+    if (lanes < kMinTile || saving < kMinSavingOfRows * total) return 0;
+    schedule_.result_axis = axis;
+    schedule_.result_lanes = lanes;
+    return saving;
+  }
+
   // Several registers at once hide the latency of a sum or of a long body, and the overhead of a
   // short one. That is worth more than the spills which it causes.
   int Interleaving() const {
@@ -193,7 +230,8 @@ bool CanGoAlongLanes(const Nest& nest, int axis) {
   if (nest.axes[axis].kind == Axis::Kind::kUpdates) return false;
   if (nest.axes[axis].kind != Axis::Kind::kReduced) return true;
   return nest.PointCount(nest.AxesOfKind(Axis::Kind::kReduced)) >= kMinToReorder ||
-         std::ranges::none_of(nest.order, [&](NodeId id) { return nest[id].combiner; });
+         std::ranges::none_of(nest.order,
+                              [&](NodeId id) { return nest[id].combiner && !nest[id].extreme; });
 }
 
 double BytesMoved(const Nest& nest) {
@@ -209,6 +247,15 @@ double BytesMoved(const Nest& nest) {
     total += static_cast<double>(count * ByteWidth(nest[store.value].type));
   }
   return total;
+}
+
+// A few scalar steps of a scatter, such as x, y and z, or a few vectors of each row of a sum.
+bool IsLastLoopShort(const Nest& nest, const LoopSchedule& schedule) {
+  int last = nest.axis_count() - 1;
+  if (last < 1) return false;
+  int64_t trips = nest.axes[last].extent / schedule.Step(last);
+  if (schedule.vector_axis < 0) return nest.scatter_combiner && trips <= kMaxUnrolledRow;
+  return schedule.result_axis >= 0 && trips * std::ssize(nest.InnerNodes()) <= kMaxUnrolledTerms;
 }
 
 // The conditions of a thin border are costly where masks have no registers of their own.
@@ -253,8 +300,7 @@ LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes)
   LoopCoster coster(nest, target, best_axis);
   LoopSchedule schedule = coster.Estimate();
   coster.Widen(schedule, lanes);
-  schedule.unrolls_last = best_axis < 0 && nest.scatter_combiner && nest.axis_count() > 1 &&
-                          nest.axes.back().extent <= kMaxUnrolledRow;
+  schedule.unrolls_last = IsLastLoopShort(nest, schedule);
   PlanPrefetches(nest, target, schedule);
   PlanPeeling(nest, target, schedule);
   schedule.cycles = std::max(schedule.cycles, Cycles(target, 0, BytesMoved(nest)));

@@ -1,5 +1,7 @@
 #include "passes/scheduling/cpu/plan_nest.h"
 
+#include <set>
+
 #include "passes/bodies/group_terms.h"
 #include "passes/bodies/nest_limits.h"
 #include "passes/bodies/reshape_nest.h"
@@ -43,8 +45,8 @@ std::optional<WordFactors> FindWordFactors(const Nest& nest, const Contraction& 
 
 // Several results of a short reduction at once, where that lets them share the loads of its loop.
 void ShareLoads(Nest& piece, LoopSchedule& schedule, const CpuTarget& target) {
-  if (schedule.vector_axis < 0 || schedule.tile_axis >= 0 || schedule.sweeps ||
-      !piece.limits.empty() || piece.order.size() > kMaxNodesToShareLoads) {
+  if (schedule.vector_axis < 0 || schedule.tile_axis >= 0 || schedule.result_axis >= 0 ||
+      schedule.sweeps || !piece.limits.empty() || piece.order.size() > kMaxNodesToShareLoads) {
     return;
   }
   auto registers = [&](const Nest& nest) {
@@ -124,28 +126,31 @@ NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
   return plan;
 }
 
-// The terms in the order in which both factors lie in memory, if they agree on one. The gradient of
-// a filter sums over the batch last, though that comes first in its arrays.
-Nest WithTermsInOrder(Nest nest, const Contraction& contraction) {
-  const std::vector<int> terms = nest.List(nest.AxesOfKind(Axis::Kind::kReduced));
-  std::vector<std::vector<int>> orders;
-  for (NodeId side : {contraction.left, contraction.right}) {
-    const Node* load = PlainLoad(nest, side);
-    if (load == nullptr) return nest;
-    std::ranges::stable_sort(orders.emplace_back(terms), std::greater(), [&](int axis) {
-      return std::abs(nest.Stride(load->index, axis).value_or(INT64_MAX));
+// The terms in the order in which all its operands lie in memory, if they agree on one. The
+// gradient of a filter sums over the batch last, though that comes first in its arrays.
+Nest WithTermsInOrder(Nest nest) {
+  AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
+  const std::vector<int> terms = nest.List(reduced);
+  std::set<std::vector<int>> orders;
+  for (NodeId id : nest.order) {
+    const Node& node = nest[id];
+    if (node.combiner != nullptr) return nest;
+    if (node.kind != Node::Kind::kLoad || !(node.axes & reduced)) continue;
+    std::vector<int> order = terms;
+    std::ranges::stable_sort(order, std::greater(), [&](int axis) {
+      return std::abs(nest.Stride(node.index, axis).value_or(INT64_MAX));
     });
+    orders.insert(std::move(order));
   }
-  bool gains = orders[0] == orders[1] && orders[0] != terms && nest.limits.empty() &&
-               nest.axes[orders[0].back()].extent >= kMinInnerTerms;
-  return gains ? Normalize(ReorderTerms(nest, orders[0])) : nest;
+  bool gains = orders.size() == 1 && *orders.begin() != terms && nest.limits.empty() &&
+               nest.axes[orders.begin()->back()].extent >= kMinInnerTerms;
+  return gains ? Normalize(ReorderTerms(nest, *orders.begin())) : nest;
 }
 
 // The best of the tiled plans, and `best`. A tile's loop over the terms ends exactly at their
 // limit.
 NestPlan PlanTiles(Nest whole, const CpuTarget& target, bool may_fork, TileChoice choice,
                    std::optional<NestPlan> best) {
-  whole = WithTermsInOrder(whole, *MatchContraction(whole));
   std::optional<Contraction> contraction = MatchContraction(whole);
   if (whole.LimitedAxes() & whole.AxesOfKind(Axis::Kind::kReduced)) {
     whole = WithoutMasks(whole);
@@ -185,13 +190,15 @@ NestPlan PlanNest(const Nest& nest, const CpuTarget& target, bool may_fork,
   if (choices == KernelChoices() || choices.panels) {
     if (std::optional<PanelPlan> panels = PlanPanels(whole, target)) {
       NestPlan plan = {.pieces = {whole}, .cycles = panels->cycles};
-      if (panels->needs_many_rows) plan = PlanTiles(whole, target, may_fork, {}, std::nullopt);
+      if (panels->needs_many_rows)
+        plan = PlanTiles(WithTermsInOrder(whole), target, may_fork, {}, std::nullopt);
       plan.panels = std::move(panels);
       return plan;
     }
   }
   std::optional<Contraction> contraction = MatchContraction(whole);
-  if (!contraction || !choices.lanes.empty()) return PlanLoops(nest, whole, target, choices);
+  Nest ordered = WithTermsInOrder(whole);
+  if (!contraction || !choices.lanes.empty()) return PlanLoops(nest, ordered, target, choices);
   std::optional<NestPlan> best;
   if (choices.tile_rows == 0 && choices.tile_vectors == 0) {
     auto winograd =
@@ -202,9 +209,9 @@ NestPlan PlanNest(const Nest& nest, const CpuTarget& target, bool may_fork,
               .winograd = winograd,
               .cycles = winograd->cycles};
     }
-    best = PlanLoops(nest, whole, target, choices);
+    best = PlanLoops(nest, ordered, target, choices);
   }
-  return PlanTiles(whole, target, may_fork, {choices.tile_rows, choices.tile_vectors},
+  return PlanTiles(ordered, target, may_fork, {choices.tile_rows, choices.tile_vectors},
                    std::move(best));
 }
 

@@ -67,7 +67,7 @@ int64_t BlockCount(const Loops& loops) {
   int64_t trips = Trips(loops, nest.AxesOfKind(Axis::Kind::kReduced));
   if (loops.order.sweeps) return trips / kSweptRows;
   bool sums_floats = std::ranges::any_of(nest.NodesOfKind(Node::Kind::kReduce), [&](NodeId id) {
-    return nest[id].opcode != kMaximum && nest[id].opcode != kMinimum &&
+    return nest[id].opcode != kMaximum && nest[id].opcode != kMinimum && !nest[id].extreme &&
            IsFloat(nest[nest[id].inputs[0]].type);
   });
   return sums_floats ? CeilDiv(trips, kMaxRunningSum) : 1;
@@ -104,6 +104,7 @@ void ShareTerms(Loops& loops, int64_t budget, const CpuSite& site) {
       CutIntoCells(nest, nest.AxesOfKind(Axis::Kind::kReduced), order, std::max(blocks, parts));
   if (terms.count() == 1) return;
   parts = std::min(parts, terms.count());
+  loops.order.result_axis = -1;
   double cycles = 4.0 * static_cast<double>(parts * Trips(loops, parallel));
   loops.parts = {parts, terms, CutIntoCells(nest, parallel, order, site.TaskBudget(cycles))};
 }
