@@ -132,8 +132,11 @@ class BlockEmitter : Layout {
 
   void EmitTerms() {
     bool is_shared = product.tiles_per_packing > 0;
-    if (schedule.packs_right && !is_shared)
-      emitter_.For(panel_count_, [&](Value panel) { PackRight(panel); });
+    if (schedule.packs_right && !is_shared) {
+      emitter_.For(panel_count_, [&](Value panel) {
+        emitter_.If(~IsPackedInPassing(panel), [&] { PackRight(panel); });
+      });
+    }
     if (schedule.packs_left) PackLeft();
     Value is_finite;
     if (product.trims_zeros) is_finite = is_shared ? Ne(FiniteFlag().Load(), 0) : IsRightFinite();
@@ -142,6 +145,13 @@ class BlockEmitter : Layout {
       if (product.trims_zeros) summed_[term_axes[0]] = TrimmedTerms(tile, is_finite);
       emitter_.For(panel_count_, [&](Value panel) { EmitTile(tile, panel); });
     });
+  }
+
+  // A panel that the columns do not fill is packed beforehand.
+  Value IsPackedInPassing(Value panel) const {
+    if (!product.packs_in_passing || columns % width == 0)
+      return emitter_.Constant(kPred, product.packs_in_passing);
+    return FirstColumn(panel) <= columns - width;
   }
 
   Value IsRightFinite() const {
@@ -268,29 +278,37 @@ class BlockEmitter : Layout {
     return IsFloat(type) ? MulAdd(left, right, sum) : left * right + sum;
   }
 
+  bool PacksAcrossRows() const {
+    return schedule.packs_left && (contraction.rows & AxisBit(schedule.left_loops.vector_axis));
+  }
   Pointer PackedRow(Value row) const { return left_ + (row - top_row_) * LeftStride(); }
+  Pointer PackedTile(Value tile) const {
+    return left_ + tile * (schedule.tile_rows * LeftStride());
+  }
 
   void PackLeft() {
-    Value end = Min(FirstRow(tile_count_), live_rows);
     std::vector<NodeId> needed = nest.Needed({contraction.left});
-    auto store = [&](NestEvaluator& at, Value row) {
+    auto store = [&](NestEvaluator& at, Pointer to) {
       Value left = at.Get(contraction.left);
-      (PackedRow(row) + TermNumber(at))
-          .Store(Splat(product.is_biased ? left ^ kByteBias : left, at.lanes()));
+      to.Store(Splat(product.is_biased ? left ^ kByteBias : left, at.lanes()));
     };
-    if (int axis = schedule.left_loops.tile_axis; axis >= 0) {
-      AxisRanges ranges = ranges_;
-      ranges[axis] = {top_row_, end};
-      std::vector<int> axes = term_axes;
-      axes.push_back(axis);
-      return LoopWalker(schedule.left_loops, std::move(ranges))
-          .Walk(at_, axes, needed, [&](NestEvaluator& at) { store(at, at.coordinate(axis)); });
+    if (PacksAcrossRows()) {
+      LoopSchedule plain;
+      return LoopWalker(plain, ranges_).Walk(at_, term_axes, needed, [&](NestEvaluator& at_term) {
+        emitter_.For(tile_count_, [&](Value tile) {
+          NestEvaluator at = at_term;
+          at.BindLanes(schedule.left_loops.vector_axis,
+                       MovedBack(FirstRow(tile), schedule.tile_rows, rows), schedule.tile_rows);
+          store(at, PackedTile(tile) + TermNumber(at) * schedule.tile_rows);
+        });
+      });
     }
-    emitter_.For(top_row_, end, 1, [&](Value row) {
+    emitter_.For(top_row_, Min(FirstRow(tile_count_), live_rows), 1, [&](Value row) {
       NestEvaluator at_row = at_;
       BindRow(at_row, row);
       LoopWalker(schedule.left_loops, ranges_)
-          .Walk(at_row, term_axes, needed, [&](NestEvaluator& at) { store(at, row); });
+          .Walk(at_row, term_axes, needed,
+                [&](NestEvaluator& at) { store(at, PackedRow(row) + TermNumber(at)); });
     });
   }
 
@@ -305,7 +323,13 @@ class BlockEmitter : Layout {
                             ? (right_.As(type) + panel * panel_size + start).Load(schedule.lanes)
                             : emitter_.Constant(type, 0, schedule.lanes));
     }
-    emitter_.If(PassesGate(row, panel), [&] { SumTerms(sums, tile, panel, row, column); });
+    emitter_.If(PassesGate(row, panel), [&] {
+      Value packs = IsPackedInPassing(panel);
+      if (packs.AsConstant() != 0) packs = packs & Eq(tile, 0);
+      emitter_.If(
+          packs, [&] { SumTerms(sums, tile, panel, row, column, /*packs=*/true); },
+          [&] { SumTerms(sums, tile, panel, row, column, /*packs=*/false); });
+    });
 
     bool in_blocks = terms.count() > 1;
     Pointer stored =
@@ -342,12 +366,14 @@ class BlockEmitter : Layout {
     return is_needed.Get();
   }
 
-  void SumTerms(const std::vector<Variable>& sums, Value tile, Value panel, Value row,
-                Value column) {
+  // With `packs`, the right side is read where it lies, and left packed for the tiles that follow.
+  void SumTerms(const std::vector<Variable>& sums, Value tile, Value panel, Value row, Value column,
+                bool packs) {
     std::vector<NestEvaluator> lefts(schedule.packs_left ? 0 : schedule.tile_rows, at_);
     for (size_t i = 0; i < lefts.size(); ++i) BindRow(lefts[i], row + i);
     NestEvaluator at_panel = AtPanel(panel);
-    std::vector<NestEvaluator> rights(schedule.packs_right ? 0 : schedule.tile_vectors, at_panel);
+    std::vector<NestEvaluator> rights(schedule.packs_right && !packs ? 0 : schedule.tile_vectors,
+                                      at_panel);
     for (int i = 0; i < std::ssize(rights); ++i) {
       int64_t left_over = columns - int64_t{i} * schedule.lanes;
       rights[i].BindLanes(
@@ -362,16 +388,20 @@ class BlockEmitter : Layout {
       Value term = TermNumber(at);
       Values right;
       for (int i = 0; i < schedule.tile_vectors; ++i) {
-        if (!schedule.packs_right) {
-          right.push_back(get(rights[i], contraction.right));
-          continue;
+        if (!rights.empty()) right.push_back(get(rights[i], contraction.right));
+        if (!schedule.packs_right) continue;
+        Pointer packed = (right_ + panel * panel_size + term * width + i * schedule.lanes)
+                             .Aligned(schedule.lanes * ByteWidth(type));
+        if (packs) {
+          packed.Store(Splat(right.back(), schedule.lanes));
+        } else {
+          right.push_back(packed.Load(schedule.lanes));
         }
-        Pointer packed = right_ + panel * panel_size + term * width + i * schedule.lanes;
-        right.push_back(packed.Aligned(schedule.lanes * ByteWidth(type)).Load(schedule.lanes));
       }
       for (int i = 0; i < schedule.tile_rows; ++i) {
-        Value left = schedule.packs_left ? (PackedRow(row) + term + i * LeftStride()).Load()
-                                         : get(lefts[i], contraction.left);
+        Value left = PacksAcrossRows() ? (PackedTile(tile) + term * schedule.tile_rows + i).Load()
+                     : schedule.packs_left ? (PackedRow(row) + term + i * LeftStride()).Load()
+                                           : get(lefts[i], contraction.left);
         for (int j = 0; j < schedule.tile_vectors; ++j) {
           const Variable& sum = sums[i * schedule.tile_vectors + j];
           sum.Set(AddProducts(sum.Get(), left, right[j]));

@@ -41,6 +41,14 @@ struct Machine {
   int64_t cached_bytes = 0;
   int least_lanes = 0;  // Fewer elements cost as much as so many.
 
+  // Of a CPU's products. An unpacked right side is read so many rows at a time, while the next as
+  // many are fetched; at 0, the CPU's own prefetcher follows a few long rows instead.
+  int64_t fetched_rows = 0;
+  double cycles_to_start_row = 0;
+  // A tile takes so many terms at a time from a transposed left side. Each has a line of its own,
+  // which should stay in the cache for the next tile.
+  int64_t strided_terms = 0;
+
   bool multiplies_bf16_and_s8 = false;  // On tensor cores, which take f16 on any GPU.
 };
 

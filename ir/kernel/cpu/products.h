@@ -21,7 +21,8 @@ struct ContractionSchedule {
   int tile_vectors = 1;
   bool packs_left = false;
   bool packs_right = false;
-  LoopSchedule left_loops;  // That pack each side.
+  // The loops that pack each side. If the left one's lanes are rows, they take a tile's at a time.
+  LoopSchedule left_loops;
   LoopSchedule right_loops;
   bool streams_right = false;  // It comes from memory, unpacked, a few whole rows at a time.
   int64_t block_panels = 1;
@@ -62,6 +63,8 @@ struct TiledProduct {
   bool is_biased = false;
   NodeId streamed_load;                  // Of the right side, if that streams.
   std::vector<NodeId> prefetched_loads;  // Their next block is fetched while this one is used.
+  // A block's first tile packs the right side as it sums, which hides the time of the copy.
+  bool packs_in_passing = false;
   // In a chain, so many tiles in a row may have the same right side, as those of one head of an
   // attention do. A step before the tiles then packs it once for them, a block at a time.
   int64_t tiles_per_packing = 0;

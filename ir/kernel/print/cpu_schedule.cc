@@ -73,6 +73,7 @@ void Print(const TiledProduct& product, Outline& out) {
       out.More(" packed");
       AddOrder(nest, tiling.right_loops, out);
     }
+    if (product.packs_in_passing) out.More(" in_passing");
     if (product.tiles_per_packing > 0) {
       out.More(" shared_by=%d", product.tiles_per_packing);
       AddSpread("packings", product.packings, out);

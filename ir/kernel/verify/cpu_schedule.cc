@@ -86,6 +86,9 @@ absl::Status VerifyKind(const TiledProduct& product, const NestArrays& arrays) {
   REQUIRE(tiling.streams_right == product.streamed_load.valid());
   REQUIRE(!product.trims_zeros || (!tiling.packs_left && tiling.panel_axes == 0));
   REQUIRE(!product.is_biased || (tiling.packs_left && tiling.packs_right));
+  REQUIRE(!product.packs_in_passing ||
+          (tiling.packs_right && product.tiles_per_packing == 0 && !product.gate &&
+           !product.trims_zeros && !product.is_biased));
   REQUIRE(tiling.panel_axes == 0 || columns <= tiling.panel_width());
   REQUIRE(Covers(product.blocks, product.BlockCount()));
   return absl::OkStatus();

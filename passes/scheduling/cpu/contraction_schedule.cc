@@ -15,20 +15,32 @@ constexpr int kMaxScatteredRows = 8;
 constexpr int kMaxTileRows = 12;
 constexpr int64_t kMaxAliasedRows = 6;
 constexpr int64_t kMaxDepth = 512;
-// With AVX-512, an unpacked right operand is read this many rows at a time, while the next as many
-// are fetched. Narrower tiles take too few lines of each row for that, and rely on the CPU's own
-// prefetcher, which follows a few long rows.
-constexpr int64_t kStreamedDepth = 48;
-constexpr double kCyclesToStartFetchedRow = 8;
-constexpr double kCyclesToStartRow = 100;
 constexpr int64_t kWideBlockDepth = 256;
 constexpr int64_t kShallowDepth = 128;
+constexpr int64_t kMinDepthToPack = 64;
+// A transposed left side of no more rows is as good as packed.
+constexpr int64_t kMaxCompactRows = 64;
 // About how many rows use one packing of the right side.
 constexpr int64_t kRowsPerPacking = 512;
 // Smaller blocks cost more, which takes this many tasks' worth of work to repay.
 constexpr double kMinTasksToFork = 2.5;
 
 double Real(int64_t value) { return static_cast<double>(value); }
+
+// Whether the left side is transposed: its arrays run along its one axis of rows, and not along the
+// terms.
+bool LiesAcrossRows(const Nest& nest, const Contraction& contraction) {
+  if (!std::has_single_bit(contraction.rows)) return false;
+  int axis = std::countr_zero(contraction.rows);
+  bool is_transposed = false;
+  for (NodeId id : nest.Needed({contraction.left})) {
+    if (nest[id].kind != Node::Kind::kLoad || !(nest[id].axes & contraction.rows)) continue;
+    if (nest.Stride(nest[id].index, axis) != 1) return false;
+    is_transposed |=
+        nest.Stride(nest[id].index, nest.axis_count() - 1).value_or(0) > kMaxInterleave;
+  }
+  return is_transposed;
+}
 
 class ContractionScheduler {
  public:
@@ -46,19 +58,15 @@ class ContractionScheduler {
     groups_ = nest.PointCount(contraction.batch | contraction.columns) / columns_;
     int last = nest.axis_count() - 1;
     auto term_lanes = std::min<int64_t>(best_.lanes, CeilPowerOfTwo(nest.axes[last].extent));
-    AxisSet lone_row_axis = std::has_single_bit(contraction.rows) ? contraction.rows : 0;
-    best_.left_loops = ScheduleAlong(nest, nest.Needed({contraction.left}), last,
-                                     static_cast<int>(term_lanes), lone_row_axis);
+    is_left_transposed_ = LiesAcrossRows(nest, contraction);
+    best_.left_loops = is_left_transposed_
+                           ? LoopSchedule{std::countr_zero(contraction.rows), best_.lanes}
+                           : LoopSchedule{last, static_cast<int>(term_lanes)};
     best_.right_loops = ScheduleAlong(nest, nest.Needed({contraction.right}), column_axis,
                                       best_.lanes, nest.AxesOfKind(Axis::Kind::kReduced));
-    // Terms that lie so far apart would all fall into a few sets of the cache.
-    bool is_far_apart = best_.left_loops.tile_axis >= 0 &&
-                        *nest.Stride(nest[best_.left_loops.transposed[0]].index, last) * width_ %
-                                (kPageBytes / 4) ==
-                            0 &&
-                        columns_ >= 8 * best_.lanes;
     best_.packs_left = PlainLoad(nest, contraction.left) != &nest[contraction.left] ||
-                       NeedsBias(contraction, target) || is_far_apart;
+                       NeedsBias(contraction, target) ||
+                       (is_left_transposed_ && PaysToPackAcrossRows());
   }
 
   ContractionSchedule Schedule(bool may_fork, TileChoice choice) {
@@ -78,6 +86,15 @@ class ContractionScheduler {
   }
 
  private:
+  // Terms that lie far apart would all fall into a few sets of the cache.
+  bool PaysToPackAcrossRows() const {
+    int64_t stride =
+        nest_.Stride(nest_[contraction_.left].index, nest_.axis_count() - 1).value_or(1);
+    bool is_far_apart =
+        stride * width_ * target_.strided_terms % (kPageBytes * kCacheLineBytes) == 0;
+    return depth_ >= kMinDepthToPack && columns_ >= (is_far_apart ? 8 : 32) * best_.lanes;
+  }
+
   int64_t PanelCount() const { return best_.PanelCount(nest_); }
   int64_t RightBytes() const { return depth_ * columns_ * width_; }
   int64_t TileCount() const { return CeilDiv(rows_, best_.tile_rows); }
@@ -185,7 +202,7 @@ class ContractionScheduler {
   }
 
   int64_t StreamedDepth() const {
-    if (target_.is_avx512()) return kStreamedDepth;
+    if (target_.fetched_rows > 0) return target_.fetched_rows;
     return RightBytes() > 16 * target_.l2_bytes && rows_ <= kSweptRows ? kSweptRows
                                                                        : 2 * kSweptRows;
   }
@@ -199,6 +216,8 @@ class ContractionScheduler {
                              : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, kMaxDepth);
     // The left side is packed or fetched anew for each block of columns, so those should be wide.
     if (IsLeftCostly() && PanelCount() > 1) most_depth = std::min(most_depth, kWideBlockDepth);
+    if (is_left_transposed_ && rows_ > kMaxCompactRows)
+      most_depth = std::min(most_depth, target_.strided_terms * (best_.packs_left ? 2 : 1));
     if (FetchesShortRuns()) most_depth = std::min(most_depth, kShallowDepth);
     best_.block_depth = std::min(depth_, most_depth);
     int64_t most_panels = best_.streams_right ? target_.l1_bytes / (rows_ * panel_row_bytes)
@@ -233,8 +252,8 @@ class ContractionScheduler {
     double vectors = Real(best_.tile_vectors * panels);
     double rows = Real(best_.tile_rows * tiles);
     double fetch_left = (IsLeftCostly() ? 6 : 2) * rows / best_.lanes;
-    double start_row = target_.is_avx512() ? kCyclesToStartFetchedRow : kCyclesToStartRow;
-    double fetch_right = right_cycles * vectors + (best_.streams_right ? start_row : 0);
+    double fetch_right =
+        right_cycles * vectors + (best_.streams_right ? target_.cycles_to_start_row : 0);
     double block = (rows * vectors + fetch_left + fetch_right) * Real(depth_) + 200;
     int64_t count = groups_ * CeilDiv(PanelCount(), panels) * CeilDiv(TileCount(), tiles);
     return block * (forks ? ThreadTime(target_, count) : Real(count));
@@ -246,6 +265,7 @@ class ContractionScheduler {
   int width_;
   int64_t rows_;
   int64_t depth_;
+  bool is_left_transposed_ = false;
   int64_t columns_ = 0;
   int64_t groups_ = 0;  // Independent products, counting the other column axes.
   ContractionSchedule best_;

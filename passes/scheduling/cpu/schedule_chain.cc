@@ -97,7 +97,10 @@ void TrimAfterGates(ChainSchedule& schedule) {
                            product->tiling.panel_axes == 0 && IsFloat(left.type) &&
                            nest.AxesOfKind(Axis::Kind::kReduced) == AxisBit(last) &&
                            nest.Stride(left.index, last) == 1;
-    if (product->trims_zeros) product->unroll = 1;
+    if (product->trims_zeros) {
+      product->unroll = 1;
+      product->packs_in_passing = false;
+    }
     is_masked |= product->gate.has_value();
   }
 }
@@ -138,6 +141,7 @@ void SharePacking(const ChainBody& chain, const ChainBody::Link& link, const Cpu
   product.packings = site.SpreadOut(copies * product.ColumnBlockCount() * product.terms.count(),
                                     static_cast<double>(elements) / 2);
   product.prefetched_loads.clear();
+  product.packs_in_passing = false;
 }
 
 // Only the links that write the chain's results decide which tiles are needed.

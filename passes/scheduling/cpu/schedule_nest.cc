@@ -13,6 +13,8 @@ constexpr size_t kMaxLightEpilogue = 40;
 // Unrolling spares the CPU a tenth of the instructions, but takes longer to compile.
 constexpr int kUnrolledTerms = 4;
 constexpr double kMinCyclesToUnroll = 100'000;
+// With more, the packing takes too little time to repay a second copy of the tile's code.
+constexpr int64_t kMaxRowsToPackInPassing = 512;
 
 NodeId IdOf(const Nest& nest, const Node* node) {
   return {static_cast<int32_t>(node - nest.nodes.data())};
@@ -74,8 +76,8 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   bool unrolls = tiling.cycles >= kMinCyclesToUnroll && !(nest.LimitedAxes() & reduced) &&
                  !tiling.streams_right;
   product.unroll = unrolls ? static_cast<int>(std::gcd(nest.axes[last].extent, kUnrolledTerms)) : 1;
-  LoopSchedule steps = {last,
-                        std::max(product.unroll, tiling.packs_left ? tiling.left_loops.lanes : 1)};
+  LoopSchedule steps = {
+      last, std::max<int>(product.unroll, tiling.packs_left ? tiling.left_loops.Step(last) : 1)};
   product.terms =
       CutIntoCells(nest, reduced, steps, CeilDiv(nest.PointCount(reduced), tiling.block_depth));
 
@@ -88,6 +90,9 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   product.is_biased = NeedsBias(contraction, site.target);
   PlanPrefetches(product, site.target);
   PlanEpiloguePrefetches(product, site.target);
+  product.packs_in_passing = tiling.packs_right && !product.prefetched_loads.empty() &&
+                             !product.gate && !product.is_biased && nest.limits.empty() &&
+                             nest.PointCount(contraction.rows) <= kMaxRowsToPackInPassing;
 
   int64_t rows = nest.PointCount(contraction.rows);
   int64_t columns = nest.PointCount(AxisBit(tiling.column_axis) | tiling.panel_axes);

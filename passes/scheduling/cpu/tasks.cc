@@ -30,6 +30,7 @@ Spread CpuSite::SpreadOut(int64_t items, double cycles) const {
 
 double ThreadTime(const CpuTarget& target, int64_t count) {
   auto on = [&](int64_t threads) { return static_cast<double>(RoundUp(count, threads)); };
+  if (target.likely_threads == 1) return on(1);
   // Threads do not run at one speed, so some of the last task is spent waiting.
   if (target.likely_threads > 2)
     return on(target.likely_threads) + 0.25 * on(2) + 0.05 * target.likely_threads;
