@@ -143,6 +143,14 @@ Value ConcatenateLanes(const Values& parts) {
   return Shuffle(low, high, Consecutive(0, low.lanes() + high.lanes()));
 }
 
+Value WeaveLanes(Values parts, int lanes) {
+  int count = static_cast<int>(parts.size());
+  for (Value& part : parts) part = Splat(part, lanes);
+  std::vector<int> picks(static_cast<size_t>(lanes) * count);
+  for (int i = 0; i < lanes * count; ++i) picks[i] = i % count * lanes + i / count;
+  return Shuffle(ConcatenateLanes(parts), picks);
+}
+
 Values TransposeLanes(const Values& rows) {
   int height = static_cast<int>(rows.size());
   int width = rows[0].lanes();

@@ -67,12 +67,15 @@ class NestEvaluator {
 
  private:
   bool Varies(AxisSet axes) const { return lanes_ > 1 && (axes & AxisBit(vector_axis_)); }
-  std::optional<int64_t> LaneStride(const IndexExpr& index) const;
   Value Evaluate(const IndexExpr& index, ElementType type, bool per_lane);
   Value PerLane(const IndexExpr& index);
-  Pointer At(Pointer array, const IndexExpr& address);
-  Value Compute(const Node& node);
+  Value Compute(NodeId id);
+  Value ArmOf(NodeId select, int input);
   Value WideField(const Node& field);  // As an s32.
+
+  // These are in `nest_accesses.cc`.
+  std::optional<int64_t> LaneStride(const IndexExpr& index) const;
+  Pointer At(Pointer array, const IndexExpr& address);
   Value MaskOf(NodeId guard, bool varies);
   Value Load(Pointer array, const IndexExpr& address, NodeId guard, int64_t array_size);
   // Of an array inside a chain, only one tile exists.

@@ -215,6 +215,11 @@ Value Max(ValueOrNumber a, ValueOrNumber b) {
   return x.emitter().Call(IsSigned(x.type()) ? "llvm.smax" : "llvm.umax", {x, y});
 }
 
+Value Frozen(Value x) {
+  if (x.AsConstant()) return x;
+  return {x.emitter(), x.emitter().ir().CreateFreeze(x.raw()), x.type()};
+}
+
 Value Abs(Value x) {
   if (IsFloat(x.type())) return x.emitter().Call("llvm.fabs", {x});
   return IsSigned(x.type()) ? Select(x < 0, -x, x) : x;

@@ -104,6 +104,9 @@ Value Select(Value condition, ValueOrNumber on_true, ValueOrNumber on_false);
 Value Min(ValueOrNumber a, ValueOrNumber b);
 Value Max(ValueOrNumber a, ValueOrNumber b);
 Value Abs(Value x);
+// `x`, or some fixed value where it comes from memory that was never written. Code may branch on
+// that.
+Value Frozen(Value x);
 // Of integers. Zero gives the width.
 Value CountLeadingZeros(Value x);
 Value CountTrailingZeros(Value x);
@@ -127,6 +130,8 @@ Value Shuffle(Value a, const std::vector<int>& picks);
 Value ReverseLanes(Value x);  // Where `x` is a mask that is not given, so is the result.
 Value ExtractLanes(Value x, int first, int count);
 Value ConcatenateLanes(const Values& parts);
+// Lane 0 of each part, then lane 1 of each, and so on. A part has `lanes`, or is a scalar.
+Value WeaveLanes(Values parts, int lanes);
 // Transposes the matrix whose rows are `rows`. Their count and lanes are powers of two.
 Values TransposeLanes(const Values& rows);
 Value AnyLane(Value mask);

@@ -84,6 +84,13 @@ struct Store {
   bool inner = false;  // Happens at each point of the reduced axes.
 };
 
+// Input 1 or 2 of a select, which is only computed if some lane picks it.
+struct LazyArm {
+  NodeId select;
+  int input = 1;
+  std::vector<NodeId> shared;  // What it reads of the nodes that are computed in any case.
+};
+
 // In an index expression, variable i >= 0 is axis i, and a negative one is a kClamp node.
 constexpr int32_t VariableOf(NodeId clamp) { return ~clamp.index; }
 constexpr NodeId NodeOf(int32_t variable) { return NodeId{~variable}; }
@@ -102,6 +109,7 @@ struct Nest {
   Dims operand_sizes;               // In elements.
   // The last operands are these ones again, read as u32 words.
   std::vector<int64_t> word_operands;
+  std::vector<LazyArm> lazy_arms;  // A schedule's choice, in its own copy of the nest.
 
   const Node& operator[](NodeId id) const { return nodes[id.index]; }
   int axis_count() const { return static_cast<int>(axes.size()); }

@@ -301,6 +301,16 @@ Nest UnrollRuns(const Nest& nest, int axis, int64_t count) {
   });
 }
 
+std::vector<Nest> InterleaveUpdates(const Nest& nest, int64_t ways) {
+  auto [extent, kind] = nest.axes[0];
+  int64_t run = extent / ways;
+  std::vector<Nest> pieces = {
+      ReplaceAxes(nest, 0, 1, {{run, kind}, {ways, kind}},
+                  [&](const Index& v) { return std::vector<Index>{{v[0] + v[1] * run}}; })};
+  if (run * ways < extent) pieces.push_back(Restrict(nest, 0, run * ways, extent));
+  return pieces;
+}
+
 std::optional<Dims> TileGrid(const Nest& nest, int64_t count) {
   Dims grid;
   for (int64_t left = count; left > 1; left /= grid.back()) {

@@ -24,6 +24,10 @@ Nest Unroll(const Nest& nest, int axis);
 // The same for each run of `count` points, which divides its extent.
 Nest UnrollRuns(const Nest& nest, int axis, int64_t count);
 
+// Nests that do the work of a scatter in turn. The first takes its updates from `ways` runs of axis
+// 0 by turns, and any other does what is left over.
+std::vector<Nest> InterleaveUpdates(const Nest& nest, int64_t ways);
+
 // Cuts the parallel axes, taken in row-major order, into `count` equal runs, if whole boxes can
 // make them. The result does one run, whose number is its axis 0, of kind kGiven.
 std::optional<Nest> Tile(const Nest& nest, int64_t count);

@@ -67,6 +67,9 @@ Outline OutlineOf(const Nest& nest) {
           node.kind == Node::Kind::kReduce ? "" : absl::StrCat(Spelling(node.type), " ");
       out.Line("%s = %s%s", NodeText(nest, id), type, Definition(nest, node));
     }
+    for (const LazyArm& arm : nest.lazy_arms)
+      out.Line("%s only if %s picks it", NodeText(nest, nest[arm.select].inputs[arm.input]),
+               NodeText(nest, arm.select));
     for (const IndexExpr& limit : nest.limits)
       out.Line("needed if 0 <= %s", IndexText(nest, limit));
     for (const Store& store : nest.stores) {

@@ -10,7 +10,7 @@ bool Covers(Spread spread, int64_t items) {
 }
 
 absl::Status VerifyOrder(const Nest& nest, const LoopSchedule& order) {
-  REQUIRE(IsPowerOfTwo(order.lanes) && IsPowerOfTwo(order.tile));
+  REQUIRE(order.lanes >= 1 && IsPowerOfTwo(order.tile));
   REQUIRE(order.vector_axis < 0 ? order.lanes == 1
                                 : (nest.LoopAxes() & AxisBit(order.vector_axis)) != 0);
   if (order.tile_axis < 0) return absl::OkStatus();

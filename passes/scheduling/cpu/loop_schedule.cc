@@ -17,6 +17,10 @@ constexpr int64_t kMaxUnrolledRow = 8;     // Of a scatter.
 constexpr int64_t kMaxUnrolledTerms = 48;  // In nodes.
 // With less to gain, rows rather share their loads.
 constexpr double kMinSavingOfRows = 0.1;
+// Copies of a longer body would take too long to compile.
+constexpr double kMaxCostToQuadruple = 600;
+constexpr double kMaxCostToDouble = 1200;
+constexpr double kMinCostToIgnoreFolding = 40;
 constexpr int kMinLookupsToOverlap = 3;
 
 // The largest power of two that `count` fills.
@@ -69,6 +73,8 @@ class LoopCoster {
       total += cost * trips;
       if (trips == Trips(nest_.LoopAxes())) {
         body_cost_ += cost;
+        has_math_ |=
+            node.kind == Node::Kind::kOp && IsFloat(node.type) && cost >= OpCost(kExp, kF32);
         if (LaneBytes(node) == widest_) wide_cost_ += cost;
       }
       if (!is_reduce) continue;
@@ -94,7 +100,7 @@ class LoopCoster {
     // Along the lanes of a sum, every register that is opened must also be folded.
     int64_t fillable =
         Varies(reduced_) ? std::max<int64_t>(schedule.lanes, extent() / 2) : 2 * extent() - 1;
-    if (most_lanes > 0) fillable = 2 * extent() - 1;
+    if (most_lanes > 0 || body_cost_ >= kMinCostToIgnoreFolding) fillable = 2 * extent() - 1;
     schedule.lanes = std::min(lanes, LanesWithin(fillable));
     schedule.result_lanes = std::min(schedule.result_lanes, schedule.lanes);
     schedule.masks_always = target_.is_avx512() && body_cost_ > 24 && schedule.tile_axis < 0 &&
@@ -139,7 +145,7 @@ class LoopCoster {
   int Interleaving() const {
     if (schedule_.tile_axis >= 0) return 1;
     int factor = accumulators_ > 0 ? InterleavingOfSums() : InterleavingOfMap();
-    if (gather_cost_ == 0) return factor;
+    if (6 * gather_cost_ <= body_cost_) return factor;
     // Gathers keep the CPU busy by themselves, unless each waits for the one before.
     if (extent() < int64_t{32} * schedule_.lanes) return 1;
     if (LookupDepth(nest_) >= kMinLookupsToOverlap) return target_.vector_registers >= 32 ? 4 : 1;
@@ -149,7 +155,7 @@ class LoopCoster {
   int InterleavingOfSums() const {
     int factor = body_cost_ <= 4 && !Varies(reduced_) ? 8
                  : body_cost_ <= 64                   ? 4
-                 : body_cost_ <= 200                  ? 2
+                 : body_cost_ <= kMaxCostToDouble     ? 2
                                                       : 1;
     return std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
   }
@@ -161,13 +167,14 @@ class LoopCoster {
         widest_ == 4 && trips >= 64 && std::ranges::any_of(nest_.stores, [&](const Store& store) {
           return ByteWidth(nest_[store.value].type) == 2;
         });
-    if (body_cost_ < 24) return body_cost_ <= 6 || packs ? 2 : 1;
-    if (body_cost_ > 300) return body_cost_ <= 1200 && trips >= 64 ? 2 : 1;
+    if (body_cost_ < 24 && !has_math_) return body_cost_ <= 6 || packs ? 2 : 1;
+    if (body_cost_ > kMaxCostToQuadruple)
+      return body_cost_ <= kMaxCostToDouble && trips >= 64 ? 2 : 1;
     if (trips < 8) return 1;
     // Beside a few wide values, such as the counter of a random generator, the others fill only
     // half of a register.
-    bool is_half_empty = 8 * wide_cost_ <= body_cost_ && trips >= 256;
-    return (body_cost_ >= 60 ? 4 : 2) * (is_half_empty ? 2 : 1);
+    bool is_half_empty = 8 * wide_cost_ <= body_cost_ && trips >= 256 && body_cost_ <= 300;
+    return (body_cost_ >= 60 || has_math_ ? 4 : 2) * (is_half_empty ? 2 : 1);
   }
 
   int64_t extent() const { return nest_.axes[axis_].extent; }
@@ -223,6 +230,7 @@ class LoopCoster {
   double body_cost_ = 0;
   double wide_cost_ = 0;  // What the widest values take of that.
   double gather_cost_ = 0;
+  bool has_math_ = false;  // A function such as `exp`, each of whose steps waits for the last.
   int accumulators_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/rewrite/ops.h"
 #include "passes/bodies/group_terms.h"
 #include "passes/bodies/nest_limits.h"
 #include "passes/bodies/reshape_nest.h"
@@ -20,6 +21,8 @@ constexpr double kMinCyclesToOverlap = 150;
 constexpr double kMinCyclesToCutAgain = 10'000;
 constexpr size_t kMaxNodesToShareLoads = 24;
 constexpr size_t kMaxNodesToUnrollChannels = 24;
+constexpr int64_t kInterleavedRuns = 4;
+constexpr int64_t kMinUpdatesToInterleave = 256;
 
 // The types in which an instruction of `target` takes a word of each side's factors, if one does.
 std::optional<WordFactors> FindWordFactors(const Nest& nest, const Contraction& contraction,
@@ -103,9 +106,21 @@ bool IsWorthUnrollingChannels(const Nest& nest, const NestPlan& plan) {
          plan.cycles >= kMinCyclesToCutAgain;
 }
 
+// An update waits for the last one to the same place, so sorted indices make one long chain. Taking
+// turns among runs that lie far apart makes several.
+bool IsWorthInterleaving(const Nest& nest) {
+  return nest.scatter_combiner && MatchCombiner(*nest.scatter_combiner) &&
+         !nest.has_unique_targets && nest.axis_count() == 1 &&
+         nest.axes[0].kind == Axis::Kind::kUpdates &&
+         nest.axes[0].extent >= kMinUpdatesToInterleave && nest.limits.empty() &&
+         !HasConditions(nest);
+}
+
 // `whole` is `nest`, normalized. Lanes that are asked for pick the way to cut that they fit.
 NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
                    const KernelChoices& choices) {
+  if (IsWorthInterleaving(whole))
+    return PlanPieces(InterleaveUpdates(whole, kInterleavedRuns), target, choices);
   NestPlan plan = PlanPieces(SplitIntoPieces(whole), target, choices);
   auto consider = [&](std::vector<Nest> pieces) {
     NestPlan other = PlanPieces(std::move(pieces), target, choices);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ir/support/overloaded.h"
+#include "passes/scheduling/cpu/lazy_arms.h"
 #include "passes/scheduling/cpu/share_loops.h"
 
 namespace xjitc {
@@ -84,7 +85,7 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   int width = tiling.panel_width();
   bool is_one_vector = std::has_single_bit<unsigned>(width);
   if (is_one_vector && tiling.right_loops.tile_axis < 0) tiling.right_loops.lanes = width;
-  bool is_light = is_one_vector && nest.order.size() < kMaxLightEpilogue;
+  bool is_light = nest.order.size() < kMaxLightEpilogue;
   product.epilogue_loops = {tiling.column_axis, is_light ? width : tiling.lanes};
   product.gate = FindGate(nest, contraction);
   product.is_biased = NeedsBias(contraction, site.target);
@@ -137,6 +138,7 @@ absl::StatusOr<NestPlan> PlanAsChosen(const Nest& nest, const Instruction& fusio
 }
 
 NestSchedule CompletePlan(NestPlan plan, const CpuSite& site) {
+  for (Nest& piece : plan.pieces) PlanLazyArms(piece);
   if (plan.panels) {
     PanelProduct product = SharePanels(*plan.panels, site);
     if (plan.contraction) product.many_rows = CompleteProduct(std::move(plan), site);

@@ -1,0 +1,210 @@
+// The loads and stores of a `NestEvaluator`. How an address moves along the lanes picks the way:
+// one element, a run, a wide access with shuffles, a table in registers, or a gather.
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "codegen/emit/elementwise.h"
+#include "codegen/emit/nest_evaluator.h"
+#include "codegen/emit/x86.h"
+
+namespace xjitc {
+namespace {
+
+// picks[i] = pick(i), for a shuffle.
+std::vector<int> Picks(int count, absl::FunctionRef<int(int)> pick) {
+  std::vector<int> picks(count);
+  for (int i = 0; i < count; ++i) picks[i] = pick(i);
+  return picks;
+}
+
+// Each lane of `mask`, `count` times over.
+Value RepeatLanes(Value mask, int count) {
+  if (!mask.valid()) return mask;
+  return Shuffle(mask, Picks(mask.lanes() * count, [&](int i) { return i / count; }));
+}
+
+}  // namespace
+
+Pointer NestEvaluator::At(Pointer array, const IndexExpr& address) {
+  Pointer element = array + Offset(address);
+  if (!lanes_are_aligned_) return element;
+  int64_t grain = address.constant();
+  for (const auto& [atom, coefficient] : address.terms()) {
+    bool is_vector_axis = atom->is_variable() && atom->variable == vector_axis_;
+    grain = std::gcd(grain, coefficient * (is_vector_axis ? lanes_ : 1));
+  }
+  return element.Aligned(std::gcd(grain * ByteWidth(array.type()), array.alignment()));
+}
+
+std::optional<int64_t> NestEvaluator::LaneStride(const IndexExpr& index) const {
+  return lanes_ == 1 ? 0 : nest_->Stride(index, vector_axis_);
+}
+
+Value NestEvaluator::MaskOf(NodeId guard, bool varies) {
+  Value mask = varies || lanes_ == 1 ? mask_ : Value();
+  if (!guard.valid()) return mask;
+  Value condition = Get(guard);
+  return mask.valid() ? mask & condition : condition;
+}
+
+Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
+                          int64_t array_size) {
+  std::optional<int64_t> stride = LaneStride(address);
+  if (stride == 0) {
+    if (in_registers_ && array_size > 0 && array_size <= kMaxRegisterArray && !guard.valid()) {
+      Value offset = Offset(address);
+      if (!offset.AsConstant())
+        return ExtractLane(array.Load(static_cast<int>(array_size)), offset);
+    }
+    if (!guard.valid() || !Varies((*nest_)[guard].axes)) {
+      return (array + Offset(address)).Load(1, MaskOf(guard, false));
+    }
+    Value mask = MaskOf(guard, true);
+    Value zero = emitter_->Constant(Literal(Shape::Array(array.type())));
+    return Select(mask, (array + Offset(address)).Load(1, AnyLane(mask)), zero);
+  }
+  bool is_gpu = emitter_->target().is_gpu();
+  bool shuffles = stride && IsShuffledStride(*stride) && !is_gpu && !guard.valid() &&
+                  (!IsTransposedStride(*stride) || std::has_single_bit<unsigned>(lanes_));
+  bool interleaves = stride <= kMaxInterleave && (!guard.valid() || !is_gpu);
+  if (stride > 1 && (interleaves || shuffles))
+    return LoadInterleaved(array, address, guard, static_cast<int>(*stride), array_size);
+  Value mask = MaskOf(guard, true);
+  if (stride == 1) return LoadRun(array, address, lanes_, mask, array_size);
+  if (stride == -1) {
+    return ReverseLanes(
+        LoadRun(array, address - (lanes_ - 1), lanes_, ReverseLanes(mask), array_size));
+  }
+  if (shuffles && !mask.valid()) {
+    int step = static_cast<int>(-*stride);
+    int last = step * (lanes_ - 1);
+    Value wide = At(array, address - last).Load(last + 1);
+    return Shuffle(wide, Picks(lanes_, [&](int i) { return last - i * step; }));
+  }
+  std::optional<Value> found = LoadFromTable(array, address, array_size);
+  if (!found) return array.Gather(PerLane(address), mask);
+  if (!mask.valid()) return *found;
+  return Select(mask, *found, emitter_->Constant(Literal(Shape::Array(array.type()))));
+}
+
+// A machine without masked loads reads all lanes, wherever that stays inside the array.
+Value NestEvaluator::LoadRun(Pointer array, const IndexExpr& address, int lanes, Value mask,
+                             int64_t array_size) {
+  Pointer first = At(array, address);
+  if (!first.EmulatesLoad(mask) || array_size < lanes || !HasWholeArrays())
+    return first.Load(lanes, mask);
+  Value zero = emitter_->Constant(Literal(Shape::Array(array.type())));
+  Variable run(Splat(zero, lanes));
+  emitter_->If(
+      Cast(Offset(address), kU64) <= array_size - lanes,
+      [&] { run.Set(Select(mask, first.Load(lanes), zero)); },
+      [&] { run.Set(first.Load(lanes, mask)); });
+  return run.Get();
+}
+
+// The table is all that the lanes could pick: a small array, or one short row of a larger one.
+std::optional<Value> NestEvaluator::LoadFromTable(Pointer array, const IndexExpr& address,
+                                                  int64_t array_size) {
+  if (lanes_ <= 2) return std::nullopt;
+  Interval whole = address.Range();
+  IndexExpr pick = nest_->PartAlong(address, vector_axis_);
+  IndexExpr first = address - pick + pick.Range().min;
+  int64_t count = pick.Range().max - pick.Range().min + 1;
+  // A remainder ties the pick to the other axes, so that neither part alone stays in the array.
+  bool is_row = whole.Within(0, array_size - 1);
+  pick.ForEachVariable([&](int32_t variable) {
+    is_row &= variable < 0 ? Varies((*nest_)[NodeOf(variable)].axes) : variable == vector_axis_;
+  });
+  if (!is_row) {
+    if (!HasWholeArrays()) return std::nullopt;
+    first = std::max<int64_t>(whole.min, 0);
+    count = std::min(whole.max + 1, array_size) - first.constant();
+  }
+  if (count <= 0 || !FitsRegisters(array, count)) return std::nullopt;
+  return LookUp(array + Offset(first), static_cast<int>(count), PerLane(address - first));
+}
+
+Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, NodeId guard,
+                                     int stride, int64_t array_size) {
+  int phase = static_cast<int>(address.constant() - FloorDiv(address.constant(), stride) * stride);
+  Value mask = MaskOf(guard, true);
+  mask = RepeatLanes(mask.valid() ? Splat(mask, lanes_) : mask, stride);
+  // Whole groups can serve the loads of the other phases too, unless one would leave the array.
+  bool whole_groups = !guard.valid() && (address - phase).Range().Within(0, array_size - stride);
+  if (!whole_groups) {
+    phase = 0;
+    Value firsts = Eq(emitter_->LaneNumbers(kU32, lanes_ * stride) % stride, 0);
+    mask = mask.valid() ? mask & firsts : firsts;
+  }
+  Values unshared;
+  Values& phases = whole_groups ? wide_loads_[{array.raw(), stride, address - phase}] : unshared;
+  if (!phases.empty()) return phases[phase];
+  Value wide = LoadRun(array, address - phase, lanes_ * stride, mask, array_size);
+  bool transposes = IsTransposedStride(stride);
+  for (int i = 0; i < (transposes ? lanes_ : stride); ++i) {
+    phases.push_back(transposes
+                         ? ExtractLanes(wide, i * stride, stride)
+                         : Shuffle(wide, Picks(lanes_, [&](int k) { return k * stride + i; })));
+  }
+  if (transposes) phases = TransposeLanes(phases);
+  return phases[phase];
+}
+
+void NestEvaluator::StoreAll(bool inner) {
+  std::vector<Store> stores = nest_->stores;
+  std::erase_if(stores, [&](const Store& store) { return store.inner != inner; });
+  Values values;
+  for (const Store& store : stores) {
+    values.push_back(Get(store.value));
+    store.address.ForEachVariable([&](int32_t variable) {
+      if (variable < 0) Get(NodeOf(variable));
+    });
+  }
+  if (nest_->scatter_combiner && !stores.empty()) {
+    for (size_t i = 0; i < stores.size(); ++i) {
+      const Store& store = stores[i];
+      values.insert(values.begin() + i,
+                    Load(results_[store.result], store.address, store.guard, 0));
+    }
+    values = EmitScalarComputation(*emitter_, *nest_->scatter_combiner, values);
+  }
+  for (size_t i = 0; i < stores.size(); ++i) {
+    if (!StoreInterleaved(stores[i])) StoreOne(stores[i], values[i]);
+  }
+}
+
+void NestEvaluator::StoreOne(const Store& store, Value value) {
+  const Pointer& array = results_[store.result];
+  std::optional<int64_t> stride = LaneStride(store.address);
+  Value mask = MaskOf(store.guard, stride != 0);
+  if (stride == 0) return (array + Offset(store.address)).Store(value, mask);
+  if (stride == 1) return At(array, store.address).Store(Splat(value, lanes_), mask);
+  array.Scatter(PerLane(store.address), Splat(value, lanes_), mask);
+}
+
+// If `store` is one of a group that fills the gaps of its stride, the first of them writes for all.
+bool NestEvaluator::StoreInterleaved(const Store& store) {
+  int64_t stride = LaneStride(store.address).value_or(0);
+  if (stride < 2 || stride > std::ssize(nest_->stores) || nest_->scatter_combiner) return false;
+  std::map<int64_t, NodeId> neighbours;  // By distance.
+  for (const Store& other : nest_->stores) {
+    IndexExpr distance = other.address - store.address;
+    if (other.result == store.result && distance.is_constant() &&
+        std::abs(distance.constant()) < stride) {
+      neighbours[distance.constant()] = other.value;
+    }
+  }
+  int64_t first = neighbours.begin()->first;
+  if (std::ssize(neighbours) != stride || neighbours.rbegin()->first - first != stride - 1)
+    return false;
+  if (first != 0) return true;
+  Values parts;
+  for (auto [distance, value] : neighbours) parts.push_back(Get(value));
+  At(results_[store.result], store.address)
+      .Store(WeaveLanes(parts, lanes_), RepeatLanes(mask_, static_cast<int>(stride)));
+  return true;
+}
+
+}  // namespace xjitc
