@@ -20,11 +20,12 @@ constexpr size_t kMaxChainLength = 12;
 constexpr int64_t kMinChainedBytes = 64 << 10;
 constexpr int64_t kMinTiles = 8;
 // With as many, threads finish together, and a large machine has work for more of them.
-constexpr int64_t kEnoughTiles = 24;
+constexpr int64_t kEnoughTiles = 48;
 // A contraction reads its right operand again for each tile, which takes this many rows to repay.
-// A batch of them, as in attention, gains more from its chain.
+// A batch of them, as in attention, gains more from its chain, and a small operand stays cached.
 constexpr int64_t kMinContractionRows = 128;
 constexpr int64_t kMinBatchedRows = 64;
+constexpr int64_t kMinRowsOfSmallProduct = 48;
 // A tile's rows seldom come near the bound of a ranged size. Those that do are no slower for the
 // chain, and the others stay in the cache.
 constexpr int64_t kBoundOverUsualSize = 4;
@@ -67,9 +68,10 @@ int64_t MostTiles(const Nest& nest, const CpuTarget& target, int64_t cut_bytes) 
     AxisSet leading_rows = product.rows & (AxisBit(std::countr_zero(product.columns)) - 1);
     int64_t packed_bytes =
         piece.PointCount(piece[product.right].axes) * ByteWidth(piece[product.right].type);
-    int64_t parts = std::min(piece.PointCount(leading_rows) /
-                                 (product.batch == 0 ? kMinContractionRows : kMinBatchedRows),
-                             cut_bytes / packed_bytes);
+    int64_t least_rows = product.batch != 0                    ? kMinBatchedRows
+                         : packed_bytes <= target.l2_bytes / 4 ? kMinRowsOfSmallProduct
+                                                               : kMinContractionRows;
+    int64_t parts = std::min(piece.PointCount(leading_rows) / least_rows, cut_bytes / packed_bytes);
     return PointsBefore(piece, first) * std::max<int64_t>(parts, 1);
   }
   const LoopSchedule& loops = plan.loops[0];
