@@ -20,6 +20,8 @@ struct Loops : Vectors<T, Set> {
   static constexpr int kTileColumns = 6 / kParts;
   static constexpr int kTileDepth = 96;
   static constexpr int kStreams = 8;
+  static constexpr size_t kLineBytes = 64;
+  static constexpr size_t kMinBytesToPrefetch = 2048;
 
   // Factorizations shorten their columns from the top, so these loops take what does not fill a
   // vector from there too. The other vectors then stay where they were in the cache's lines.
@@ -311,7 +313,15 @@ struct Loops : Vectors<T, Set> {
         Strip<kVectors>::Write(packed.column(p), Strip<kVectors>::Read(&a(row, p), rows),
                                packed.rows);
       }
+      // The tiles share the fetching of the next strip, whose columns may lie pages apart.
+      int64_t fetched =
+          row + rows < a.rows && a.stride * sizeof(T) >= kMinBytesToPrefetch ? 0 : a.columns;
       for (int64_t j = 0; j < c.columns; j += kTileColumns) {
+        for (; fetched * c.columns < (j + kTileColumns) * a.columns && fetched < a.columns;
+             ++fetched) {
+          for (size_t byte = 0; byte < sizeof(Strip<kVectors>); byte += kLineBytes)
+            __builtin_prefetch(reinterpret_cast<const char*>(&a(row + rows, fetched)) + byte, 0, 2);
+        }
         SubtractTile<kVectors, kTileColumns>(c.Block(row, j, rows, c.columns - j), packed,
                                              b.From(0, j));
       }

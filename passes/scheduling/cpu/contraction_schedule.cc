@@ -17,6 +17,8 @@ constexpr int64_t kMaxAliasedRows = 6;
 constexpr int64_t kMaxDepth = 512;
 constexpr int64_t kWideBlockDepth = 256;
 constexpr int64_t kShallowDepth = 128;
+// Its left side comes from memory anew for each block, which costs more than a block that spills.
+constexpr int64_t kMinRoomOfHugeProduct = 1 << 20;
 constexpr int64_t kMinDepthToPack = 64;
 // A transposed left side of no more rows is as good as packed.
 constexpr int64_t kMaxCompactRows = 64;
@@ -210,7 +212,7 @@ class ContractionScheduler {
   void ChooseBlocks(bool forks) {
     int64_t panel_row_bytes = int64_t{best_.panel_width()} * width_;
     // For each of: the packed block, the one being fetched, the left rows and the sums.
-    int64_t budget = target_.l2_bytes * 3 / 16;
+    int64_t budget = std::max(target_.l2_bytes, IsHuge() ? kMinRoomOfHugeProduct : 0) * 3 / 16;
     int64_t most_depth = best_.streams_right
                              ? StreamedDepth()
                              : std::min<int64_t>(budget / panel_row_bytes * 5 / 4, kMaxDepth);

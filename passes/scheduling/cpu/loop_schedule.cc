@@ -12,6 +12,7 @@ namespace {
 // A reducer that is not known to commute keeps its order over fewer elements than this.
 constexpr int64_t kMinToReorder = 64;
 constexpr int kMinTile = 4;
+constexpr int kMaxTile = 16;
 constexpr double kMinCyclesToPeel = 5000;
 constexpr int64_t kMaxUnrolledRow = 8;     // Of a scatter.
 constexpr int64_t kMaxUnrolledTerms = 48;  // In nodes.
@@ -102,6 +103,9 @@ class LoopCoster {
         Varies(reduced_) ? std::max<int64_t>(schedule.lanes, extent() / 2) : 2 * extent() - 1;
     if (most_lanes > 0 || body_cost_ >= kMinCostToIgnoreFolding) fillable = 2 * extent() - 1;
     schedule.lanes = std::min(lanes, LanesWithin(fillable));
+    if (NeedsWholeLines())
+      schedule.tile =
+          std::min({schedule.lanes, kMaxTile, LanesWithin(nest_.axes[schedule.tile_axis].extent)});
     schedule.result_lanes = std::min(schedule.result_lanes, schedule.lanes);
     schedule.masks_always = target_.is_avx512() && body_cost_ > 24 && schedule.tile_axis < 0 &&
                             extent() > schedule.lanes && extent() % schedule.lanes != 0;
@@ -140,10 +144,23 @@ class LoopCoster {
     return saving;
   }
 
+  // The rows of a transposed tile may fall into so few sets of the cache that a line is gone before
+  // the next tile could take the rest of it.
+  bool NeedsWholeLines() const {
+    return reduced_ == 0 && std::ranges::any_of(schedule_.transposed, [&](NodeId id) {
+             return *nest_.Stride(nest_[id].index, axis_) * ByteWidth(nest_[id].type) %
+                        (kPageBytes / 4) ==
+                    0;
+           });
+  }
+
   // Several registers at once hide the latency of a sum or of a long body, and the overhead of a
   // short one. That is worth more than the spills which it causes.
   int Interleaving() const {
-    if (schedule_.tile_axis >= 0) return 1;
+    if (schedule_.tile_axis >= 0)
+      return NeedsWholeLines()
+                 ? std::max(1, std::min(kCacheLineBytes / widest_, kMaxTile) / schedule_.lanes)
+                 : 1;
     int factor = accumulators_ > 0 ? InterleavingOfSums() : InterleavingOfMap();
     if (6 * gather_cost_ <= body_cost_) return factor;
     // Gathers keep the CPU busy by themselves, unless each waits for the one before.
@@ -331,7 +348,7 @@ LoopSchedule ScheduleAlong(const Nest& nest, const std::vector<NodeId>& nodes, i
     schedule.transposed = std::move(loads);
     schedule.tile_axis = axis;
     schedule.unrolls_tile = nodes.size() <= 2;
-    schedule.tile = std::min({lanes, 16, LanesWithin(nest.axes[axis].extent)});
+    schedule.tile = std::min({lanes, kMaxTile, LanesWithin(nest.axes[axis].extent)});
   }
   return schedule;
 }
