@@ -21,6 +21,15 @@ constexpr int64_t kMaxSplitWidth = 128;
 constexpr int64_t kMinTermsPerPart = 1024;
 constexpr int64_t kMinTermParts = 8;
 constexpr int64_t kMaxTermParts = 64;
+// A smaller product would not repay the pass that mirrors it.
+constexpr int64_t kMinMirroredWidth = 48;
+constexpr int64_t kMinMirroredDepth = 256;
+
+bool IsSymmetric(Tensor dot) {
+  const auto& attrs = dot.attrs<DotAttrs>();
+  return Same(dot.operand(0), dot.operand(1)) && attrs.lhs_batch_dims == attrs.rhs_batch_dims &&
+         attrs.lhs_contracting_dims == attrs.rhs_contracting_dims;
+}
 
 // dot(x, y) => reduce(dot of each part of the terms). A small result leaves too few tiles to share
 // among threads, each of which would read the whole of a factor.
@@ -47,8 +56,28 @@ std::optional<Tensor> SplitTerms(Tensor op) {
   };
   Tensors factors = {split(op.operand(0), attrs.lhs_batch_dims, attrs.lhs_contracting_dims),
                      split(op.operand(1), attrs.rhs_batch_dims, attrs.rhs_contracting_dims)};
+  if (IsSymmetric(op)) factors[1] = factors[0];
   Shape partial = Shape::Array(op.type(), Join(Dims{parts}, op.dims()));
   return Reduce(kAdd, Reissue(op.builder(), op.instruction(), factors, attrs, partial), {0});
+}
+
+// dot(x, x) => its lower triangle, mirrored. A product skips the tiles that a mask shuts.
+std::optional<Tensor> MirrorTriangle(Tensor op) {
+  const auto& attrs = op.attrs<DotAttrs>();
+  int64_t row = std::ssize(attrs.lhs_batch_dims), column = row + 1;
+  int64_t depth = Product(Pick(op.operand(0).dims(), attrs.lhs_contracting_dims));
+  if (!IsSymmetric(op) || op.rank() != column + 1 || op.dim(row) < kMinMirroredWidth ||
+      depth < kMinMirroredDepth) {
+    return std::nullopt;
+  }
+  Builder& builder = op.builder();
+  Tensor rows = Iota(builder, kS32, op.dims(), row);
+  Tensor columns = Iota(builder, kS32, op.dims(), column);
+  Tensor lower = Select(columns <= rows, op, 0);
+  // Fusion would otherwise keep the product, and mask it where it is read.
+  lower = builder.Op(kOptBarrier, {lower});
+  Tensor upper = Transpose(lower, Join(Sequence(0, row), {column, row}));
+  return Select(rows < columns, upper, lower);
 }
 
 // Scatters that start from the same zeros each fill their own, which is quicker than copying them.
@@ -92,6 +121,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
     rewrite(kDot, KeepScoreOrder);
     rewrite(kDot, [](Tensor op) { return FirstOf(op, SplitTerms, DivideAfterProduct); });
+    rewrite(kDot, MirrorTriangle);
   }
   rewrite(kConcatenate, ConcatenateInGroups);
   return absl::OkStatus();

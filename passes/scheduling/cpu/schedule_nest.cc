@@ -21,6 +21,13 @@ NodeId IdOf(const Nest& nest, const Node* node) {
   return {static_cast<int32_t>(node - nest.nodes.data())};
 }
 
+bool HasBranches(const Nest& nest) {
+  return !nest.lazy_arms.empty() || std::ranges::any_of(nest.order, [&](NodeId id) {
+    return nest[id].IsOp(kSin) || nest[id].IsOp(kCos) || nest[id].IsOp(kTan) ||
+           nest[id].IsOp(kRemainder);
+  });
+}
+
 // Packing would wait for memory, if the right side is too large to have stayed in the cache.
 void PlanPrefetches(TiledProduct& product, const CpuTarget& target) {
   const Nest& nest = product.nest;
@@ -85,7 +92,8 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   int width = tiling.panel_width();
   bool is_one_vector = std::has_single_bit<unsigned>(width);
   if (is_one_vector && tiling.right_loops.tile_axis < 0) tiling.right_loops.lanes = width;
-  bool is_light = nest.order.size() < kMaxLightEpilogue;
+  // LLVM takes a vector of another length apart where two paths join.
+  bool is_light = nest.order.size() < kMaxLightEpilogue && (is_one_vector || !HasBranches(nest));
   product.epilogue_loops = {tiling.column_axis, is_light ? width : tiling.lanes};
   product.gate = FindGate(nest, contraction);
   product.is_biased = NeedsBias(contraction, site.target);
