@@ -92,27 +92,4 @@ Values Accumulator::Fold(const NestEvaluator& at, int count, int kept) const {
   return values;
 }
 
-// Each round halves the lanes of every row, and puts two rows into one vector.
-Values FoldRows(const NestEvaluator& at, NodeId reduce, std::vector<Values> rows) {
-  int lanes = static_cast<int>(rows.size());
-  for (int half = lanes / 2; half > 0; half /= 2) {
-    std::vector<int> low_picks(lanes);
-    std::vector<int> high_picks(lanes);
-    for (int lane = 0; lane < lanes; ++lane) {
-      low_picks[lane] = lane & half ? lanes + lane - half : lane;
-      high_picks[lane] = low_picks[lane] + half;
-    }
-    for (int row = 0; row < half; ++row) {
-      Values low;
-      Values high;
-      for (size_t i = 0; i < rows[row].size(); ++i) {
-        low.push_back(Shuffle(rows[row][i], rows[row + half][i], low_picks));
-        high.push_back(Shuffle(rows[row][i], rows[row + half][i], high_picks));
-      }
-      rows[row] = Map(at.Combine(reduce, low, high), [&](Value x) { return Splat(x, lanes); });
-    }
-  }
-  return rows[0];
-}
-
 }  // namespace xjitc

@@ -34,8 +34,4 @@ class Accumulator {
   std::optional<Variable> is_empty_;  // Where no identity is known.
 };
 
-// Lane i of the result combines the lanes of `rows[i]`, in the order in which `Fold` would. There
-// are as many rows as lanes.
-Values FoldRows(const NestEvaluator& at, NodeId reduce, std::vector<Values> rows);
-
 }  // namespace xjitc

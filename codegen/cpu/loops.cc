@@ -4,12 +4,10 @@
 
 #include "codegen/cpu/accumulator.h"
 #include "codegen/cpu/loop_walker.h"
+#include "codegen/cpu/waiting_rows.h"
 
 namespace xjitc {
 namespace {
-
-// The rows whose partial results wait on the stack to be folded.
-constexpr int64_t kRowsPerBlock = 64;
 
 class LoopEmitter {
  public:
@@ -57,52 +55,35 @@ class LoopEmitter {
     at.StoreAll(false);
   }
 
-  // Runs the result axis a block at a time. Each row is first reduced to `result_lanes` lanes.
+  // Runs the result axis a block at a time.
   void EmitRows(LoopWalker& walker, const NestEvaluator& outer) const {
-    Emitter& emitter = outer.emitter();
     int axis = schedule_.result_axis;
-    int lanes = schedule_.result_lanes;
-    int64_t extent = nest_.axes[axis].extent;
-    std::vector<Pointers> waiting;  // For each result of each reduction.
-    for (NodeId id : reduces_) {
-      waiting.emplace_back();
-      for (size_t i = 0; i < nest_[id].inputs.size() / 2; ++i) {
-        waiting.back().push_back(emitter.StackArray(nest_[nest_[id].inputs[i]].type,
-                                                    std::min(extent, kRowsPerBlock) * lanes));
-      }
-    }
+    std::vector<WaitingRows> waiting;
+    for (NodeId id : reduces_) waiting.emplace_back(outer, id, axis, schedule_.folded_lanes);
     auto emit_block = [&](const AxisRange& block) {
       walker.Loop(block, 1, [&](Value row) {
         NestEvaluator at = outer;
         at.Bind(axis, row);
-        std::vector<Values> partial = Reduce(walker, at, Accumulator::Start::kEmpty, lanes);
-        for (size_t i = 0; i < partial.size(); ++i) {
-          for (size_t k = 0; k < partial[i].size(); ++k)
-            (waiting[i][k] + (row - block.begin) * lanes).Store(partial[i][k]);
-        }
+        std::vector<Values> partial =
+            Reduce(walker, at, Accumulator::Start::kEmpty, schedule_.folded_lanes);
+        for (size_t i = 0; i < partial.size(); ++i) waiting[i].Put(row - block.begin, partial[i]);
       });
-      LoopSchedule vectors = {axis, lanes};
+      LoopSchedule vectors = {axis, schedule_.result_lanes};
       LoopWalker(vectors, {{axis, block}}, in_registers_)
           .Walk(outer, {axis}, {}, [&](NestEvaluator& at) {
-            int64_t count = at.mask().valid() ? extent % lanes : at.lanes();
-            Value first = (at.coordinate(axis) - block.begin) * lanes;
+            int64_t count =
+                at.mask().valid() ? nest_.axes[axis].extent % vectors.lanes : at.lanes();
             std::vector<Values> totals;
-            for (size_t i = 0; i < reduces_.size(); ++i) {
-              std::vector<Values> rows(lanes);
-              for (int row = 0; row < lanes; ++row) {
-                for (Pointer array : waiting[i])
-                  rows[row].push_back((array + first + row % count * lanes).Load(lanes));
-              }
-              totals.push_back(Map(FoldRows(at, reduces_[i], std::move(rows)),
-                                   [&](Value x) { return ExtractLanes(x, 0, at.lanes()); }));
-            }
+            for (const WaitingRows& rows : waiting)
+              totals.push_back(rows.Fold(at, at.coordinate(axis) - block.begin, count));
             Finish(at, std::move(totals));
           });
     };
     AxisRange range = walker.LiveRangeOf(outer, axis);
     if (range.length > 0 && range.length <= kRowsPerBlock) return emit_block(range);
-    emitter.For(range.begin, range.end, kRowsPerBlock,
-                [&](Value begin) { emit_block({begin, Min(begin + kRowsPerBlock, range.end)}); });
+    outer.emitter().For(range.begin, range.end, kRowsPerBlock, [&](Value begin) {
+      emit_block({begin, Min(begin + kRowsPerBlock, range.end)});
+    });
   }
 
   // The lanes of `at` that the results of `reduce` have.

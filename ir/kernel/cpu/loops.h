@@ -20,6 +20,9 @@ struct Prefetch {
 // own prefetcher to follow them all.
 inline constexpr int64_t kSweptRows = 8;
 
+// The partial sums of so many rows wait on the stack to be folded.
+inline constexpr int64_t kRowsPerBlock = 64;
+
 struct LoopSchedule {
   int vector_axis = -1;  // None, if negative.
   int lanes = 1;         // A power of two. It may fill several registers.
@@ -28,10 +31,11 @@ struct LoopSchedule {
   std::vector<NodeId> transposed;
   int tile_axis = -1;
   int tile = 1;
-  // Where the lanes hold terms, so many neighbouring results along the last parallel axis are
-  // folded into one vector, and finished together.
+  // Where the lanes hold terms, `result_lanes` neighbouring results along the last parallel axis
+  // may be finished together. Their partial sums are folded into vectors, `folded_lanes` at a time.
   int result_axis = -1;
   int result_lanes = 1;
+  int folded_lanes = 1;
   bool unrolls_tile = false;  // There is so little else to do that the tile stays in registers.
   bool unrolls_last = false;  // The innermost loop has few trips, and is written out.
   // Whether one masked loop takes the place of a plain one and a copy of its body for the

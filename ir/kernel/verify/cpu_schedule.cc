@@ -46,8 +46,9 @@ absl::Status VerifyKind(const std::vector<Loops>& pieces, const NestArrays& arra
     if (loops.order.result_axis >= 0) {
       REQUIRE(loops.order.result_axis == nest.List(nest.AxesOfKind(Axis::Kind::kParallel)).back());
       REQUIRE(nest.axes[loops.order.vector_axis].kind == Axis::Kind::kReduced && !loops.parts);
-      REQUIRE(IsPowerOfTwo(loops.order.result_lanes) &&
-              loops.order.result_lanes <= loops.order.lanes);
+      REQUIRE(kRowsPerBlock % loops.order.result_lanes == 0);
+      REQUIRE(IsPowerOfTwo(loops.order.folded_lanes) &&
+              loops.order.folded_lanes <= loops.order.lanes);
     }
     if (!loops.parts) continue;
     REQUIRE(loops.parts->count >= 1 && loops.parts->count <= loops.parts->terms.count());

@@ -79,6 +79,7 @@ class LoopCoster {
         if (LaneBytes(node) == widest_) wide_cost_ += cost;
       }
       if (!is_reduce) continue;
+      sums_conditions_ |= nest_[node.inputs[0]].type == kPred;
       accumulators_ += static_cast<int>(node.inputs.size() / 2);
       // A lone accumulator waits for itself, and one along the lanes must be folded in the end.
       if (axis_ < 0) total += 2 * trips;
@@ -106,7 +107,7 @@ class LoopCoster {
     if (NeedsWholeLines())
       schedule.tile =
           std::min({schedule.lanes, kMaxTile, LanesWithin(nest_.axes[schedule.tile_axis].extent)});
-    schedule.result_lanes = std::min(schedule.result_lanes, schedule.lanes);
+    schedule.folded_lanes = std::min(schedule.folded_lanes, schedule.lanes);
     schedule.masks_always = target_.is_avx512() && body_cost_ > 24 && schedule.tile_axis < 0 &&
                             extent() > schedule.lanes && extent() % schedule.lanes != 0;
   }
@@ -116,7 +117,7 @@ class LoopCoster {
   // to do both for several rows at once, if that saves enough of `total`. Gives the saving.
   double FinishTogether(double total) {
     std::vector<int> parallel = nest_.List(nest_.AxesOfKind(Axis::Kind::kParallel));
-    if (parallel.empty()) return 0;
+    if (parallel.empty() || sums_conditions_) return 0;
     int axis = parallel.back();
     int lanes = std::min(schedule_.lanes, LanesWithin(nest_.axes[axis].extent));
     double folding = 0;
@@ -125,7 +126,6 @@ class LoopCoster {
     for (NodeId id : nest_.order) {
       const Node& node = nest_[id];
       if (node.kind == Node::Kind::kReduce) {
-        if (nest_[node.inputs[0]].type == kPred) return 0;
         if (node.combiner && !node.extreme) lanes = std::min(lanes, LanesWithin(extent()));
         folding += NodeCost(nest_, node) + 2;
       } else if ((node.axes & AxisBit(axis)) && std::ranges::count(inner, id) == 0) {
@@ -140,7 +140,10 @@ class LoopCoster {
                     Trips(nest_.LoopAxes() & ~reduced_);
     if (lanes < kMinTile || saving < kMinSavingOfRows * total) return 0;
     schedule_.result_axis = axis;
-    schedule_.result_lanes = lanes;
+    schedule_.folded_lanes = lanes;
+    int64_t most = std::min<int64_t>(nest_.axes[axis].extent, kRowsPerBlock);
+    schedule_.result_lanes =
+        std::min(lanes * (finishing >= OpCost(kExp, kF32) ? 2 : 1), LanesWithin(most));
     return saving;
   }
 
@@ -164,9 +167,9 @@ class LoopCoster {
     int factor = accumulators_ > 0 ? InterleavingOfSums() : InterleavingOfMap();
     if (6 * gather_cost_ <= body_cost_) return factor;
     // Gathers keep the CPU busy by themselves, unless each waits for the one before.
-    if (extent() < int64_t{32} * schedule_.lanes) return 1;
-    if (LookupDepth(nest_) >= kMinLookupsToOverlap) return target_.vector_registers >= 32 ? 4 : 1;
-    return 3 * gather_cost_ <= body_cost_ ? std::min(factor, 2) : 1;
+    bool is_long = extent() >= int64_t{32} * schedule_.lanes;
+    if (LookupDepth(nest_) >= kMinLookupsToOverlap) return is_long || !target_.is_avx512() ? 4 : 1;
+    return is_long && 3 * gather_cost_ <= body_cost_ ? std::min(factor, 2) : 1;
   }
 
   int InterleavingOfSums() const {
@@ -174,6 +177,8 @@ class LoopCoster {
                  : body_cost_ <= 64                   ? 4
                  : body_cost_ <= kMaxCostToDouble     ? 2
                                                       : 1;
+    // LLVM would carry more conditions than a register has bytes one by one.
+    if (sums_conditions_) factor = std::min(factor, widest_);
     return std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
   }
 
@@ -248,6 +253,7 @@ class LoopCoster {
   double wide_cost_ = 0;  // What the widest values take of that.
   double gather_cost_ = 0;
   bool has_math_ = false;  // A function such as `exp`, each of whose steps waits for the last.
+  bool sums_conditions_ = false;
   int accumulators_ = 0;
 };
 
