@@ -31,6 +31,14 @@ std::vector<int> CountUses(const Nest& nest) {
     count(Join({store.value}, VariablesOf(store.address)));
     if (store.guard.valid()) count({store.guard});
   }
+  // The sine and cosine of one angle share most of their work, so each counts as a use of the
+  // other.
+  std::map<NodeId, NodeId> first_of_angle;
+  for (NodeId id : nest.order) {
+    if (!nest[id].IsOp(kSin) && !nest[id].IsOp(kCos)) continue;
+    auto [twin, is_new] = first_of_angle.emplace(nest[id].inputs[0], id);
+    if (!is_new) count({twin->second, id});
+  }
   return uses;
 }
 

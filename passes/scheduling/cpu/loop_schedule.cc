@@ -167,9 +167,11 @@ class LoopCoster {
     int factor = accumulators_ > 0 ? InterleavingOfSums() : InterleavingOfMap();
     if (6 * gather_cost_ <= body_cost_) return factor;
     // Gathers keep the CPU busy by themselves, unless each waits for the one before.
-    bool is_long = extent() >= int64_t{32} * schedule_.lanes;
-    if (LookupDepth(nest_) >= kMinLookupsToOverlap) return is_long || !target_.is_avx512() ? 4 : 1;
-    return is_long && 3 * gather_cost_ <= body_cost_ ? std::min(factor, 2) : 1;
+    bool searches = LookupDepth(nest_) >= kMinLookupsToOverlap;
+    if (extent() < int64_t{32} * schedule_.lanes)
+      return searches && !target_.is_avx512() ? factor : 1;
+    if (searches) return 4;
+    return 3 * gather_cost_ <= body_cost_ ? std::min(factor, 2) : 1;
   }
 
   int InterleavingOfSums() const {
