@@ -4,41 +4,18 @@
 #include <bit>
 
 #include "passes/common/cost_model.h"
+#include "passes/scheduling/cpu/interleaving.h"
 #include "passes/scheduling/cpu/prefetches.h"
+#include "passes/scheduling/cpu/rows_together.h"
 
 namespace xjitc {
 namespace {
 
 // A reducer that is not known to commute keeps its order over fewer elements than this.
 constexpr int64_t kMinToReorder = 64;
-constexpr int kMinTile = 4;
-constexpr int kMaxTile = 16;
 constexpr double kMinCyclesToPeel = 5000;
 constexpr int64_t kMaxUnrolledRow = 8;     // Of a scatter.
 constexpr int64_t kMaxUnrolledTerms = 48;  // In nodes.
-// With less to gain, rows rather share their loads.
-constexpr double kMinSavingOfRows = 0.1;
-// Copies of a longer body would take too long to compile.
-constexpr double kMaxCostToQuadruple = 600;
-constexpr double kMaxCostToDouble = 1200;
-constexpr double kMinCostToIgnoreFolding = 40;
-constexpr int kMinLookupsToOverlap = 3;
-
-// The largest power of two that `count` fills.
-int LanesWithin(int64_t count) { return FloorPowerOfTwo(std::min<int64_t>(count, 1 << 20)); }
-
-// The longest run of loads of which each picks the address of the next, as in a binary search.
-int LookupDepth(const Nest& nest) {
-  std::vector<int> depths(nest.nodes.size());
-  for (NodeId id : nest.order) {
-    int& depth = depths[id.index];
-    for (NodeId input : nest[id].inputs) depth = std::max(depth, depths[input.index]);
-    nest[id].index.ForEachVariable([&](int32_t variable) {
-      if (variable < 0) depth = std::max(depth, depths[NodeOf(variable).index] + 1);
-    });
-  }
-  return std::ranges::max(depths);
-}
 
 // Positions and conditions on them are mostly computed in 32 bits.
 int LaneBytes(const Node& node) {
@@ -52,11 +29,11 @@ class LoopCoster {
       : nest_(nest), target_(target), axis_(axis), reduced_(nest.AxesOfKind(Axis::Kind::kReduced)) {
     if (axis < 0) return;
     for (NodeId id : nest.order) {
-      if (Varies(nest[id].axes)) widest_ = std::max(widest_, LaneBytes(nest[id]));
+      if (Varies(nest[id].axes)) body_.widest = std::max(body_.widest, LaneBytes(nest[id]));
     }
     for (const Store& store : nest.stores)
-      widest_ = std::max(widest_, ByteWidth(nest[store.value].type));
-    int lanes = std::min(target.vector_bytes / widest_, LanesWithin(2 * extent() - 1));
+      body_.widest = std::max(body_.widest, ByteWidth(nest[store.value].type));
+    int lanes = std::min(target.vector_bytes / body_.widest, LanesWithin(2 * extent() - 1));
     // A tile's loop goes innermost, which a parallel axis of a reduction cannot.
     AxisSet tile_axes = reduced_ == 0      ? nest.AxesOfKind(Axis::Kind::kParallel)
                         : Varies(reduced_) ? 0
@@ -73,14 +50,13 @@ class LoopCoster {
       double trips = Trips(is_reduce ? nest_.LoopAxes() : node.axes);
       total += cost * trips;
       if (trips == Trips(nest_.LoopAxes())) {
-        body_cost_ += cost;
-        has_math_ |=
+        body_.cost += cost;
+        body_.has_math |=
             node.kind == Node::Kind::kOp && IsFloat(node.type) && cost >= OpCost(kExp, kF32);
-        if (LaneBytes(node) == widest_) wide_cost_ += cost;
+        if (LaneBytes(node) == body_.widest) body_.wide_cost += cost;
       }
       if (!is_reduce) continue;
-      sums_conditions_ |= nest_[node.inputs[0]].type == kPred;
-      accumulators_ += static_cast<int>(node.inputs.size() / 2);
+      body_.accumulators += static_cast<int>(node.inputs.size() / 2);
       // A lone accumulator waits for itself, and one along the lanes must be folded in the end.
       if (axis_ < 0) total += 2 * trips;
       if (Varies(reduced_)) {
@@ -91,116 +67,15 @@ class LoopCoster {
     for (const Store& store : nest_.stores) {
       total += StoreCost(store) * Trips(nest_.LoopAxes() & ~(store.inner ? 0 : reduced_));
     }
-    if (Varies(reduced_)) total -= FinishTogether(total);
+    if (Varies(reduced_)) total -= PlanRowsTogether(nest_, total, schedule_);
+    body_.trips = Trips(nest_.LoopAxes());
     schedule_.cycles = Cycles(target_, total);
     return schedule_;
   }
 
-  void Widen(LoopSchedule& schedule, int most_lanes) const {
-    if (axis_ < 0) return;
-    int lanes = most_lanes > 0 ? most_lanes : schedule.lanes * LanesWithin(Interleaving());
-    // Along the lanes of a sum, every register that is opened must also be folded.
-    int64_t fillable =
-        Varies(reduced_) ? std::max<int64_t>(schedule.lanes, extent() / 2) : 2 * extent() - 1;
-    if (most_lanes > 0 || body_cost_ >= kMinCostToIgnoreFolding) fillable = 2 * extent() - 1;
-    schedule.lanes = std::min(lanes, LanesWithin(fillable));
-    if (NeedsWholeLines())
-      schedule.tile =
-          std::min({schedule.lanes, kMaxTile, LanesWithin(nest_.axes[schedule.tile_axis].extent)});
-    schedule.folded_lanes = std::min(schedule.folded_lanes, schedule.lanes);
-    schedule.masks_always = target_.is_avx512() && body_cost_ > 24 && schedule.tile_axis < 0 &&
-                            extent() > schedule.lanes && extent() % schedule.lanes != 0;
-  }
+  const LoopBody& body() const { return body_; }
 
  private:
-  // Folding one row's lanes leaves most of a register idle, and so does what follows the sum. Plans
-  // to do both for several rows at once, if that saves enough of `total`. Gives the saving.
-  double FinishTogether(double total) {
-    std::vector<int> parallel = nest_.List(nest_.AxesOfKind(Axis::Kind::kParallel));
-    if (parallel.empty() || sums_conditions_) return 0;
-    int axis = parallel.back();
-    int lanes = std::min(schedule_.lanes, LanesWithin(nest_.axes[axis].extent));
-    double folding = 0;
-    double finishing = 0;
-    const std::vector<NodeId> inner = nest_.InnerNodes();
-    for (NodeId id : nest_.order) {
-      const Node& node = nest_[id];
-      if (node.kind == Node::Kind::kReduce) {
-        if (node.combiner && !node.extreme) lanes = std::min(lanes, LanesWithin(extent()));
-        folding += NodeCost(nest_, node) + 2;
-      } else if ((node.axes & AxisBit(axis)) && std::ranges::count(inner, id) == 0) {
-        bool gathers = node.kind == Node::Kind::kLoad && nest_.Stride(node.index, axis) != 1;
-        if (!gathers) finishing += NodeCost(nest_, node);
-      }
-    }
-    for (const Store& store : nest_.stores) {
-      if (!store.inner && nest_.Stride(store.address, axis) != 1) return 0;
-    }
-    double saving = (folding * (std::log2(lanes) - 1) + finishing * (1 - 1.0 / lanes)) *
-                    Trips(nest_.LoopAxes() & ~reduced_);
-    if (lanes < kMinTile || saving < kMinSavingOfRows * total) return 0;
-    schedule_.result_axis = axis;
-    schedule_.folded_lanes = lanes;
-    int64_t most = std::min<int64_t>(nest_.axes[axis].extent, kRowsPerBlock);
-    schedule_.result_lanes =
-        std::min(lanes * (finishing >= OpCost(kExp, kF32) ? 2 : 1), LanesWithin(most));
-    return saving;
-  }
-
-  // The rows of a transposed tile may fall into so few sets of the cache that a line is gone before
-  // the next tile could take the rest of it.
-  bool NeedsWholeLines() const {
-    return reduced_ == 0 && std::ranges::any_of(schedule_.transposed, [&](NodeId id) {
-             return *nest_.Stride(nest_[id].index, axis_) * ByteWidth(nest_[id].type) %
-                        (kPageBytes / 4) ==
-                    0;
-           });
-  }
-
-  // Several registers at once hide the latency of a sum or of a long body, and the overhead of a
-  // short one. That is worth more than the spills which it causes.
-  int Interleaving() const {
-    if (schedule_.tile_axis >= 0)
-      return NeedsWholeLines()
-                 ? std::max(1, std::min(kCacheLineBytes / widest_, kMaxTile) / schedule_.lanes)
-                 : 1;
-    int factor = accumulators_ > 0 ? InterleavingOfSums() : InterleavingOfMap();
-    if (6 * gather_cost_ <= body_cost_) return factor;
-    // Gathers keep the CPU busy by themselves, unless each waits for the one before.
-    bool searches = LookupDepth(nest_) >= kMinLookupsToOverlap;
-    if (extent() < int64_t{32} * schedule_.lanes)
-      return searches && !target_.is_avx512() ? factor : 1;
-    if (searches) return 4;
-    return 3 * gather_cost_ <= body_cost_ ? std::min(factor, 2) : 1;
-  }
-
-  int InterleavingOfSums() const {
-    int factor = body_cost_ <= 4 && !Varies(reduced_) ? 8
-                 : body_cost_ <= 64                   ? 4
-                 : body_cost_ <= kMaxCostToDouble     ? 2
-                                                      : 1;
-    // LLVM would carry more conditions than a register has bytes one by one.
-    if (sums_conditions_) factor = std::min(factor, widest_);
-    return std::min(factor, std::max(1, target_.vector_registers / 2 / accumulators_));
-  }
-
-  int InterleavingOfMap() const {
-    double trips = Trips(nest_.LoopAxes());
-    // Two registers are narrowed to 16 bits as cheaply as one.
-    bool packs =
-        widest_ == 4 && trips >= 64 && std::ranges::any_of(nest_.stores, [&](const Store& store) {
-          return ByteWidth(nest_[store.value].type) == 2;
-        });
-    if (body_cost_ < 24 && !has_math_) return body_cost_ <= 6 || packs ? 2 : 1;
-    if (body_cost_ > kMaxCostToQuadruple)
-      return body_cost_ <= kMaxCostToDouble && trips >= 64 ? 2 : 1;
-    if (trips < 8) return 1;
-    // Beside a few wide values, such as the counter of a random generator, the others fill only
-    // half of a register.
-    bool is_half_empty = 8 * wide_cost_ <= body_cost_ && trips >= 256 && body_cost_ <= 300;
-    return (body_cost_ >= 60 || has_math_ ? 4 : 2) * (is_half_empty ? 2 : 1);
-  }
-
   int64_t extent() const { return nest_.axes[axis_].extent; }
   bool Varies(AxisSet axes) const { return axis_ >= 0 && (axes & AxisBit(axis_)); }
   double ActiveLanes() const {
@@ -231,7 +106,7 @@ class LoopCoster {
     Interval picks = nest_.PartAlong(load.index, axis_).Range();
     if (picks.max - picks.min < target_.MostLookUps(ByteWidth(load.type))) return 8;
     double cost = 3 * ActiveLanes();
-    gather_cost_ += cost;
+    body_.gather_cost += cost;
     return cost;
   }
 
@@ -250,13 +125,7 @@ class LoopCoster {
   int axis_;
   AxisSet reduced_;
   LoopSchedule schedule_;
-  int widest_ = 1;  // Of a lane, in bytes.
-  double body_cost_ = 0;
-  double wide_cost_ = 0;  // What the widest values take of that.
-  double gather_cost_ = 0;
-  bool has_math_ = false;  // A function such as `exp`, each of whose steps waits for the last.
-  bool sums_conditions_ = false;
-  int accumulators_ = 0;
+  LoopBody body_;
 };
 
 bool CanGoAlongLanes(const Nest& nest, int axis) {
@@ -332,7 +201,7 @@ LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes)
   }
   LoopCoster coster(nest, target, best_axis);
   LoopSchedule schedule = coster.Estimate();
-  coster.Widen(schedule, lanes);
+  if (best_axis >= 0) Interleave(nest, coster.body(), target, lanes, schedule);
   schedule.unrolls_last = IsLastLoopShort(nest, schedule);
   PlanPrefetches(nest, target, schedule);
   PlanPeeling(nest, target, schedule);

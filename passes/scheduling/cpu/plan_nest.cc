@@ -171,6 +171,11 @@ NestPlan PlanTiles(Nest whole, const CpuTarget& target, bool may_fork, TileChoic
     whole = WithoutMasks(whole);
     contraction = MatchContraction(whole);
   }
+  // An axis that can hold the tile asked for comes first, so that stored choices outlive estimates.
+  auto rank = [&](const NestPlan& plan, double penalty) {
+    bool is_cut = plan.tiling.tile_rows < choice.rows || plan.tiling.tile_vectors < choice.vectors;
+    return std::pair(is_cut, plan.cycles * penalty);
+  };
   // Either side may go along the lanes, by any of its axes.
   for (int side = 0; side < 2; ++side) {
     NestPlan tiled{.pieces = {whole}, .contraction = contraction};
@@ -180,7 +185,7 @@ NestPlan PlanTiles(Nest whole, const CpuTarget& target, bool may_fork, TileChoic
       tiled.tiling =
           ScheduleContraction(tiled.pieces[0], *tiled.contraction, axis, target, may_fork, choice);
       tiled.cycles = tiled.tiling.cycles;
-      if (!best || tiled.cycles * (side == 0 ? 1 : kSwapPenalty) < best->cycles) best = tiled;
+      if (!best || rank(tiled, side == 0 ? 1 : kSwapPenalty) < rank(*best, 1)) best = tiled;
     }
     std::swap(contraction->left, contraction->right);
     std::swap(contraction->rows, contraction->columns);
