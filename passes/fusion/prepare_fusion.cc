@@ -21,7 +21,7 @@ constexpr int64_t kMaxSplitWidth = 128;
 constexpr int64_t kMinTermsPerPart = 1024;
 constexpr int64_t kMinTermParts = 8;
 constexpr int64_t kMaxTermParts = 64;
-// A smaller product would not repay the pass that mirrors it.
+// A smaller or shallower product would not repay the pass that mirrors it.
 constexpr int64_t kMinMirroredWidth = 48;
 constexpr int64_t kMinMirroredDepth = 256;
 
@@ -67,7 +67,7 @@ std::optional<Tensor> MirrorTriangle(Tensor op) {
   int64_t row = std::ssize(attrs.lhs_batch_dims), column = row + 1;
   int64_t depth = Product(Pick(op.operand(0).dims(), attrs.lhs_contracting_dims));
   if (!IsSymmetric(op) || op.rank() != column + 1 || op.dim(row) < kMinMirroredWidth ||
-      depth < kMinMirroredDepth) {
+      depth < std::max(kMinMirroredDepth, op.dim(row) / 4)) {
     return std::nullopt;
   }
   Builder& builder = op.builder();

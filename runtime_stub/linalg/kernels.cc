@@ -306,6 +306,11 @@ struct Loops : Vectors<T, Set> {
   // The strip of `a` is copied first, so that its columns do not evict each other from the cache.
   template <int kVectors>
   struct SubtractByTiles {
+    XJITC_INLINE void Prefetch(const T* strip) {
+      for (size_t i = 0; i < kVectors * kWidth; i += kLineBytes / sizeof(T))
+        __builtin_prefetch(strip + i, 0, 2);
+    }
+
     XJITC_INLINE void Run(int64_t row, int64_t rows, Matrix<T> c, Matrix<T> a, Factor b,
                           Matrix<T> packed) {
       packed.rows = packed.stride = kVectors * kWidth;
@@ -314,14 +319,11 @@ struct Loops : Vectors<T, Set> {
                                packed.rows);
       }
       // The tiles share the fetching of the next strip, whose columns may lie pages apart.
-      int64_t fetched =
-          row + rows < a.rows && a.stride * sizeof(T) >= kMinBytesToPrefetch ? 0 : a.columns;
+      bool fetches = row + rows < a.rows && a.stride * sizeof(T) >= kMinBytesToPrefetch;
+      int64_t fetched = fetches ? 0 : a.columns;
       for (int64_t j = 0; j < c.columns; j += kTileColumns) {
-        for (; fetched * c.columns < (j + kTileColumns) * a.columns && fetched < a.columns;
-             ++fetched) {
-          for (size_t byte = 0; byte < sizeof(Strip<kVectors>); byte += kLineBytes)
-            __builtin_prefetch(reinterpret_cast<const char*>(&a(row + rows, fetched)) + byte, 0, 2);
-        }
+        int64_t done = std::min(j + kTileColumns, c.columns);
+        for (; fetched * c.columns < done * a.columns; ++fetched) Prefetch(&a(row + rows, fetched));
         SubtractTile<kVectors, kTileColumns>(c.Block(row, j, rows, c.columns - j), packed,
                                              b.From(0, j));
       }

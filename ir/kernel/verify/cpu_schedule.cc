@@ -10,7 +10,7 @@ bool Covers(Spread spread, int64_t items) {
 }
 
 absl::Status VerifyOrder(const Nest& nest, const LoopSchedule& order) {
-  REQUIRE(order.lanes >= 1 && IsPowerOfTwo(order.tile));
+  REQUIRE(IsPowerOfTwo(order.lanes) && IsPowerOfTwo(order.tile));
   REQUIRE(order.vector_axis < 0 ? order.lanes == 1
                                 : (nest.LoopAxes() & AxisBit(order.vector_axis)) != 0);
   if (order.tile_axis < 0) return absl::OkStatus();
@@ -74,10 +74,11 @@ absl::Status VerifyKind(const TiledProduct& product, const NestArrays& arrays) {
   RETURN_IF_ERROR(VerifyNest(nest, arrays));
   RETURN_IF_ERROR(VerifyContraction(nest, contraction));
   RETURN_IF_ERROR(VerifyCells(nest, product.terms, Axis::Kind::kReduced));
-  for (const LoopSchedule* order :
-       {&tiling.left_loops, &tiling.right_loops, &product.epilogue_loops}) {
-    RETURN_IF_ERROR(VerifyOrder(nest, *order));
-  }
+  RETURN_IF_ERROR(VerifyOrder(nest, tiling.left_loops));
+  RETURN_IF_ERROR(VerifyOrder(nest, tiling.right_loops));
+  const LoopSchedule& epilogue = product.epilogue_loops;
+  REQUIRE(epilogue.vector_axis == tiling.column_axis &&
+          (epilogue.lanes == tiling.lanes || epilogue.lanes == tiling.panel_width()));
   REQUIRE((contraction.columns & AxisBit(tiling.column_axis)) != 0 && IsPowerOfTwo(tiling.lanes));
   int64_t rows = nest.PointCount(contraction.rows);
   int64_t columns = nest.axes[tiling.column_axis].extent;
