@@ -92,10 +92,11 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   int width = tiling.panel_width();
   bool is_one_vector = std::has_single_bit<unsigned>(width);
   if (is_one_vector && tiling.right_loops.tile_axis < 0) tiling.right_loops.lanes = width;
-  // LLVM takes a vector of another length apart where two paths join.
-  bool is_light = nest.order.size() < kMaxLightEpilogue && (is_one_vector || !HasBranches(nest));
-  product.epilogue_loops = {tiling.column_axis, is_light ? width : tiling.lanes};
   product.gate = FindGate(nest, contraction);
+  // LLVM takes a vector of another length apart where paths split or join.
+  bool branches = product.gate || HasBranches(nest);
+  bool is_light = nest.order.size() < kMaxLightEpilogue && (is_one_vector || !branches);
+  product.epilogue_loops = {tiling.column_axis, is_light ? width : tiling.lanes};
   product.is_biased = NeedsBias(contraction, site.target);
   PlanPrefetches(product, site.target);
   PlanEpiloguePrefetches(product, site.target);
