@@ -175,12 +175,12 @@ Value EmitScalarInstruction(Emitter& emitter, const Computation& computation, In
   return Splat(values.back(), lanes);
 }
 
-// LLVM merges what several results have in common.
 Value Beats(Opcode extreme, Value a, Value b) {
   Value loses_or_ties = extreme == kMaximum ? a <= b : a >= b;
   return ~loses_or_ties & Eq(b, b);
 }
 
+// LLVM merges what several results have in common.
 Values EmitScalarComputation(Emitter& emitter, const Computation& computation,
                              const Values& arguments) {
   Values results;

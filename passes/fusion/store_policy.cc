@@ -132,8 +132,8 @@ bool StorePolicy::HasCostlyParts(InstId id) const {
 // A kernel is cut along its parallel axes alone.
 bool StorePolicy::IsCutApart(InstId id, const Use& use) const {
   const Instruction& op = computation_[id];
-  bool is_cut = op.opcode == kConcatenate;
-  if (!is_cut) return false;
+  if (op.opcode != kConcatenate) return false;
+  bool is_cut = true;
   use.index[op.as<DimensionsAttrs>().dimensions[0]].ForEachVariable(
       [&](int32_t axis) { is_cut &= axis < tracker_.SpaceOf(use.root).parallel_count; });
   return is_cut;

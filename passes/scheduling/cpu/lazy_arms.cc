@@ -1,5 +1,6 @@
 #include "passes/scheduling/cpu/lazy_arms.h"
 
+#include <bit>
 #include <map>
 
 #include "passes/common/cost_model.h"
