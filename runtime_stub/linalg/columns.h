@@ -23,31 +23,51 @@ struct Columns : Vectors<T, Set> {
     return rows;
   }
 
-  template <bool kLower, bool kUnit>
-  XJITC_INLINE void SubstituteWithin(Matrix<T> a, T* x) {
-    Vector rest[kVectors];
-    XJITC_UNROLL for (int v = 0; v < kVectors; ++v) rest[v] =
-        Load(x + v * kLanes, a.rows - v * kLanes);
+  // Each step waits for the one before, so a few columns of `x` take theirs together.
+  template <bool kLower, bool kUnit, int kCount>
+  XJITC_INLINE void SubstituteWithin(Matrix<T> a, Matrix<T> x) {
+    Vector rest[kCount][kVectors];
+    XJITC_UNROLL for (int k = 0; k < kCount; ++k) {
+      XJITC_UNROLL for (int v = 0; v < kVectors; ++v) rest[k][v] =
+          Load(x.column(k) + v * kLanes, a.rows - v * kLanes);
+    }
     XJITC_UNROLL for (int step = 0; step < kMaxSmall; ++step) {
       int j = kLower ? step : kMaxSmall - 1 - step;
       if (j >= a.rows) continue;
-      // The whole vector is scaled, so that the next step waits for only one shuffle.
-      Vector scaled = kUnit ? rest[j / kLanes] : rest[j / kLanes] * (1 / a(j, j));
-      Vector known = Base::Repeat(scaled, j % kLanes);
-      x[j] = known[0];
+      T reciprocal = kUnit ? 1 : 1 / a(j, j);
+      Vector known[kCount];
+      XJITC_UNROLL for (int k = 0; k < kCount; ++k) {
+        // The whole vector is scaled, so that the next step waits for only one shuffle.
+        known[k] = Base::Repeat(rest[k][j / kLanes] * reciprocal, j % kLanes);
+        x(j, k) = known[k][0];
+      }
       XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
         if (kLower ? v < j / kLanes : v > j / kLanes) continue;
         // What this spoils, the other triangle included, is in rows that are already stored.
-        rest[v] -= Load(a.column(j) + v * kLanes, a.rows - v * kLanes) * known;
+        Vector column = Load(a.column(j) + v * kLanes, a.rows - v * kLanes);
+        XJITC_UNROLL for (int k = 0; k < kCount; ++k) rest[k][v] -= column * known[k];
       }
     }
   }
 
-  XJITC_INLINE void Substitute(const Matrix<T>& a, Triangle triangle, Diagonal diagonal, T* x) {
-    bool is_unit = diagonal == Diagonal::kUnit;
-    if (triangle == Triangle::kLower)
-      return is_unit ? SubstituteWithin<true, true>(a, x) : SubstituteWithin<true, false>(a, x);
-    is_unit ? SubstituteWithin<false, true>(a, x) : SubstituteWithin<false, false>(a, x);
+  XJITC_INLINE void Substitute(const Matrix<T>& a, Triangle triangle, Diagonal diagonal,
+                               const Matrix<T>& x) {
+    constexpr int kTogether = std::clamp(Set::kRegisters * 3 / 4 / kVectors, 1, 4);
+    bool is_unit = diagonal == Diagonal::kUnit, is_lower = triangle == Triangle::kLower;
+    int64_t j = 0;
+    // Only LU has many columns. For other solves the compiler asks for `SolveRight`.
+    for (; is_lower && is_unit && a.rows == kMaxSmall && j + kTogether <= x.columns; j += kTogether)
+      SubstituteWithin<true, true, kTogether>(a.Block(0, 0, kMaxSmall, kMaxSmall), x.From(0, j));
+    for (; j < x.columns; ++j) {
+      Matrix<T> column = x.From(0, j);
+      if (is_lower) {
+        is_unit ? SubstituteWithin<true, true, 1>(a, column)
+                : SubstituteWithin<true, false, 1>(a, column);
+      } else {
+        is_unit ? SubstituteWithin<false, true, 1>(a, column)
+                : SubstituteWithin<false, false, 1>(a, column);
+      }
+    }
   }
 
   // Each column takes the updates of those before it. What is above the diagonal is spoiled.

@@ -8,12 +8,15 @@
 namespace xjitc_v2::linalg {
 namespace {
 
-// Swaps each row i from `begin` to `end` with row `pivots[i]`, which counts from 1.
+// Swaps each row i of `rows` with row `pivots[i]`, which counts from 1.
 template <typename T>
-void SwapRows(Matrix<T> a, const int32_t* pivots, int64_t begin, int64_t end) {
-  for (int64_t j = 0; j < a.columns; ++j) {
-    for (int64_t i = begin; i < end; ++i) std::swap(a(i, j), a(pivots[i] - 1, j));
-  }
+void SwapRows(const Kernels<T>& kernels, Matrix<T> a, const int32_t* pivots, Range rows) {
+  auto swap = [&](const Kernels<T>&, int64_t begin, int64_t end) {
+    for (int64_t j = begin; j < end; ++j) {
+      for (int64_t i = rows.begin; i < rows.end; ++i) std::swap(a(i, j), a(pivots[i] - 1, j));
+    }
+  };
+  kernels.Share(a.columns, 1, 2 * a.columns * (rows.end - rows.begin), swap);
 }
 
 // Gives the pivot's row.
@@ -51,16 +54,12 @@ void Factor(const Kernels<T>& kernels, const Matrix<T>& a, int32_t* pivots) {
   Matrix<T> left = a.Block(0, 0, a.rows, half);
   Matrix<T> top_right = a.Block(0, half, half, a.columns - half);
   Factor(kernels, left, pivots);
-  kernels.Share(top_right.columns, 12, 8 * half * top_right.columns,
-                [&](const Kernels<T>& own, int64_t begin, int64_t end) {
-                  SwapRows(a.Columns(half + begin, half + end), pivots, 0, half);
-                  SolveLeft(own, a.Block(0, 0, half, half), Triangle::kLower, Diagonal::kUnit,
-                            top_right.Columns(begin, end));
-                });
+  SwapRows(kernels, a.From(0, half), pivots, {0, half});
+  SolveLeft(kernels, a.Block(0, 0, half, half), Triangle::kLower, Diagonal::kUnit, top_right);
   kernels.SubtractProduct(a.From(half, half), left.From(half, 0), top_right, Form::kPlain);
   Factor(kernels, a.From(half, half), pivots + half);
   for (int64_t i = half; i < steps; ++i) pivots[i] += static_cast<int32_t>(half);
-  SwapRows(left, pivots, half, steps);
+  SwapRows(kernels, left, pivots, {half, steps});
 }
 
 // The position of the first zero on the diagonal, from 1; else 0.

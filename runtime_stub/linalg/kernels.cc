@@ -3,25 +3,22 @@
 #include "runtime_stub/linalg/kernels.h"
 
 #include "runtime_stub/linalg/columns.h"
+#include "runtime_stub/linalg/products.h"
 
 namespace xjitc_v2::linalg {
 namespace {
 
 template <typename T, typename Set>
-struct Loops : Vectors<T, Set> {
-  using Base = Vectors<T, Set>;
+struct Loops : Strips<T, Set> {
+  using Base = Strips<T, Set>;
+  using Base::kStripVectors;
+  template <int kVectors>
+  using Strip = Base::template Strip<kVectors>;
   using Base::kWidth, Base::Load, Base::Store, Base::Sum, Base::Times, Base::TimesI;
   using typename Base::R, typename Base::Vector;
   using View = const Matrix<T>&;
 
   static constexpr int kParts = kIsComplex<T> ? 2 : 1;
-  // A tile of a product is a strip of rows by 6 real columns, which fills 3/4 of the registers.
-  static constexpr int kStripVectors = Set::kRegisters / 8;
-  static constexpr int kTileColumns = 6 / kParts;
-  static constexpr int kTileDepth = 96;
-  static constexpr int kStreams = 8;
-  static constexpr size_t kLineBytes = 64;
-  static constexpr size_t kMinBytesToPrefetch = 2048;
 
   // Factorizations shorten their columns from the top, so these loops take what does not fill a
   // vector from there too. The other vectors then stay where they were in the cache's lines.
@@ -147,44 +144,7 @@ struct Loops : Vectors<T, Set> {
     PassColumns<true>(dots, a, x, sum, weights);
   }
 
-  // ---- Strips: a few vectors' worth of rows, of which the last vector may be partial ----
-
-  // `Loop<n>::Run(first_row, rows, args...)` takes a strip of n vectors.
-  template <template <int> typename Loop>
-  XJITC_INLINE void ForEachStrip(int64_t rows, const auto&... args) {
-    for (int64_t row = 0; row < rows;) {
-      int64_t left = rows - row;
-      int vectors = left > (kStripVectors - 1) * kWidth ? kStripVectors : left > kWidth ? 2 : 1;
-      int64_t count = std::min<int64_t>(left, vectors * kWidth);
-      if (vectors == kStripVectors) {
-        Loop<kStripVectors>::Run(row, count, args...);
-      } else if (vectors == 2) {
-        Loop<2>::Run(row, count, args...);
-      } else {
-        Loop<1>::Run(row, count, args...);
-      }
-      row += count;
-    }
-  }
-
-  template <int kVectors>
-  struct Strip {
-    Vector vectors[kVectors];
-
-    XJITC_INLINE int64_t Count(int v, int64_t rows) {
-      return v + 1 < kVectors ? kWidth : rows - v * kWidth;
-    }
-    XJITC_INLINE Strip Read(const T* from, int64_t rows) {
-      Strip strip;
-      XJITC_UNROLL for (int v = 0; v < kVectors; ++v) strip.vectors[v] =
-          Load(from + v * kWidth, Count(v, rows));
-      return strip;
-    }
-    XJITC_INLINE void Write(T* to, const Strip& strip, int64_t rows) {
-      XJITC_UNROLL for (int v = 0; v < kVectors; ++v)
-          Store(to + v * kWidth, strip.vectors[v], Count(v, rows));
-    }
-  };
+  // ---- Rotations and substitution, a strip at a time ----
 
   // The column that two rotations in a row share stays in registers.
   template <int kVectors>
@@ -212,7 +172,7 @@ struct Loops : Vectors<T, Set> {
   };
 
   XJITC_INLINE void Rotate(View a, const ColumnRotation<R>* rotations, int64_t count) {
-    ForEachStrip<RotateStrip>(a.rows, a, rotations, rotations + count);
+    Base::template ForEachStrip<RotateStrip>(a.rows, a, rotations, rotations + count);
   }
 
   template <int kVectors>
@@ -237,110 +197,7 @@ struct Loops : Vectors<T, Set> {
   };
 
   XJITC_INLINE void SubstituteRight(View a, Triangle triangle, const T* reciprocals, View b) {
-    ForEachStrip<SubstituteStrip>(b.rows, a, triangle, reciprocals, b);
-  }
-
-  // ---- Products ----
-
-  // A right factor, whose element (p, j) is `data[p * down + j * across]`, or its conjugate.
-  struct Factor {
-    const T* data;
-    int64_t down;
-    int64_t across;
-    R imaginary_sign;
-
-    Factor From(int64_t p, int64_t j) const {
-      return {data + p * down + j * across, down, across, imaginary_sign};
-    }
-  };
-
-  // c -= a b for the first `kColumns` columns of c, if it has that many. The products with the real
-  // and the imaginary parts of b are summed apart.
-  template <int kVectors, int kColumns>
-  XJITC_INLINE void SubtractTile(Matrix<T> c, Matrix<T> a, Factor b) {
-    Vector sums[kColumns][kParts][kVectors] = {};
-    int64_t offsets[kColumns];
-    XJITC_UNROLL for (int j = 0; j < kColumns; ++j) offsets[j] =
-        std::min<int64_t>(j, c.columns - 1) * b.across;
-    for (int64_t p = 0; p < a.columns; ++p, b.data += b.down) {
-      Strip<kVectors> strip = Strip<kVectors>::Read(a.column(p), a.rows);
-      XJITC_UNROLL for (int j = 0; j < kColumns; ++j) {
-        T factor = b.data[offsets[j]];
-        XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
-          sums[j][0][v] += strip.vectors[v] * Re(factor);
-          if constexpr (kIsComplex<T>) sums[j][1][v] += strip.vectors[v] * Im(factor);
-        }
-      }
-    }
-    XJITC_UNROLL for (int j = 0; j < kColumns; ++j) {
-      if (j >= c.columns) continue;
-      Strip<kVectors> strip = Strip<kVectors>::Read(c.column(j), c.rows);
-      XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
-        strip.vectors[v] -= sums[j][0][v];
-        if constexpr (kIsComplex<T>) strip.vectors[v] -= TimesI(sums[j][1][v]) * b.imaginary_sign;
-      }
-      Strip<kVectors>::Write(c.column(j), strip, c.rows);
-    }
-  }
-
-  template <int kVectors>
-  struct SubtractFromColumn {
-    XJITC_INLINE void Run(int64_t row, int64_t rows, Matrix<T> c, Matrix<T> a, Factor b) {
-      SubtractTile<kVectors, 1>(c.Block(row, 0, rows, 1), a.Block(row, 0, rows, a.columns), b);
-    }
-  };
-
-  // A thin product waits for memory, so it runs down only as many columns at once as a CPU can
-  // prefetch.
-  XJITC_INLINE void SubtractByColumns(Matrix<T> c, Matrix<T> a, Factor b) {
-    int64_t depth = c.rows > kStripVectors * kWidth ? kStreams : a.columns;
-    for (int64_t j = 0; j < c.columns; ++j) {
-      for (int64_t p = 0; p < a.columns; p += depth) {
-        ForEachStrip<SubtractFromColumn>(c.rows, c.Columns(j, j + 1),
-                                         a.Columns(p, std::min(p + depth, a.columns)),
-                                         b.From(p, j));
-      }
-    }
-  }
-
-  // The strip of `a` is copied first, so that its columns do not evict each other from the cache.
-  template <int kVectors>
-  struct SubtractByTiles {
-    XJITC_INLINE void Prefetch(const T* strip) {
-      for (size_t i = 0; i < kVectors * kWidth; i += kLineBytes / sizeof(T))
-        __builtin_prefetch(strip + i, 0, 2);
-    }
-
-    XJITC_INLINE void Run(int64_t row, int64_t rows, Matrix<T> c, Matrix<T> a, Factor b,
-                          Matrix<T> packed) {
-      packed.rows = packed.stride = kVectors * kWidth;
-      for (int64_t p = 0; p < a.columns; ++p) {
-        Strip<kVectors>::Write(packed.column(p), Strip<kVectors>::Read(&a(row, p), rows),
-                               packed.rows);
-      }
-      // The tiles share the fetching of the next strip, whose columns may lie pages apart.
-      bool fetches = row + rows < a.rows && a.stride * sizeof(T) >= kMinBytesToPrefetch;
-      int64_t fetched = fetches ? 0 : a.columns;
-      for (int64_t j = 0; j < c.columns; j += kTileColumns) {
-        int64_t done = std::min(j + kTileColumns, c.columns);
-        for (; fetched * c.columns < done * a.columns; ++fetched) Prefetch(&a(row + rows, fetched));
-        SubtractTile<kVectors, kTileColumns>(c.Block(row, j, rows, c.columns - j), packed,
-                                             b.From(0, j));
-      }
-    }
-  };
-
-  XJITC_INLINE void SubtractProduct(View c, View a, View b, Form b_form, char* scratch) {
-    Factor factor =
-        b_form == Form::kAdjoint ? Factor{b.data, b.stride, 1, -1} : Factor{b.data, 1, b.stride, 1};
-    if (a.columns == 0) return;
-    if (c.columns <= 2 || a.columns <= 2) return SubtractByColumns(c, a, factor);
-    static_assert(sizeof(Vector[kStripVectors * kTileDepth]) <= kPackedBytes);
-    for (int64_t p = 0; p < a.columns; p += kTileDepth) {
-      Matrix<T> panel = a.Columns(p, std::min(p + kTileDepth, a.columns));
-      Matrix<T> packed = {reinterpret_cast<T*>(scratch), 0, panel.columns};
-      ForEachStrip<SubtractByTiles>(c.rows, c, panel, factor.From(p, 0), packed);
-    }
+    Base::template ForEachStrip<SubstituteStrip>(b.rows, a, triangle, reciprocals, b);
   }
 };
 
@@ -354,7 +211,7 @@ Kernels<T> Kernels<T>::For(InstructionSet set) {
                        Set::template Run<L::Scale>,
                        Set::template Run<L::Dot>,
                        Set::template Run<L::Rotate>,
-                       Set::template Run<L::SubtractProduct>,
+                       Set::template Run<Products<T, Set>::Subtract>,
                        Set::template Run<L::AddDots>,
                        Set::template Run<L::AddColumnDots>,
                        Set::template Run<L::SubstituteRight>};

@@ -23,10 +23,23 @@ struct ColumnRotation {
   R s;
 };
 
-// A thread's scratch starts with this much for the factor that a product packs.
-inline constexpr int64_t kPackedBytes = 24 << 10;
+// A thread's scratch starts with this much for the factors that a product packs.
+inline constexpr int64_t kPackedBytes = 152 << 10;
 // Less work does not repay a task of its own.
 inline constexpr int64_t kCyclesPerTask = 12'000;
+
+// Cuts 0 to `size` into nearly equal parts, at multiples of `unit`.
+struct Cuts {
+  int64_t size;
+  int64_t unit;
+  int64_t parts;
+
+  int64_t units() const { return (size + unit - 1) / unit; }
+  bool CanSplit() const { return parts < units(); }
+  Range Part(int64_t i) const {
+    return {i * units() / parts * unit, std::min(size, (i + 1) * units() / parts * unit)};
+  }
+};
 
 template <typename T>
 struct Kernels {
@@ -46,49 +59,65 @@ struct Kernels {
     return *reinterpret_cast<Blocks*>(scratch + kPackedBytes);
   }
 
+  bool Forks(int64_t count, int64_t unit, int64_t cycles) const {
+    return context != nullptr && count > unit && cycles >= 2 * kCyclesPerTask;
+  }
+
   // Calls `piece(kernels, begin, end)` on ranges that cover 0 to `count`, and start at multiples of
   // `unit`. They go to several threads if `cycles` of work pay for that, but do not depend on how
   // many there are. A piece must use the kernels that it is given, which have its thread's scratch.
   template <typename Piece>
   void Share(int64_t count, int64_t unit, int64_t cycles, Piece piece) const {
     constexpr int64_t kMaxTasks = 256;
-    if (cycles < 2 * kCyclesPerTask || count <= unit || context == nullptr) {
-      return piece(*this, int64_t{0}, count);
-    }
-    int64_t units = (count + unit - 1) / unit;
-    int64_t tasks = std::min({units, cycles / kCyclesPerTask, kMaxTasks});
+    if (!Forks(count, unit, cycles)) return piece(*this, int64_t{0}, count);
+    Cuts cuts = {count, unit};
+    cuts.parts = std::min({cuts.units(), cycles / kCyclesPerTask, kMaxTasks});
     auto run = [&](int64_t task, char* thread_scratch) {
       Kernels alone = *this;
       alone.context = nullptr;
       alone.scratch = thread_scratch;
-      piece(alone, task * units / tasks * unit, std::min(count, (task + 1) * units / tasks * unit));
+      piece(alone, cuts.Part(task).begin, cuts.Part(task).end);
     };
     xjitc_v2_parallel_for(
         context,
         [](void* closure, int64_t task, char* thread_scratch) {
           (*static_cast<decltype(run)*>(closure))(task, thread_scratch);
         },
-        &run, tasks);
+        &run, cuts.parts);
   }
 
   // About how long `count` multiply-adds take in these loops.
   static int64_t Cycles(int64_t count) { return count * sizeof(T) * (kIsComplex<T> ? 2 : 1) / 48; }
 
-  // `subtract_product`, shared along the longer side of `c`.
+  // Shares the blocks of a product's result, as `piece(kernels, rows, columns)`. Each block packs
+  // its own part of the factors, so they are as large and as square as enough tasks allow.
+  template <typename Piece>
+  void ShareBlocks(const Matrix<T>& c, int64_t depth, Piece piece) const {
+    constexpr int64_t kEnoughTasks = 32, kUnitColumns = 24, kMostRows = 256, kMostColumns = 768;
+    int64_t cycles = Cycles(c.rows * c.columns * (depth + 2));
+    int64_t tasks = context == nullptr ? 1 : std::min(cycles / kCyclesPerTask, kEnoughTasks);
+    if (tasks <= 1) return piece(*this, Range{0, c.rows}, Range{0, c.columns});
+    Cuts down = {c.rows, kStripRows, (c.rows + kMostRows - 1) / kMostRows};
+    Cuts across = {c.columns, kUnitColumns, (c.columns + kMostColumns - 1) / kMostColumns};
+    while (down.parts * across.parts < tasks && (down.CanSplit() || across.CanSplit())) {
+      bool is_tall = depth > 2 && c.rows * across.parts >= c.columns * down.parts;
+      ++(down.CanSplit() && (is_tall || !across.CanSplit()) ? down : across).parts;
+    }
+    Share(down.parts * across.parts, 1, cycles,
+          [&](const Kernels& own, int64_t begin, int64_t end) {
+            for (int64_t i = begin; i < end; ++i)
+              piece(own, down.Part(i / across.parts), across.Part(i % across.parts));
+          });
+  }
+
+  // `subtract_product`, shared.
   void SubtractProduct(const Matrix<T>& c, const Matrix<T>& a, const Matrix<T>& b,
                        Form b_form) const {
-    int64_t cycles = Cycles(c.rows * c.columns * (a.columns + 2));
-    bool by_rows = a.columns > 2 ? 2 * c.rows >= c.columns : c.columns <= 2;
-    Share(by_rows ? c.rows : c.columns, by_rows ? kStripRows : 24, cycles,
-          [&](const Kernels& own, int64_t begin, int64_t end) {
-            if (by_rows) {
-              return subtract_product(c.Rows(begin, end), a.Rows(begin, end), b, b_form,
-                                      own.scratch);
-            }
-            subtract_product(c.Columns(begin, end), a,
-                             b_form == Form::kPlain ? b.Columns(begin, end) : b.Rows(begin, end),
-                             b_form, own.scratch);
-          });
+    ShareBlocks(c, a.columns, [&](const Kernels& own, Range rows, Range columns) {
+      subtract_product(c.Rows(rows).Columns(columns), a.Rows(rows),
+                       b_form == Form::kPlain ? b.Columns(columns) : b.Rows(columns), b_form,
+                       own.scratch);
+    });
   }
 
   // The loops work on at most this much of a column at a time.
@@ -114,7 +143,8 @@ struct Kernels {
                            const Matrix<T>& b);
   // x = a^-1 x for a small triangle, and `FactorSmallLu`, with each column in registers. Both are
   // null unless T is real.
-  void (*substitute_left)(const Matrix<T>& a, Triangle triangle, Diagonal diagonal, T* x);
+  void (*substitute_left)(const Matrix<T>& a, Triangle triangle, Diagonal diagonal,
+                          const Matrix<T>& x);
   void (*factor_small_lu)(const Matrix<T>& a, int32_t* pivots);
   // `FactorSmallCholesky` likewise, for up to twice the size.
   int64_t (*factor_small_cholesky)(const Matrix<T>& a);

@@ -9,6 +9,11 @@
 
 namespace xjitc_v2::linalg {
 
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
+
 template <typename T>
 struct Matrix {
   T* data = nullptr;
@@ -24,6 +29,8 @@ struct Matrix {
   }
   Matrix Rows(int64_t begin, int64_t end) const { return Block(begin, 0, end - begin, columns); }
   Matrix Columns(int64_t begin, int64_t end) const { return Block(0, begin, rows, end - begin); }
+  Matrix Rows(Range range) const { return Rows(range.begin, range.end); }
+  Matrix Columns(Range range) const { return Columns(range.begin, range.end); }
   // All that is below and to the right of (i, j), itself included.
   Matrix From(int64_t i, int64_t j) const { return Block(i, j, rows - i, columns - j); }
 };

@@ -1,5 +1,5 @@
-// Cholesky factorization, left-looking: each block of columns first takes the updates of all the
-// columns before it, in one product, and is then factored the same way in narrower blocks.
+// Cholesky factorization. It factors the left half of the columns, updates the right half, and
+// factors that, so that most of the work is in matrix products.
 
 #include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/problem.h"
@@ -8,48 +8,35 @@
 namespace xjitc_v2::linalg {
 namespace {
 
-constexpr int64_t kBlockWidths[] = {96, kMaxSmall};
-constexpr int64_t kMinStrideToTurn = 512;
-
+// c -= a a^H, but for most of what is above the diagonal.
 template <typename T>
-void CopyAdjoint(const Kernels<T>& kernels, const Matrix<T>& from, const Matrix<T>& to) {
-  constexpr int64_t kRun = 8;
-  auto copy = [&](const Kernels<T>&, int64_t begin, int64_t end) {
-    for (int64_t first = begin; first < end; first += kRun) {
-      for (int64_t j = 0; j < to.columns; ++j) {
-        for (int64_t i = first; i < std::min(first + kRun, end); ++i) to(i, j) = Conj(from(j, i));
-      }
+void SubtractSquare(const Kernels<T>& kernels, const Matrix<T>& c, const Matrix<T>& a) {
+  constexpr int64_t kStairColumns = 24;
+  kernels.ShareBlocks(c, a.columns, [&](const Kernels<T>& own, Range rows, Range columns) {
+    for (int64_t j = columns.begin; j < std::min(columns.end, rows.end);) {
+      Range stair = {j, std::min(std::max(j + kStairColumns, rows.begin), columns.end)};
+      Range below = {std::max(j, rows.begin), rows.end};
+      own.subtract_product(c.Rows(below).Columns(stair), a.Rows(below), a.Rows(stair),
+                           Form::kAdjoint, own.scratch);
+      j = stair.end;
     }
-  };
-  kernels.Share(to.rows, 2 * kRun, 2 * to.rows * to.columns, copy);
+  });
 }
 
 // Gives LAPACK's `info`.
 template <typename T>
-int64_t FactorColumns(const Kernels<T>& kernels, const Matrix<T>& a, const int64_t* block_width) {
+int64_t Factor(const Kernels<T>& kernels, const Matrix<T>& a) {
   if (!kIsComplex<T> && a.columns <= 2 * kMaxSmall) return kernels.factor_small_cholesky(a);
   if (a.columns <= kMaxSmall) return static_cast<int64_t>(FactorSmallCholesky(a));
-  for (int64_t j = 0; j < a.columns; j += *block_width) {
-    int64_t width = std::min(*block_width, a.columns - j);
-    Matrix<T> corner = a.Block(j, j, width, width);
-    Matrix<T> beside = a.Block(j, 0, width, j);
-    // The rows of a large matrix lie in few sets of the cache. Its upper half has room for them.
-    bool is_large = a.stride >= kMinStrideToTurn && j >= kBlockWidths[0];
-    Matrix<T> right = is_large ? a.Block(0, j, j, width) : beside;
-    Form form = is_large ? Form::kPlain : Form::kAdjoint;
-    if (is_large) CopyAdjoint(kernels, beside, right);
-    kernels.SubtractProduct(corner, beside, right, form);
-    if (int64_t info = FactorColumns(kernels, corner, block_width + 1)) return j + info;
-    Matrix<T> below = a.From(j + width, 0);
-    auto finish_rows = [&](const Kernels<T>& own, int64_t begin, int64_t end) {
-      Matrix<T> rows = below.Rows(begin, end);
-      own.SubtractProduct(rows.Columns(j, j + width), rows.Columns(0, j), right, form);
-      SolveRight(own, corner, Triangle::kLower, Diagonal::kStored, rows.Columns(j, j + width));
-    };
-    int64_t cycles = Kernels<T>::Cycles(below.rows * width * (j + width));
-    kernels.Share(below.rows, Kernels<T>::kStripRows, cycles, finish_rows);
-  }
-  return 0;
+  auto [early, late] = Halves(a.columns, Triangle::kLower);
+  Matrix<T> corner = a.Rows(early).Columns(early);
+  Matrix<T> below = a.Rows(late).Columns(early);
+  Matrix<T> rest = a.Rows(late).Columns(late);
+  if (int64_t info = Factor(kernels, corner)) return info;
+  SolveRight(kernels, corner, Triangle::kLower, Diagonal::kStored, below);
+  SubtractSquare(kernels, rest, below);
+  int64_t info = Factor(kernels, rest);
+  return info == 0 ? 0 : late.begin + info;
 }
 
 }  // namespace
@@ -58,9 +45,12 @@ extern "C" int xjitc_v2_linalg_potrf(const xjitc_call* call) {
   if (SolveInLanes(LaneRoutine::kPotrf, *call)) return XJITC_OK;
   return SolveBatch(call, []<typename T>(Problem<T> problem) {
     Matrix<T> a = problem.CopyMatrix(0, 0);
-    int64_t info = FactorColumns(problem.kernels(), a, kBlockWidths);
+    int64_t info = Factor(problem.kernels(), a);
     *problem.template Output<int32_t>(1) = static_cast<int32_t>(info);
-    ClearAboveDiagonal(a);
+    auto clear = [&](const Kernels<T>&, int64_t begin, int64_t end) {
+      for (int64_t j = begin; j < end; ++j) std::fill_n(a.column(j), j, T());
+    };
+    problem.kernels().Share(a.columns, 1, Kernels<T>::Cycles(a.rows * a.columns), clear);
   });
 }
 

@@ -8,7 +8,7 @@
 #include "runtime_stub/xjitc.h"
 
 // The routines keep their blocks in so much of each thread's scratch, from its start.
-inline constexpr int64_t kRoutineScratchBytes = 104 << 10;
+inline constexpr int64_t kRoutineScratchBytes = 232 << 10;
 
 extern "C" {
 #define XJITC_ROUTINE(name, library, function, ...) xjitc_function xjitc_v2_##library##_##function;

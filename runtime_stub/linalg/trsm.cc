@@ -19,14 +19,9 @@ extern "C" int xjitc_v2_linalg_trsm_left(const xjitc_call* call) {
 extern "C" int xjitc_v2_linalg_trsm_right(const xjitc_call* call) {
   Triangle triangle = TriangleOf(*call);
   Diagonal diagonal = DiagonalOf(*call);
-  return SolveBatch(call, [&]<typename T>(Problem<T> problem) {
-    Matrix<T> a = problem.InputMatrix(0);
-    Matrix<T> b = problem.CopyMatrix(1, 0);
-    auto solve_rows = [&](const Kernels<T>& kernels, int64_t begin, int64_t end) {
-      SolveRight(kernels, a, triangle, diagonal, b.Rows(begin, end));
-    };
-    int64_t cycles = Kernels<T>::Cycles(b.rows * a.rows * a.rows);
-    problem.kernels().Share(b.rows, Kernels<T>::kStripRows, cycles, solve_rows);
+  return SolveBatch(call, [&](auto problem) {
+    SolveRight(problem.kernels(), problem.InputMatrix(0), triangle, diagonal,
+               problem.CopyMatrix(1, 0));
   });
 }
 

@@ -84,7 +84,7 @@ class Matrices : public testing::TestWithParam<Case> {
     trial.ExpectEqual(info, FullLike(info, k / 2 + 1));
   }
 
-  void StateSolves() {
+  void StateSolves(int64_t least_count = 0) {
     using enum MatrixTranspose;
     const TriangularSolveAttrs forms[] = {{true, true, false, kNoTranspose},
                                           {true, false, true, kNoTranspose},
@@ -95,7 +95,7 @@ class Matrices : public testing::TestWithParam<Case> {
     full = full + Identity(full) * 2;
     int64_t count = 1;
     for (const TriangularSolveAttrs& form : forms) {
-      Tensor b = form.left_side ? Random(n, count) : Random(count, n);
+      Tensor b = form.left_side ? Random(n, least_count + count) : Random(least_count + count, n);
       count = count * 3 % 20;
       Tensor x = trial.builder().Op(kTriangularSolve, {Spoiled(full, form.lower), b}, form);
       Tensor a = Triangle(full, form.lower);
@@ -113,6 +113,7 @@ class Matrices : public testing::TestWithParam<Case> {
 };
 
 using Elimination = Matrices;
+class Large : public Matrices {};
 class OnDevice : public Matrices {};
 class Orthogonal : public Matrices {};
 
@@ -126,6 +127,14 @@ TEST_P(Elimination, Factors) {
 TEST_P(Elimination, Solves) {
   StateSolves();
   trial.Check(200);
+}
+
+// Products take several blocks each way, and threads share them and the solves.
+TEST_P(Large, FactorsAndSolves) {
+  StateCholesky(Lapack("potrf"), true, "{uplo = 76 : ui8}");
+  StateLu(Lapack("getrf"), n + 3, n);
+  StateSolves(n / 2);
+  trial.CheckCompiled(2.0 * static_cast<double>(n));  // The error of an LU grows with its size.
 }
 
 TEST_P(OnDevice, FactorsAndSolves) {
@@ -312,6 +321,11 @@ INSTANTIATE_TEST_SUITE_P(Linalg, Elimination,
                                          Case{"InWideLanes", kF64, 7, 9},
                                          Case{"BlockedComplex", kC64, 2, 21},
                                          Case{"Blocked", kF64, 1, 100}),
+                         kName);
+INSTANTIATE_TEST_SUITE_P(Linalg, Large,
+                         testing::Values(Case{"Single", kF32, 1, 613}, Case{"Double", kF64, 1, 555},
+                                         Case{"Complex", kC64, 1, 301},
+                                         Case{"DoubleComplex", kC128, 2, 290}),
                          kName);
 INSTANTIATE_TEST_SUITE_P(Linalg, OnDevice,
                          testing::Values(Case{"OneBlock", kC64, 2, 6}, Case{"Blocks", kF64, 1, 35}),

@@ -108,4 +108,12 @@ void Trial::Check(double roundoffs, bool is_for_gpu) {
   }
 }
 
+void Trial::CheckCompiled(double roundoffs) {
+  module_.entry_id = builder_.Finish(MakeTuple(builder_, results_));
+  std::vector<Literal> results = RunCompiled(ToText(module_), arguments_, NextFlavor());
+  for (size_t i = 0; i < claims_.size(); ++i)
+    EXPECT_TRUE(IsNear(results[claims_[i].got], results[claims_[i].want], roundoffs))
+        << "claim " << i;
+}
+
 }  // namespace xjitc

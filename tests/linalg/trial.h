@@ -36,6 +36,8 @@ class Trial {
   // GPU. Floats may be off by so many `roundoffs` of their array's largest element.
   void Check(double roundoffs) { Check(roundoffs, /*is_for_gpu=*/false); }
   void CheckGpuLowering(double roundoffs) { Check(roundoffs, /*is_for_gpu=*/true); }
+  // Only compiles it, for sizes that the interpreter would take too long over.
+  void CheckCompiled(double roundoffs);
 
  private:
   struct Claim {
