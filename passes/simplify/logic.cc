@@ -1,5 +1,7 @@
 // Identities of comparisons and selections.
 
+#include <utility>
+
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
 
@@ -65,12 +67,60 @@ std::optional<Tensor> SettleCondition(Tensor op) {
   return p.opcode() == kNot ? std::optional(Select(p.operand(0), b, a)) : std::nullopt;
 }
 
-// select(p, select(p, a, b), c) => select(p, a, c)
+// The same values, or the same positions in integers of either width.
+bool IsSameInteger(Tensor a, Tensor b) {
+  if (Same(a, b)) return !IsFloat(a.type());
+  if (a.opcode() != b.opcode() || a.dims() != b.dims()) return false;
+  if (a.opcode() == kBroadcast)
+    return DimensionsOf(a) == DimensionsOf(b) && IsSameInteger(a.operand(0), b.operand(0));
+  auto is_wide = [](Tensor x) { return x.type() == kS32 || x.type() == kS64; };
+  return a.opcode() == kIota && a.rank() == 1 && is_wide(a) && is_wide(b) &&
+         std::in_range<int32_t>(a.dim(0));
+}
+
+// Which of less, equal and greater make a comparison of integers true, as bits.
+int Outcomes(Direction direction) {
+  constexpr int kOutcomes[] = {0b010, 0b101, 0b100, 0b110, 0b001, 0b011};
+  return kOutcomes[static_cast<int>(direction)];
+}
+
+// What `q` must be wherever `p` is `truth`, if that is plain to see.
+std::optional<bool> Implied(Tensor q, Tensor p, bool truth) {
+  if (Same(q, p)) return truth;
+  if (q.opcode() != p.opcode()) return std::nullopt;
+  if (q.opcode() == kBroadcast && DimensionsOf(q) == DimensionsOf(p))
+    return Implied(q.operand(0), p.operand(0), truth);
+  if (q.opcode() != kCompare) return std::nullopt;
+  auto compares = [&](int left) {
+    return IsSameInteger(q.operand(left), p.operand(0)) &&
+           IsSameInteger(q.operand(1 - left), p.operand(1));
+  };
+  if (!compares(0) && !compares(1)) return std::nullopt;
+  Direction known = p.attrs<CompareAttrs>().direction, asked = q.attrs<CompareAttrs>().direction;
+  int possible = Outcomes(truth ? known : Opposite(known));
+  int accepted = possible & Outcomes(compares(0) ? asked : Mirrored(asked));
+  return accepted == 0 || accepted == possible ? std::optional(accepted != 0) : std::nullopt;
+}
+
+// `x` without the choices that `p` settles, among those up to `depth` selects further down.
+Tensor Given(Tensor x, Tensor p, bool truth, int depth) {
+  if (x.opcode() != kSelect) return x;
+  if (std::optional<bool> known = Implied(x.operand(0), p, truth)) return x.operand(*known ? 1 : 2);
+  if (depth == 0 || !HasOneUse(x)) return x;
+  Tensor a = Given(x.operand(1), p, truth, depth - 1);
+  Tensor b = Given(x.operand(2), p, truth, depth - 1);
+  return Same(a, x.operand(1)) && Same(b, x.operand(2)) ? x : Select(x.operand(0), a, b);
+}
+
+// select(p, select(q, a, b), c) => select(p, a, c), where p implies q, and so on. One triangle of a
+// factorization then needs nothing of the other.
 std::optional<Tensor> MergeSelects(Tensor op) {
-  Tensor p = op.operand(0), a = op.operand(1), b = op.operand(2);
-  if (a.opcode() == kSelect && Same(a.operand(0), p)) return Select(p, a.operand(1), b);
-  if (b.opcode() == kSelect && Same(b.operand(0), p)) return Select(p, a, b.operand(2));
-  return std::nullopt;
+  constexpr int kDepth = 2;
+  Tensor p = op.operand(0);
+  Tensor a = Given(op.operand(1), p, true, kDepth);
+  Tensor b = Given(op.operand(2), p, false, kDepth);
+  if (Same(a, op.operand(1)) && Same(b, op.operand(2))) return std::nullopt;
+  return Select(p, a, b);
 }
 
 // select(p, true, q) => p | q, and so on.
