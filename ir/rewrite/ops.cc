@@ -274,19 +274,38 @@ Tensors Untuple(Tensor tuple) {
   return elements;
 }
 
+// A computation that takes `tuple`, and whose root is built from the elements of that.
+static ComputationId BuildRegion(const char* name, Tensor tuple,
+                                 absl::FunctionRef<Tensor(Builder&, const Tensors&)> root) {
+  Builder inner(tuple.builder().module(), name);
+  Builder::Scope scope(inner);
+  scope.DerivedFrom(tuple.instruction());
+  return inner.Finish(root(inner, Untuple(inner.Parameter(tuple.shape(), "state"))));
+}
+
+Tensor IfElse(Tensor condition, const Tensors& operands,
+              absl::FunctionRef<Tensor(const Tensors&)> on_true,
+              absl::FunctionRef<Tensor(const Tensors&)> on_false) {
+  Builder& builder = condition.builder();
+  Tensor tuple = MakeTuple(builder, operands);
+  ConditionalAttrs attrs;
+  for (auto branch : {on_false, on_true}) {
+    attrs.branches.push_back(BuildRegion("branch", tuple, [&](Builder& inner, const Tensors& s) {
+      return MakeTuple(inner, {branch(s)});
+    }));
+  }
+  return Untuple(builder.Op(kConditional, {Convert(condition, kS32), tuple, tuple}, attrs))[0];
+}
+
 Tensors While(const Tensors& state, absl::FunctionRef<Tensor(const Tensors&)> condition,
               absl::FunctionRef<Tensors(const Tensors&)> body) {
   Builder& builder = state[0].builder();
   Tensor initial = MakeTuple(builder, state);
-  auto build = [&](const char* name, absl::FunctionRef<Tensor(Builder&, const Tensors&)> root) {
-    Builder inner(builder.module(), name);
-    Builder::Scope scope(inner);
-    scope.DerivedFrom(initial.instruction());
-    return inner.Finish(root(inner, Untuple(inner.Parameter(initial.shape(), "state"))));
-  };
   WhileAttrs attrs;
-  attrs.condition = build("condition", [&](Builder&, const Tensors& s) { return condition(s); });
-  attrs.body = build("body", [&](Builder& b, const Tensors& s) { return MakeTuple(b, body(s)); });
+  attrs.condition =
+      BuildRegion("condition", initial, [&](Builder&, const Tensors& s) { return condition(s); });
+  attrs.body = BuildRegion("body", initial,
+                           [&](Builder& b, const Tensors& s) { return MakeTuple(b, body(s)); });
   return Untuple(builder.Op(kWhile, {initial}, attrs));
 }
 

@@ -114,5 +114,9 @@ Tensors While(const Tensors& state, absl::FunctionRef<Tensor(const Tensors& stat
 // A `While` that also counts an s32 from 0 up to `trip_count`.
 Tensors For(int64_t trip_count, const Tensors& state,
             absl::FunctionRef<Tensors(Tensor counter, const Tensors& state)> body);
+// A conditional, whose branches likewise can use only `operands`.
+Tensor IfElse(Tensor condition, const Tensors& operands,
+              absl::FunctionRef<Tensor(const Tensors& operands)> on_true,
+              absl::FunctionRef<Tensor(const Tensors& operands)> on_false);
 
 }  // namespace xjitc

@@ -21,6 +21,20 @@ constexpr double kMinStencilElements = 4096;
 constexpr double kMaxScalarInstructions = 12;
 constexpr int kMaxSearchSteps = 512;
 
+// A gather that only says where each matrix of a batched dot starts.
+bool PicksMembersOfBatch(const Computation& computation, InstId id, const auto& users) {
+  const Instruction& op = computation[id];
+  if (op.opcode != kGather || users.size() != 1 || computation[users[0]].opcode != kDot)
+    return false;
+  const Instruction& dot = computation[users[0]];
+  const Dims& batch =
+      dot.operands[0] == id ? dot.as<DotAttrs>().lhs_batch_dims : dot.as<DotAttrs>().rhs_batch_dims;
+  const Dims& window = op.as<GatherAttrs>().offset_dims;
+  return Contains(window, op.shape.rank() - 1) &&
+         std::ranges::all_of(Complement(window, op.shape.rank()),
+                             [&](int64_t d) { return Contains(batch, d); });
+}
+
 }  // namespace
 
 StorePolicy::StorePolicy(const Computation& computation, const Machine& machine, const Roots& roots,
@@ -88,6 +102,9 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
     return computation_[entry.second.root].opcode == kDot;
   };
   if (expands_[id.index] && std::ranges::all_of(uses, is_factor)) return false;
+  if (is_cpu() && PicksMembersOfBatch(computation_, id, users_[id.index]) &&
+      std::ranges::all_of(uses, is_factor))
+    return false;
   if (uses.size() > kMaxUses) return true;
   if (!is_cpu() && IsCheaperThanALaunch(id, uses)) return false;
   if (IsTooCostlyToScatter(id, uses)) return true;

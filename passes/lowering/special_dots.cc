@@ -1,6 +1,7 @@
 #include "passes/lowering/special_dots.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
@@ -9,6 +10,11 @@ namespace xjitc {
 namespace {
 
 Tensor TypedDot(Tensor lhs, Tensor rhs, DotAttrs attrs, ElementType type) {
+  // The core has no dot that widens its factors.
+  for (Tensor* factor : {&lhs, &rhs}) {
+    if (IsFloat(type) && BitWidth(type) >= 32 && BitWidth(factor->type()) < BitWidth(type))
+      *factor = Convert(*factor, type);
+  }
   return lhs.builder().Op(kDot, {lhs, rhs}, std::move(attrs), Shape::Array(type));
 }
 
@@ -59,38 +65,61 @@ DotAttrs WithoutGroupDimension(DotAttrs dot, int64_t group_dimension) {
   return dot;
 }
 
+// A group wastes half a tile, and each tile takes as long as some more rows to fetch its matrix.
+int64_t TileRows(int64_t rows, int64_t groups) {
+  constexpr double kRowsOfFetching = 16;
+  constexpr int64_t kStep = 6;  // The rows of a product's usual register tile.
+  double best = std::sqrt(2 * kRowsOfFetching *
+                          static_cast<double>(CeilDiv(rows, std::max<int64_t>(groups, 1))));
+  return std::min(rows, RoundUp(static_cast<int64_t>(best), kStep));
+}
+
 // Each group's rows meet its own matrix. A group's size is known only at run time, so its rows are
 // taken in tiles of a fixed size, and the work is that of one dense dot plus a tile per group.
 Tensor RaggedRows(Tensor op) {
-  constexpr int64_t kTileRows = 64;
   const RaggedDotAttrs& attrs = op.attrs<RaggedDotAttrs>();
   const Dims& batch = attrs.dot.lhs_batch_dims;
   int64_t ragged = attrs.lhs_ragged_dims[0];
   Dims free = FreeDimensions(batch, attrs.dot.lhs_contracting_dims, op.operand(0).rank());
   int64_t result_ragged = IndexOf(Join(batch, free), ragged);
   int64_t rows = op.dim(result_ragged);
-  int64_t tile = std::min(rows, kTileRows);
+  int64_t tile = TileRows(rows, op.operand(2).dim(-1));
   DotAttrs dot = WithoutGroupDimension(attrs.dot, attrs.rhs_group_dims[0]);
-  return ForEachGroup(op, [&](const Group& group, Tensor result) {
-    Dims all = Sequence(0, group.begin.rank());
-    Tensor first = Max(Reduce(kMinimum, group.begin, all), 0);
-    Tensor last = Min(Reduce(kMaximum, group.end, all), rows);
-    return While(
-        {result, first, last, group.lhs, group.rhs, group.number, group.begin, group.end},
-        [](const Tensors& s) { return s[1] < s[2]; },
-        [&](Tensors s) {
-          Tensor start = Min(s[1], rows - tile);
-          Tensor matrix = RowAt(s[4], attrs.rhs_group_dims[0], s[5]);
-          Tensor product =
-              TypedDot(DynamicSliceInDim(s[3], ragged, start, tile), matrix, dot, op.type());
-          Tensor begin = s[6] - start;
-          Tensor is_ours = InRun(begin, s[7] - start, product.dims(), result_ragged, all);
-          Tensor old = DynamicSliceInDim(s[0], result_ragged, start, tile);
-          s[0] = DynamicUpdateSliceInDim(s[0], Select(is_ours, product, old), result_ragged, start);
-          s[1] = s[1] + tile;
-          return s;
-        })[0];
-  });
+  Tensor sizes = Convert(op.operand(2), kS64);
+  Tensor ends = GroupEnds(sizes);
+  Tensor begins = ends - sizes;
+  int64_t last = sizes.rank() - 1;
+  Dims all = Sequence(0, last);
+  // The tiles of a group cover its rows in every member of the batch.
+  Tensor firsts = Min(Max(Reduce(kMinimum, begins, all), 0), rows);
+  Tensor limits = Min(Max(Reduce(kMaximum, ends, all), firsts), rows);
+  Tensor counts = (limits - firsts + (tile - 1)) / tile;
+  Tensor tiles_so_far = GroupEnds(counts);
+  Tensor origins = firsts - (tiles_so_far - counts) * tile;
+  enum : uint8_t { kResult, kNumber, kTilesSoFar, kOrigins, kBegins, kEnds, kLhs, kRhs };
+  Builder& builder = op.builder();
+  return While(
+      {Zeros(builder, op.shape()), Scalar(builder, kS64, 0), tiles_so_far, origins, begins, ends,
+       op.operand(0), op.operand(1)},
+      [](const Tensors& s) {
+        return s[kNumber] < ElementOf(s[kTilesSoFar], s[kTilesSoFar].dim(0) - 1);
+      },
+      [&](Tensors s) {
+        Tensor group = Reduce(kAdd, Convert(s[kTilesSoFar] <= s[kNumber], kS64), {0});
+        Tensor origin = RowAt(s[kOrigins], 0, group);
+        Tensor start = Min(origin + s[kNumber] * tile, rows - tile);
+        Tensor matrix = RowAt(s[kRhs], attrs.rhs_group_dims[0], group);
+        Tensor product =
+            TypedDot(DynamicSliceInDim(s[kLhs], ragged, start, tile), matrix, dot, op.type());
+        Tensor begin = RowAt(s[kBegins], last, group) - start;
+        Tensor end = RowAt(s[kEnds], last, group) - start;
+        Tensor is_ours = InRun(begin, end, product.dims(), result_ragged, all);
+        Tensor old = DynamicSliceInDim(s[kResult], result_ragged, start, tile);
+        s[kResult] = DynamicUpdateSliceInDim(s[kResult], Select(is_ours, product, old),
+                                             result_ragged, start);
+        s[kNumber] = s[kNumber] + 1;
+        return s;
+      })[kResult];
 }
 
 // Each group contracts its own run. Both operands are masked, since 0 times infinity is not 0.
@@ -124,11 +153,17 @@ Tensor SpreadScales(Tensor scales, const Dims& dims) {
 
 }  // namespace
 
+Tensor RunsOfGroups(Tensor sizes, int64_t rows) {
+  Tensor ends = GroupEnds(sizes);
+  return InRun(ends - sizes, ends, {sizes.dim(0), rows}, 1, {0});
+}
+
 Tensor DecomposeRaggedDot(Tensor op) {
   const RaggedDotAttrs& attrs = op.attrs<RaggedDotAttrs>();
   if (Contains(attrs.dot.lhs_batch_dims, attrs.lhs_ragged_dims[0])) {
     return TypedDot(op.operand(0), op.operand(1), attrs.dot, op.type());
   }
+  if (op.operand(2).dim(-1) == 0) return Zeros(op.builder(), op.shape());
   return attrs.rhs_group_dims.empty() ? RaggedContraction(op) : RaggedRows(op);
 }
 

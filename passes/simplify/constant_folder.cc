@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/reference/interpreter.h"
 #include "passes/simplify/matchers.h"
@@ -35,6 +36,38 @@ Tensor ToConstants(Builder& builder, const Literal& value) {
   Tensors elements;
   for (const Literal& element : value.elements()) elements.push_back(Constant(builder, element));
   return MakeTuple(builder, elements);
+}
+
+// `x`, and all that it needs.
+std::set<InstId> SourcesOf(Tensor x) {
+  std::set<InstId> sources;
+  for (std::vector<InstId> pending = {x.id()}; !pending.empty();) {
+    InstId id = pending.back();
+    pending.pop_back();
+    const std::vector<InstId>& operands = x.builder().computation()[id].operands;
+    if (sources.insert(id).second) pending.insert(pending.end(), operands.begin(), operands.end());
+  }
+  return sources;
+}
+
+std::optional<Literal> EvaluateLast(const Builder& builder, const std::set<InstId>& sources) {
+  const Computation& computation = builder.computation();
+  std::map<InstId, InstId> last_users;
+  for (InstId id : sources) {
+    for (InstId operand : computation[id].operands) last_users[operand] = id;
+  }
+  std::map<InstId, Literal> values;
+  for (InstId id : sources) {
+    std::vector<Literal> operands;
+    for (InstId operand : computation[id].operands) operands.push_back(values.at(operand));
+    absl::StatusOr<Literal> result = Evaluate(builder.module(), computation[id], operands);
+    if (!result.ok()) return std::nullopt;
+    values[id] = *std::move(result);
+    for (InstId operand : computation[id].operands) {
+      if (last_users[operand] == id) values.erase(operand);
+    }
+  }
+  return values.at(*sources.rbegin());
 }
 
 }  // namespace
@@ -77,23 +110,20 @@ std::optional<Literal> ConstantFolder::ValueOf(Tensor x) {
     if (derivation.steps > std::min(budget_.steps, kMaxStepsOfOneValue)) return std::nullopt;
     budget_.steps -= derivation.steps;
   }
-  const Computation& computation = x.builder().computation();
-  std::map<InstId, Literal> values;
-  for (std::vector<InstId> pending = {x.id()}; !pending.empty();) {
-    InstId id = pending.back();
-    pending.pop_back();
-    const std::vector<InstId>& operands = computation[id].operands;
-    if (values.try_emplace(id).second)
-      pending.insert(pending.end(), operands.begin(), operands.end());
-  }
-  for (auto& [id, value] : values) {
-    std::vector<Literal> operands;
-    for (InstId operand : computation[id].operands) operands.push_back(values.at(operand));
-    absl::StatusOr<Literal> result = Evaluate(x.builder().module(), computation[id], operands);
-    if (!result.ok()) return std::nullopt;
-    value = *std::move(result);
-  }
-  return values.at(x.id());
+  return EvaluateLast(x.builder(), SourcesOf(x));
+}
+
+std::optional<Literal> ConstantFolder::ValueOfTable(Tensor x) {
+  if (!IsKnown(x) || 8 * Of(x).stored_bytes > static_cast<double>(x.shape().size_bytes()))
+    return std::nullopt;
+  const Builder& builder = x.builder();
+  std::set<InstId> sources = SourcesOf(x);
+  double steps = 0;  // A derivation counts a source once for each way to it.
+  for (InstId id : sources)
+    steps += CountSteps(builder.module(), builder.computation(), builder.computation()[id]);
+  if (steps > budget_.steps) return std::nullopt;
+  budget_.steps -= steps;
+  return EvaluateLast(builder, sources);
 }
 
 std::optional<Tensor> ConstantFolder::Fold(Tensor op) {

@@ -32,6 +32,9 @@ class ConstantFolder : private Facts<Derivation> {
   bool IsKnown(Tensor x) { return Of(x).is_known; }
   // The value of `x`, if it is known and the budget allows.
   std::optional<Literal> ValueOf(Tensor x);
+  // The same for a table that follows from positions and much smaller constants. It may take all of
+  // the budget.
+  std::optional<Literal> ValueOfTable(Tensor x);
 
  private:
   Derivation Derive(Tensor op) override;

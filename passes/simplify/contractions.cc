@@ -1,49 +1,14 @@
 // Folds transposes, broadcasts and padding into dots and convolutions.
 
 #include <algorithm>
-#include <array>
 
 #include "ir/rewrite/values.h"
+#include "passes/common/factors.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
 
 namespace xjitc {
 namespace {
-
-// One operand of a dot, and the part that each of its dimensions plays.
-struct Factor {
-  Tensor value;
-  Dims batch;
-  Dims contracting;
-
-  Dims Free() const { return Complement(Join(batch, contracting), value.rank()); }
-};
-using Factors = std::array<Factor, 2>;
-
-Factors FactorsOf(Tensor dot) {
-  const auto& attrs = dot.attrs<DotAttrs>();
-  return {Factor{dot.operand(0), attrs.lhs_batch_dims, attrs.lhs_contracting_dims},
-          Factor{dot.operand(1), attrs.rhs_batch_dims, attrs.rhs_contracting_dims}};
-}
-
-// The dimension of the result that the first free one of `side` becomes.
-int64_t FirstFree(const Factors& factors, int side) {
-  return std::ssize(factors[0].batch) + (side == 0 ? 0 : std::ssize(factors[0].Free()));
-}
-
-// A dot with the precision, the type and the `backend_config` of `dot`.
-Tensor DotLike(Tensor dot, const Factors& factors) {
-  const auto& [lhs, rhs] = factors;
-  DotAttrs attrs = dot.attrs<DotAttrs>();
-  attrs.lhs_batch_dims = lhs.batch;
-  attrs.lhs_contracting_dims = lhs.contracting;
-  attrs.rhs_batch_dims = rhs.batch;
-  attrs.rhs_contracting_dims = rhs.contracting;
-  Dims dims = Pick(lhs.value.dims(), Join(lhs.batch, lhs.Free()));
-  dims = Join(std::move(dims), Pick(rhs.value.dims(), rhs.Free()));
-  return Reissue(dot.builder(), dot.instruction(), {lhs.value, rhs.value}, attrs,
-                 Shape::Array(dot.type(), std::move(dims)));
-}
 
 // A dot that sums one term is a product. The sum starts from +0, so it is never -0.
 std::optional<Tensor> DotToProduct(Tensor op) {

@@ -1,0 +1,27 @@
+// A dot seen as two factors, so that one rule serves either side.
+
+#pragma once
+
+#include <array>
+
+#include "ir/rewrite/builder.h"
+
+namespace xjitc {
+
+// One operand of a dot, and the part that each of its dimensions plays.
+struct Factor {
+  Tensor value;
+  Dims batch;
+  Dims contracting;
+
+  Dims Free() const { return Complement(Join(batch, contracting), value.rank()); }
+};
+using Factors = std::array<Factor, 2>;
+
+Factors FactorsOf(Tensor dot);
+// The dimension of the result that the first free one of `side` becomes.
+int64_t FirstFree(const Factors& factors, int side);
+// A dot with the precision, the type and the `backend_config` of `dot`.
+Tensor DotLike(Tensor dot, const Factors& factors);
+
+}  // namespace xjitc
