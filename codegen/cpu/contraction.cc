@@ -175,22 +175,28 @@ class BlockEmitter : Layout {
     if (ranges_.contains(axis))
       range = {ranges_.at(axis).begin, Min(ranges_.at(axis).end, range.end)};
     Value row = MovedBack(FirstRow(tile), schedule.tile_rows, rows);
-    Variable end(range.end);
-    Variable is_zero(may_trim);
-    emitter_.While([&] { return is_zero.Get() & (end.Get() - range.begin >= schedule.lanes); },
-                   [&] {
-                     Value first = end.Get() - schedule.lanes;
-                     Value differs = emitter_.Constant(kPred, 0, schedule.lanes);
-                     for (int i = 0; i < schedule.tile_rows; ++i) {
-                       NestEvaluator at = at_;
-                       BindRow(at, row + i);
-                       at.BindLanes(axis, first, schedule.lanes);
-                       differs = differs | Ne(at.Get(contraction.left), 0);
-                     }
-                     is_zero.Set(~AnyLane(differs));
-                     end.Set(Select(is_zero.Get(), first, end.Get()));
-                   });
-    return {range.begin, end.Get()};
+    auto is_zero = [&](Value first) {
+      Value differs = emitter_.Constant(kPred, 0, schedule.lanes);
+      for (int i = 0; i < schedule.tile_rows; ++i) {
+        NestEvaluator at = at_;
+        BindRow(at, row + i);
+        at.BindLanes(axis, first, schedule.lanes);
+        differs = differs | Ne(at.Get(contraction.left), 0);
+      }
+      return ~AnyLane(differs);
+    };
+    Variable begin(range.begin), end(range.end);
+    for (bool is_at_end : {true, false}) {
+      Variable goes_on(may_trim);
+      emitter_.While([&] { return goes_on.Get() & (end.Get() - begin.Get() >= schedule.lanes); },
+                     [&] {
+                       const Variable& edge = is_at_end ? end : begin;
+                       Value next = edge.Get() + (is_at_end ? -schedule.lanes : schedule.lanes);
+                       goes_on.Set(is_zero(is_at_end ? next : edge.Get()));
+                       edge.Set(Select(goes_on.Get(), next, edge.Get()));
+                     });
+    }
+    return {begin.Get(), end.Get()};
   }
 
   // A tile may reach past the live rows. Along one axis, that is still inside the arrays.

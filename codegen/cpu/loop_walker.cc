@@ -229,9 +229,7 @@ NestEvaluator OpenNest(CpuTask& task, const Nest& nest) {
   NestEvaluator at(task.emitter, nest, task.operands, task.results);
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kGiven))) at.Bind(axis, task.tile);
   for (const IndexExpr& limit : nest.limits) {
-    limit.ForEachVariable([&](int32_t variable) {
-      if (variable < 0) at.Get(NodeOf(variable));
-    });
+    for (NodeId size : VariablesOf(limit)) at.Get(size);
   }
   return at;
 }

@@ -158,9 +158,7 @@ void NestEvaluator::StoreAll(bool inner) {
   Values values;
   for (const Store& store : stores) {
     values.push_back(Get(store.value));
-    store.address.ForEachVariable([&](int32_t variable) {
-      if (variable < 0) Get(NodeOf(variable));
-    });
+    for (NodeId start : VariablesOf(store.address)) Get(start);
   }
   if (nest_->scatter_combiner && !stores.empty()) {
     for (size_t i = 0; i < stores.size(); ++i) {

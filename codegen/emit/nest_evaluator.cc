@@ -10,6 +10,17 @@
 namespace xjitc {
 namespace {
 
+Value ExpUnlessZero(Value x) {
+  // Below these, not even a subnormal is left.
+  Value is_zero = x < (x.type() == kF64 ? -750 : -105);
+  Variable result(x.emitter().Constant(x.type(), 0, x.lanes()));
+  x.emitter().If(AnyLane(Frozen(~is_zero)), [&] { result.Set(EmitElementwise(kExp, {x})); });
+  return result.Get();
+}
+
+}  // namespace
+namespace {
+
 using Kind = Node::Kind;
 
 bool FitsIn32Bits(const IndexExpr& index) {
@@ -179,6 +190,7 @@ Value NestEvaluator::Compute(NodeId id) {
       }
       Values inputs;
       for (NodeId input : node.inputs) inputs.push_back(Get(input));
+      if (std::ranges::count(nest_->lazy_exponentials, id) > 0) return ExpUnlessZero(inputs[0]);
       if (node.opcode == kDivide && inputs[1].lanes() == 1 &&
           PaysToShareDivisor(*nest_, node, vector_axis_, inputs[0]))
         return DivideByShared(inputs[0], inputs[1]);

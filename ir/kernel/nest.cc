@@ -2,6 +2,16 @@
 
 namespace xjitc {
 
+std::vector<NodeId> VariablesOf(const IndexExpr& index) {
+  std::vector<NodeId> clamps;
+  index.ForEachVariable([&](int32_t id) {
+    if (id < 0) clamps.push_back(NodeOf(id));
+  });
+  return clamps;
+}
+
+std::vector<NodeId> ReadBy(const Node& node) { return Join(node.inputs, VariablesOf(node.index)); }
+
 AxisSet Nest::AxesOfKind(Axis::Kind kind) const {
   AxisSet set = 0;
   for (int axis = 0; axis < axis_count(); ++axis) {

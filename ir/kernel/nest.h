@@ -95,6 +95,11 @@ struct LazyArm {
 constexpr int32_t VariableOf(NodeId clamp) { return ~clamp.index; }
 constexpr NodeId NodeOf(int32_t variable) { return NodeId{~variable}; }
 
+// The kClamp nodes that `index` uses.
+std::vector<NodeId> VariablesOf(const IndexExpr& index);
+// Those of `node`, after its inputs.
+std::vector<NodeId> ReadBy(const Node& node);
+
 struct Nest {
   std::vector<Axis> axes;  // Outermost first, as the kernel's arrays have them.
   std::vector<Node> nodes;
@@ -109,7 +114,9 @@ struct Nest {
   Dims operand_sizes;               // In elements.
   // The last operands are these ones again, read as u32 words.
   std::vector<int64_t> word_operands;
-  std::vector<LazyArm> lazy_arms;  // A schedule's choice, in its own copy of the nest.
+  // The two below are a schedule's choices, in its own copy of the nest.
+  std::vector<LazyArm> lazy_arms;
+  std::vector<NodeId> lazy_exponentials;  // Only computed if some lane would not underflow.
 
   const Node& operator[](NodeId id) const { return nodes[id.index]; }
   int axis_count() const { return static_cast<int>(axes.size()); }

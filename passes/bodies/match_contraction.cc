@@ -50,9 +50,7 @@ std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction) {
   for (NodeId id : nest.order) {
     const Node& node = nest[id];
     auto from_sum = [&](NodeId input) -> bool { return needs_sum[input.index]; };
-    bool needs = id == contraction.reduced || std::ranges::any_of(node.inputs, from_sum);
-    node.index.ForEachVariable(
-        [&](int32_t variable) { needs |= variable < 0 && from_sum(NodeOf(variable)); });
+    bool needs = id == contraction.reduced || std::ranges::any_of(ReadBy(node), from_sum);
     if (needs && !gate && node.kind == Node::Kind::kOp && node.opcode == kSelect &&
         std::ranges::count_if(node.inputs, from_sum) == 1 && !from_sum(node.inputs[0])) {
       gate = {node.inputs[0], from_sum(node.inputs[1])};
@@ -62,14 +60,16 @@ std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction) {
   }
   auto bypasses = [&](const Store& store) -> bool { return needs_sum[store.value.index]; };
   if (!gate || std::ranges::any_of(nest.stores, bypasses)) return std::nullopt;
-  // Only a condition on the position is likely to shut whole tiles.
-  auto is_load = [&](NodeId id) {
-    return nest[id].kind == Node::Kind::kLoad && (nest[id].axes & contraction.columns) &&
-           nest[id].type != kPred;
+  // A condition on measurements is unlikely to shut whole tiles, as one on positions or on the
+  // numbers of segments does.
+  auto is_measured = [&](NodeId id) {
+    const Node& node = nest[id];
+    return node.kind == Node::Kind::kLoad && IsFloat(node.type) &&
+           (node.axes & contraction.columns);
   };
   AxisSet axes = nest[gate->condition].axes;
   bool is_mask = (axes & contraction.rows) && (axes & contraction.columns) &&
-                 std::ranges::none_of(nest.Needed({gate->condition}), is_load);
+                 std::ranges::none_of(nest.Needed({gate->condition}), is_measured);
   return is_mask ? gate : std::nullopt;
 }
 

@@ -208,9 +208,7 @@ class KernelChecker {
     for (const Store& store : nest->stores) {
       if (!store.inner) continue;
       in_loop.push_back(store.value);
-      store.address.ForEachVariable([&](int32_t variable) {
-        if (variable < 0) in_loop.push_back(NodeOf(variable));
-      });
+      in_loop = Join(std::move(in_loop), VariablesOf(store.address));
     }
     auto is_reduced = [&](NodeId id) { return (*nest)[id].kind == Node::Kind::kReduced; };
     if (std::ranges::none_of(nest->Needed(in_loop), is_reduced)) return absl::OkStatus();

@@ -24,9 +24,7 @@ struct Uses {
 // Whether the place where it stores depends on data. An update of a small array rewrites it all.
 bool StoresOnlyAPart(const Nest& nest, int64_t result) {
   return std::ranges::all_of(nest.stores, [&](const Store& store) {
-    bool is_placed = false;
-    store.address.ForEachVariable([&](int32_t variable) { is_placed |= variable < 0; });
-    return store.result != result || is_placed;
+    return store.result != result || !VariablesOf(store.address).empty();
   });
 }
 

@@ -87,9 +87,14 @@ Tensor Grower::GroupedAttention(Tensor x) {
   Tensor q = Fit(x, kF32, {queries, heads, group, features});
   Tensor scores = Dot(q, Operand(kF32, {keys, heads, features}), {{1}, {3}, {1}, {2}}) * 0.125;
   scores = Transpose(scores, {2, 0, 1, 3});
-  if (random_.Percent(50)) {
+  if (random_.Percent(60)) {
     Tensor query = Iota(builder_, kS32, scores.dims(), 2);
-    scores = Select(Iota(builder_, kS32, scores.dims(), 3) <= query, scores, -INFINITY);
+    Tensor key = Iota(builder_, kS32, scores.dims(), 3);
+    Tensor is_seen = key <= query;
+    if (random_.Percent(40))
+      is_seen = is_seen & (key > Min(query, keys - 1) - random_.Between(1, 60));
+    scores = random_.Percent(70) ? Select(is_seen, scores, -INFINITY)
+                                 : scores + Select(is_seen, FullLike(scores, 0), -1e30);
   }
   return Dot(Softmax(scores), Operand(kF32, {keys, heads, features}), {{1}, {3}, {1}, {0}});
 }

@@ -55,9 +55,9 @@ struct TiledProduct {
   int unroll = 1;  // Terms in a trip of the innermost loop. Blocks of them are whole trips.
   LoopSchedule epilogue_loops;
   std::optional<Gate> gate;  // Tiles that it shuts are not summed.
-  // Each tile stops after the last term at which its left side is not zero, as most rows of a
-  // causal attention allow. That changes no bit, because a block that is not all finite is summed
-  // in full.
+  // Each tile sums only from the first to the last term at which its left side is not zero, which
+  // under attention's masks may be few. That changes no bit, because a block that is not all finite
+  // is summed in full.
   bool trims_zeros = false;
   // The left side holds bytes of the other sign than the CPU's dot instruction takes.
   bool is_biased = false;

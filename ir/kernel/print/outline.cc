@@ -70,6 +70,7 @@ Outline OutlineOf(const Nest& nest) {
     for (const LazyArm& arm : nest.lazy_arms)
       out.Line("%s only if %s picks it", NodeText(nest, nest[arm.select].inputs[arm.input]),
                NodeText(nest, arm.select));
+    for (NodeId id : nest.lazy_exponentials) out.Line("%s only if it is not 0", NodeText(nest, id));
     for (const IndexExpr& limit : nest.limits)
       out.Line("needed if 0 <= %s", IndexText(nest, limit));
     for (const Store& store : nest.stores) {

@@ -15,9 +15,8 @@ int LookupDepth(const Nest& nest) {
   for (NodeId id : nest.order) {
     int& depth = depths[id.index];
     for (NodeId input : nest[id].inputs) depth = std::max(depth, depths[input.index]);
-    nest[id].index.ForEachVariable([&](int32_t variable) {
-      if (variable < 0) depth = std::max(depth, depths[NodeOf(variable).index] + 1);
-    });
+    for (NodeId start : VariablesOf(nest[id].index))
+      depth = std::max(depth, depths[start.index] + 1);
   }
   return std::ranges::max(depths);
 }

@@ -11,16 +11,6 @@ namespace {
 // In instructions. A cheaper arm does not repay the test, and a branch that is hard to predict.
 constexpr int kMinCostToSkip = 30;
 
-std::vector<NodeId> VariablesOf(const IndexExpr& index) {
-  std::vector<NodeId> clamps;
-  index.ForEachVariable([&](int32_t id) {
-    if (id < 0) clamps.push_back(NodeOf(id));
-  });
-  return clamps;
-}
-
-std::vector<NodeId> ReadBy(const Node& node) { return Join(node.inputs, VariablesOf(node.index)); }
-
 std::vector<int> CountUses(const Nest& nest) {
   std::vector<int> uses(nest.nodes.size());
   auto count = [&](const std::vector<NodeId>& ids) {

@@ -7,6 +7,7 @@
 #include "passes/bodies/safe_overwrites.h"
 #include "passes/bodies/tiling.h"
 #include "passes/common/cost_model.h"
+#include "passes/scheduling/cpu/masked_work.h"
 #include "passes/scheduling/cpu/schedule_nest.h"
 
 namespace xjitc {
@@ -81,27 +82,6 @@ void AssignSlots(const ChainBody& chain, ChainSchedule& schedule) {
       tenants[slot] = array;
       schedule.slots[array] = slot;
     }
-  }
-}
-
-// What a mask shuts out of one product is likely to reach the next as zeros.
-void TrimAfterGates(ChainSchedule& schedule) {
-  bool is_masked = false;
-  for (ChainSchedule::Link& link : schedule.links) {
-    auto* product = std::get_if<TiledProduct>(&link.nest);
-    if (product == nullptr) continue;
-    const Nest& nest = product->nest;
-    const Node& left = nest[product->contraction.left];
-    int last = nest.axis_count() - 1;
-    product->trims_zeros = is_masked && !product->tiling.packs_left &&
-                           product->tiling.panel_axes == 0 && IsFloat(left.type) &&
-                           nest.AxesOfKind(Axis::Kind::kReduced) == AxisBit(last) &&
-                           nest.Stride(left.index, last) == 1;
-    if (product->trims_zeros) {
-      product->unroll = 1;
-      product->packs_in_passing = false;
-    }
-    is_masked |= product->gate.has_value();
   }
 }
 
@@ -198,7 +178,7 @@ absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, int64_t tile
     if (auto* product = std::get_if<TiledProduct>(&schedule.links[i].nest))
       SharePacking(chain, chain.links[i], site, *product);
   }
-  TrimAfterGates(schedule);
+  SkipMaskedWork(schedule);
   AssignSlots(chain, schedule);
   FindGrids(chain, schedule);
   return schedule;
