@@ -43,6 +43,7 @@
 #include "passes/scheduling/tune.h"
 #include "passes/simplify/fuse_products.h"
 #include "passes/simplify/simplify.h"
+#include "passes/sparse/narrow_to_uses.h"
 #include "passes/sparse/skip_zeros.h"
 
 namespace xjitc {
@@ -80,6 +81,7 @@ constexpr Pass kPipeline[] = {
     {"check-core", CheckCore},  // From here on, only the core remains.
     {"simplify", Simplify, kUnoptimized},
     {"sink-invariants", SinkInvariants, kUnoptimized},
+    {"narrow-to-uses", NarrowToUses, kUnoptimized},
     {"skip-zeros", SkipZeros, kUnoptimized},
     {"remove-dead-state", RemoveDeadState, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},

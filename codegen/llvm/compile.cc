@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "codegen/llvm/avx_masked_loads.h"
 #include "codegen/llvm/backends.h"
+#include "codegen/llvm/forwarded_lanes.h"
 #include "codegen/llvm/narrow_masked_stores.h"
 #include "codegen/llvm/optimize.h"
 #include "codegen/llvm/wide_masks.h"
@@ -66,6 +67,7 @@ std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
   if (!unit.target.is_gpu() && unit.target.cpu.is_avx512()) PreferWholeRegisters(module);
   std::unique_ptr<llvm::TargetMachine> machine = CreateMachine(unit.target);
   Optimize(module, *machine);
+  ForwardLanes(module);
   if (!unit.target.is_gpu()) PrepareMasks(module, unit.target.cpu);
 
   llvm::SmallString<0> code;

@@ -1,7 +1,5 @@
 // Identities of comparisons and selections.
 
-#include <utility>
-
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
 
@@ -70,12 +68,8 @@ std::optional<Tensor> SettleCondition(Tensor op) {
 // The same values, or the same positions in integers of either width.
 bool IsSameInteger(Tensor a, Tensor b) {
   if (Same(a, b)) return !IsFloat(a.type());
-  if (a.opcode() != b.opcode() || a.dims() != b.dims()) return false;
-  if (a.opcode() == kBroadcast)
-    return DimensionsOf(a) == DimensionsOf(b) && IsSameInteger(a.operand(0), b.operand(0));
-  auto is_wide = [](Tensor x) { return x.type() == kS32 || x.type() == kS64; };
-  return a.opcode() == kIota && a.rank() == 1 && is_wide(a) && is_wide(b) &&
-         std::in_range<int32_t>(a.dim(0));
+  std::optional<int64_t> counted = CountedDimension(a);
+  return counted && counted == CountedDimension(b) && a.dims() == b.dims();
 }
 
 // Which of less, equal and greater make a comparison of integers true, as bits.

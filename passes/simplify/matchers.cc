@@ -31,6 +31,15 @@ Tensor Splat(Builder& builder, const Literal& element, const Dims& dims) {
                    dims);
 }
 
+std::optional<int64_t> CountedDimension(Tensor x) {
+  Tensor iota = x.opcode() == kBroadcast ? x.operand(0) : x;
+  if (iota.opcode() != kIota || iota.rank() != 1 || (x.type() != kS32 && x.type() != kS64) ||
+      IndexType(iota.dim(0)) != kS32) {
+    return std::nullopt;
+  }
+  return Same(iota, x) ? 0 : DimensionsOf(x)[0];
+}
+
 Dims NonUnitDimensions(const Dims& sizes) {
   Dims dimensions = Sequence(0, std::ssize(sizes));
   std::erase_if(dimensions, [&](int64_t d) { return sizes[d] == 1; });

@@ -34,6 +34,9 @@ bool IsNumber(Tensor x, double number);
 // An array of `dims` that repeats `element`.
 Tensor Splat(Builder& builder, const Literal& element, const Dims& dims);
 
+// The dimension whose positions `x` holds, as s32 or s64.
+std::optional<int64_t> CountedDimension(Tensor x);
+
 // The numbers of the dimensions whose size is not 1.
 Dims NonUnitDimensions(const Dims& sizes);
 // Their sizes.

@@ -1,4 +1,4 @@
-// Simplifies `reduce` and `reduce-window` by what their operands are made of.
+// Simplifies a `reduce` by what its operands are made of.
 
 #include <algorithm>
 #include <utility>
@@ -34,6 +34,20 @@ std::optional<Tensor> ReduceOneElement(Tensor op) {
     values.push_back(Reshape(operands[i], kept));
   }
   return PackLike(op, ApplyToElements(op.builder(), Reducer(op), Join(initial, values), kept));
+}
+
+// The two dimensions whose positions `mask` finds equal.
+std::optional<Dims> DiagonalDimensions(Tensor mask) {
+  Dims dimensions = Sequence(0, mask.rank());
+  if (mask.opcode() == kBroadcast) {
+    dimensions = DimensionsOf(mask);
+    mask = mask.operand(0);
+  }
+  if (mask.opcode() != kCompare || mask.attrs<CompareAttrs>().direction != Direction::kEq)
+    return std::nullopt;
+  std::optional<int64_t> rows = CountedDimension(mask.operand(0));
+  std::optional<int64_t> columns = CountedDimension(mask.operand(1));
+  return rows && columns ? std::optional(Pick(dimensions, {*rows, *columns})) : std::nullopt;
 }
 
 // reduce(reduce(x)) => reduce(x)
@@ -98,6 +112,29 @@ std::optional<Tensor> ReduceBeforeBroadcast(Tensor op) {
   return Broadcast(ReduceLike(op, x, dimensions), op.dims(), remaining);
 }
 
+// sum(select(i == j, x[i, j], 0)) => sum(x[i, i]), which is how JAX takes a trace.
+std::optional<Tensor> SumDiagonal(Tensor op) {
+  Tensor masked = op.operand(0);
+  if (masked.opcode() != kSelect || !IsNumber(masked.operand(2), 0) ||
+      !IsNumber(op.operand(1), 0) || MatchCombiner(Reducer(op)) != kAdd ||
+      Reduced(op).size() != 2) {
+    return std::nullopt;
+  }
+  std::optional<Dims> pair = DiagonalDimensions(masked.operand(0));
+  if (!pair || !std::ranges::is_permutation(*pair, Reduced(op))) return std::nullopt;
+  std::ranges::sort(*pair);
+  Tensor x = masked.operand(1);
+  GatherAttrs attrs = {.offset_dims = Sequence(0, op.rank()),
+                       .collapsed_slice_dims = *pair,
+                       .start_index_map = *pair,
+                       .index_vector_dim = 1,
+                       .slice_sizes = x.dims()};
+  for (int64_t d : *pair) attrs.slice_sizes[d] = 1;
+  int64_t length = std::ranges::min(Pick(x.dims(), *pair));
+  Tensor places = Iota(op.builder(), IndexType(length), {length, 2}, 0);
+  return ReduceLike(op, op.builder().Op(kGather, {x, places}, attrs), {op.rank()});
+}
+
 // `reducer` with s32 in place of s64, if all that it does with those values is to compare them
 // and choose between them.
 std::optional<ComputationId> WithNarrowPositions(Module& module, const Computation& reducer) {
@@ -147,29 +184,13 @@ std::optional<Tensor> NarrowPositions(Tensor op) {
   return Pack({results[0], Convert(results[1], kS64)});
 }
 
-// reduce-window(pad(x, initial), initial) => reduce-window(x, initial), with padding of its own.
-std::optional<Tensor> FoldPadIntoWindow(Tensor op) {
-  Tensor padded = op.operand(0);
-  if (padded.opcode() != kPad || !Same(padded.operand(1), op.operand(1))) return std::nullopt;
-  // Some reducers can tell padding, which they skip, from the initial value.
-  std::optional<Opcode> combiner = MatchCombiner(Reducer(op));
-  bool is_sum = combiner == kAdd && IsNumber(op.operand(1), 0);
-  if (!is_sum && combiner != kMaximum && combiner != kMinimum) return std::nullopt;
-  ReduceWindowAttrs attrs = op.attrs<ReduceWindowAttrs>();
-  for (int64_t d = 0; d < op.rank(); ++d) {
-    if (!AbsorbPadding(attrs.window[d], padded.attrs<PadAttrs>().padding[d])) return std::nullopt;
-  }
-  return op.builder().Op(kReduceWindow, {padded.operand(0), op.operand(1)}, attrs);
-}
-
 }  // namespace
 
 std::optional<Tensor> SimplifyReductions(Tensor op) {
-  if (op.opcode() == kReduceWindow && op.shape().is_array()) return FoldPadIntoWindow(op);
   if (op.opcode() != kReduce) return std::nullopt;
   if (op.shape().is_tuple()) return FirstOf(op, ReduceOneElement, NarrowPositions);
   return FirstOf(op, ReduceOneElement, MergeReductions, ReduceBeforeUnitReshape,
-                 ReduceBeforeTranspose, ReduceBeforeBroadcast);
+                 ReduceBeforeTranspose, ReduceBeforeBroadcast, SumDiagonal);
 }
 
 }  // namespace xjitc

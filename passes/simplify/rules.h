@@ -17,6 +17,9 @@ std::optional<Tensor> SimplifyLogic(Tensor op);
 std::optional<Tensor> SimplifyDynamicSlices(Tensor op);
 std::optional<Tensor> SimplifyGatherAndScatter(Tensor op, ConstantFolder& constants);
 std::optional<Tensor> SimplifyReductions(Tensor op);
+std::optional<Tensor> SimplifyWindows(Tensor op);
+std::optional<Tensor> SimplifySorts(Tensor op);
 std::optional<Tensor> SimplifyContractions(Tensor op);
+std::optional<Tensor> SimplifyRepeatedRows(Tensor op);
 
 }  // namespace xjitc

@@ -57,7 +57,8 @@ bool Sweep(Module& module, const Region& region, FoldingBudget& budget) {
         op, SimplifyBroadcasts, [&](Tensor x) { return constants.Fold(x); }, SimplifyViews,
         SimplifyArithmetic, SimplifyLogic, [&](Tensor x) { return ranges.Simplify(x); },
         SimplifyDynamicSlices, [&](Tensor x) { return SimplifyGatherAndScatter(x, constants); },
-        SimplifyReductions, SimplifyContractions);
+        SimplifyReductions, SimplifyWindows, SimplifySorts, SimplifyContractions,
+        SimplifyRepeatedRows);
   };
   return RewriteComputation(module, region.id, rule, {.merge_equal = true});
 }

@@ -13,32 +13,40 @@ constexpr int64_t kMinLookups = 16;
 struct OneHot {
   Tensor classes;  // It lacks the dimension below.
   int64_t dimension;
+  Tensor scales;  // If valid, what stands in place of each 1. It has the shape of `classes`.
 };
 
-// convert(broadcast(classes) == iota)
-std::optional<OneHot> MatchOneHot(Tensor x) {
+// convert(broadcast(classes) == iota), or a select of a broadcast and 0 by that, as `diag` is. Of
+// two ways to read it, this prefers the one whose classes are `summed` over.
+std::optional<OneHot> MatchOneHot(Tensor x, const Dims& summed) {
+  Tensor scales;
+  if (x.opcode() == kSelect && IsNumber(x.operand(2), 0) && x.operand(1).opcode() == kBroadcast) {
+    scales = x.operand(1);
+    x = x.operand(0);
+  }
   while (x.opcode() == kConvert && x.type() != kS1 && x.type() != kF8E8M0FNU) x = x.operand(0);
   if (x.opcode() != kCompare || x.attrs<CompareAttrs>().direction != Direction::kEq)
     return std::nullopt;
+  std::optional<OneHot> found;
   for (int side : {0, 1}) {
-    Tensor counts = x.operand(side), classes = x.operand(1 - side);
-    if (counts.opcode() != kBroadcast || counts.operand(0).opcode() != kIota ||
-        counts.operand(0).rank() != 1 || classes.opcode() != kBroadcast ||
-        (classes.type() != kS32 && classes.type() != kS64)) {
-      continue;
-    }
-    int64_t dimension = DimensionsOf(counts)[0];
-    if (DimensionsOf(classes) == Complement({dimension}, x.rank()) &&
-        x.dim(dimension) >= kMinClasses && std::in_range<int32_t>(x.dim(dimension))) {
-      return OneHot{classes.operand(0), dimension};
-    }
+    std::optional<int64_t> dimension = CountedDimension(x.operand(side));
+    Tensor classes = x.operand(1 - side);
+    if (!dimension || classes.opcode() != kBroadcast || x.dim(*dimension) < kMinClasses) continue;
+    Dims others = Complement({*dimension}, x.rank());
+    // On a square's diagonal, a scale for each column is one for each row.
+    bool is_diagonal = x.rank() == 2 && x.dim(0) == x.dim(1) && CountedDimension(classes);
+    bool scales_fit = !scales.valid() || DimensionsOf(scales) == others ||
+                      (is_diagonal && scales.operand(0).rank() == 1);
+    if (DimensionsOf(classes) == others && scales_fit && (!found || Contains(summed, *dimension)))
+      found = {classes.operand(0), *dimension, scales.valid() ? scales.operand(0) : scales};
   }
-  return std::nullopt;
+  return found;
 }
 
 // dot(one_hot(i), table) => table[i], or zeros where i is no class.
-Tensor LookUp(Tensor dot, const Factors& factors, int side, Tensor classes) {
+Tensor LookUp(Tensor dot, const Factors& factors, int side, const OneHot& hot) {
   const Factor& table = factors[1 - side];
+  Tensor classes = hot.classes;
   int64_t rows = table.contracting[0], first = FirstFree(factors, side);
   Dims own = Sequence(first, first + classes.rank());
   GatherAttrs attrs = {.offset_dims = Complement(own, dot.rank()),
@@ -48,6 +56,7 @@ Tensor LookUp(Tensor dot, const Factors& factors, int side, Tensor classes) {
                        .slice_sizes = table.value.dims()};
   attrs.slice_sizes[rows] = 1;
   Tensor picked = dot.builder().Op(kGather, {table.value, classes}, attrs);
+  if (hot.scales.valid()) picked = picked * Broadcast(hot.scales, dot.dims(), own);
   Tensor is_class = classes >= 0;
   is_class = is_class & (classes < table.value.dim(rows));
   // A sum starts from +0, so it is never -0.
@@ -78,11 +87,11 @@ Tensor SumByClass(Tensor dot, const Factors& factors, int side, Tensor classes, 
 std::optional<Tensor> MultiplyByOneHot(Tensor dot, int side) {
   Factors factors = FactorsOf(dot);
   const Factor& sparse = factors[side];
-  std::optional<OneHot> hot = MatchOneHot(sparse.value);
+  std::optional<OneHot> hot = MatchOneHot(sparse.value, sparse.contracting);
   if (!hot || dot.type() == kPred) return std::nullopt;
   if (sparse.contracting == Dims{hot->dimension} && ElementCount(hot->classes) >= kMinLookups)
-    return LookUp(dot, factors, side, hot->classes);
-  if (sparse.Free() != Dims{hot->dimension}) return std::nullopt;
+    return LookUp(dot, factors, side, *hot);
+  if (sparse.Free() != Dims{hot->dimension} || hot->scales.valid()) return std::nullopt;
   Dims terms;
   for (int64_t d : Complement({hot->dimension}, sparse.value.rank()))
     terms.push_back(factors[1 - side].contracting[IndexOf(sparse.contracting, d)]);
