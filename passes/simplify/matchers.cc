@@ -1,6 +1,8 @@
 #include "passes/simplify/matchers.h"
 
+#include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "ir/rewrite/values.h"
 
@@ -32,12 +34,16 @@ Tensor Splat(Builder& builder, const Literal& element, const Dims& dims) {
 }
 
 std::optional<int64_t> CountedDimension(Tensor x) {
-  Tensor iota = x.opcode() == kBroadcast ? x.operand(0) : x;
-  if (iota.opcode() != kIota || iota.rank() != 1 || (x.type() != kS32 && x.type() != kS64) ||
-      IndexType(iota.dim(0)) != kS32) {
+  Tensor line = x.opcode() == kBroadcast ? x.operand(0) : x;
+  if (line.rank() != 1 || (x.type() != kS32 && x.type() != kS64) || IndexType(line.dim(0)) != kS32)
     return std::nullopt;
-  }
-  return Same(iota, x) ? 0 : DimensionsOf(x)[0];
+  // A short iota may have been folded with the 0 that JAX adds to it.
+  auto counts = [&](int64_t i) { return line.attrs<ConstantAttrs>().literal.GetInteger(i) == i; };
+  bool is_folded = line.opcode() == kConstant && !line.attrs<ConstantAttrs>().elided &&
+                   std::ranges::all_of(std::views::iota(int64_t{0}, line.dim(0)), counts);
+  int64_t dimension = Same(line, x) ? 0 : DimensionsOf(x)[0];
+  bool is_counted = (line.opcode() == kIota || is_folded) && line.dim(0) == x.dim(dimension);
+  return is_counted ? std::optional(dimension) : std::nullopt;
 }
 
 Dims NonUnitDimensions(const Dims& sizes) {

@@ -42,19 +42,23 @@ Tensor SourceOfRows(Tensor x) {
 
 bool RepeatsRows(Tensor x) {
   if (x.opcode() != kBroadcast) return GathersRepeatedRows(SourceOfRows(x));
-  return Contains(DimensionsOf(x), x.rank() - 1) && ElementCount(x) >= kMinRepeats * ElementCount(x.operand(0));
+  return Contains(DimensionsOf(x), x.rank() - 1) &&
+         ElementCount(x) >= kMinRepeats * ElementCount(x.operand(0));
 }
 
 // dot(x[i], w) => dot(x, w)[i]
 Tensor MultiplyBeforeGather(Tensor op, const Factors& factors) {
-  auto multiply = [&](Tensor x) { return DotLike(op, {Factor{Convert(x, op.type()), {}, {x.rank() - 1}}, factors[1]}); };
+  auto multiply = [&](Tensor x) {
+    return DotLike(op, {Factor{Convert(x, op.type()), {}, {x.rank() - 1}}, factors[1]});
+  };
   Tensor given = factors[0].value, rows = SourceOfRows(given);
   GatherAttrs attrs = rows.attrs<GatherAttrs>();
   attrs.slice_sizes.back() = op.dim(-1);
   Tensor result = op.builder().Op(kGather, {multiply(rows.operand(0)), rows.operand(1)}, attrs);
   if (given.opcode() == kConvert) given = given.operand(0);
   if (Same(given, rows)) return result;
-  Tensor is_taken = Broadcast(given.operand(0).operand(0), op.dims(), DimensionsOf(given.operand(0)));
+  Tensor is_taken =
+      Broadcast(given.operand(0).operand(0), op.dims(), DimensionsOf(given.operand(0)));
   return Select(is_taken, result, multiply(given.operand(2)));
 }
 
@@ -64,8 +68,7 @@ std::optional<Tensor> MultiplyParts(Tensor op, const Factors& factors) {
   const auto& [rows, weights] = factors;
   int64_t last = rows.value.rank() - 1;
   Tensor whole = rows.value.opcode() == kConvert ? rows.value.operand(0) : rows.value;
-  if (whole.opcode() != kConcatenate || DimensionsOf(whole)[0] != last)
-    return std::nullopt;
+  if (whole.opcode() != kConcatenate || DimensionsOf(whole)[0] != last) return std::nullopt;
   auto stands_alone = [](Tensor part) { return part.dim(-1) >= kMinTerms && RepeatsRows(part); };
   Tensors parts = whole.operands(), together, sums;
   if (std::ranges::none_of(parts, stands_alone)) return std::nullopt;
@@ -102,7 +105,7 @@ std::optional<Tensor> SimplifyRepeatedRows(Tensor op) {
     return std::nullopt;
   }
   return GathersRepeatedRows(SourceOfRows(rows.value)) ? MultiplyBeforeGather(op, factors)
-                                         : MultiplyParts(op, factors);
+                                                       : MultiplyParts(op, factors);
 }
 
 }  // namespace xjitc
