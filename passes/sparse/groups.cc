@@ -25,13 +25,6 @@ bool IsMaskedCopies(const Factor& factor) {
          x.dim(1) >= kMinRows && std::in_range<int32_t>(x.dim(0) * x.dim(1));
 }
 
-// What widens `x` is left to whatever reads it.
-Tensor Narrowest(Tensor x) {
-  bool widens = x.opcode() == kConvert && IsFloat(x.type()) &&
-                BitWidth(x.operand(0).type()) < BitWidth(x.type());
-  return widens ? x.operand(0) : x;
-}
-
 }  // namespace
 
 std::optional<Tensor> MultiplyByGroups(Tensor dot, int side) {

@@ -18,11 +18,11 @@ namespace {
 
 // Less is not worth a change to how the ops around it fuse.
 constexpr double kMinStepsSpared = 1 << 15;
-// The largest share of a value that is worth taking: by cuts, by points, and by points that pick
-// from both factors of a dot, which then uses nothing twice.
+// The largest share of a value that is worth taking: by cuts, by points that are whole rows, and by
+// points that no vector or tile can serve together.
 constexpr double kMaxShareOfCuts = 0.8;
-constexpr double kMaxShareOfPoints = 0.5;
-constexpr double kMaxShareOfPairs = 1.0 / 16;
+constexpr double kMaxShareOfRows = 0.5;
+constexpr double kMaxShareOfElements = 1.0 / 16;
 
 bool IsHeavy(const Module& module, const Computation& computation, const Instruction& op) {
   return (op.opcode == kDot || op.opcode == kReduce) &&
@@ -160,11 +160,14 @@ class Narrower {
     if (!IsHeavy(module_, old_, op)) return false;
     double share = static_cast<double>(Product(need.result.Narrow(op.shape.dims))) /
                    static_cast<double>(op.shape.element_count());
-    return share <= (need.result.points.empty() ? kMaxShareOfCuts
-                     : TakesPairs(id)           ? kMaxShareOfPairs
-                                                : kMaxShareOfPoints);
+    if (need.result.points.empty()) return share <= kMaxShareOfCuts;
+    bool takes_rows =
+        !TakesPairs(id) && std::ranges::count(need.result.points.dimensions | std::views::values,
+                                              op.shape.rank() - 1) == 0;
+    return share <= (takes_rows ? kMaxShareOfRows : kMaxShareOfElements);
   }
 
+  // Whether the points pick from both factors of a dot.
   bool TakesPairs(InstId id) const {
     return old_[id].opcode == kDot &&
            std::ranges::none_of(needs_[id.index].operands,

@@ -20,6 +20,7 @@ struct OneHot {
 // two ways to read it, this prefers the one whose classes are `summed` over.
 std::optional<OneHot> MatchOneHot(Tensor x, const Dims& summed) {
   Tensor scales;
+  x = Narrowest(x);
   if (x.opcode() == kSelect && IsNumber(x.operand(2), 0) && x.operand(1).opcode() == kBroadcast) {
     scales = x.operand(1);
     x = x.operand(0);
@@ -56,7 +57,8 @@ Tensor LookUp(Tensor dot, const Factors& factors, int side, const OneHot& hot) {
                        .slice_sizes = table.value.dims()};
   attrs.slice_sizes[rows] = 1;
   Tensor picked = dot.builder().Op(kGather, {table.value, classes}, attrs);
-  if (hot.scales.valid()) picked = picked * Broadcast(hot.scales, dot.dims(), own);
+  if (hot.scales.valid())
+    picked = picked * Broadcast(Convert(hot.scales, dot.type()), dot.dims(), own);
   Tensor is_class = classes >= 0;
   is_class = is_class & (classes < table.value.dim(rows));
   // A sum starts from +0, so it is never -0.

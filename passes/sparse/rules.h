@@ -15,6 +15,9 @@ std::optional<Tensor> MultiplyByBand(Tensor dot, int side, ConstantFolder& const
 std::optional<Tensor> MultiplyByOneHot(Tensor dot, int side);
 std::optional<Tensor> MultiplyByGroups(Tensor dot, int side);
 
+// `x` before the convert that widens it to a float, if there is one.
+Tensor Narrowest(Tensor x);
+
 // False for what comes from integers and constants alone, as the pixels of an image do.
 bool MayNotBeFinite(Tensor x);
 

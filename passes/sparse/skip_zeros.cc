@@ -56,6 +56,12 @@ double Magnitude(Tensor x, int depth) {
 
 }  // namespace
 
+Tensor Narrowest(Tensor x) {
+  bool widens = x.opcode() == kConvert && IsFloat(x.type()) &&
+                BitWidth(x.operand(0).type()) < BitWidth(x.type());
+  return widens ? x.operand(0) : x;
+}
+
 bool MayNotBeFinite(Tensor x) {
   constexpr int kDepth = 12;
   return !std::isfinite(Magnitude(x, kDepth));

@@ -1,5 +1,5 @@
-// Dots with a sparse factor, compiled, against the interpreter. The values are small whole numbers,
-// so that every order of a sum gives the same, and a few that are not finite.
+// Programs with work to spare, compiled, against the interpreter. The values are small whole
+// numbers, so that every order of a sum gives the same, and a few that are not finite.
 
 #include <gtest/gtest.h>
 
@@ -10,12 +10,22 @@
 #include "ir/reference/interpreter.h"
 #include "ir/rewrite/ops.h"
 #include "passes/pipeline.h"
+#include "passes/simplify/work.h"
 #include "tests/support/compiled.h"
 
 namespace xjitc {
 namespace {
 
-class SkipZerosTest : public testing::TestWithParam<int> {
+double CombiningSteps(const Module& module) {
+  double steps = 0;
+  for (const Instruction& op : module.entry().instructions) {
+    if (op.opcode == kDot || op.opcode == kReduceWindow || op.opcode == kSort)
+      steps += CountSteps(module, module.entry(), op);
+  }
+  return steps;
+}
+
+class SparedWorkTest : public testing::TestWithParam<int> {
  protected:
   int64_t Between(int64_t low, int64_t high) { return low + random_() % (high - low + 1); }
   ElementType AnyFloat() { return std::array{kF32, kF32, kF64, kBF16}[Between(0, 3)]; }
@@ -46,10 +56,13 @@ class SkipZerosTest : public testing::TestWithParam<int> {
   void Check(Tensor result) {
     module_.entry_id = builder.Finish(result);
     Module rewritten = module_;
-    ASSERT_TRUE(RunPasses(rewritten, {"widen-narrow-types", "simplify"}, {}).ok());
-    std::string before = ToText(rewritten);
-    ASSERT_TRUE(RunPasses(rewritten, {"skip-zeros"}, {}, {.verify_each = true}).ok());
-    ASSERT_NE(ToText(rewritten), before);
+    ASSERT_TRUE(
+        RunPasses(rewritten,
+                  {"widen-narrow-types", "simplify", "narrow-to-uses", "skip-zeros", "simplify"},
+                  {}, {.verify_each = true})
+            .ok());
+    std::string before = ToText(module_);
+    ASSERT_LT(CombiningSteps(rewritten), 0.9 * CombiningSteps(module_)) << before;
     Literal want = Interpret(module_, arguments_).value()[0];
     Literal got = RunCompiled(ToText(module_), arguments_, NextFlavor())[0];
     for (int64_t i = 0; i < want.shape().element_count(); ++i) {
@@ -70,7 +83,7 @@ class SkipZerosTest : public testing::TestWithParam<int> {
   Builder builder{module_, "main"};
 };
 
-TEST_P(SkipZerosTest, Band) {
+TEST_P(SparedWorkTest, Band) {
   ElementType type = AnyFloat();
   int64_t terms = Between(100, 140), columns = Between(100, 200), along = Between(0, 1);
   Dims dims = along == 0 ? Dims{terms, columns} : Dims{columns, terms};
@@ -88,7 +101,7 @@ TEST_P(SkipZerosTest, Band) {
   Check(EitherWay(x, {d}, weights, {along}));
 }
 
-TEST_P(SkipZerosTest, OneHot) {
+TEST_P(SparedWorkTest, OneHot) {
   ElementType type = GetParam() % 5 == 0 ? kS32 : AnyFloat();
   int64_t count = Between(50, 70), along = Between(0, 2), width = Between(60, 70);
   Dims places = {Between(9, 12), Between(10, 13)}, others = Complement({along}, 3);
@@ -107,7 +120,7 @@ TEST_P(SkipZerosTest, OneHot) {
 }
 
 // Some runs are empty, some pass the last row, and a few overlap.
-TEST_P(SkipZerosTest, Groups) {
+TEST_P(SparedWorkTest, Groups) {
   ElementType type = AnyFloat();
   int64_t groups = Between(4, 9), rows = Between(64, 90), terms = Between(32, 40);
   Tensor sizes = Max(Integers(kS32, {groups}, -8, 3 * rows / groups), 0);
@@ -124,7 +137,98 @@ TEST_P(SkipZerosTest, Groups) {
   Check(Dot(copies, Dense(type, sides, GetParam() % 4 == 3), {{}, {2, 0}, {}, {1 + is_last, 0}}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, SkipZerosTest, testing::Range(0, 12));
+TEST_P(SparedWorkTest, Diagonal) {
+  ElementType type = AnyFloat();
+  int64_t size = Between(70, 90), along = Between(0, 1);
+  Dims dims = {size, size};
+  Tensor rows = Iota(builder, kS32, dims, 0);
+  Tensor is_diagonal = Eq(rows, Iota(builder, kS32, dims, 1));
+  Tensor scales = Broadcast(Dense(type, {size}, 1), dims, {Between(0, 1)});
+  Check(EitherWay(Select(is_diagonal, scales, 0), {along}, Dense(type, {size, 60}, 6), {0}));
+}
+
+// Two layers with a product of a batch between them, and then some part of the result.
+TEST_P(SparedWorkTest, PartOfLayers) {
+  int64_t batch = Between(2, 4), rows = Between(60, 70), width = Between(20, 24);
+  Tensor x = Dense(kF64, {batch, rows, width}, GetParam() % 3 == 0);
+  Tensor y = Dot(x, Dense(kF64, {width, width}, 0), {{}, {2}, {}, {0}});
+  y = y - Broadcast(Reduce(kMaximum, y, {2}), y.dims(), {0, 1});
+  y = Dot(Reverse(y, {2}), x, {{0}, {2}, {0}, {2}});
+  y = Transpose(y + Broadcast(Dense(kF64, {rows}, 0), y.dims(), {Between(1, 2)}), {0, 2, 1});
+  if (GetParam() % 6 == 0) return Check(SliceInDim(SliceInDim(y, 1, 5, 50, 3), 2, 7, 9));
+  if (GetParam() % 6 == 1)
+    return Check(DynamicSliceInDim(y, Between(1, 2), Integers(kS32, {}, -9, 80), 3));
+  if (GetParam() % 6 == 2) {
+    Tensor row = Iota(builder, kS32, y.dims(), 1);
+    return Check(Reduce(kAdd, Select(Eq(row, Iota(builder, kS32, y.dims(), 2)), y, 0), {1, 2}));
+  }
+  GatherAttrs attrs = {.index_vector_dim = 2, .slice_sizes = y.dims()};
+  attrs.start_index_map = std::array{Dims{2, 0}, Dims{2, 1}, Dims{1, 2, 0}}[GetParam() / 6 % 3];
+  if (GetParam() % 6 == 3) {
+    std::erase(attrs.start_index_map, 0);
+    attrs.operand_batching_dims = {0};
+    attrs.start_indices_batching_dims = {1};
+  }
+  attrs.collapsed_slice_dims = attrs.start_index_map;
+  std::ranges::sort(attrs.collapsed_slice_dims);
+  Dims indexed = Join(attrs.start_index_map, attrs.operand_batching_dims);
+  for (int64_t d : indexed) attrs.slice_sizes[d] = 1;
+  if (indexed.size() == 2) attrs.offset_dims = {Between(0, 2)};
+  Tensor places = Integers(kS32, {2, batch, std::ssize(attrs.start_index_map)}, -3, rows + 3);
+  Check(builder.Op(kGather, {y, places}, attrs));
+}
+
+TEST_P(SparedWorkTest, RepeatedRows) {
+  ElementType type = AnyFloat();
+  int64_t rows = Between(80, 100), width = Between(24, 40);
+  Tensor places = Integers(kS32, {rows}, -2, 22);
+  Tensor taken = builder.Op(kGather, {Dense(type, {20, width}, 2), places},
+                            GatherAttrs{{1}, {0}, {0}, {}, {}, 1, {1, width}});
+  if (Between(0, 1)) taken = Select(Broadcast(places >= 0, taken.dims(), {0}), taken, 2);
+  Tensors parts = {taken, Broadcast(Dense(type, {width}, 0), taken.dims(), {1}),
+                   Dense(type, {rows, 3}, 1), Dense(type, {rows, 5}, 0)};
+  std::rotate(parts.begin(), parts.begin() + Between(0, 3), parts.end());
+  Tensor x = GetParam() % 3 == 0 ? taken : Concatenate(parts, 1);
+  bool is_last = Between(0, 1);
+  Tensor weights = Dense(type, is_last ? Dims{30, x.dim(1)} : Dims{x.dim(1), 30}, 1);
+  Check(Dot(x, weights, {{}, {1}, {}, {is_last}}));
+}
+
+TEST_P(SparedWorkTest, LargeWindow) {
+  Opcode combiner = std::array{kAdd, kMaximum, kMinimum}[Between(0, 2)];
+  auto any = [&](int64_t size) {
+    return WindowDimension{size, Between(1, 2), Between(0, size - 1), Between(-2, size - 1)};
+  };
+  bool is_line = GetParam() % 2 == 0;
+  Window window = is_line ? Window{{}, any(Between(110, 150))}
+                          : Window{any(Between(8, 10)), any(Between(8, 10))};
+  Tensor x = Dense(kF32, is_line ? Dims{2, 1500} : Dims{80, 90}, 3);
+  Tensor initial = Constant(builder, CombinerIdentity(combiner, kF32));
+  Check(builder.Op(kReduceWindow, {x, initial},
+                   ReduceWindowAttrs{window, Combiner(builder.module(), combiner, kF32)}));
+}
+
+// Most keys have equals, whose order shows in the second operand.
+TEST_P(SparedWorkTest, EndOfSort) {
+  Dims dims = {3, Between(90, 300)};
+  Builder less(builder.module(), "less");
+  Tensors sides;
+  for (ElementType type : {kF32, kF32, kS32, kS32})
+    sides.push_back(less.Parameter(Shape::Array(type)));
+  Direction direction = GetParam() % 2 == 0 ? Direction::kLt : Direction::kGt;
+  SortAttrs attrs = {
+      {1},
+      true,
+      less.Finish(Compare(direction, Abs(sides[0]), Abs(sides[1]), CompareType::kTotalOrder))};
+  Tensor others = Between(0, 1) ? Iota(builder, kS32, dims, 1) : Integers(kS32, dims, 0, 999);
+  Tensor sorted =
+      Untuple(builder.Op(kSort, {Dense(kF32, dims, 5), others}, attrs))[Between(0, 3) > 0];
+  if (GetParam() / 2 % 2 == 0) sorted = Reverse(sorted, {1});
+  int64_t first = GetParam() / 4 % 2 == 0 ? Between(0, 2) : dims[1] - Between(8, 10);
+  Check(SliceInDim(sorted, 1, first, first + 8, Between(1, 2)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, SparedWorkTest, testing::Range(0, 18));
 
 }  // namespace
 }  // namespace xjitc

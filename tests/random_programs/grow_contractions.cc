@@ -73,7 +73,11 @@ Tensor Grower::DenseLayerStep(Tensor x) {
   Tensor y = TypedDot(x, weights, attrs, ProductType(x.type()));
   if (random_.Percent(10)) Keep(y);
   y = y + Broadcast(Fresh(y.type(), {width}), y.dims(), {y.rank() - 1});
-  return random_.Percent(50) ? Max(y, 0) : y;
+  if (random_.Percent(50)) y = Max(y, 0);
+  // As the head of a model reads only some tokens.
+  if (random_.Percent(85)) return y;
+  return (this->*random_.OneOf(
+                     {&Grower::SliceStep, &Grower::DynamicSliceStep, &Grower::GatherStep}))(y);
 }
 
 // On arrays of (heads, positions, features).
