@@ -36,7 +36,9 @@ Use UseTracker::Locate(InstId user, int operand, const Use& use, const Index& re
     size_t ways = std::max<size_t>(use.guards.size(), 1);
     while (located.guards.size() < ways) located.guards.insert(guard_count_++);
   }
-  if (!located.guards.empty() && !IsReduction(op.opcode)) {
+  // A part is computed only where it lies. What is repeated is computed for each repetition.
+  bool repeats = IsReduction(op.opcode) || op.opcode == kBroadcast || op.opcode == kGather;
+  if (!located.guards.empty() && !repeats) {
     located.share *=
         std::min(1.0, ElementCount(computation_[op.operands[operand]]) / ElementCount(op));
   }
