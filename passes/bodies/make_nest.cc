@@ -6,6 +6,7 @@
 #include "ir/analysis/arg_extreme.h"
 #include "ir/analysis/index_map.h"
 #include "ir/calls/needed_box.h"
+#include "ir/hlo/queries.h"
 #include "ir/rewrite/ops.h"
 #include "passes/bodies/nest_builder.h"
 #include "passes/bodies/nest_limits.h"
@@ -354,6 +355,9 @@ bool IsTooIntricate(const Computation& computation, const Instruction& instructi
 bool NeedsReductionLoop(const Computation& computation, const Instruction& instruction) {
   if (!IsReduction(instruction.opcode)) return false;
   Dims dims = ReducedDims(computation, instruction);
+  if (instruction.opcode == kConvolution && Product(dims) > 1 &&
+      !FrontendAttribute(instruction, kWindowLoopAttribute).empty())
+    return true;
   // A convolution that sums over its window alone is a stencil.
   bool is_window = instruction.opcode == kReduceWindow ||
                    (instruction.opcode == kConvolution && dims.back() == 1);

@@ -19,6 +19,8 @@ namespace xjitc {
 // The most elements that a reduction may combine and still be written out in full.
 inline constexpr int64_t kMaxUnrolledReduce = 8;
 inline constexpr int64_t kMaxUnrolledWindow = 25;
+// The frontend attribute of a convolution that takes a loop all the same.
+inline constexpr char kWindowLoopAttribute[] = "xjitc.window_loop";
 
 inline bool IsContraction(Opcode opcode) { return opcode == kDot || opcode == kConvolution; }
 

@@ -301,6 +301,14 @@ Nest UnrollRuns(const Nest& nest, int axis, int64_t count) {
   });
 }
 
+std::vector<Nest> UnrollRunsAndRest(const Nest& nest, int axis, int64_t count) {
+  int64_t extent = nest.axes[axis].extent, whole = extent / count * count;
+  std::vector<Nest> pieces = {UnrollRuns(Restrict(nest, axis, 0, whole), axis, count)};
+  if (whole < extent) pieces.push_back(Restrict(nest, axis, whole, extent));
+  if (whole + 1 < extent) pieces.back() = Unroll(pieces.back(), axis);
+  return pieces;
+}
+
 std::vector<Nest> InterleaveUpdates(const Nest& nest, int64_t ways) {
   auto [extent, kind] = nest.axes[0];
   int64_t run = extent / ways;

@@ -23,6 +23,8 @@ Nest Unroll(const Nest& nest, int axis);
 
 // The same for each run of `count` points, which divides its extent.
 Nest UnrollRuns(const Nest& nest, int axis, int64_t count);
+// The same for any extent, with a second piece for what is left over.
+std::vector<Nest> UnrollRunsAndRest(const Nest& nest, int axis, int64_t count);
 
 // Nests that do the work of a scatter in turn. The first takes its updates from `ways` runs of axis
 // 0 by turns, and any other does what is left over.

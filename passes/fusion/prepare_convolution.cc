@@ -1,6 +1,7 @@
 #include "passes/fusion/prepare_convolution.h"
 
 #include "ir/analysis/index_map.h"
+#include "ir/hlo/queries.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "passes/bodies/make_nest.h"
@@ -12,6 +13,10 @@ namespace xjitc {
 namespace {
 
 constexpr int64_t kMinPixelsToCopyFilter = 128;
+constexpr int64_t kMinChannelsToLoop = 16;
+// For each element of the input, which must first be padded.
+constexpr int64_t kMinTapsToLoop = 10;
+constexpr int64_t kMinProductsToLoop = 1 << 17;
 
 // How far apart in memory the neighbours of `x` along `dimension` lie, if that is constant.
 std::optional<int64_t> StrideBehindViews(Tensor x, int64_t dimension) {
@@ -52,6 +57,30 @@ std::optional<Tensor> CopyFilter(Tensor op) {
   // Fusion would see through a mere copy.
   filter = op.builder().Op(kOptBarrier, {Transpose(Reverse(filter, reversed), order)});
   return Reissue(op.builder(), op.instruction(), {op.operand(0), filter}, attrs, op.shape());
+}
+
+std::optional<Tensor> LoopOverWindow(Tensor op) {
+  const auto& attrs = op.attrs<ConvolutionAttrs>();
+  const ConvolutionLabels& labels = attrs.labels;
+  int64_t last = op.rank() - 1, channels = op.dim(last);
+  if (NeedsReductionLoop(op.builder().computation(), op.instruction()) || attrs.window.empty() ||
+      labels.input_feature != last || labels.output_feature != last ||
+      labels.kernel_output_feature != last || attrs.feature_group_count != channels ||
+      op.operand(0).dim(last) != channels || channels < kMinChannelsToLoop) {
+    return std::nullopt;
+  }
+  int64_t taps = ElementCount(op.operand(1)) / channels,
+          padded = channels * op.dim(labels.output_batch);
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    const WindowDimension& window = attrs.window[i];
+    if (window.base_dilation != 1) return std::nullopt;
+    padded *= op.operand(0).dim(labels.input_spatial[i]) + window.padding_low + window.padding_high;
+  }
+  if (taps * ElementCount(op) < std::max(kMinTapsToLoop * padded, kMinProductsToLoop))
+    return std::nullopt;
+  Instruction marked = op.instruction();
+  SetFrontendAttribute(marked, kWindowLoopAttribute, "true");
+  return op.builder().Copy(marked, op.operands());
 }
 
 std::optional<Tensor> PadInput(Tensor op) {

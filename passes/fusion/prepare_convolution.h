@@ -16,4 +16,8 @@ std::optional<Tensor> CopyFilter(Tensor op);
 // loop read its rows with no test.
 std::optional<Tensor> PadInput(Tensor op);
 
+// Marks a depthwise convolution that is quicker with a loop over its window, in which neighbouring
+// pixels share each weight, than with the window written out.
+std::optional<Tensor> LoopOverWindow(Tensor op);
+
 }  // namespace xjitc

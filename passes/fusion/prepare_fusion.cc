@@ -116,6 +116,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
   rewrite(kScatter, FillAnew);
   if (!options.target.is_gpu()) {
     rewrite(kConvolution, CopyFilter);
+    rewrite(kConvolution, LoopOverWindow);
     rewrite(kConvolution, PadInput);
   }
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {

@@ -6,6 +6,7 @@
 #include "passes/bodies/group_terms.h"
 #include "passes/bodies/nest_limits.h"
 #include "passes/bodies/reshape_nest.h"
+#include "passes/scheduling/cpu/runs_of_pixels.h"
 
 namespace xjitc {
 namespace {
@@ -121,6 +122,7 @@ NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
                    const KernelChoices& choices) {
   if (IsWorthInterleaving(whole))
     return PlanPieces(InterleaveUpdates(whole, kInterleavedRuns), target, choices);
+  if (std::optional<NestPlan> runs = PlanRunsOfPixels(whole, target, choices)) return *runs;
   NestPlan plan = PlanPieces(SplitIntoPieces(whole), target, choices);
   auto consider = [&](std::vector<Nest> pieces) {
     NestPlan other = PlanPieces(std::move(pieces), target, choices);
