@@ -23,6 +23,7 @@ constexpr int64_t kMinExtent = 8;
 // The estimates are rough, so a close call changes nothing.
 constexpr double kMaxRelativeCost = 0.7;
 constexpr double kMinGain = 64;
+constexpr double kMinShareOfTurning = 0.05;
 
 double Real(int64_t value) { return static_cast<double>(value); }
 
@@ -265,6 +266,7 @@ class Chooser {
     std::set<int64_t> touched;
     double before = 0;
     double after = 0;
+    double turning = 0;
     for (auto [number, axis] : family) {
       touched.insert(number);
       touched.insert(readers_[number].begin(), readers_[number].end());
@@ -277,13 +279,18 @@ class Chooser {
         continue;
       before += work_.Cost(number, kNoAxis);
       after += work_.Cost(number, axis);
+      if (node.op != nullptr && node.op->opcode == kTranspose)
+        turning += work_.Cost(number, kNoAxis) - work_.Cost(number, axis);
     }
     if (before < kMinGain) return 0;
     for (int64_t number : touched) before += EdgeCost(number);
     for (auto [number, axis] : family) last_[number] = axis;
     for (int64_t number : touched) after += EdgeCost(number);
     for (auto [number, axis] : family) last_[number] = kNoAxis;
-    return after <= kMaxRelativeCost * before && before - after >= kMinGain ? before - after : 0;
+    // Transpositions that go are a sure gain, however much other work stays.
+    bool is_clear = after <= kMaxRelativeCost * before ||
+                    (turning >= kMinShareOfTurning * before && before - after >= turning / 2);
+    return is_clear && before - after >= kMinGain ? before - after : 0;
   }
 
   const AxisGraph& graph_;
