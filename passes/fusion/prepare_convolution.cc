@@ -13,6 +13,7 @@ namespace xjitc {
 namespace {
 
 constexpr int64_t kMinPixelsToCopyFilter = 128;
+constexpr int64_t kMinPixelsToCopyDepthwise = 16;
 constexpr int64_t kMinChannelsToLoop = 16;
 // For each element of the input, which must first be padded.
 constexpr int64_t kMinTapsToLoop = 10;
@@ -41,8 +42,11 @@ std::optional<Tensor> CopyFilter(Tensor op) {
   ConvolutionLabels& labels = attrs.labels;
   Tensor filter = op.operand(1);
   int64_t features = op.dim(labels.output_feature);
+  // No product packs the filter of a depthwise one.
+  int64_t least_pixels =
+      attrs.feature_group_count == features ? kMinPixelsToCopyDepthwise : kMinPixelsToCopyFilter;
   if (labels.output_feature != op.rank() - 1 || features == 1 ||
-      ElementCount(op) < kMinPixelsToCopyFilter * features ||
+      ElementCount(op) < least_pixels * features ||
       Product(Pick(filter.dims(), labels.kernel_spatial)) == 1) {
     return std::nullopt;
   }

@@ -1,7 +1,6 @@
 #include "passes/scheduling/cpu/runs_of_pixels.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "passes/bodies/reshape_nest.h"
 
@@ -18,17 +17,19 @@ constexpr int64_t kMinPointsOfRuns = 1 << 15;
 std::optional<NestPlan> PlanRunsOfPixels(const Nest& nest, const CpuTarget& target,
                                          const KernelChoices& choices) {
   std::optional<Contraction> sum = MatchSumOfProducts(nest);
-  int channels = std::bit_width(nest.AxesOfKind(Axis::Kind::kParallel)) - 1, pixels = channels - 1;
-  if (!sum || pixels < 0 || (sum->rows != 0) == (sum->columns != 0) ||
-      !(sum->batch & AxisBit(channels)) || !((sum->rows | sum->columns) & AxisBit(pixels)) ||
-      !nest.limits.empty() || HasConditions(nest) || nest.order.size() > kMaxNodesOfRuns ||
+  if (!sum || (sum->rows != 0) == (sum->columns != 0) || !nest.limits.empty() ||
+      HasConditions(nest) || nest.order.size() > kMaxNodesOfRuns ||
       nest.PointCount(nest.LoopAxes()) < kMinPointsOfRuns) {
     return std::nullopt;
   }
-  for (NodeId id : nest.InnerNodes()) {
-    if (nest[id].kind == Node::Kind::kLoad && nest.Stride(nest[id].index, channels) != 1)
-      return std::nullopt;
-  }
+  std::vector<int> batch = nest.List(sum->batch);
+  auto found = std::ranges::find_if(batch, [&](int axis) {
+    return std::ranges::all_of(nest.InnerNodes(), [&](NodeId id) {
+      return nest[id].kind != Node::Kind::kLoad || nest.Stride(nest[id].index, axis) == 1;
+    });
+  });
+  if (found == batch.end()) return std::nullopt;
+  int channels = *found, pixels = nest.List(sum->rows | sum->columns).back();
   int bytes = ByteWidth(nest[sum->reduced].type);
   int64_t row_bytes = nest.axes[channels].extent * bytes;
   // Pixels that fall into few sets of the cache are gone before the rest of their line is wanted.

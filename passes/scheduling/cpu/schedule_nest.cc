@@ -10,7 +10,7 @@ namespace xjitc {
 namespace {
 
 // An epilogue of fewer nodes takes a whole panel at once.
-constexpr size_t kMaxLightEpilogue = 40;
+constexpr size_t kMaxLightEpilogue = 80;
 // Unrolling spares the CPU a tenth of the instructions, but takes longer to compile.
 constexpr int kUnrolledTerms = 4;
 constexpr double kMinCyclesToUnroll = 100'000;
