@@ -43,6 +43,7 @@
 #include "passes/scheduling/tune.h"
 #include "passes/simplify/fuse_products.h"
 #include "passes/simplify/simplify.h"
+#include "passes/sparse/drop_unused_vectors.h"
 #include "passes/sparse/narrow_to_uses.h"
 #include "passes/sparse/skip_zeros.h"
 
@@ -94,6 +95,7 @@ constexpr Pass kPipeline[] = {
     {"sink-invariants", SinkInvariants, kUnoptimized},
     {"remove-dead-state", RemoveDeadState, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},
+    {"drop-unused-vectors", DropUnusedVectors, kUnoptimized},
     {"skip-output-fill", SkipOutputFill, kUnoptimized},
     {"unbatch-loops", UnbatchLoops, kUnoptimized},
     {"put-features-last", PutFeaturesLast, kUnoptimized},

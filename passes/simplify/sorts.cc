@@ -11,8 +11,17 @@ namespace {
 
 constexpr int64_t kMinLength = 64;
 constexpr int64_t kMinLengthPerResult = 8;
+// The sort may have to stay, for its other results.
+constexpr int64_t kMinLengthPerResultOfShared = 64;
 
-// The one key that orders the elements, for all of them.
+std::optional<SortKey> OnlyKey(Tensor sort) {
+  const Computation& comparator = sort.builder().module()[sort.attrs<SortAttrs>().to_apply];
+  std::optional<std::vector<SortKey>> keys = MatchSortKeys(comparator);
+  bool suits = keys && keys->size() == 1 && IsScalarMath(comparator) &&
+               BitWidth(comparator[keys->front().value].shape.type) >= 32;
+  return suits ? std::optional(keys->front()) : std::nullopt;
+}
+
 Tensor KeysOf(Tensor sort, const SortKey& key) {
   Builder& builder = sort.builder();
   Computation keyed = builder.module()[sort.attrs<SortAttrs>().to_apply];
@@ -38,40 +47,40 @@ Tensor TakeAlongLast(Tensor x, Tensor positions) {
 }  // namespace
 
 std::optional<Tensor> SimplifySorts(Tensor op) {
-  if (op.opcode() != kSlice || op.rank() == 0 || !HasOneUse(op.operand(0))) return std::nullopt;
-  int64_t last = op.rank() - 1;
-  Tensor sorted = op.operand(0);
-  bool is_reversed = sorted.opcode() == kReverse && DimensionsOf(sorted) == Dims{last};
-  if (is_reversed) sorted = sorted.operand(0);
+  if (op.opcode() != kSlice || !HasOneUse(op.operand(0))) return std::nullopt;
+  Tensor given = op.operand(0);
+  bool is_reversed = given.opcode() == kReverse;
+  Tensor sorted = is_reversed ? given.operand(0) : given;
   Tensor sort = sorted.opcode() == kGetTupleElement ? sorted.operand(0) : sorted;
-  if (sort.opcode() != kSort || !HasOneUse(sorted) || !HasOneUse(sort) ||
-      sort.attrs<SortAttrs>().dimensions != Dims{last}) {
-    return std::nullopt;
-  }
+  if (sort.opcode() != kSort || !HasOneUse(sorted)) return std::nullopt;
+  int64_t d = sort.attrs<SortAttrs>().dimensions[0], length = sorted.dim(d), last = op.rank() - 1;
   std::vector<SliceDimension> slice = op.attrs<SliceAttrs>().slice;
-  int64_t length = sorted.dim(last), k = std::min(slice[last].limit, length - slice[last].start);
-  const Computation& comparator = op.builder().module()[sort.attrs<SortAttrs>().to_apply];
-  std::optional<std::vector<SortKey>> keys = MatchSortKeys(comparator);
-  if (length < std::max(kMinLength, kMinLengthPerResult * k) || IndexType(length) != kS32 ||
-      !keys || keys->size() != 1 || !IsScalarMath(comparator) ||
-      BitWidth(comparator[keys->front().value].shape.type) < 32) {
+  int64_t k = std::min(slice[d].limit, length - slice[d].start);
+  int64_t least = k * (HasOneUse(sort) ? kMinLengthPerResult : kMinLengthPerResultOfShared);
+  if ((is_reversed && DimensionsOf(given) != Dims{d}) || length < std::max(kMinLength, least) ||
+      IndexType(length) != kS32) {
     return std::nullopt;
   }
-  bool takes_end = k < slice[last].limit;
+  std::optional<SortKey> key = OnlyKey(sort);
+  if (!key) return std::nullopt;
+
+  Dims order = Join(Complement({d}, op.rank()), {d});
+  bool takes_end = k < slice[d].limit;
   // Among equals a sort keeps the earlier first, and so does a top-k.
   bool is_backwards = takes_end != is_reversed;
-  Tensor all = KeysOf(sort, keys->front());
-  if (is_backwards) all = Reverse(all, {last});
-  TopKAttrs attrs = {k, keys->front().descending != is_backwards};
-  Tensor positions = GetTupleElement(op.builder().Op(kTopK, {all}, attrs), 1);
+  Tensor keys = Transpose(KeysOf(sort, *key), order);
+  if (is_backwards) keys = Reverse(keys, {last});
+  TopKAttrs attrs = {k, key->descending != is_backwards};
+  Tensor positions = GetTupleElement(op.builder().Op(kTopK, {keys}, attrs), 1);
   if (is_backwards) positions = (length - 1) - positions;
   if (takes_end) {
     positions = Reverse(positions, {last});
-    slice[last].start -= length - k;
-    slice[last].limit -= length - k;
+    slice[d].start -= length - k;
+    slice[d].limit -= length - k;
   }
-  int64_t operand = Same(sort, sorted) ? 0 : sorted.attrs<TupleIndexAttrs>().index;
-  return Slice(TakeAlongLast(sort.operand(operand), positions), slice);
+  Tensor values = sort.operand(Same(sort, sorted) ? 0 : sorted.attrs<TupleIndexAttrs>().index);
+  Tensor end = TakeAlongLast(Transpose(values, order), positions);
+  return Slice(Transpose(end, InversePermutation(order)), slice);
 }
 
 }  // namespace xjitc

@@ -210,22 +210,24 @@ TEST_P(SparedWorkTest, LargeWindow) {
 
 // Most keys have equals, whose order shows in the second operand.
 TEST_P(SparedWorkTest, EndOfSort) {
-  Dims dims = {3, Between(90, 300)};
+  int64_t d = Between(0, 1);
+  Dims dims = {3, 3};
+  dims[d] = Between(90, 300);
   Builder less(builder.module(), "less");
   Tensors sides;
   for (ElementType type : {kF32, kF32, kS32, kS32})
     sides.push_back(less.Parameter(Shape::Array(type)));
   Direction direction = GetParam() % 2 == 0 ? Direction::kLt : Direction::kGt;
   SortAttrs attrs = {
-      {1},
+      {d},
       true,
       less.Finish(Compare(direction, Abs(sides[0]), Abs(sides[1]), CompareType::kTotalOrder))};
-  Tensor others = Between(0, 1) ? Iota(builder, kS32, dims, 1) : Integers(kS32, dims, 0, 999);
+  Tensor others = Between(0, 1) ? Iota(builder, kS32, dims, d) : Integers(kS32, dims, 0, 999);
   Tensor sorted =
       Untuple(builder.Op(kSort, {Dense(kF32, dims, 5), others}, attrs))[Between(0, 3) > 0];
-  if (GetParam() / 2 % 2 == 0) sorted = Reverse(sorted, {1});
-  int64_t first = GetParam() / 4 % 2 == 0 ? Between(0, 2) : dims[1] - Between(8, 10);
-  Check(SliceInDim(sorted, 1, first, first + 8, Between(1, 2)));
+  if (GetParam() / 2 % 2 == 0) sorted = Reverse(sorted, {d});
+  int64_t first = GetParam() / 4 % 2 == 0 ? Between(0, 2) : dims[d] - Between(8, 10);
+  Check(SliceInDim(sorted, d, first, first + 8, Between(1, 2)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, SparedWorkTest, testing::Range(0, 18));
