@@ -356,8 +356,9 @@ bool NeedsReductionLoop(const Computation& computation, const Instruction& instr
   if (!IsReduction(instruction.opcode)) return false;
   Dims dims = ReducedDims(computation, instruction);
   if (instruction.opcode == kConvolution && Product(dims) > 1 &&
-      !FrontendAttribute(instruction, kWindowLoopAttribute).empty())
+      !FrontendAttribute(instruction, kWindowLoopAttribute).empty()) {
     return true;
+  }
   // A convolution that sums over its window alone is a stencil.
   bool is_window = instruction.opcode == kReduceWindow ||
                    (instruction.opcode == kConvolution && dims.back() == 1);

@@ -8,9 +8,8 @@ namespace {
 // A shorter row has few whole vectors under its mask.
 constexpr int64_t kMinRowToSearch = 128;
 
-// A mask may also come as a bias, which the sums cannot do without.
-bool IsMasked(const TiledProduct& product) {
-  if (product.gate) return true;
+// A mask may also come as a bias, which the sums cannot do without. So may a residual.
+bool AddsBias(const TiledProduct& product) {
   const Nest& nest = product.nest;
   const Contraction& contraction = product.contraction;
   auto is_bias = [&](NodeId id) {
@@ -52,12 +51,18 @@ void SkipUnderflows(Loops& loops) {
 
 void SkipMaskedWork(ChainSchedule& schedule) {
   bool is_masked = false;
+  bool is_biased = false;
   for (ChainSchedule::Link& link : schedule.links) {
     if (auto* product = std::get_if<TiledProduct>(&link.nest)) {
       if (is_masked) TrimZeros(*product);
-      is_masked |= IsMasked(*product);
-    } else if (auto* pieces = std::get_if<std::vector<Loops>>(&link.nest); pieces && is_masked) {
-      std::ranges::for_each(*pieces, SkipUnderflows);
+      is_masked |= product->gate.has_value();
+      is_biased = AddsBias(*product);
+    } else if (auto* pieces = std::get_if<std::vector<Loops>>(&link.nest);
+               pieces && (is_masked || is_biased)) {
+      for (Loops& loops : *pieces) {
+        SkipUnderflows(loops);
+        is_masked |= !loops.nest.lazy_exponentials.empty();
+      }
     }
   }
 }

@@ -42,8 +42,11 @@ std::optional<NestPlan> PlanRunsOfPixels(const Nest& nest, const CpuTarget& targ
   int64_t most = kRegistersOfRun * target.vector_bytes / step_bytes;
   NestPlan plan = {.pieces =
                        UnrollRunsAndRest(nest, pixels, CeilDiv(extent, CeilDiv(extent, most)))};
-  for (const Nest& piece : plan.pieces)
-    plan.cycles += plan.loops.emplace_back(ScheduleLoops(piece, target, lanes)).cycles;
+  for (const Nest& piece : plan.pieces) {
+    const LoopSchedule& loops = plan.loops.emplace_back(ScheduleLoops(piece, target, lanes));
+    if (loops.lanes != lanes) return std::nullopt;  // Read back, they would ask for another plan.
+    plan.cycles += loops.cycles;
+  }
   return plan;
 }
 
