@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t kMinPixelsToCopyFilter = 128;
 constexpr int64_t kMinPixelsToCopyDepthwise = 16;
 constexpr int64_t kMinChannelsToLoop = 16;
+constexpr int64_t kMinFeaturesOfProduct = 4;
 // For each element of the input, which must first be padded.
 constexpr int64_t kMinTapsToLoop = 10;
 constexpr int64_t kMinProductsToLoop = 1 << 17;
@@ -33,6 +34,31 @@ std::optional<int64_t> StrideBehindViews(Tensor x, int64_t dimension) {
         }).index;
   }
   return Linearize(index, x.dims()).Stride(static_cast<int32_t>(dimension));
+}
+
+// Of a convolution with groups.
+bool SuitsRunsOfPixels(Tensor op, int64_t taps) {
+  const auto& attrs = op.attrs<ConvolutionAttrs>();
+  const ConvolutionLabels& labels = attrs.labels;
+  int64_t last = op.rank() - 1, channels = op.dim(last);
+  if (labels.input_feature != last || labels.output_feature != last ||
+      labels.kernel_output_feature != last || attrs.feature_group_count != channels ||
+      op.operand(0).dim(last) != channels || channels < kMinChannelsToLoop) {
+    return false;
+  }
+  int64_t padded = channels * op.dim(labels.output_batch);
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    const WindowDimension& window = attrs.window[i];
+    if (window.base_dilation != 1) return false;
+    padded *= op.operand(0).dim(labels.input_spatial[i]) + window.padding_low + window.padding_high;
+  }
+  return taps * ElementCount(op) >= kMinTapsToLoop * padded;
+}
+
+// Of a convolution of one channel. With 3x3 taps and many features, its stores take the time.
+bool SuitsProduct(int64_t features, int64_t taps) {
+  return features >= kMinFeaturesOfProduct &&
+         (taps >= kMinTapsToLoop || (taps > kMaxUnrolledReduce && features <= kMinChannelsToLoop));
 }
 
 }  // namespace
@@ -64,23 +90,13 @@ std::optional<Tensor> CopyFilter(Tensor op) {
 }
 
 std::optional<Tensor> LoopOverWindow(Tensor op) {
+  if (NeedsReductionLoop(op.builder().computation(), op.instruction())) return std::nullopt;
   const auto& attrs = op.attrs<ConvolutionAttrs>();
-  const ConvolutionLabels& labels = attrs.labels;
-  int64_t last = op.rank() - 1, channels = op.dim(last);
-  if (NeedsReductionLoop(op.builder().computation(), op.instruction()) || attrs.window.empty() ||
-      labels.input_feature != last || labels.output_feature != last ||
-      labels.kernel_output_feature != last || attrs.feature_group_count != channels ||
-      op.operand(0).dim(last) != channels || channels < kMinChannelsToLoop) {
-    return std::nullopt;
-  }
-  int64_t taps = ElementCount(op.operand(1)) / channels,
-          padded = channels * op.dim(labels.output_batch);
-  for (size_t i = 0; i < attrs.window.size(); ++i) {
-    const WindowDimension& window = attrs.window[i];
-    if (window.base_dilation != 1) return std::nullopt;
-    padded *= op.operand(0).dim(labels.input_spatial[i]) + window.padding_low + window.padding_high;
-  }
-  if (taps * ElementCount(op) < std::max(kMinTapsToLoop * padded, kMinProductsToLoop))
+  int64_t features = op.dim(attrs.labels.output_feature);
+  int64_t taps = ElementCount(op.operand(1)) / features;
+  bool suits =
+      attrs.feature_group_count > 1 ? SuitsRunsOfPixels(op, taps) : SuitsProduct(features, taps);
+  if (!suits || attrs.batch_group_count > 1 || taps * ElementCount(op) < kMinProductsToLoop)
     return std::nullopt;
   Instruction marked = op.instruction();
   SetFrontendAttribute(marked, kWindowLoopAttribute, "true");

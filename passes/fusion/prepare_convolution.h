@@ -16,8 +16,8 @@ std::optional<Tensor> CopyFilter(Tensor op);
 // loop read its rows with no test.
 std::optional<Tensor> PadInput(Tensor op);
 
-// Marks a depthwise convolution that is quicker with a loop over its window, in which neighbouring
-// pixels share each weight, than with the window written out.
+// Marks a convolution that sums over a small window alone, but is quicker with a loop over that
+// than with it written out: a depthwise one, or that of one channel into several features.
 std::optional<Tensor> LoopOverWindow(Tensor op);
 
 }  // namespace xjitc
