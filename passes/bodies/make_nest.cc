@@ -22,6 +22,7 @@ using Nodes = std::vector<NodeId>;
 // leaves room for one more op, in 64 bits.
 constexpr Intricacy kMostOfAnyKernel = {512, 0x1p61};
 constexpr size_t kMaxBuiltElements = 1 << 17;
+constexpr char kSumInLoopAttribute[] = "xjitc.sum_in_loop";
 
 class NestMaker {
  public:
@@ -355,14 +356,20 @@ bool IsTooIntricate(const Computation& computation, const Instruction& instructi
 bool NeedsReductionLoop(const Computation& computation, const Instruction& instruction) {
   if (!IsReduction(instruction.opcode)) return false;
   Dims dims = ReducedDims(computation, instruction);
-  if (instruction.opcode == kConvolution && Product(dims) > 1 &&
-      !FrontendAttribute(instruction, kWindowLoopAttribute).empty()) {
+  if (IsContraction(instruction.opcode) && Product(dims) > 1 &&
+      !FrontendAttribute(instruction, kSumInLoopAttribute).empty()) {
     return true;
   }
   // A convolution that sums over its window alone is a stencil.
   bool is_window = instruction.opcode == kReduceWindow ||
                    (instruction.opcode == kConvolution && dims.back() == 1);
   return Product(dims) > (is_window ? kMaxUnrolledWindow : kMaxUnrolledReduce);
+}
+
+Tensor SumInLoop(Tensor op) {
+  Instruction marked = op.instruction();
+  SetFrontendAttribute(marked, kSumInLoopAttribute, "true");
+  return op.builder().Copy(marked, op.operands());
 }
 
 bool UpdatesInPlace(const Computation& computation, const Instruction& instruction) {

@@ -13,14 +13,13 @@
 #include <optional>
 
 #include "ir/kernel/nest.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 
 // The most elements that a reduction may combine and still be written out in full.
 inline constexpr int64_t kMaxUnrolledReduce = 8;
 inline constexpr int64_t kMaxUnrolledWindow = 25;
-// The frontend attribute of a convolution that takes a loop all the same.
-inline constexpr char kWindowLoopAttribute[] = "xjitc.window_loop";
 
 inline bool IsContraction(Opcode opcode) { return opcode == kDot || opcode == kConvolution; }
 
@@ -38,6 +37,8 @@ bool IsTooIntricate(const Computation& computation, const Instruction& instructi
 
 // Whether `instruction` is a reduction that needs a loop. A kernel's such loops have equal sizes.
 bool NeedsReductionLoop(const Computation& computation, const Instruction& instruction);
+// A copy of a dot or a convolution, marked so that it needs one however few its terms.
+Tensor SumInLoop(Tensor op);
 
 // Whether a kernel that ends in `instruction` writes only the updated elements. Other updates are
 // computed element by element, like any op.

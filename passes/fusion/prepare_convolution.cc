@@ -1,7 +1,6 @@
 #include "passes/fusion/prepare_convolution.h"
 
 #include "ir/analysis/index_map.h"
-#include "ir/hlo/queries.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "passes/bodies/make_nest.h"
@@ -14,8 +13,10 @@ namespace {
 
 constexpr int64_t kMinPixelsToCopyFilter = 128;
 constexpr int64_t kMinPixelsToCopyDepthwise = 16;
-constexpr int64_t kMinChannelsToLoop = 16;
+constexpr int64_t kMinChannelsToLoop = 8;
+constexpr int64_t kMaxWidthOfBorders = 14;
 constexpr int64_t kMinFeaturesOfProduct = 4;
+constexpr int64_t kMaxFeaturesOfNineTaps = 16;
 // For each element of the input, which must first be padded.
 constexpr int64_t kMinTapsToLoop = 10;
 constexpr int64_t kMinProductsToLoop = 1 << 17;
@@ -52,13 +53,15 @@ bool SuitsRunsOfPixels(Tensor op, int64_t taps) {
     if (window.base_dilation != 1) return false;
     padded *= op.operand(0).dim(labels.input_spatial[i]) + window.padding_low + window.padding_high;
   }
-  return taps * ElementCount(op) >= kMinTapsToLoop * padded;
+  bool is_mostly_border = op.dim(last - 1) <= kMaxWidthOfBorders;
+  return taps * ElementCount(op) >= kMinTapsToLoop * (is_mostly_border ? ElementCount(op) : padded);
 }
 
 // Of a convolution of one channel. With 3x3 taps and many features, its stores take the time.
 bool SuitsProduct(int64_t features, int64_t taps) {
   return features >= kMinFeaturesOfProduct &&
-         (taps >= kMinTapsToLoop || (taps > kMaxUnrolledReduce && features <= kMinChannelsToLoop));
+         (taps >= kMinTapsToLoop ||
+          (taps > kMaxUnrolledReduce && features <= kMaxFeaturesOfNineTaps));
 }
 
 }  // namespace
@@ -98,9 +101,7 @@ std::optional<Tensor> LoopOverWindow(Tensor op) {
       attrs.feature_group_count > 1 ? SuitsRunsOfPixels(op, taps) : SuitsProduct(features, taps);
   if (!suits || attrs.batch_group_count > 1 || taps * ElementCount(op) < kMinProductsToLoop)
     return std::nullopt;
-  Instruction marked = op.instruction();
-  SetFrontendAttribute(marked, kWindowLoopAttribute, "true");
-  return op.builder().Copy(marked, op.operands());
+  return SumInLoop(op);
 }
 
 std::optional<Tensor> PadInput(Tensor op) {

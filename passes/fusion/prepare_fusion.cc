@@ -6,6 +6,8 @@
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "ir/support/limits.h"
+#include "passes/bodies/make_nest.h"
+#include "passes/common/factors.h"
 #include "passes/common/traversal.h"
 #include "passes/fusion/divide_after_product.h"
 #include "passes/fusion/keep_score_order.h"
@@ -17,6 +19,9 @@ namespace {
 
 // A kernel's code grows with the square of the parts that it concatenates.
 constexpr int64_t kMaxParts = 32;
+constexpr int64_t kMinTermsToLoop = 4;
+constexpr int64_t kMinWidthToLoop = 32;
+constexpr int64_t kMinProductsToLoop = 1 << 17;
 constexpr int64_t kMaxSplitWidth = 128;
 constexpr int64_t kMinTermsPerPart = 1024;
 constexpr int64_t kMinTermParts = 8;
@@ -29,6 +34,24 @@ bool IsSymmetric(Tensor dot) {
   const auto& attrs = dot.attrs<DotAttrs>();
   return Same(dot.operand(0), dot.operand(1)) && attrs.lhs_batch_dims == attrs.rhs_batch_dims &&
          attrs.lhs_contracting_dims == attrs.rhs_contracting_dims;
+}
+
+// A batch of wide dots of a few terms, as the scores of small heads are. Written out, each would
+// transpose its right factor again for every row, where a product packs it once. A lone one is more
+// often a table of distances, which is best fused into its search.
+std::optional<Tensor> LoopOverFewTerms(Tensor op) {
+  if (NeedsReductionLoop(op.builder().computation(), op.instruction())) return std::nullopt;
+  Factors factors = FactorsOf(op);
+  auto is_wide = [](const Factor& factor) {
+    return Product(Pick(factor.value.dims(), factor.Free())) >= kMinWidthToLoop;
+  };
+  const Factor& right = factors[1];
+  int64_t depth = Product(Pick(right.value.dims(), right.contracting));
+  bool suits = depth >= kMinTermsToLoop && Product(Pick(right.value.dims(), right.batch)) > 1 &&
+               std::ranges::all_of(factors, is_wide) &&
+               Contains(right.contracting, right.value.rank() - 1) &&
+               depth * ElementCount(op) >= kMinProductsToLoop;
+  return suits ? std::optional(SumInLoop(op)) : std::nullopt;
 }
 
 // dot(x, y) => reduce(dot of each part of the terms). A small result leaves too few tiles to share
@@ -120,6 +143,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kConvolution, PadInput);
   }
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
+    rewrite(kDot, LoopOverFewTerms);
     rewrite(kDot, KeepScoreOrder);
     rewrite(kDot, [](Tensor op) { return FirstOf(op, SplitTerms, DivideAfterProduct); });
     rewrite(kDot, MirrorTriangle);
