@@ -38,7 +38,9 @@ class RootChooser {
         tracker_(computation),
         policy_(computation, machine, roots_, tracker_) {}
 
-  Roots Choose() {
+  Roots Choose(const std::set<InstId>& apart) {
+    for (InstId id : apart)
+      roots_.is_needed_outside[id.index] = roots_.is_intricate[id.index] = true;
     roots_.is_needed_outside[computation_.root.index] = true;
     for (InstId id{computation_.size() - 1}; id.valid(); --id.index) Visit(id);
     return std::move(roots_);
@@ -157,8 +159,9 @@ class RootChooser {
 
 }  // namespace
 
-Roots ChooseRoots(const Computation& computation, const Machine& machine, const Needs& needs) {
-  return RootChooser(computation, machine, needs).Choose();
+Roots ChooseRoots(const Computation& computation, const Machine& machine, const Needs& needs,
+                  const std::set<InstId>& apart) {
+  return RootChooser(computation, machine, needs).Choose(apart);
 }
 
 InstId WrittenValue(const Computation& computation, InstId root) {

@@ -7,6 +7,7 @@
 
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "ir/analysis/index_expr.h"
@@ -51,8 +52,9 @@ struct Roots {
   }
 };
 
-// A kernel also reads the sizes that limit it.
-Roots ChooseRoots(const Computation& computation, const Machine& machine, const Needs& needs);
+// A kernel also reads the sizes that limit it. The values in `apart` get kernels of their own.
+Roots ChooseRoots(const Computation& computation, const Machine& machine, const Needs& needs,
+                  const std::set<InstId>& apart);
 
 // The value whose need limits the kernel of `root`: itself, or its update.
 InstId WrittenValue(const Computation& computation, InstId root);

@@ -12,17 +12,22 @@
 #include "passes/bodies/make_nest.h"
 #include "passes/common/fusions.h"
 #include "passes/fusion/merge_kernels.h"
+#include "passes/simplify/matchers.h"
 
 namespace xjitc {
 namespace {
 
+constexpr size_t kMinReshapesToCheck = 4;
+
 class Fuser {
  public:
-  Fuser(Module& module, const Computation& old, const Machine& machine, const Needs& needs)
+  Fuser(Module& module, const Computation& old, const Machine& machine, const Needs& needs,
+        std::set<InstId>& apart)
       : module_(module),
         old_(old),
         needs_(needs),
-        roots_(ChooseRoots(old, machine, needs)),
+        apart_(apart),
+        roots_(ChooseRoots(old, machine, needs, apart)),
         outer_(module, old.name) {}
 
   Computation Run() {
@@ -163,6 +168,21 @@ class Fuser {
                                [&](const Read& read) { return !kernel.roots.contains(read.root); });
   }
 
+  // The choice of roots follows one spelling of each index, and no merging. So now and then the
+  // reshapes of a kernel still add up to too much, and the next try must cut it at all of them.
+  void CheckIntricacy(const Kernel& kernel, const Computation& body) {
+    std::set<InstId> cuts;
+    for (const auto& [id, value] : kernel.values) {
+      if (old_[id].opcode == kReshape &&
+          Squeezed(old_[id].shape.dims) != Squeezed(old_[old_[id].operands[0]].shape.dims)) {
+        cuts.insert(old_[id].operands[0]);
+      }
+    }
+    if (cuts.size() < kMinReshapesToCheck || TryToMakeNest(module_, body)) return;
+    apart_.merge(cuts);
+    apart_.insert(kernel.roots.begin(), kernel.roots.end());
+  }
+
   void AddKernel(const std::vector<InstId>& group) {
     auto anchor =
         std::ranges::find(group, Role::kAnchor, [&](InstId id) { return roots_.roles[id.index]; });
@@ -191,6 +211,7 @@ class Fuser {
                                                        : FusionKind::kLoop;
     Instruction fusion{.opcode = kFusion, .shape = root.shape(), .backend_config = kNoChoices};
     fusion.attrs = FusionAttrs{kind, kernel.builder.Finish(root)};
+    if (is_nest) CheckIntricacy(kernel, module_[fusion.as<FusionAttrs>().calls]);
     Builder::Scope scope(outer_);
     scope.DerivedFrom(hero);
     Tensors arrays = Unpack(outer_.Copy(fusion, kernel.arguments));
@@ -204,6 +225,7 @@ class Fuser {
   Module& module_;
   const Computation& old_;
   const Needs& needs_;
+  std::set<InstId>& apart_;
   Roots roots_;
   Builder outer_;
   std::map<InstId, Tensors> stored_;  // A root's arrays, or else the one value.
@@ -218,7 +240,13 @@ absl::Status Fuse(Module& module, const PassOptions& options) {
     if (module.frontend_attributes.contains(kPaddedAttribute))
       needs = FindNeeds(module, module[id]);
     if (options.target.is_gpu()) needs = {};  // Its grids run to the bounds.
-    module[id] = Fuser(module, module[id], options.target.machine(), needs).Run();
+    std::set<InstId> apart;
+    for (bool is_settled = false; !is_settled;) {
+      size_t known = apart.size();
+      Computation fused = Fuser(module, module[id], options.target.machine(), needs, apart).Run();
+      is_settled = apart.size() == known;
+      if (is_settled) module[id] = std::move(fused);
+    }
     RemoveDeadInstructions(module, module[id]);
   }
   return absl::OkStatus();
