@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "ir/support/limits.h"
 #include "passes/simplify/matchers.h"
 #include "passes/sparse/rules.h"
 
@@ -129,7 +130,8 @@ std::optional<Tensor> MultiplyByBand(Tensor dot, int side, ConstantFolder& const
   Factors factors = FactorsOf(dot);
   const Factor& sparse = factors[side];
   Tensor matrix = sparse.value, x = factors[1 - side].value;
-  if (!IsFloat(dot.type()) || matrix.rank() != 2 || sparse.contracting.size() != 1)
+  if (!IsFloat(dot.type()) || matrix.rank() != 2 || sparse.contracting.size() != 1 ||
+      x.rank() == kMaxRank)
     return std::nullopt;
   int64_t terms = matrix.dim(sparse.contracting[0]);
   if (terms < kMinTerms || !std::in_range<int32_t>(terms) || ElementCount(x) < kMinUses * terms)

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/rewrite/ops.h"
-#include "ir/rewrite/values.h"
 
 namespace xjitc {
 namespace {
@@ -16,7 +15,9 @@ Points PointsOfGather(const Computation& computation, InstId id) {
   Dims indexed = Join(attrs.start_index_map, attrs.operand_batching_dims);
   Dims rows = dims;
   for (int64_t d : indexed) rows[d] = 1;
-  if (rows != attrs.slice_sizes || (index_type != kS32 && index_type != kS64)) return {};
+  if (rows != attrs.slice_sizes || attrs.start_index_map.empty() ||
+      (index_type != kS32 && index_type != kS64))
+    return {};
   Points points = {id, op.shape.element_count() / Product(rows)};
   for (int64_t i = 0; i < std::ssize(indexed); ++i) {
     if (dims[indexed[i]] > 1) points.dimensions[i] = indexed[i];
@@ -29,15 +30,13 @@ Tensor Coordinate(Tensor gather, int64_t count, int64_t coordinate) {
   const auto& attrs = gather.attrs<GatherAttrs>();
   Tensor indices = gather.operand(1);
   int64_t vector = attrs.index_vector_dim;
-  if (vector == indices.rank()) indices = ExpandDims(indices, vector);
-  int64_t batch = coordinate - indices.dim(vector);
-  if (batch < 0)
-    return Reshape(SliceInDim(indices, vector, coordinate, coordinate + 1), {count, 1});
-  Dims dims = indices.dims();
-  dims[vector] = 1;
-  return Reshape(
-      Iota(gather.builder(), indices.type(), dims, attrs.start_indices_batching_dims[batch]),
-      {count, 1});
+  int64_t batch = coordinate - std::ssize(attrs.start_index_map);
+  int64_t place = batch < 0 ? coordinate : 0;
+  if (vector < indices.rank()) indices = SliceInDim(indices, vector, place, place + 1);
+  if (batch >= 0)
+    indices = Iota(gather.builder(), indices.type(), indices.dims(),
+                   attrs.start_indices_batching_dims[batch]);
+  return Reshape(indices, {count, 1});
 }
 
 Tensor TakePoints(Tensor x, const Points& points, Tensor gather) {
