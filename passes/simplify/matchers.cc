@@ -73,6 +73,17 @@ std::optional<Tensor> SpreadTotal(Tensor spread, int64_t dimension) {
   return matches ? std::optional(total) : std::nullopt;
 }
 
+const Computation& Reducer(Tensor op) {
+  return op.builder().module()[op.instruction().Callees()[0]];
+}
+
+bool StartsFromIdentity(Tensor op) {
+  std::optional<Opcode> combiner = MatchCombiner(Reducer(op));
+  const Literal* initial = SplatOf(op.operand(1));
+  return combiner && initial != nullptr &&
+         initial->GetDouble(0) == CombinerIdentity(*combiner, op.type()).GetDouble(0);
+}
+
 bool AbsorbPadding(WindowDimension& window, const PadDimension& padding) {
   if (padding == PadDimension{}) return true;
   if (window.base_dilation != 1 || padding.interior != 0 || padding.low < 0 || padding.high < 0) {

@@ -48,6 +48,12 @@ bool IsUnitReshape(Tensor op);
 // results along that line again.
 std::optional<Tensor> SpreadTotal(Tensor spread, int64_t dimension);
 
+// The computation of a `reduce` or a `reduce-window`.
+const Computation& Reducer(Tensor op);
+// Whether that is a known combiner, and the initial value its identity, which may then take part
+// any number of times.
+bool StartsFromIdentity(Tensor op);
+
 // Adds to the padding of `window` what `padding` adds to its operand, if it can.
 bool AbsorbPadding(WindowDimension& window, const PadDimension& padding);
 

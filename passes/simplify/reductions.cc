@@ -12,9 +12,6 @@ namespace xjitc {
 namespace {
 
 const Dims& Reduced(Tensor op) { return op.attrs<ReduceAttrs>().dimensions; }
-const Computation& Reducer(Tensor op) {
-  return op.builder().module()[op.instruction().Callees()[0]];
-}
 
 // The same reduction of one array, on another operand.
 Tensor ReduceLike(Tensor op, Tensor x, Dims dimensions) {
@@ -56,14 +53,9 @@ std::optional<Tensor> MergeReductions(Tensor op) {
   if (inner.opcode() != kReduce || !HasOneUse(inner) || !Same(inner.operand(1), op.operand(1))) {
     return std::nullopt;
   }
-  std::optional<Opcode> combiner = MatchCombiner(Reducer(op));
-  if (!combiner || combiner != MatchCombiner(Reducer(inner))) return std::nullopt;
-  const Literal* initial = SplatOf(op.operand(1));
-  if (initial == nullptr) return std::nullopt;
   // Any other initial value would count fewer times than it does in XLA.
-  if (initial->GetDouble(0) != CombinerIdentity(*combiner, op.type()).GetDouble(0)) {
+  if (!StartsFromIdentity(op) || MatchCombiner(Reducer(op)) != MatchCombiner(Reducer(inner)))
     return std::nullopt;
-  }
   Tensor x = inner.operand(0);
   Dims kept = Complement(Reduced(inner), x.rank());
   return ReduceLike(op, x, Join(Reduced(inner), Pick(kept, Reduced(op))));

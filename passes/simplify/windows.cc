@@ -13,10 +13,6 @@ namespace {
 constexpr double kElementsOfStep = 8;
 constexpr int64_t kMinElements = 1024;
 
-const Computation& Reducer(Tensor op) {
-  return op.builder().module()[op.attrs<ReduceWindowAttrs>().to_apply];
-}
-
 Tensor WithWindow(Tensor op, Tensor x, Window window) {
   ReduceWindowAttrs attrs = {std::move(window), op.attrs<ReduceWindowAttrs>().to_apply};
   return op.builder().Op(kReduceWindow, {x, op.operand(1)}, attrs);
@@ -37,12 +33,8 @@ std::optional<Tensor> FoldPadIntoWindow(Tensor op) {
   return op.builder().Op(kReduceWindow, {padded.operand(0), op.operand(1)}, attrs);
 }
 
-// Whether the order does not matter, nor how often the initial value takes part.
 bool CanSplit(Tensor op) {
-  std::optional<Opcode> combiner = MatchCombiner(Reducer(op));
-  const Literal* initial = SplatOf(op.operand(1));
-  return combiner && initial != nullptr && ElementCount(op) >= kMinElements &&
-         initial->GetDouble(0) == CombinerIdentity(*combiner, op.type()).GetDouble(0) &&
+  return StartsFromIdentity(op) && ElementCount(op) >= kMinElements &&
          !MatchCumulative(op.builder().computation(), op.instruction());
 }
 

@@ -27,13 +27,12 @@ bool IsMaskedCopies(const Factor& factor) {
 
 }  // namespace
 
-std::optional<Tensor> MultiplyByGroups(Tensor dot, int side) {
+std::optional<Tensor> MultiplyByGroups(Tensor dot) {
   Factors factors = FactorsOf(dot);
   Tensor copies = factors[0].value = Narrowest(factors[0].value);
   Tensor weights = Narrowest(factors[1].value);
   // Weights that are computed, as quantized ones are, would have to be stored for the branches.
-  if (side != 0 || !IsMaskedCopies(factors[0]) || IsElementwise(weights.opcode()))
-    return std::nullopt;
+  if (!IsMaskedCopies(factors[0]) || IsElementwise(weights.opcode())) return std::nullopt;
   Tensor mask = copies.operand(0).operand(0);
   Tensor sizes = Reduce(kAdd, Convert(mask, kS32), {1});
   Tensor is_ragged = Reduce(kAnd, Eq(mask, RunsOfGroups(sizes, mask.dim(1))), {0, 1});

@@ -13,7 +13,7 @@ namespace xjitc {
 
 std::optional<Tensor> MultiplyByBand(Tensor dot, int side, ConstantFolder& constants);
 std::optional<Tensor> MultiplyByOneHot(Tensor dot, int side);
-std::optional<Tensor> MultiplyByGroups(Tensor dot, int side);
+std::optional<Tensor> MultiplyByGroups(Tensor dot);  // JAX puts that factor on the left.
 
 // `x` before the convert that widens it to a float, if there is one.
 Tensor Narrowest(Tensor x);

@@ -6,6 +6,7 @@
 #include "ir/definitions/padded_arrays.h"
 #include "passes/common/regions.h"
 #include "passes/simplify/matchers.h"
+#include "passes/simplify/work.h"
 #include "passes/sparse/rules.h"
 
 namespace xjitc {
@@ -19,11 +20,9 @@ constexpr double kMaxStepsForTables = 1 << 26;
 // Rounding cannot take an f32 from here to infinity.
 constexpr double kSafeMagnitude = 1e30;
 
-bool IsLargeDot(const Computation& computation, const Instruction& op) {
-  if (op.opcode != kDot || !op.as<DotAttrs>().lhs_batch_dims.empty()) return false;
-  Dims terms = Pick(computation[op.operands[0]].shape.dims, op.as<DotAttrs>().lhs_contracting_dims);
-  return static_cast<double>(op.shape.element_count()) * static_cast<double>(Product(terms)) >=
-         kMinProducts;
+bool IsLargeDot(const Module& module, const Computation& computation, const Instruction& op) {
+  return op.opcode == kDot && op.as<DotAttrs>().lhs_batch_dims.empty() &&
+         CountSteps(module, computation, op) >= kMinProducts;
 }
 
 // A bound on the magnitudes in `x`, from up to `depth` ops back. It is not finite if none is known.
@@ -87,14 +86,15 @@ absl::Status SkipZeros(Module& module, const PassOptions& options) {
   FoldingBudget budget = {kMaxStepsForTables};
   ForEachRegion(module, [&](const Region& region) {
     const Computation& old = module[region.id];
-    if (std::ranges::none_of(old.ids(), [&](InstId id) { return IsLargeDot(old, old[id]); }))
+    if (std::ranges::none_of(old.ids(),
+                             [&](InstId id) { return IsLargeDot(module, old, old[id]); }))
       return;
     ConstantFolder constants(budget);
     RewriteComputation(module, region.id, [&](Tensor op) -> std::optional<Tensor> {
-      if (!IsLargeDot(op.builder().computation(), op.instruction())) return std::nullopt;
+      if (!IsLargeDot(module, op.builder().computation(), op.instruction())) return std::nullopt;
+      if (auto result = MultiplyByGroups(op)) return result;
       for (int side : {0, 1}) {
         if (auto result = MultiplyByOneHot(op, side)) return result;
-        if (auto result = MultiplyByGroups(op, side)) return result;
         if (auto result = MultiplyByBand(op, side, constants)) return result;
       }
       return std::nullopt;
