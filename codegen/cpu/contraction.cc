@@ -357,18 +357,16 @@ class BlockEmitter : Layout {
     if (!gate) return emitter_.Constant(kPred, 1);
     Variable is_needed(emitter_.Constant(kPred, 0));
     Variable i(emitter_.Index(schedule.tile_rows));
-    emitter_.While(
-        [&] { return (i.Get() > 0) & ~is_needed.Get(); },
-        [&] {
-          i.Set(i.Get() - 1);
-          NestEvaluator at_row = AtPanel(panel);
-          BindRow(at_row, row + i.Get());
-          LoopWalker(product.epilogue_loops, WithPanel({}, panel))
-              .Walk(at_row, {schedule.column_axis}, {}, [&](NestEvaluator& at) {
-                Value condition = at.Get(gate->condition);
-                is_needed.Set(is_needed.Get() | AnyLane(gate->passes ? condition : ~condition));
-              });
-        });
+    emitter_.While([&] { return (i.Get() > 0) & ~is_needed.Get(); },
+                   [&] {
+                     i.Set(i.Get() - 1);
+                     NestEvaluator at_row = AtPanel(panel);
+                     BindRow(at_row, row + i.Get());
+                     LoopWalker(product.epilogue_loops, WithPanel({}, panel))
+                         .Walk(at_row, {schedule.column_axis}, {}, [&](NestEvaluator& at) {
+                           is_needed.Set(is_needed.Get() | at.AnyPasses(*gate));
+                         });
+                   });
     return is_needed.Get();
   }
 

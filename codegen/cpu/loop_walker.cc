@@ -87,7 +87,7 @@ void LoopWalker::Loop(const AxisRange& range, int64_t step, absl::FunctionRef<vo
 }
 
 void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
-  if (axes.empty()) return tile_begin_.valid() ? WalkTile(std::move(at)) : (*body_)(at);
+  if (axes.empty()) return tile_begin_.valid() ? WalkGatedTile(std::move(at)) : (*body_)(at);
   at.Hoist(*needed_);
   int axis = axes[0];
   if (axis == schedule_.vector_axis) return WalkLanes(at, axes);
@@ -168,6 +168,29 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
   });
 }
 
+void LoopWalker::WalkGatedTile(NestEvaluator at) {
+  at.Hoist(*needed_);
+  const std::optional<Gate>& gate = schedule_.gate;
+  if (!gate) return WalkTile(std::move(at));
+  Emitter& emitter = at.emitter();
+  int axis = schedule_.tile_axis;
+  auto for_rows = [&](Body body) {
+    Value end = Lesser(RangeOf(at, axis).end, tile_begin_ + schedule_.tile);
+    emitter.For(tile_begin_, end, 1, [&](Value i) {
+      NestEvaluator row = at;
+      row.Bind(axis, i);
+      body(row);
+    });
+  };
+  Variable is_needed(emitter.Constant(kPred, 0));
+  for_rows([&](NestEvaluator& row) { is_needed.Set(is_needed.Get() | row.AnyPasses(*gate)); });
+  auto shut = [&](NestEvaluator& row) {
+    row.Provide(gate->condition, emitter.Constant(kPred, !gate->passes));
+    (*body_)(row);
+  };
+  emitter.If(is_needed.Get(), [&] { WalkTile(at); }, [&] { for_rows(shut); });
+}
+
 // Every other axis is bound. The last tile is read from further back, so that it is whole.
 void LoopWalker::WalkTile(NestEvaluator at) {
   Emitter& emitter = at.emitter();
@@ -180,7 +203,6 @@ void LoopWalker::WalkTile(NestEvaluator at) {
   bool is_even = nest.axes[axis].extent % tile == 0 && RangeOf(at, axis).length % tile == 0 &&
                  RangeOf(at, axis).length > 0;
   Value first = is_even ? tile_begin_ : Lesser(tile_begin_, nest.axes[axis].extent - tile);
-  at.Hoist(*needed_);
   NestEvaluator corner = at;
   corner.Bind(axis, first);
   std::vector<Values> columns;

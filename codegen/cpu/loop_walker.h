@@ -52,6 +52,7 @@ class LoopWalker {
   void WalkFrom(NestEvaluator at, std::span<const int> axes);
   void WalkLanes(const NestEvaluator& outer, std::span<const int> axes);
 
+  void WalkGatedTile(NestEvaluator at);
   void WalkTile(NestEvaluator at);
 
   const LoopSchedule& schedule_;

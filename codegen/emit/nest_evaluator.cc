@@ -18,9 +18,6 @@ Value ExpUnlessZero(Value x) {
   return result.Get();
 }
 
-}  // namespace
-namespace {
-
 using Kind = Node::Kind;
 
 bool FitsIn32Bits(const IndexExpr& index) {
@@ -110,6 +107,11 @@ void NestEvaluator::Hoist(const std::vector<NodeId>& nodes) {
     });
     if (ready) Get(id);
   }
+}
+
+Value NestEvaluator::AnyPasses(const Gate& gate) {
+  Value condition = Get(gate.condition);
+  return AnyLane(Frozen(gate.passes ? condition : ~condition));
 }
 
 Value NestEvaluator::Offset(const IndexExpr& index) { return Evaluate(index, kIndexType, false); }
@@ -226,8 +228,7 @@ Value NestEvaluator::ArmOf(NodeId select, int input) {
   for (NodeId shared : lazy->shared) Get(shared);
   int lanes = Varies((*nest_)[id].axes) ? lanes_ : 1;
   Variable value(Splat(emitter_->Constant(Literal(Shape::Array((*nest_)[id].type))), lanes));
-  Value picks = input == 1 ? Get(inputs[0]) : ~Get(inputs[0]);
-  emitter_->If(AnyLane(Frozen(picks)),
+  emitter_->If(AnyPasses({inputs[0], input == 1}),
                [&] { value.Set(Splat(NestEvaluator(*this).Get(id), lanes)); });
   return value.Get();
 }

@@ -49,6 +49,8 @@ class NestEvaluator {
   Value Get(NodeId id);
   // Emits all of `nodes` that can be known by now, so that inner loops do not repeat them.
   void Hoist(const std::vector<NodeId>& nodes);
+  // A scalar: whether `gate` lets some lane through.
+  Value AnyPasses(const Gate& gate);
   // The value of `index` in the first lane.
   Value Offset(const IndexExpr& index);
 

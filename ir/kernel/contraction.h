@@ -28,11 +28,4 @@ struct Contraction {
   bool has_short_pairs() const { return words && words->left == kS16; }
 };
 
-// A `select` through one side of which lies the only way from the sums to the stores, as the mask
-// of attention is. Where `condition` is not `passes`, the sum is not needed.
-struct Gate {
-  NodeId condition;
-  bool passes = true;
-};
-
 }  // namespace xjitc

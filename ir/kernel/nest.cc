@@ -98,10 +98,7 @@ std::vector<NodeId> Nest::Needed(const std::vector<NodeId>& roots) const {
   for (auto i = static_cast<int32_t>(nodes.size()) - 1; i >= 0; --i) {
     if (!needed[i]) continue;
     list.push_back(NodeId{i});
-    for (NodeId input : nodes[i].inputs) needed[input.index] = true;
-    nodes[i].index.ForEachVariable([&](int32_t id) {
-      if (id < 0) needed[NodeOf(id).index] = true;
-    });
+    for (NodeId input : ReadBy(nodes[i])) needed[input.index] = true;
   }
   return {list.rbegin(), list.rend()};
 }

@@ -91,6 +91,13 @@ struct LazyArm {
   std::vector<NodeId> shared;  // What it reads of the nodes that are computed in any case.
 };
 
+// A `select` through one side of which lies the only way from some nodes to the stores, as the mask
+// of attention is for its sums. Where `condition` is not `passes`, those nodes are not needed.
+struct Gate {
+  NodeId condition;
+  bool passes = true;
+};
+
 // In an index expression, variable i >= 0 is axis i, and a negative one is a kClamp node.
 constexpr int32_t VariableOf(NodeId clamp) { return ~clamp.index; }
 constexpr NodeId NodeOf(int32_t variable) { return NodeId{~variable}; }

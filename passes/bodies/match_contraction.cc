@@ -44,33 +44,4 @@ std::optional<Contraction> MatchContraction(const Nest& nest) {
   return found;
 }
 
-std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction) {
-  std::vector<bool> needs_sum(nest.nodes.size());
-  std::optional<Gate> gate;
-  for (NodeId id : nest.order) {
-    const Node& node = nest[id];
-    auto from_sum = [&](NodeId input) -> bool { return needs_sum[input.index]; };
-    bool needs = id == contraction.reduced || std::ranges::any_of(ReadBy(node), from_sum);
-    if (needs && !gate && node.kind == Node::Kind::kOp && node.opcode == kSelect &&
-        std::ranges::count_if(node.inputs, from_sum) == 1 && !from_sum(node.inputs[0])) {
-      gate = {node.inputs[0], from_sum(node.inputs[1])};
-      needs = false;
-    }
-    needs_sum[id.index] = needs;
-  }
-  auto bypasses = [&](const Store& store) -> bool { return needs_sum[store.value.index]; };
-  if (!gate || std::ranges::any_of(nest.stores, bypasses)) return std::nullopt;
-  // A condition on measurements is unlikely to shut whole tiles, as one on positions or on the
-  // numbers of segments does.
-  auto is_measured = [&](NodeId id) {
-    const Node& node = nest[id];
-    return node.kind == Node::Kind::kLoad && IsFloat(node.type) &&
-           (node.axes & contraction.columns);
-  };
-  AxisSet axes = nest[gate->condition].axes;
-  bool is_mask = (axes & contraction.rows) && (axes & contraction.columns) &&
-                 std::ranges::none_of(nest.Needed({gate->condition}), is_measured);
-  return is_mask ? gate : std::nullopt;
-}
-
 }  // namespace xjitc

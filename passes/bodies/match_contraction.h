@@ -14,9 +14,6 @@ std::optional<Contraction> MatchSumOfProducts(const Nest& nest);
 // The same, if the factors each have an axis of their own.
 std::optional<Contraction> MatchContraction(const Nest& nest);
 
-// Finds a gate whose condition varies with both the row and the column.
-std::optional<Gate> FindGate(const Nest& nest, const Contraction& contraction);
-
 // Whether the left side holds bytes of the other sign than the CPU's dot instruction takes.
 inline bool NeedsBias(const Contraction& contraction, const CpuTarget& target) {
   return contraction.words &&

@@ -11,7 +11,9 @@
 
 namespace xjitc_v2::linalg {
 
-enum class Form : uint8_t { kPlain, kAdjoint };
+// Of a product's right factor. The last is an adjoint too, for a result of which most of what is
+// above the diagonal is left out.
+enum class Form : uint8_t { kPlain, kAdjoint, kLowerTriangle };
 enum class InstructionSet : uint8_t { kBaseline, kAvx2, kAvx512 };
 
 // Columns (x, y) = (c x + s y, c y - s x).

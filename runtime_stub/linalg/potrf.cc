@@ -11,15 +11,15 @@ namespace {
 // c -= a a^H, but for most of what is above the diagonal.
 template <typename T>
 void SubtractSquare(const Kernels<T>& kernels, const Matrix<T>& c, const Matrix<T>& a) {
-  constexpr int64_t kStairColumns = 24;
   kernels.ShareBlocks(c, a.columns, [&](const Kernels<T>& own, Range rows, Range columns) {
-    for (int64_t j = columns.begin; j < std::min(columns.end, rows.end);) {
-      Range stair = {j, std::min(std::max(j + kStairColumns, rows.begin), columns.end)};
-      Range below = {std::max(j, rows.begin), rows.end};
-      own.subtract_product(c.Rows(below).Columns(stair), a.Rows(below), a.Rows(stair),
-                           Form::kAdjoint, own.scratch);
-      j = stair.end;
-    }
+    auto subtract = [&](Range down, Range across, Form form) {
+      if (down.begin >= down.end || across.begin >= across.end) return;
+      own.subtract_product(c.Rows(down).Columns(across), a.Rows(down), a.Rows(across), form,
+                           own.scratch);
+    };
+    int64_t corner = std::max(rows.begin, columns.begin);
+    subtract(rows, {columns.begin, std::min(corner, columns.end)}, Form::kAdjoint);
+    subtract({corner, rows.end}, {corner, columns.end}, Form::kLowerTriangle);
   });
 }
 

@@ -98,8 +98,9 @@ struct Products : Strips<T, Set> {
     T* data;
     int64_t depth;
 
+    Packed From(int64_t row) const { return {data + row * depth, depth}; }
     Matrix<T> StripAt(int64_t row, int64_t vectors) const {
-      return {data + row * depth, vectors * kWidth, depth, vectors * kWidth};
+      return {From(row).data, vectors * kWidth, depth, vectors * kWidth};
     }
   };
 
@@ -135,7 +136,10 @@ struct Products : Strips<T, Set> {
     return {to, kGroupColumns, 1, b.imaginary_sign};
   }
 
-  XJITC_INLINE void SubtractBlock(Matrix<T> c, Matrix<T> a, Factor b, char* scratch) {
+  // Column j of `c` is needed from row j - `whole_columns` on.
+  XJITC_INLINE void SubtractBlock(Matrix<T> c, Matrix<T> a, Factor b, int64_t whole_columns,
+                                  char* scratch) {
+    c.columns = std::min(c.columns, whole_columns + c.rows);
     Packed packed = {reinterpret_cast<T*>(scratch + kGroupBytes), a.columns};
     for (int64_t p = 0; p < a.columns; p += kStreams)
       Base::template ForEachStrip<PackStrip>(a.rows, a, p, packed);
@@ -144,8 +148,9 @@ struct Products : Strips<T, Set> {
       Factor group = b.From(0, first);
       if (IsFar(b.down)) group = Gather(group, a.columns, count, reinterpret_cast<T*>(scratch));
       for (int64_t j = 0; j < count; j += kTileColumns) {
-        Base::template ForEachStrip<SubtractFromStrip>(c.rows, c.From(0, first + j), packed,
-                                                       group.From(0, j));
+        int64_t row = std::max<int64_t>(first + j - whole_columns, 0) / kStripRows * kStripRows;
+        Base::template ForEachStrip<SubtractFromStrip>(c.rows - row, c.From(row, first + j),
+                                                       packed.From(row), group.From(0, j));
       }
     }
   }
@@ -159,7 +164,7 @@ struct Products : Strips<T, Set> {
 
   XJITC_INLINE void Subtract(View c, View a, View b, Form b_form, char* scratch) {
     Factor factor =
-        b_form == Form::kAdjoint ? Factor{b.data, b.stride, 1, -1} : Factor{b.data, 1, b.stride, 1};
+        b_form == Form::kPlain ? Factor{b.data, 1, b.stride, 1} : Factor{b.data, b.stride, 1, -1};
     if (a.columns == 0 || c.rows == 0) return;
     if (c.columns <= 2 || a.columns <= 2) return SubtractByColumns(c, a, factor);
     int64_t depth = EvenPart(a.columns, kMaxDepth, kStreams);
@@ -169,7 +174,7 @@ struct Products : Strips<T, Set> {
       int64_t end = std::min(row + height, c.rows);
       for (int64_t p = 0; p < a.columns; p += depth) {
         SubtractBlock(c.Rows(row, end), a.Rows(row, end).Columns(p, std::min(p + depth, a.columns)),
-                      factor.From(p, 0), scratch);
+                      factor.From(p, 0), b_form == Form::kLowerTriangle ? row : c.columns, scratch);
       }
     }
   }

@@ -31,6 +31,7 @@ struct LoopSchedule {
   std::vector<NodeId> transposed;
   int tile_axis = -1;
   int tile = 1;
+  std::optional<Gate> gate;  // Tiles that it shuts are not fetched.
   // Where the lanes hold terms, `result_lanes` neighbouring results along the last parallel axis
   // may be finished together. Their partial sums are folded into vectors, `folded_lanes` at a time.
   int result_axis = -1;

@@ -19,6 +19,7 @@ void AddOrder(const Nest& nest, const LoopSchedule& order, Outline& out) {
     out.More(" tile(i%d)=%d transposes=[%s]", order.tile_axis, order.tile,
              NodesText(nest, order.transposed));
   }
+  if (order.gate) out.More(" gate=%s", NodeText(nest, order.gate->condition));
   if (order.result_axis >= 0) out.More(" results(i%d)=%d", order.result_axis, order.result_lanes);
   if (order.unrolls_last) out.More(" unrolls_last");
   if (order.unrolls_tile) out.More(" unrolls_tile");

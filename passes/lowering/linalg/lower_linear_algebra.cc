@@ -48,6 +48,10 @@ absl::string_view InstructionSetOption(const CpuTarget& cpu) {
 
 Tensors CallOnCpu(RoutineCall call, const CpuTarget& cpu) {
   absl::StrAppend(&call.options, InstructionSetOption(cpu));
+  Tensor& a = call.operands[0];
+  // The routine reads one triangle, so the kernel that transposes its operand may skip the other.
+  if (call.routine == Routine::kPotrf && a.dim(1) * a.dim(2) * ByteWidth(a.type()) > cpu.l2_bytes)
+    a = Select(Positions(a, 1) < Positions(a, 2), 0, a);
   if (call.routine != Routine::kTrsmLeft || call.operands[1].dim(2) < kManyRightHandSides) {
     return CallRuntime(call);
   }

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ir/support/overloaded.h"
+#include "passes/scheduling/cpu/gates.h"
 #include "passes/scheduling/cpu/lazy_arms.h"
 #include "passes/scheduling/cpu/share_loops.h"
 
@@ -92,7 +93,7 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   int width = tiling.panel_width();
   bool is_one_vector = std::has_single_bit<unsigned>(width);
   if (is_one_vector && tiling.right_loops.tile_axis < 0) tiling.right_loops.lanes = width;
-  product.gate = FindGate(nest, contraction);
+  product.gate = GateOfSums(nest, contraction);
   // LLVM takes a vector of another length apart where paths split or join.
   bool branches = product.gate || HasBranches(nest);
   bool is_light = nest.order.size() < kMaxLightEpilogue && (is_one_vector || !branches);
@@ -157,6 +158,7 @@ NestSchedule CompletePlan(NestPlan plan, const CpuSite& site) {
   if (plan.contraction) return CompleteProduct(std::move(plan), site);
   std::vector<Loops> pieces;
   for (size_t i = 0; i < plan.pieces.size(); ++i) {
+    plan.loops[i].gate = GateOfTiles(plan.pieces[i], plan.loops[i], site.target);
     pieces.push_back(ShareLoops(std::move(plan.pieces[i]), std::move(plan.loops[i]), site));
   }
   return pieces;
