@@ -18,15 +18,6 @@ int64_t SlotBytes(const Buffer& buffer) {
   return buffer.kind == Buffer::Kind::kStack ? buffer.size_bytes : 0;
 }
 
-std::set<BufferId> BuffersOf(Steps steps) {
-  std::set<BufferId> buffers;
-  ForEachStep(steps, [&](const Step& step, int) {
-    buffers.insert(step.operands.begin(), step.operands.end());
-    buffers.insert(step.results.begin(), step.results.end());
-  });
-  return buffers;
-}
-
 bool HasSections(const Block& steps) {
   bool found = false;
   ForEachStep(steps, [&](const Step& step, int) { found |= step.kind == Step::Kind::kSection; });
@@ -194,6 +185,8 @@ void Device::EmitStep(const Step& step) {
     case Step::Kind::kOneLaunch:
     case Step::Kind::kThreads:
       return EmitOneLaunch(step);
+    case Step::Kind::kStrands:
+      Bug("strands are left in a program");
   }
 }
 

@@ -24,6 +24,8 @@ std::string Describe(const Buffer& buffer) {
 
 std::string Heading(const Step& step, size_t block, const std::string& operands) {
   switch (step.kind) {
+    case Step::Kind::kStrands:
+      return absl::StrCat("strand ", block);
     case Step::Kind::kSection:
       return "section";
     case Step::Kind::kOneLaunch:
@@ -62,6 +64,15 @@ void Print(const BufferPlan& plan, const Block& block, const std::string& indent
 }
 
 }  // namespace
+
+std::set<BufferId> BuffersOf(Steps steps) {
+  std::set<BufferId> buffers;
+  ForEachStep(steps, [&](const Step& step, int) {
+    buffers.insert(step.operands.begin(), step.operands.end());
+    buffers.insert(step.results.begin(), step.results.end());
+  });
+  return buffers;
+}
 
 BufferId BufferPlan::Add(Buffer buffer) {
   buffers.push_back(buffer);

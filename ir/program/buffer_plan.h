@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <optional>
+#include <set>
 #include <span>
 
 #include "ir/hlo/module.h"
@@ -63,6 +64,9 @@ struct Step {
     kSwap,    // The operand and the result exchange addresses.
     kLoop,    // The blocks are the condition and the body; the former leaves a pred in the operand.
     kBranch,  // Runs the block that the s32 operand numbers, or else the last.
+    // The blocks need nothing of each other, and the operands are the buffers that outlive them.
+    // In a finished program it has become a `kThreads`, or plain steps.
+    kStrands,
     // These have one block.
     kSection,    // It is a function of its own.
     kOneLaunch,  // One thread block runs it, as the module's launch `number` says.
@@ -101,6 +105,9 @@ struct BufferPlan {
   BufferId Add(Buffer buffer);
   std::string ToString() const;
 };
+
+// Those of the steps inside them too.
+std::set<BufferId> BuffersOf(Steps steps);
 
 // Visits each step before those inside it, with the number of loops around it.
 void ForEachStep(auto& steps, const auto& visit, int loop_depth = 0) {

@@ -96,6 +96,8 @@ class ModuleVerifier {
       case Kind::kBranch:
         REQUIRE(!step.blocks.empty() && Hold(buffers, {Shape::Array(kS32)}));
         break;
+      case Kind::kStrands:
+        return absl::InternalError("its strands have not been arranged");
       case Kind::kThreads:
       case Kind::kOneLaunch:
         REQUIRE(module_.target.is_gpu() || step.kind == Kind::kThreads);

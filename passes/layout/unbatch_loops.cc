@@ -26,10 +26,6 @@ constexpr int64_t kMinCpuBatch = 8;
 constexpr size_t kMaxCandidates = 2;
 constexpr int64_t kMaxSummaryElements = 1024;
 
-bool HasIndependentTrips(const Instruction& loop) {
-  return !FrontendAttribute(loop, kIndependentTripsAttribute).empty();
-}
-
 Batch BatchOf(int64_t count, const Target& target) {
   if (target.is_gpu())
     return {.count = count, .most_bytes = 1024, .most_points = 2048, .most_ops = 2000};
@@ -220,6 +216,10 @@ bool UnbatchEntry(Module& module, const Target& target) {
 }
 
 }  // namespace
+
+bool HasIndependentTrips(const Instruction& loop) {
+  return !FrontendAttribute(loop, kIndependentTripsAttribute).empty();
+}
 
 absl::Status UnbatchLoops(Module& module, const PassOptions& options) {
   const Target& target = options.target;

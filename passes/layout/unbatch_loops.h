@@ -16,6 +16,8 @@ namespace xjitc {
 // number.
 inline constexpr char kIndependentTripsAttribute[] = "xjitc.independent_trips";
 
+bool HasIndependentTrips(const Instruction& loop);
+
 absl::Status UnbatchLoops(Module& module, const PassOptions& options);
 
 }  // namespace xjitc

@@ -58,10 +58,13 @@ class BufferAssigner {
     const Step* step;
     int loop_depth;
   };
+  using Span = std::pair<int64_t, int64_t>;  // The first and the last position of a bundle.
+  static constexpr int kSeveral = -1;
   // Of a set of merged buffers, kept at its leader.
   struct Life {
     std::set<LiveRange> ranges;
     bool in_loop = false;
+    std::map<Span, int> strands;  // For each bundle in which it occurs, the strand or `kSeveral`.
   };
 
   void Survey(const Step& step, int loop_depth) {
@@ -69,11 +72,47 @@ class BufferAssigner {
       for (BufferId id : *list) lives_[id.index].in_loop |= loop_depth > 0;
     }
     if (step.runs_instruction()) runs_[step.position] = &step;
+    if (step.kind == Step::Kind::kStrands) SurveyStrands(step);
     if (step.kind != Step::Kind::kCopy) return;
     for (size_t i = 0; i < step.operands.size(); ++i) {
       moves_.push_back({step.operands[i], step.results[i], &step, loop_depth});
       sources_[{step.position, step.results[i]}] = step.operands[i];
     }
+  }
+
+  void SurveyStrands(const Step& bundle) {
+    Span& span = bundles_[bundle.position] = {bundle.position, bundle.position};
+    ForEachStep(bundle.blocks.back(), [&](const Step& step, int) { span.second = step.position; });
+    for (int strand = 0; strand < std::ssize(bundle.blocks); ++strand) {
+      ForEachStep(bundle.blocks[strand], [&](const Step& step, int) {
+        in_strands_.insert(&step);
+        for (BufferId id : Join(step.operands, step.results)) AddStrands({{span, strand}}, id);
+      });
+    }
+  }
+
+  void AddStrands(const std::map<Span, int>& strands, BufferId to) {
+    for (auto [span, strand] : strands) {
+      int& known = lives_[to.index].strands.try_emplace(span, strand).first->second;
+      if (known != strand) known = kSeveral;
+    }
+  }
+
+  // Whether one of them may be in use while another thread writes the other.
+  static bool Race(const Life& a, const Life& b) {
+    return std::ranges::any_of(a.strands, [&](const auto& own) {
+      auto other = b.strands.find(own.first);
+      return other != b.strands.end() && (own.second == kSeveral || own.second != other->second);
+    });
+  }
+
+  bool Outlives(BufferId leader, Span bundle) const {
+    auto leaves = [&](const LiveRange& range) {
+      return range.begin < bundle.first || range.end > bundle.second + 1;
+    };
+    Kind kind = plan_[leader].kind;
+    return (kind != Kind::kArena && kind != Kind::kStack) ||
+           std::ranges::any_of(lives_[leader.index].ranges, leaves);
   }
 
   // A result may turn out to be the argument that it aliases, so it is busy while that is needed.
@@ -89,6 +128,7 @@ class BufferAssigner {
       aliases_[argument] = result;
       const std::set<LiveRange>& ranges = lives_[argument.index].ranges;
       lives_[result.index].ranges.insert(ranges.begin(), ranges.end());
+      AddStrands(lives_[argument.index].strands, result);
     }
   }
 
@@ -138,22 +178,25 @@ class BufferAssigner {
     }
     Life& kept = lives_[to.index];
     Life& gone = lives_[from.index];
+    if (Race(gone, kept)) return false;
     bool keeps_more = kept.ranges.size() >= gone.ranges.size();
     if (keeps_more ? Clash(gone.ranges, kept.ranges) : Clash(kept.ranges, gone.ranges))
       return false;
     if (!keeps_more) kept.ranges.swap(gone.ranges);
     kept.ranges.merge(gone.ranges);
     kept.in_loop |= gone.in_loop;
+    AddStrands(gone.strands, to);
     merged_.Join(to, from);
     return true;
   }
 
-  // A copy in a loop can give its source away, if nothing needs that afterwards.
+  // A copy in a loop can give its source away, if nothing needs that afterwards. What a task did
+  // with the addresses would be lost when it ends.
   void TryToSwap(const Move& move) {
     BufferId from = merged_.Find(move.from);
     BufferId to = merged_.Find(move.to);
-    if (!options_.may_swap || move.loop_depth == 0 || from == to ||
-        plan_[from].kind != Kind::kArena || plan_[to].size_bytes <= kMaxStackBuffer) {
+    if (!options_.may_swap || move.loop_depth == 0 || in_strands_.contains(move.step) ||
+        from == to || plan_[from].kind != Kind::kArena || plan_[to].size_bytes <= kMaxStackBuffer) {
       return;
     }
     const std::set<LiveRange>& ranges = lives_[from.index].ranges;
@@ -185,6 +228,11 @@ class BufferAssigner {
       for (BufferId& id : step.operands) id = merged_.Find(id);
       for (BufferId& id : step.results) id = merged_.Find(id);
       for (Block& inner : step.blocks) Finalize(inner);
+      if (step.kind == Step::Kind::kStrands) {
+        for (BufferId id : BuffersOf({&step, 1})) {
+          if (Outlives(id, bundles_.at(step.position))) step.operands.push_back(id);
+        }
+      }
       if (step.kind == Step::Kind::kCopy) {
         AddInOrder(std::move(step), block);
       } else {
@@ -256,6 +304,12 @@ class BufferAssigner {
         hull.begin = std::min(hull.begin, range.begin);
         hull.end = std::max(hull.end, range.end);
       }
+      // Any strand may run at any time. What stays inside one will be in its task's own memory.
+      for (Span bundle : lives_[id.index].strands | std::views::keys) {
+        if (!Outlives(id, bundle)) continue;
+        hull.begin = std::min(hull.begin, bundle.first);
+        hull.end = std::max(hull.end, bundle.second + 1);
+      }
     }
     std::vector<ArenaBlock> blocks;
     for (BufferId id : packed) blocks.push_back(hulls[swapped_.Find(id)]);
@@ -287,6 +341,8 @@ class BufferAssigner {
   std::map<std::pair<int64_t, BufferId>, BufferId> sources_;  // By position and destination.
   std::set<std::pair<int64_t, BufferId>> swaps_;              // Likewise.
   std::map<BufferId, BufferId> aliases_;                      // From argument to result.
+  std::map<int64_t, Span> bundles_;                           // By position.
+  std::set<const Step*> in_strands_;
   std::map<const Nest*, std::set<Overwrite>> safe_overwrites_;
   DisjointSets merged_;
   DisjointSets swapped_;
@@ -296,7 +352,7 @@ class BufferAssigner {
 
 absl::StatusOr<BufferPlan> AssignBuffers(const Module& module, KernelBodies& bodies,
                                          const BufferOptions& options) {
-  ASSIGN_OR_RETURN(DraftPlan draft, ListSteps(module));
+  ASSIGN_OR_RETURN(DraftPlan draft, ListSteps(module, options.bundles));
   return BufferAssigner(module, bodies, options, std::move(draft)).Assign();
 }
 

@@ -12,12 +12,15 @@
 
 #include "ir/program/buffer_plan.h"
 #include "passes/bodies/make_body.h"
+#include "passes/memory/strands.h"
 
 namespace xjitc {
 
 struct BufferOptions {
   bool has_stack = true;
   bool may_swap = true;
+  // No buffer serves two strands of one, unless both only read it.
+  Bundles bundles;
 };
 
 absl::StatusOr<BufferPlan> AssignBuffers(const Module& module, KernelBodies& bodies,

@@ -18,7 +18,7 @@ using Arrays = std::vector<Array>;
 
 class StepLister {
  public:
-  explicit StepLister(const Module& module) : module_(module) {}
+  StepLister(const Module& module, const Bundles& bundles) : module_(module), bundles_(bundles) {}
 
   absl::StatusOr<DraftPlan> List() {
     const Computation& entry = module_.entry();
@@ -84,7 +84,7 @@ class StepLister {
   Arrays ListComputation(const Computation& computation, const std::vector<Arrays>& arguments,
                          Block& block) {
     std::vector<Arrays> values(computation.size());
-    for (InstId id : computation.ids()) {
+    auto list = [&](InstId id, Block& steps) {
       const Instruction& op = computation[id];
       Arrays& value = values[id.index];
       if (op.opcode == kParameter) {
@@ -96,8 +96,22 @@ class StepLister {
       } else {
         std::vector<Arrays> operands;
         for (InstId operand : op.operands) operands.push_back(values[operand.index]);
-        value = ListInstruction(computation, op, operands, block);
+        value = ListInstruction(computation, op, operands, steps);
       }
+    };
+    for (InstId id{0}; id.index < computation.size();) {
+      auto bundle = bundles_.find({&computation, id});
+      if (bundle == bundles_.end()) {
+        list({id.index++}, block);
+        continue;
+      }
+      Advance();
+      Step strands{Step::Kind::kStrands, &computation, &computation[id]};
+      strands.position = position_;
+      for (InstId end : bundle->second | std::views::drop(1)) {
+        for (strands.blocks.emplace_back(); id != end; ++id.index) list(id, strands.blocks.back());
+      }
+      block.push_back(std::move(strands));
     }
     return values[computation.root.index];
   }
@@ -223,6 +237,7 @@ class StepLister {
   }
 
   const Module& module_;
+  const Bundles& bundles_;
   BufferPlan plan_;
   std::vector<Span> spans_;
   int64_t position_ = 0;
@@ -231,6 +246,8 @@ class StepLister {
 
 }  // namespace
 
-absl::StatusOr<DraftPlan> ListSteps(const Module& module) { return StepLister(module).List(); }
+absl::StatusOr<DraftPlan> ListSteps(const Module& module, const Bundles& bundles) {
+  return StepLister(module, bundles).List();
+}
 
 }  // namespace xjitc

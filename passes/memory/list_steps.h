@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ir/program/buffer_plan.h"
+#include "passes/memory/strands.h"
 
 namespace xjitc {
 
@@ -29,6 +30,6 @@ struct DraftPlan {
   std::vector<std::vector<LiveRange>> ranges;  // By buffer; ascending and disjoint.
 };
 
-absl::StatusOr<DraftPlan> ListSteps(const Module& module);
+absl::StatusOr<DraftPlan> ListSteps(const Module& module, const Bundles& bundles);
 
 }  // namespace xjitc

@@ -6,6 +6,7 @@
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/equivalence.h"
 #include "passes/memory/assign_buffers.h"
+#include "passes/program/find_strands.h"
 #include "passes/program/make_call.h"
 #include "passes/program/one_core.h"
 #include "passes/program/sections.h"
@@ -98,6 +99,11 @@ class StepArranger {
 
   void AddSteps(Steps steps, Context context, Block& block) {
     while (!steps.empty()) {
+      if (steps[0].kind == Kind::kStrands) {
+        AddStrands(steps[0], context, block);
+        steps = steps.subspan(1);
+        continue;
+      }
       if (!context.is_in_one_launch && !context.is_in_thread && AddThreads(steps[0], block)) {
         steps = steps.subspan(1);
         continue;
@@ -140,6 +146,28 @@ class StepArranger {
     launch.blocks = {ArrangeBlock(loop.blocks[1], inside)};
     block.push_back(std::move(launch));
     return true;
+  }
+
+  // With one thread, or in a profile, they take turns.
+  void AddStrands(const Step& strands, Context context, Block& block) {
+    bool forks = !std::exchange(context.is_in_thread, true) && !is_profiled_ &&
+                 placed_.target.cpu.threads != 1;
+    if (!forks) {
+      for (const Block& strand : strands.blocks) AddSteps(strand, context, block);
+      return;
+    }
+    int64_t stack_count =
+        std::ranges::count(placed_.plan.buffers, Buffer::Kind::kStack, &Buffer::kind);
+    BufferId counter = placed_.plan.Add({Buffer::Kind::kStack, ByteWidth(kS32), stack_count});
+    Step choice{.kind = Kind::kBranch, .operands = {counter}};
+    for (const Block& strand : strands.blocks)
+      choice.blocks.push_back(
+          ArrangeBlock(strand, {.is_in_loop = context.is_in_loop, .is_in_thread = true}));
+    block.push_back({.kind = Kind::kThreads,
+                     .blocks = {{std::move(choice)}},
+                     .number = std::ssize(placed_.launches),
+                     .trip_count = std::ssize(strands.blocks)});
+    placed_.launches.push_back(PlanStrands(placed_.plan, strands, counter));
   }
 
   // Adds a kernel with its riders, if `steps` start with those. Gives how many steps that took.
@@ -219,11 +247,14 @@ class StepArranger {
 
 absl::StatusOr<PlacedModule> ProgramBuilder::Build(Module module, const Target& target,
                                                    int64_t family) {
-  PlacedModule placed{std::make_unique<const Module>(std::move(module)), target};
-  KernelBodies bodies(*placed.source);
+  auto source = std::make_unique<Module>(std::move(module));
+  KernelBodies bodies(*source);
+  KernelTable kernels(bodies, target);
   bool is_cpu = !target.is_gpu();
-  ASSIGN_OR_RETURN(placed.plan, AssignBuffers(*placed.source, bodies,
-                                              {.has_stack = is_cpu, .may_swap = is_cpu}));
+  BufferOptions options = {.has_stack = is_cpu, .may_swap = is_cpu};
+  if (is_cpu) options.bundles = FindStrands(*source, kernels, target.cpu);
+  PlacedModule placed{std::move(source), target};
+  ASSIGN_OR_RETURN(placed.plan, AssignBuffers(*placed.source, bodies, options));
   for (Buffer& buffer : placed.plan.buffers) {
     buffer.is_in_registers =
         buffer.kind == Buffer::Kind::kStack && buffer.size_bytes <= kMaxBytesInRegisters;
@@ -232,7 +263,6 @@ absl::StatusOr<PlacedModule> ProgramBuilder::Build(Module module, const Target& 
   }
   RETURN_IF_ERROR(DescribeSteps(placed, program_.is_profiled));
 
-  KernelTable kernels(bodies, placed.target);
   ASSIGN_OR_RETURN(placed.plan.steps,
                    StepArranger(placed, kernels, program_.is_profiled).Arrange());
   placed.kernels = std::move(kernels).Release();

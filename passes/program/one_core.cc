@@ -3,6 +3,7 @@
 #include <set>
 
 #include "passes/common/cost_model.h"
+#include "passes/program/effort.h"
 
 namespace xjitc {
 namespace {
@@ -14,14 +15,11 @@ constexpr int64_t kMinArrayBytes = 4 << 10;
 
 // The estimated cycles of a kernel that is plain loops.
 std::optional<double> CyclesOfLoops(KernelTable& kernels, const Step& step) {
-  absl::StatusOr<const Kernel*> kernel = kernels.Find(*step.instruction, Embedding::kInTask);
+  if (step.kind != Step::Kind::kKernel) return std::nullopt;
+  absl::StatusOr<const Kernel*> kernel = kernels.Find(*step.instruction, Embedding::kAlone);
   if (!kernel.ok()) return std::nullopt;
-  const auto* nest = std::get_if<NestSchedule>(&std::get<CpuSchedule>((*kernel)->schedule).work);
-  const auto* pieces = nest ? std::get_if<std::vector<Loops>>(nest) : nullptr;
-  if (pieces == nullptr) return std::nullopt;
-  double cycles = 0;
-  for (const Loops& loops : *pieces) cycles = std::max(cycles, loops.order.cycles);
-  return cycles;
+  const auto& schedule = std::get<CpuSchedule>((*kernel)->schedule);
+  return LoopsOf(schedule) != nullptr ? std::optional(schedule.cycles) : std::nullopt;
 }
 
 }  // namespace
@@ -37,7 +35,9 @@ bool SuitsOneCore(const BufferPlan& plan, KernelTable& kernels, const Step& loop
   std::set<BufferId> buffers;
   ForEachStep(loop.blocks[1], [&](const Step& step, int) {
     std::vector<BufferId> own = Join(step.operands, step.results);
-    if (!step.runs_instruction() || bytes_of(own) < kMinArrayBytes) return;
+    if (!(step.runs_instruction() || step.kind == Step::Kind::kStrands) ||
+        bytes_of(own) < kMinArrayBytes)
+      return;
     large.push_back(&step);
     buffers.insert(own.begin(), own.end());
   });
@@ -45,8 +45,7 @@ bool SuitsOneCore(const BufferPlan& plan, KernelTable& kernels, const Step& loop
   int64_t forked_bytes = 0;
   int64_t serial_bytes = 0;
   for (const Step* step : large) {
-    std::optional<double> cycles =
-        step->kind == Step::Kind::kKernel ? CyclesOfLoops(kernels, *step) : std::nullopt;
+    std::optional<double> cycles = CyclesOfLoops(kernels, *step);
     if (!cycles) return false;
     int64_t written = bytes_of(step->results);
     if (TaskCount(target, *cycles) == 1) {

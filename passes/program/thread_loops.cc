@@ -28,6 +28,10 @@ bool StoresOnlyAPart(const Nest& nest, int64_t result) {
   });
 }
 
+bool IsHandedToTask(const Buffer& buffer) {
+  return buffer.kind != Buffer::Kind::kConstant || buffer.size_bytes > kMaxCopiedConstantBytes;
+}
+
 // Those of the arena keep their order and their overlaps, without the gaps between them.
 void PackPrivateBuffers(const BufferPlan& plan, OneLaunch& launch) {
   std::vector<BufferId> ids = launch.private_buffers;
@@ -97,9 +101,8 @@ std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernel
     if (is_counter || is_own) {
       launch.private_buffers.push_back(id);
       private_bytes += buffer.size_bytes;
-    } else if (buffer.kind == Buffer::Kind::kConstant
-                   ? !target.is_gpu() && buffer.size_bytes > kMaxCopiedConstantBytes
-                   : !target.is_gpu() || !is_scratch) {
+    } else if (target.is_gpu() ? !is_scratch && buffer.kind != Buffer::Kind::kConstant
+                               : IsHandedToTask(buffer)) {
       launch.callers_buffers.push_back(id);
     }
   }
@@ -110,6 +113,19 @@ std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernel
              launch.callers_buffers.size() + 3 > XJITC_GPU_MAX_PARAMETERS) {
     return std::nullopt;
   }
+  return launch;
+}
+
+OneLaunch PlanStrands(const BufferPlan& plan, const Step& bundle, BufferId counter) {
+  OneLaunch launch = {.private_buffers = {counter}, .counter = counter};
+  for (BufferId id : BuffersOf({&bundle, 1})) {
+    if (!std::ranges::binary_search(bundle.operands, id)) {
+      launch.private_buffers.push_back(id);
+    } else if (IsHandedToTask(plan[id])) {
+      launch.callers_buffers.push_back(id);
+    }
+  }
+  PackPrivateBuffers(plan, launch);
   return launch;
 }
 

@@ -14,4 +14,7 @@ namespace xjitc {
 std::optional<OneLaunch> PlanThreads(const BufferPlan& plan, KernelTable& kernels, const Step& loop,
                                      const Target& target);
 
+// The same for a `kStrands`, whose tasks pick their strands by the `counter`.
+OneLaunch PlanStrands(const BufferPlan& plan, const Step& bundle, BufferId counter);
+
 }  // namespace xjitc

@@ -28,6 +28,10 @@ absl::StatusOr<int64_t> ChosenTiles(const ChainBody& chain, const Instruction& f
       .Hint("the number must divide its %d rows, along whole dimensions", cuts.rows);
 }
 
+double RoughCycles(const Body& body, const CpuTarget& target) {
+  return Cycles(target, TotalCost(body) * ByteWidth(kF32) / target.vector_bytes);
+}
+
 std::optional<ForkTest> ChooseForkTest(const Body& body, const CpuTarget& target) {
   ForkTest test;
   const Nest* nest = std::get_if<Nest>(&body.work);
@@ -38,7 +42,7 @@ std::optional<ForkTest> ChooseForkTest(const Body& body, const CpuTarget& target
     nest = &slowest->nest;
   }
   if (nest == nullptr || nest->LimitedAxes() == 0) return std::nullopt;
-  double cycles = Cycles(target, TotalCost(body) * ByteWidth(kF32) / target.vector_bytes);
+  double cycles = RoughCycles(body, target);
   test.least_points = static_cast<int64_t>(static_cast<double>(nest->PointCount(nest->LoopAxes())) *
                                            std::min(2 * target.launch_cycles / cycles, 1.0));
   return test;
@@ -51,15 +55,19 @@ absl::StatusOr<CpuSchedule> ScheduleForCpu(const Body& body, const Instruction& 
     RETURN_IF_ERROR(CheckHasNoChoices(fusion));
     return work;
   };
+  double cycles = RoughCycles(body, site.target);
   Work work = Switch(
       body.work,
       [&](const Nest& nest) -> Work {
         ASSIGN_OR_RETURN(NestPlan plan, PlanAsChosen(nest, fusion, site));
+        cycles = plan.cycles;
         return CompletePlan(std::move(plan), site);
       },
       [&](const ChainBody& chain) -> Work {
         ASSIGN_OR_RETURN(int64_t tiles, ChosenTiles(chain, fusion));
-        return ScheduleChain(chain, tiles, site);
+        ASSIGN_OR_RETURN(ChainSchedule schedule, ScheduleChain(chain, tiles, site));
+        cycles = schedule.cycles;
+        return schedule;
       },
       [&](const SortBody& sort) {
         if (auto keyed = ScheduleKeyedSort(sort, site)) return without_choices(*std::move(keyed));
@@ -70,7 +78,7 @@ absl::StatusOr<CpuSchedule> ScheduleForCpu(const Body& body, const Instruction& 
       [&](const FftBody& fft) { return without_choices(ScheduleFft(fft, site)); });
   RETURN_IF_ERROR(work.status());
   return CpuSchedule{site.is_inlined, *std::move(work), ChooseForkTest(body, site.target),
-                     site.may_fork};
+                     site.may_fork, cycles};
 }
 
 absl::StatusOr<gpu::Schedule> ScheduleForGpu(const Body& body, const Instruction& fusion,

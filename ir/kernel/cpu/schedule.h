@@ -29,6 +29,7 @@ struct ChainSchedule {
   std::vector<Link> links;
   Dims slots;       // By array, for the inner ones. They are numbered in the order of first use.
   Dims slot_bytes;  // By slot.
+  double cycles = 0;
 };
 
 struct ScanSchedule {
@@ -69,6 +70,7 @@ struct CpuSchedule {
       work;
   std::optional<ForkTest> fork_test;
   bool may_fork = true;
+  double cycles = 0;  // A rough estimate, on one core.
 };
 
 }  // namespace xjitc

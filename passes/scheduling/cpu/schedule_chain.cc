@@ -167,7 +167,7 @@ absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, int64_t tile
   auto cost = [](const NestPlan& plan) { return TotalCost(plan.pieces[0]); };
   size_t slowest = std::ranges::max_element(plans, {}, cost) - plans.begin();
 
-  ChainSchedule schedule{.tiles = site.SpreadOut(tiles, cycles)};
+  ChainSchedule schedule{.tiles = site.SpreadOut(tiles, cycles), .cycles = cycles};
   for (size_t i = 0; i < plans.size(); ++i) {
     for (LoopSchedule& loops : plans[i].loops) loops.prefetches.clear();
     Dims prefetched;
