@@ -90,6 +90,7 @@ class Jitter : public Environment {
     passes_nans_on_ = seed % 8 == 1;
     keeps_halves_wide_ = seed % 8 == 5;
     keeps_ties_ = seed % 8 == 4;
+    lean_ = seed % 16 == 7 ? 1 : seed % 16 == 15 ? -1 : 0;
     Replace(module_.entry_id);
   }
 
@@ -297,6 +298,7 @@ class Jitter : public Environment {
   double Disturbed(double x, double error) {
     if (error > 0 && random_.Percent(round_percent_))
       return x - std::remainder(x, std::exp2(std::logb(error) + 1));
+    if (lean_ != 0) return x + lean_ * error * std::fabs(random_.Signed());
     // Errors of all sizes, since later ops round each in another way.
     return x + error * (random_.Percent(50) ? static_cast<double>(random_.Between(-1, 1))
                                             : std::pow(random_.Signed(), 3));
@@ -320,6 +322,7 @@ class Jitter : public Environment {
   bool passes_nans_on_;  // As a CPU does, from whichever operand the compiler put first.
   bool spoils_all_;  // Each result that could be anything is NaN, as many overflows of one sum are.
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
+  int lean_;  // The sign of all errors, or 0. Real code errs the same way each time that it runs.
   bool keeps_ties_;  // As a real function does, so that the largest of many equals can go down.
   std::vector<std::pair<Instruction, std::vector<Shape>>>
       ops_;  // With the bounds of their operands.
