@@ -5,18 +5,12 @@
 
 #include "codegen/emit/convert.h"
 #include "codegen/emit/elementwise.h"
+#include "codegen/emit/math/math.h"
 #include "codegen/emit/shared_divisor.h"
+#include "ir/kernel/signs.h"
 
 namespace xjitc {
 namespace {
-
-Value ExpUnlessZero(Value x) {
-  // Below these, not even a subnormal is left.
-  Value is_zero = x < (x.type() == kF64 ? -750 : -105);
-  Variable result(x.emitter().Constant(x.type(), 0, x.lanes()));
-  x.emitter().If(AnyLane(Frozen(~is_zero)), [&] { result.Set(EmitElementwise(kExp, {x})); });
-  return result.Get();
-}
 
 using Kind = Node::Kind;
 
@@ -192,7 +186,9 @@ Value NestEvaluator::Compute(NodeId id) {
       }
       Values inputs;
       for (NodeId input : node.inputs) inputs.push_back(Get(input));
-      if (std::ranges::count(nest_->lazy_exponentials, id) > 0) return ExpUnlessZero(inputs[0]);
+      if (node.opcode == kExp) return Exponential(id, inputs[0]);
+      if (node.opcode == kLog1p && first.IsOp(kExp) && IsNeverPositive(*nest_, first.inputs[0]))
+        return Log1pOfFraction(inputs[0]);
       if (node.opcode == kDivide && inputs[1].lanes() == 1 &&
           PaysToShareDivisor(*nest_, node, vector_axis_, inputs[0]))
         return DivideByShared(inputs[0], inputs[1]);
@@ -216,6 +212,17 @@ Value NestEvaluator::Compute(NodeId id) {
       break;
   }
   Bug("a reduction is used before its loop has run");
+}
+
+Value NestEvaluator::Exponential(NodeId id, Value x) {
+  bool is_bounded = IsNeverPositive(*nest_, (*nest_)[id].inputs[0]);
+  auto exp = [&] { return is_bounded ? ExpOfNonPositive(x) : Exp(x); };
+  if (std::ranges::count(nest_->lazy_exponentials, id) == 0) return exp();
+  // Below these, not even a subnormal is left.
+  Value is_zero = x < (x.type() == kF64 ? -750 : -105);
+  Variable result(emitter_->Constant(x.type(), 0, x.lanes()));
+  emitter_->If(AnyLane(Frozen(~is_zero)), [&] { result.Set(exp()); });
+  return result.Get();
 }
 
 Value NestEvaluator::ArmOf(NodeId select, int input) {

@@ -72,6 +72,7 @@ class NestEvaluator {
   Value Evaluate(const IndexExpr& index, ElementType type, bool per_lane);
   Value PerLane(const IndexExpr& index);
   Value Compute(NodeId id);
+  Value Exponential(NodeId id, Value x);
   Value ArmOf(NodeId select, int input);
   Value WideField(const Node& field);  // As an s32.
 

@@ -22,11 +22,14 @@ bool IsTotal(Tensor spread, Opcode combiner, Tensor x, int64_t dimension) {
          initial->GetDouble(0) == CombinerIdentity(combiner, x.type()).GetDouble(0);
 }
 
-bool IsSoftmax(Tensor weights, int64_t dimension) {
-  if (weights.opcode() != kDivide || weights.operand(0).opcode() != kExp) return false;
-  Tensor shifted = weights.operand(0).operand(0);
+bool IsBelowPeak(Tensor shifted, int64_t dimension) {
   return shifted.opcode() == kSubtract &&
-         IsTotal(shifted.operand(1), kMaximum, shifted.operand(0), dimension) &&
+         IsTotal(shifted.operand(1), kMaximum, shifted.operand(0), dimension);
+}
+
+bool IsSoftmax(Tensor weights, int64_t dimension) {
+  return weights.opcode() == kDivide && weights.operand(0).opcode() == kExp &&
+         IsBelowPeak(weights.operand(0).operand(0), dimension) &&
          IsTotal(weights.operand(1), kAdd, weights.operand(0), dimension);
 }
 
@@ -44,6 +47,13 @@ Tensor SafeScales(Tensor values, const Dims& batch, int64_t count) {
 }
 
 }  // namespace
+
+std::optional<Tensor> BoundExponent(Tensor exp) {
+  Tensor shifted = exp.operand(0);
+  auto is_below_peak = [&](int64_t dimension) { return IsBelowPeak(shifted, dimension); };
+  if (std::ranges::none_of(Sequence(0, exp.rank()), is_below_peak)) return std::nullopt;
+  return WithOperands(exp, {Min(shifted, -0.0)}, exp.dims());
+}
 
 std::optional<Tensor> DivideAfterProduct(Tensor dot) {
   const auto& attrs = dot.attrs<DotAttrs>();

@@ -14,4 +14,8 @@ namespace xjitc {
 
 std::optional<Tensor> DivideAfterProduct(Tensor dot);
 
+// exp(x - max(x)) => exp(min(x - max(x), 0)). The kernel, which only loads the maximum, then knows
+// that nothing overflows.
+std::optional<Tensor> BoundExponent(Tensor exp);
+
 }  // namespace xjitc

@@ -147,6 +147,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kDot, KeepScoreOrder);
     rewrite(kDot, [](Tensor op) { return FirstOf(op, SplitTerms, DivideAfterProduct); });
     rewrite(kDot, MirrorTriangle);
+    if (!options.target.cpu.is_avx512()) rewrite(kExp, BoundExponent);
   }
   rewrite(kConcatenate, ConcatenateInGroups);
   return absl::OkStatus();

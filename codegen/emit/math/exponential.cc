@@ -75,6 +75,14 @@ Value Exp(Value x) {
   return Ldexp(Evaluate(kExpPolynomial, Reduce(x, n)), n);
 }
 
+// One power of two scales it, since a CPU flushes what lies below the least of those.
+Value ExpOfNonPositive(Value x) {
+  if (x.emitter().target().is_gpu()) return Exp(x);
+  x = Maximum(x, -ExponentBias(x.type()) * ln2);
+  RoundedProduct n(x, log2e);
+  return Evaluate(kExpPolynomial, Reduce(x, n.number)) * n.PowerOfTwo();
+}
+
 // Exact for whole numbers.
 Value Exp2(Value x) {
   x = ClampMagnitude(x, kExpLimit.For(x) * log2e);

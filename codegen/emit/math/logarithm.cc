@@ -76,6 +76,13 @@ DoubleWord PreciseLog(Value x) {
 
 Value Log1p(Value x) { return CopySign(Log1pOfMultiple(x, {}), x); }
 
+Value Log1pOfFraction(Value x) {
+  Value sum = 1 + x;
+  Value is_halved = sum >= 1.5;
+  Value f = Select(is_halved, MulAdd(sum, 0.5, -1), x);
+  return LogOfParts(f, Select(is_halved, x.emitter().Constant(x.type(), 1), 0));
+}
+
 // ln(x + sqrt(x^2 + 1)), with the 1 taken out of the argument so that nothing cancels.
 Value Asinh(Value x) {
   Value a = Abs(x);

@@ -11,6 +11,7 @@ namespace xjitc {
 
 // exponential.cc
 Value Exp(Value x);
+Value ExpOfNonPositive(Value x);  // The same bits, in fewer steps.
 Value Exp2(Value x);
 Value Expm1(Value x);
 Value Logistic(Value x);
@@ -22,6 +23,7 @@ Value Erf(Value x);
 // logarithm.cc
 Value Log(Value x);
 Value Log1p(Value x);
+Value Log1pOfFraction(Value x);  // The same bits, for x from +0 to 1.
 Value Log2(Value x);
 Value Asinh(Value x);
 Value Acosh(Value x);
