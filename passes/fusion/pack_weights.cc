@@ -14,6 +14,8 @@
 namespace xjitc {
 namespace {
 
+constexpr int64_t kMaxCachesToPack = 8;
+
 // A product with one vector runs at the speed of the cache, which is halved for loads that straddle
 // two lines. This is what would let each long row of `shape` start on a vector.
 int64_t PaddingOfRows(const Shape& shape, const WeightLayout& layout, const CpuTarget& target) {
@@ -37,6 +39,10 @@ std::optional<Tensor> PackInvariant(Tensor op, const Computation& body, const Cp
       WishesOf(builder.computation(), op.instruction(), target, is_source);
   if (wishes.size() != 1 || wishes[0].rows > kMaxRowsToPack) return std::nullopt;
   Tensor source(builder, wishes[0].source);
+  // From beyond the cache, a product with one vector reads any layout at the speed of memory.
+  if (wishes[0].rows == 1 && !IsNarrow(source.type()) &&
+      source.shape().size_bytes() > kMaxCachesToPack * target.l2_bytes)
+    return std::nullopt;
   WeightLayout layout = {wishes[0].layout.split, wishes[0].layout.order};
   int64_t padding = wishes[0].rows == 1 ? PaddingOfRows(source.shape(), layout, target) : 0;
   if (layout.order.empty() && padding == 0) return std::nullopt;

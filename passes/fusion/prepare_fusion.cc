@@ -12,6 +12,7 @@
 #include "passes/fusion/divide_after_product.h"
 #include "passes/fusion/keep_score_order.h"
 #include "passes/fusion/prepare_convolution.h"
+#include "passes/fusion/split_terms.h"
 #include "passes/simplify/matchers.h"
 
 namespace xjitc {
@@ -22,19 +23,9 @@ constexpr int64_t kMaxParts = 32;
 constexpr int64_t kMinTermsToLoop = 4;
 constexpr int64_t kMinWidthToLoop = 32;
 constexpr int64_t kMinProductsToLoop = 1 << 17;
-constexpr int64_t kMaxSplitWidth = 128;
-constexpr int64_t kMinTermsPerPart = 1024;
-constexpr int64_t kMinTermParts = 8;
-constexpr int64_t kMaxTermParts = 64;
 // A smaller or shallower product would not repay the pass that mirrors it.
 constexpr int64_t kMinMirroredWidth = 48;
 constexpr int64_t kMinMirroredDepth = 256;
-
-bool IsSymmetric(Tensor dot) {
-  const auto& attrs = dot.attrs<DotAttrs>();
-  return Same(dot.operand(0), dot.operand(1)) && attrs.lhs_batch_dims == attrs.rhs_batch_dims &&
-         attrs.lhs_contracting_dims == attrs.rhs_contracting_dims;
-}
 
 // A batch of wide dots of a few terms, as the scores of small heads are. Written out, each would
 // transpose its right factor again for every row, where a product packs it once. A lone one is more
@@ -52,36 +43,6 @@ std::optional<Tensor> LoopOverFewTerms(Tensor op) {
                Contains(right.contracting, right.value.rank() - 1) &&
                depth * ElementCount(op) >= kMinProductsToLoop;
   return suits ? std::optional(SumInLoop(op)) : std::nullopt;
-}
-
-// dot(x, y) => reduce(dot of each part of the terms). A small result leaves too few tiles to share
-// among threads, each of which would read the whole of a factor.
-std::optional<Tensor> SplitTerms(Tensor op) {
-  auto attrs = op.attrs<DotAttrs>();
-  if (!attrs.lhs_batch_dims.empty() || !IsFloat(op.type())) return std::nullopt;
-  int64_t depth = Product(Pick(op.operand(0).dims(), attrs.lhs_contracting_dims));
-  for (Tensor factor : op.operands()) {
-    int64_t width = factor.shape().element_count() / depth;
-    if (width == 1 || width > kMaxSplitWidth || factor.rank() == kMaxRank) return std::nullopt;
-  }
-  if (depth < kMinTermParts * kMinTermsPerPart) return std::nullopt;
-  int64_t size = op.operand(0).dim(attrs.lhs_contracting_dims[0]);
-  int64_t parts = std::min({size, depth / kMinTermsPerPart, kMaxTermParts});
-  while (size % parts != 0) --parts;
-  if (parts < kMinTermParts || op.rank() == kMaxRank) return std::nullopt;
-  auto split = [&](Tensor factor, Dims& batch, Dims& contracted) {
-    Dims dims = factor.dims();
-    batch = {contracted[0]};
-    dims[batch[0]] /= parts;
-    dims.insert(dims.begin() + batch[0], parts);
-    for (int64_t& d : contracted) d += d >= batch[0];
-    return Reshape(factor, dims);
-  };
-  Tensors factors = {split(op.operand(0), attrs.lhs_batch_dims, attrs.lhs_contracting_dims),
-                     split(op.operand(1), attrs.rhs_batch_dims, attrs.rhs_contracting_dims)};
-  if (IsSymmetric(op)) factors[1] = factors[0];
-  Shape partial = Shape::Array(op.type(), Join(Dims{parts}, op.dims()));
-  return Reduce(kAdd, Reissue(op.builder(), op.instruction(), factors, attrs, partial), {0});
 }
 
 // dot(x, x) => its lower triangle, mirrored. A product skips the tiles that a mask shuts.
@@ -145,7 +106,9 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
     rewrite(kDot, LoopOverFewTerms);
     rewrite(kDot, KeepScoreOrder);
-    rewrite(kDot, [](Tensor op) { return FirstOf(op, SplitTerms, DivideAfterProduct); });
+    rewrite(kDot, [](Tensor op) {
+      return FirstOf(op, SplitSecondPass, SplitSmallResult, DivideAfterProduct);
+    });
     rewrite(kDot, MirrorTriangle);
     if (!options.target.cpu.is_avx512()) rewrite(kExp, BoundExponent);
   }

@@ -1,0 +1,101 @@
+#include "passes/fusion/split_terms.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/analysis/index_map.h"
+#include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
+#include "ir/support/limits.h"
+#include "passes/common/factors.h"
+#include "passes/simplify/matchers.h"
+
+namespace xjitc {
+namespace {
+
+constexpr int64_t kMaxSmallWidth = 128;
+constexpr int64_t kMinTermsPerPart = 1024;
+constexpr int64_t kMinParts = 8;
+constexpr int64_t kMaxParts = 64;
+
+// A smaller matrix is read from a cache both times.
+constexpr int64_t kMinBytesToPassOnce = 12 << 20;
+constexpr int64_t kMaxBytesOfPart = 192 << 10;
+// With fewer, storing the sums of the parts would cost what is saved.
+constexpr int64_t kMinRowsOfPart = 12;
+constexpr int kMaxSearchSteps = 64;
+
+// Cuts the first contracting dimension.
+Tensor SumInParts(Tensor dot, int64_t parts) {
+  auto attrs = dot.attrs<DotAttrs>();
+  auto split = [&](Tensor factor, Dims& batch, Dims& contracted) {
+    Dims dims = factor.dims();
+    batch = {contracted[0]};
+    dims[batch[0]] /= parts;
+    dims.insert(dims.begin() + batch[0], parts);
+    for (int64_t& d : contracted) d += d >= batch[0];
+    return Reshape(factor, dims);
+  };
+  Tensors factors = {split(dot.operand(0), attrs.lhs_batch_dims, attrs.lhs_contracting_dims),
+                     split(dot.operand(1), attrs.rhs_batch_dims, attrs.rhs_contracting_dims)};
+  if (IsSymmetric(dot)) factors[1] = factors[0];
+  Shape partial = Shape::Array(dot.type(), Join(Dims{parts}, dot.dims()));
+  return Reduce(kAdd, Reissue(dot.builder(), dot.instruction(), factors, attrs, partial), {0});
+}
+
+// Whether `value` is soon found to come, element by element, from a product with the rows of
+// `matrix`.
+bool FollowsProductWithRows(Tensor value, Tensor matrix) {
+  auto takes_rows = [&](const Factor& factor) {
+    return Same(factor.value, matrix) && factor.contracting == Dims{1};
+  };
+  std::set<InstId> pending = {value.id()};
+  for (int steps = 0; steps < kMaxSearchSteps && !pending.empty(); ++steps) {
+    Tensor op(value.builder(), pending.extract(std::prev(pending.end())).value());
+    if (op.opcode() == kDot && std::ranges::any_of(FactorsOf(op), takes_rows)) return true;
+    if (!IsElementwise(op.opcode()) && op.opcode() != kReshape) continue;
+    for (Tensor operand : op.operands()) pending.insert(operand.id());
+  }
+  return false;
+}
+
+}  // namespace
+
+bool IsSymmetric(Tensor dot) {
+  const auto& attrs = dot.attrs<DotAttrs>();
+  return Same(dot.operand(0), dot.operand(1)) && attrs.lhs_batch_dims == attrs.rhs_batch_dims &&
+         attrs.lhs_contracting_dims == attrs.rhs_contracting_dims;
+}
+
+std::optional<Tensor> SplitSmallResult(Tensor dot) {
+  const auto& attrs = dot.attrs<DotAttrs>();
+  if (!attrs.lhs_batch_dims.empty() || !IsFloat(dot.type())) return std::nullopt;
+  int64_t depth = Product(Pick(dot.operand(0).dims(), attrs.lhs_contracting_dims));
+  for (Tensor factor : dot.operands()) {
+    int64_t width = factor.shape().element_count() / depth;
+    if (width == 1 || width > kMaxSmallWidth || factor.rank() == kMaxRank) return std::nullopt;
+  }
+  if (depth < kMinParts * kMinTermsPerPart) return std::nullopt;
+  int64_t size = dot.operand(0).dim(attrs.lhs_contracting_dims[0]);
+  int64_t parts = std::min({size, depth / kMinTermsPerPart, kMaxParts});
+  while (size % parts != 0) --parts;
+  if (parts < kMinParts || dot.rank() == kMaxRank) return std::nullopt;
+  return SumInParts(dot, parts);
+}
+
+std::optional<Tensor> SplitSecondPass(Tensor dot) {
+  auto [matrix, vector] = FactorsOf(dot);
+  if (matrix.value.rank() == 1) std::swap(matrix, vector);
+  int64_t size_bytes = matrix.value.shape().size_bytes();
+  if (matrix.value.rank() != 2 || vector.value.rank() != 1 || matrix.contracting != Dims{0} ||
+      size_bytes < kMinBytesToPassOnce || !FollowsProductWithRows(vector.value, matrix.value)) {
+    return std::nullopt;
+  }
+  int64_t rows = matrix.value.dim(0);
+  for (int64_t part = kMaxBytesOfPart / (size_bytes / rows); part >= kMinRowsOfPart; --part) {
+    if (rows % part == 0) return SumInParts(dot, rows / part);
+  }
+  return std::nullopt;
+}
+
+}  // namespace xjitc
