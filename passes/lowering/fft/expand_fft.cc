@@ -100,7 +100,7 @@ Complex ProductRoots(Tensor like, const Dims& dimensions, int64_t step, int64_t 
   return Spread(ComputeRoots(a * b * step, n, like.type()), like, dimensions);
 }
 
-// Multiplies element (q, j) of `z`, which is [outer, radix, rest, inner], by RootOfUnity(q j, n).
+// Multiplies element (q, j) of `z`, which is [outer, rest, radix, inner], by RootOfUnity(q j, n).
 Complex Twiddle(Complex z) {
   Dims dims = z.re.dims();
   int64_t n = dims[1] * dims[2];
@@ -213,8 +213,8 @@ class Expander {
     Dims dims = z.re.dims();
     int64_t outer = dims[0], rest = dims[1] / radix, inner = dims[2];
     z = Forward(Reshape(z, {outer, radix, rest * inner}));
-    z = Twiddle(Reshape(z, {outer, radix, rest, inner}));
-    z = Each(z, [](Tensor part) { return Transpose(part, {0, 2, 1, 3}); });
+    z = Reshape(z, {outer, radix, rest, inner});
+    z = Twiddle(Each(z, [](Tensor part) { return Transpose(part, {0, 2, 1, 3}); }));
     return Reshape(Forward(Reshape(z, {outer, rest, radix * inner})), dims);
   }
 
