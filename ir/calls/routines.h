@@ -17,6 +17,10 @@ enum class Routine : uint8_t {
 #undef XJITC_ROUTINE
 };
 
+// Among the results of `kGesvdThin` and `kGesvdFull`. The workspace of the vectors follows.
+inline constexpr int64_t kLeftVectors = 8;
+inline constexpr int64_t kRightVectors = 9;
+
 // Whether a custom call's `target` is such a routine. It then stands for an
 // `xjitc_function` in the runtime, which has no effect but its results.
 inline bool IsLinearAlgebraRoutine(absl::string_view target) {

@@ -23,6 +23,7 @@ constexpr int64_t kMaxParts = 32;
 constexpr int64_t kMinTermsToLoop = 4;
 constexpr int64_t kMinWidthToLoop = 32;
 constexpr int64_t kMinProductsToLoop = 1 << 17;
+constexpr int64_t kMinInnerProduct = 1024;
 // A smaller or shallower product would not repay the pass that mirrors it.
 constexpr int64_t kMinMirroredWidth = 48;
 constexpr int64_t kMinMirroredDepth = 256;
@@ -43,6 +44,23 @@ std::optional<Tensor> LoopOverFewTerms(Tensor op) {
                Contains(right.contracting, right.value.rank() - 1) &&
                depth * ElementCount(op) >= kMinProductsToLoop;
   return suits ? std::optional(SumInLoop(op)) : std::nullopt;
+}
+
+// dot(x, y) => reduce(x * y), for two vectors. Unlike a product, a sum can run in the kernel that
+// computes its terms, as the inner products of an iterative solver should.
+std::optional<Tensor> SumInnerProduct(Tensor op) {
+  Tensors factors = op.operands();
+  auto is_computed = [](Tensor factor) {
+    while (factor.opcode() == kReshape) factor = factor.operand(0);
+    return IsElementwise(factor.opcode());
+  };
+  const auto& attrs = op.attrs<DotAttrs>();
+  if (op.rank() != 0 || !IsFloat(op.type()) ||
+      attrs.lhs_contracting_dims != attrs.rhs_contracting_dims ||
+      ElementCount(factors[0]) < kMinInnerProduct || std::ranges::none_of(factors, is_computed)) {
+    return std::nullopt;
+  }
+  return Reduce(kAdd, factors[0] * factors[1], Sequence(0, factors[0].rank()));
 }
 
 // dot(x, x) => its lower triangle, mirrored. A product skips the tiles that a mask shuts.
@@ -104,12 +122,14 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kConvolution, PadInput);
   }
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
+    rewrite(kDot, SumInnerProduct);
     rewrite(kDot, LoopOverFewTerms);
     rewrite(kDot, KeepScoreOrder);
     rewrite(kDot, [](Tensor op) {
       return FirstOf(op, SplitSecondPass, SplitSmallResult, DivideAfterProduct);
     });
     rewrite(kDot, MirrorTriangle);
+    rewrite(kReduce, SumRowsFirst);
     if (!options.target.cpu.is_avx512()) rewrite(kExp, BoundExponent);
   }
   rewrite(kConcatenate, ConcatenateInGroups);

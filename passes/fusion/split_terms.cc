@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/analysis/index_map.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "ir/support/limits.h"
+#include "passes/bodies/make_nest.h"
 #include "passes/common/factors.h"
 #include "passes/simplify/matchers.h"
 
@@ -23,6 +23,8 @@ constexpr int64_t kMinBytesToPassOnce = 12 << 20;
 constexpr int64_t kMaxBytesOfPart = 192 << 10;
 // With fewer, storing the sums of the parts would cost what is saved.
 constexpr int64_t kMinRowsOfPart = 12;
+constexpr int64_t kMinBytesOfTable = 2 << 20;
+constexpr int64_t kMinRowsOfTable = 64;
 constexpr int kMaxSearchSteps = 64;
 
 // Cuts the first contracting dimension.
@@ -43,20 +45,22 @@ Tensor SumInParts(Tensor dot, int64_t parts) {
   return Reduce(kAdd, Reissue(dot.builder(), dot.instruction(), factors, attrs, partial), {0});
 }
 
-// Whether `value` is soon found to come, element by element, from a product with the rows of
-// `matrix`.
-bool FollowsProductWithRows(Tensor value, Tensor matrix) {
-  auto takes_rows = [&](const Factor& factor) {
-    return Same(factor.value, matrix) && factor.contracting == Dims{1};
-  };
+// Whether `value` is soon found to come, element by element, from an op that `is_source`.
+bool Follows(Tensor value, absl::FunctionRef<bool(Tensor)> is_source) {
   std::set<InstId> pending = {value.id()};
   for (int steps = 0; steps < kMaxSearchSteps && !pending.empty(); ++steps) {
     Tensor op(value.builder(), pending.extract(std::prev(pending.end())).value());
-    if (op.opcode() == kDot && std::ranges::any_of(FactorsOf(op), takes_rows)) return true;
+    if (is_source(op)) return true;
     if (!IsElementwise(op.opcode()) && op.opcode() != kReshape) continue;
     for (Tensor operand : op.operands()) pending.insert(operand.id());
   }
   return false;
+}
+
+bool MultipliesRows(Tensor op, Tensor matrix) {
+  return op.opcode() == kDot && std::ranges::any_of(FactorsOf(op), [&](const Factor& factor) {
+           return Same(factor.value, matrix) && factor.contracting == Dims{1};
+         });
 }
 
 }  // namespace
@@ -84,11 +88,14 @@ std::optional<Tensor> SplitSmallResult(Tensor dot) {
 }
 
 std::optional<Tensor> SplitSecondPass(Tensor dot) {
-  auto [matrix, vector] = FactorsOf(dot);
+  Factors factors = FactorsOf(dot);
+  Factor& matrix = factors[0];
+  Factor& vector = factors[1];
   if (matrix.value.rank() == 1) std::swap(matrix, vector);
   int64_t size_bytes = matrix.value.shape().size_bytes();
   if (matrix.value.rank() != 2 || vector.value.rank() != 1 || matrix.contracting != Dims{0} ||
-      size_bytes < kMinBytesToPassOnce || !FollowsProductWithRows(vector.value, matrix.value)) {
+      size_bytes < kMinBytesToPassOnce ||
+      !Follows(vector.value, [&](Tensor op) { return MultipliesRows(op, matrix.value); })) {
     return std::nullopt;
   }
   int64_t rows = matrix.value.dim(0);
@@ -96,6 +103,26 @@ std::optional<Tensor> SplitSecondPass(Tensor dot) {
     if (rows % part == 0) return SumInParts(dot, rows / part);
   }
   return std::nullopt;
+}
+
+std::optional<Tensor> SumRowsFirst(Tensor reduce) {
+  Tensor table = reduce.operand(0);
+  ComputationId combiner = reduce.attrs<ReduceAttrs>().to_apply;
+  auto has_loop = [](Tensor op) {
+    return NeedsReductionLoop(op.builder().computation(), op.instruction());
+  };
+  if (reduce.shape().is_tuple() || reduce.rank() > 0 || table.rank() < 2 ||
+      table.shape().size_bytes() < kMinBytesOfTable ||
+      std::min(table.dim(0), ElementCount(table) / table.dim(0)) < kMinRowsOfTable ||
+      MatchCombiner(reduce.builder().module()[combiner]) != kAdd || !Follows(table, has_loop)) {
+    return std::nullopt;
+  }
+  auto sum = [&](Tensor terms, Tensor initial, Dims dimensions) {
+    return reduce.builder().Op(kReduce, {terms, initial},
+                               ReduceAttrs{std::move(dimensions), combiner});
+  };
+  Tensor zero = Constant(reduce.builder(), CombinerIdentity(kAdd, table.type()));
+  return sum(sum(table, zero, Sequence(1, table.rank())), reduce.operand(1), {0});
 }
 
 }  // namespace xjitc

@@ -1,4 +1,4 @@
-// dot(x, y) => reduce(dot of each part of the terms), where a CPU gains from the parts.
+// Cuts the terms of a long sum into parts that are summed first, where a CPU gains from that.
 
 #pragma once
 
@@ -18,5 +18,9 @@ std::optional<Tensor> SplitSmallResult(Tensor dot);
 // In x^T f(x w), as the gradient of a regression is, the two products can then form a chain. Each
 // few rows of a large x are still in the cache for the second.
 std::optional<Tensor> SplitSecondPass(Tensor dot);
+
+// The total of a large table that a product or a reduction makes, as a loss over all pairs is. The
+// sums of its rows can join a chain with that, so that the table never exists whole.
+std::optional<Tensor> SumRowsFirst(Tensor reduce);
 
 }  // namespace xjitc

@@ -11,8 +11,6 @@ namespace {
 
 // Among the results in `routines.def`.
 constexpr int64_t kEigenvectors = 0;
-constexpr int64_t kLeftVectors = 8;
-constexpr int64_t kRightVectors = 9;  // Their workspace follows.
 
 void DropVectors(Computation& computation, InstId id, const std::vector<InstId>& users) {
   Instruction& call = computation[id];

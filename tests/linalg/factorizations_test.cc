@@ -194,6 +194,25 @@ TEST_P(Orthogonal, Svd) {
   trial.Check(400);
 }
 
+class Tall : public Matrices {};
+
+// The rows do not divide into blocks, and whole blocks of the second matrix are zero.
+TEST_P(Tall, Svd) {
+  Tensor full = Random(20011, n);
+  Tensor deficient = Select((Positions(full, 1) < 3000) & (Positions(full, 2) > 1), full, 0);
+  Shape values = Array(RealType(type), {n});
+  for (Tensor a : {full, deficient}) {
+    std::vector<Shape> shapes = {a.shape(), values, a.shape(), Array(type, {n, n}), Array(kS32)};
+    Tensors out = trial.Call(Lapack("gesdd"), {a}, shapes, "{mode = 83 : ui8}");
+    ExpectOrthonormal(out[2]);
+    ExpectOrthonormal(out[3]);
+    trial.ExpectEqual(MatrixProduct(ScaleColumns(out[2], out[1]), out[3]), a);
+    trial.ExpectEqual(trial.Call(Lapack("gesdd"), {a}, shapes, "{mode = 78 : ui8}")[1], out[1]);
+    ExpectZero(out[4]);
+  }
+  trial.CheckCompiled(400);
+}
+
 class Spectra : public Matrices {
  protected:
   // Equal, close and zero values, and links that all but vanish.
@@ -334,6 +353,9 @@ INSTANTIATE_TEST_SUITE_P(Linalg, Orthogonal,
                          testing::Values(Case{"Single", kF64, 2, 1}, Case{"Tiny", kF32, 3, 3},
                                          Case{"Complex", kC128, 1, 10},
                                          Case{"Blocked", kF32, 1, 36}),
+                         kName);
+INSTANTIATE_TEST_SUITE_P(Linalg, Tall,
+                         testing::Values(Case{"Real", kF32, 2, 19}, Case{"Complex", kC128, 1, 7}),
                          kName);
 INSTANTIATE_TEST_SUITE_P(Linalg, Spectra,
                          testing::Values(Case{"Real", kF32, 1, 35}, Case{"Complex", kC64, 1, 26}),

@@ -16,6 +16,7 @@ struct Case {
 };
 
 const Case kCases[] = {
+    {"AliasedColumns", {}, {20, 128}, kF32},
     {"OnePoint", {3}, {1}},
     {"TwoPoints", {}, {2}, kF64},
     {"RowsShorterThanAVector", {5}, {6}},

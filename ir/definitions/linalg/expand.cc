@@ -297,7 +297,8 @@ Tensors Gesvdj(Use& use) {
   Routine routine = SvdRoutine(use.options);
   Tensors out = use.Run(routine, {is_wide ? Adjoint(a) : a});
   if (routine == kGesvdValues) return {a, out[0], kAnything, kAnything, out[1]};
-  return {a, out[0], out[is_wide ? 9 : 8], out[is_wide ? 8 : 9], out[1]};
+  if (is_wide) std::swap(out[kLeftVectors], out[kRightVectors]);
+  return {a, out[0], out[kLeftVectors], out[kRightVectors], out[1]};
 }
 
 Tensors Gesvd(Use& use) {

@@ -9,6 +9,7 @@
 #include "ir/rewrite/ops.h"
 #include "passes/common/traversal.h"
 #include "passes/lowering/linalg/looped.h"
+#include "passes/lowering/linalg/tall_svd.h"
 #include "passes/lowering/linalg/unrolled.h"
 
 namespace xjitc {
@@ -62,8 +63,10 @@ Tensors CallOnCpu(RoutineCall call, const CpuTarget& cpu) {
 
 Tensors BuildRoutine(const RoutineCall& call, const Target& target) {
   if (std::optional<Tensors> results = UnrollRoutine(call)) return *results;
-  if (!target.is_gpu()) return CallOnCpu(call, target.cpu);
-  return LoopRoutine(call).value();
+  if (target.is_gpu()) return LoopRoutine(call).value();
+  auto build = [&](const RoutineCall& part) { return BuildRoutine(part, target); };
+  if (std::optional<Tensors> results = SvdByBlocks(call, target.cpu, build)) return *results;
+  return CallOnCpu(call, target.cpu);
 }
 
 Tensor UpgradeWorkspace(Tensor call) {

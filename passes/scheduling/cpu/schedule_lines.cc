@@ -10,6 +10,7 @@ namespace {
 
 constexpr int64_t kMinBlock = 64;        // In additions, one after the other.
 constexpr int64_t kMaxTileBytes = 2048;  // Of the lines that advance together.
+constexpr int64_t kAliasingBytes = 512;
 constexpr double kCyclesPerElement = 0.4;
 
 // Blocks of about the square root of the length keep the error of a sum to that root too.
@@ -57,13 +58,18 @@ FftSchedule ScheduleFft(const FftBody& fft, const CpuSite& site) {
   int64_t across = fft.inner == 1 ? fft.outer : fft.inner;  // The lines that lie side by side.
   int64_t lanes = std::min<int64_t>(target.vector_bytes / part_bytes,
                                     std::max<int64_t>(2, FloorPowerOfTwo(across)));
+  // Points that lie so far apart share a few sets of the cache, and a line would be gone before the
+  // next group came for the rest of it. Two registers take more of it, in smaller butterflies.
+  bool is_doubled = fft.inner * part_bytes % kAliasingBytes == 0 &&
+                    target.vector_bytes < kCacheLineBytes && fft.input == FftBody::Form::kSplit;
+  if (is_doubled) lanes *= 2;
   int64_t groups = CeilDiv(across, lanes) * (fft.outer * fft.inner / across);
   auto points = static_cast<double>(fft.points());
   double cycles = static_cast<double>(groups) * points * (2 * std::log2(points) + 12);
   // Passes along different dimensions split an array differently, so threads would trade all of one
   // that could have stayed in a single core's cache.
   bool is_large = fft.outer * fft.points() * fft.inner * 2 * part_bytes > target.l2_bytes / 4;
-  return {.radices = ChooseRadices(fft.points(), target.vector_registers >= 32 ? 16 : 8),
+  return {.radices = ChooseRadices(fft.points(), target.vector_registers / (is_doubled ? 4 : 2)),
           .lanes = static_cast<int>(lanes),
           .prefetches = is_large,
           .groups = {groups, is_large ? std::min(groups, site.TaskBudget(cycles)) : 1}};
