@@ -126,7 +126,11 @@ class RegionRebuilder {
     for (const AxisGraph::Input& input : graph_.nodes[node].inputs)
       operands.push_back(
           Ordered(op.operands[operands.size()], DimensionOf(input.axes, last_[node])));
-    return WithAxisLast(builder_, op, AxesOfOp(module_, old_, op), last_[node], operands);
+    Tensor moved = WithAxisLast(builder_, op, AxesOfOp(module_, old_, op), last_[node], operands);
+    // A call or a loop that reads a transpose would get a copy, even if nothing is left to move.
+    bool is_undone = moved.opcode() == kTranspose &&
+                     std::ranges::is_sorted(moved.attrs<DimensionsAttrs>().dimensions);
+    return is_undone ? moved.operand(0) : moved;
   }
 
   Module& module_;

@@ -1,7 +1,8 @@
-// A sort of which only one end is read is a top-k, as in `argsort(distances)[:k]`.
+// Sorts that need not be done in full.
 
 #include "ir/analysis/sort_keys.h"
 #include "ir/rewrite/values.h"
+#include "ir/support/limits.h"
 #include "passes/common/scalar_computations.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
@@ -44,10 +45,47 @@ Tensor TakeAlongLast(Tensor x, Tensor positions) {
   return x.builder().Op(kGather, {x, positions}, attrs);
 }
 
-}  // namespace
+// Whether `x` holds each position along `dimension` once, as an `argsort` does.
+bool IsPermutation(Tensor x, int64_t dimension) {
+  if (x.opcode() != kGetTupleElement || x.operand(0).opcode() != kSort) return false;
+  Tensor sort = x.operand(0);
+  return sort.attrs<SortAttrs>().dimensions[0] == dimension &&
+         CountedDimension(sort.operand(x.attrs<TupleIndexAttrs>().index)) == dimension;
+}
 
-std::optional<Tensor> SimplifySorts(Tensor op) {
-  if (op.opcode() != kSlice || !HasOneUse(op.operand(0))) return std::nullopt;
+// sort(argsort(x), y) => scatter(y), as in ranks, and where tokens return from their experts.
+std::optional<Tensor> ScatterByPermutation(Tensor sort) {
+  int64_t last = sort.operand(0).rank() - 1;
+  Tensor places = sort.operand(0);
+  if (!sort.shape().is_tuple() || !IsPermutation(places, last) || places.dim(last) < kMinLength ||
+      places.rank() == kMaxRank || IndexType(places.dim(last)) != kS32) {
+    return std::nullopt;
+  }
+  Builder& builder = sort.builder();
+  std::optional<SortKey> key = OnlyKey(sort);
+  if (!key || key->descending ||
+      key->value != builder.module()[sort.attrs<SortAttrs>().to_apply].Parameters()[0]) {
+    return std::nullopt;
+  }
+  Tensors results = {Iota(builder, places.type(), places.dims(), last)};
+  for (Tensor values : sort.operands() | std::views::drop(1)) {
+    Builder replace(builder.module(), "replace");
+    replace.Parameter(Shape::Array(values.type()));
+    ScatterAttrs attrs = {.inserted_window_dims = {last},
+                          .scatter_dims_to_operand_dims = {last},
+                          .input_batching_dims = Sequence(0, last),
+                          .scatter_indices_batching_dims = Sequence(0, last),
+                          .index_vector_dim = places.rank(),
+                          .unique_indices = true};
+    attrs.to_apply = replace.Finish(replace.Parameter(Shape::Array(values.type())));
+    results.push_back(builder.Op(kScatter, {FullLike(values, 0), places, values}, attrs));
+  }
+  return MakeTuple(builder, results);
+}
+
+// slice(sort(x)) => top-k, if only one end is read, as in `argsort(distances)[:k]`.
+std::optional<Tensor> SortOneEnd(Tensor op) {
+  if (!HasOneUse(op.operand(0))) return std::nullopt;
   Tensor given = op.operand(0);
   bool is_reversed = given.opcode() == kReverse;
   Tensor sorted = is_reversed ? given.operand(0) : given;
@@ -81,6 +119,13 @@ std::optional<Tensor> SimplifySorts(Tensor op) {
   Tensor values = sort.operand(Same(sort, sorted) ? 0 : sorted.attrs<TupleIndexAttrs>().index);
   Tensor end = TakeAlongLast(Transpose(values, order), positions);
   return Slice(Transpose(end, InversePermutation(order)), slice);
+}
+
+}  // namespace
+
+std::optional<Tensor> SimplifySorts(Tensor op) {
+  if (op.opcode() == kSort) return ScatterByPermutation(op);
+  return op.opcode() == kSlice ? SortOneEnd(op) : std::nullopt;
 }
 
 }  // namespace xjitc

@@ -1,4 +1,5 @@
-// Substitution, Cholesky and LU for one small real matrix, with a whole column in a few vectors.
+// Substitution, Cholesky and LU for one small real matrix, with a whole column in a few vectors,
+// and LU for a narrow panel of a larger one.
 
 #pragma once
 
@@ -145,6 +146,56 @@ struct Columns : Vectors<T, Set> {
     }
     for (int64_t j = 0; j < a.columns; ++j) {
       for (int64_t i = 0; i < a.rows; ++i) a(i, j) = columns[j][order[i]];
+    }
+  }
+
+  // The first row from `k` on that has the largest magnitude. A NaN counts only in row `k`.
+  XJITC_INLINE int64_t FindPivot(const T* column, int64_t k, int64_t count) {
+    Vector first = Vector() + static_cast<T>(k);
+    Vector largest = Vector() + std::abs(column[k]);
+    Vector where = first;
+    for (int64_t i = k / kLanes * kLanes; i < count; i += kLanes) {
+      Vector rows = Rows(0) + static_cast<T>(i);
+      Vector x = rows > first ? Load(column + i, count - i) : Vector();
+      Vector size = x > -x ? x : -x;
+      where = size > largest ? rows : where;
+      largest = size > largest ? size : largest;
+    }
+    Vector none = Vector() + static_cast<T>(count);
+    return static_cast<int64_t>(Base::Least(largest < -Base::Least(-largest) ? none : where)[0]);
+  }
+
+  // Vectors keep their places from step to step, so that loads find what the last stores left.
+  XJITC_INLINE void FactorPanel(const Matrix<T>& matrix, int32_t* pivots) {
+    Matrix<T> a = matrix;
+    for (int64_t k = 0; k < a.columns; ++k) {
+      int64_t best = FindPivot(a.column(k), k, a.rows);
+      pivots[k] = static_cast<int32_t>(best + 1);
+      T tops[kPanelColumns];
+      for (int64_t j = 0; j < a.columns; ++j) {
+        tops[j] = std::exchange(a(best, j), a(k, j));
+        a(k, j) = tops[j];
+      }
+      T reciprocal = tops[k] == 0 ? 1 : 1 / tops[k];
+      for (int64_t i = k / kLanes * kLanes; i < a.rows; i += kLanes) {
+        if (i > k && i + kLanes <= a.rows) {
+          Eliminate(a.Block(i, k, kLanes, a.columns - k), Vector() + 1, reciprocal, tops + k);
+        } else {
+          Vector below = Rows(0) + static_cast<T>(i - k);
+          Eliminate(a.From(i, k), below, reciprocal, tops + k);
+        }
+      }
+    }
+  }
+
+  // One step on the first vector of each column, in the lanes where `below` is positive.
+  XJITC_INLINE void Eliminate(Matrix<T> a, Vector below, T reciprocal, const T* tops) {
+    Vector old = Load(a.column(0), a.rows);
+    Vector factors = old * reciprocal;
+    Store(a.column(0), below > 0 ? factors : old, a.rows);
+    for (int64_t j = 1; j < a.columns; ++j) {
+      old = Load(a.column(j), a.rows);
+      Store(a.column(j), below > 0 ? old - factors * tops[j] : old, a.rows);
     }
   }
 };

@@ -8,6 +8,9 @@
 namespace xjitc_v2::linalg {
 namespace {
 
+// Each step of a panel passes over all of it, which should stay in the first cache.
+constexpr int64_t kMaxPanelElements = 4096;
+
 // Swaps each row i of `rows` with row `pivots[i]`, which counts from 1.
 template <typename T>
 void SwapRows(const Kernels<T>& kernels, Matrix<T> a, const int32_t* pivots, Range rows) {
@@ -46,6 +49,8 @@ void Factor(const Kernels<T>& kernels, const Matrix<T>& a, int32_t* pivots) {
     std::copy_n(rows, steps, pivots);
     return;
   }
+  if (!kIsComplex<T> && a.columns <= kPanelColumns && a.rows * a.columns <= kMaxPanelElements)
+    return kernels.factor_panel(a, pivots);
   if (steps == 1) {
     pivots[0] = static_cast<int32_t>(FactorColumn(kernels, a.data, a.rows) + 1);
     return;

@@ -219,6 +219,7 @@ Kernels<T> Kernels<T>::For(InstructionSet set) {
       kernels.substitute_left = Set::template Run<Columns<T, Set>::Substitute>;
       kernels.factor_small_cholesky = Set::template Run<Columns<T, Set>::FactorCholesky>;
       kernels.factor_small_lu = Set::template Run<Columns<T, Set>::FactorLu>;
+      kernels.factor_panel = Set::template Run<Columns<T, Set>::FactorPanel>;
     }
     kernels.instruction_set = set;
     return kernels;

@@ -27,6 +27,7 @@ struct ColumnRotation {
 
 // A thread's scratch starts with this much for the factors that a product packs.
 inline constexpr int64_t kPackedBytes = 152 << 10;
+inline constexpr int64_t kPanelColumns = 8;  // The most that `factor_panel` takes.
 // Less work does not repay a task of its own.
 inline constexpr int64_t kCyclesPerTask = 12'000;
 
@@ -148,6 +149,8 @@ struct Kernels {
   void (*substitute_left)(const Matrix<T>& a, Triangle triangle, Diagonal diagonal,
                           const Matrix<T>& x);
   void (*factor_small_lu)(const Matrix<T>& a, int32_t* pivots);
+  // The same for a tall panel, whose rows a T can count exactly.
+  void (*factor_panel)(const Matrix<T>& a, int32_t* pivots);
   // `FactorSmallCholesky` likewise, for up to twice the size.
   int64_t (*factor_small_cholesky)(const Matrix<T>& a);
   InstructionSet instruction_set;

@@ -142,6 +142,18 @@ struct Vectors {
     return all;
   }
 
+  // Of all lanes, in each.
+  template <int kDistance = kLanes / 2>
+  XJITC_INLINE Vector Least(Vector x) {
+    Vector other = Exchange<kDistance>(x, std::make_index_sequence<kLanes>());
+    x = other < x ? other : x;
+    if constexpr (kDistance == 1) {
+      return x;
+    } else {
+      return Least<kDistance / 2>(x);
+    }
+  }
+
   // Of all lanes.
   template <int kDistance = kLanes / 2>
   XJITC_INLINE R Sum(Vector x) {

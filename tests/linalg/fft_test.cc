@@ -65,6 +65,23 @@ TEST(Fft, KeepsLinesApart) {
   trial.Check(16);
 }
 
+// The first signals have room for their convolution, and get a quicker length. The last wrap
+// around.
+TEST(Fft, ConvolvesAtAPrimeLength) {
+  Trial trial;
+  for (auto [forward, inverse, taps] : {std::tuple(FftType::kRfft, FftType::kIrfft, 8),
+                                        {FftType::kFft, FftType::kIfft, 8},
+                                        {FftType::kRfft, FftType::kIrfft, 9}}) {
+    ElementType type = forward == FftType::kRfft ? kF32 : kC64;
+    Tensor x = PadInDim(trial.Random(type, {3, 11, 30}), 0, 2, {0, 7});
+    Tensor filter = PadInDim(trial.Random(type, {11, taps}), 0, 1, {0, 37 - taps});
+    Tensor spectrum = Fft(forward, x, {11, 37});
+    spectrum = spectrum * Broadcast(Fft(forward, filter, {11, 37}), spectrum.dims(), {1, 2});
+    trial.ExpectAsInterpreted(Fft(inverse, spectrum, {11, 37}));
+  }
+  trial.Check(16);
+}
+
 TEST(Butterfly, TurnsAnImpulseIntoRootsOfUnity) {
   for (int64_t n = 1; n <= 40; ++n) {
     for (int64_t j = 0; j < n; ++j) {

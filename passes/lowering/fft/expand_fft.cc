@@ -12,6 +12,7 @@
 #include "passes/common/traversal.h"
 #include "passes/lowering/complex/complex_math.h"
 #include "passes/lowering/fft/fft_kernel.h"
+#include "passes/lowering/fft/lengthen_convolutions.h"
 
 namespace xjitc {
 namespace {
@@ -300,6 +301,7 @@ std::vector<bool> FindResults(const Computation& entry) {
 }  // namespace
 
 absl::Status ExpandFft(Module& module, const PassOptions& options) {
+  RewriteWhere(module, IsFft, LengthenConvolution);
   Expander expander(options.target);
   std::vector<bool> is_result = FindResults(module.entry());
   size_t next = 0;  // The entry is visited first.

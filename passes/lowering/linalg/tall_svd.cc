@@ -34,7 +34,8 @@ std::optional<Tensors> SvdByBlocks(const RoutineCall& call, const CpuTarget& cpu
   if (call.routine == Routine::kGesvdValues) return results;
   Tensor q = build({Routine::kOrgqr, reflectors})[0];
   Tensor& u = results[kLeftVectors];
-  u = MatrixProduct(q, Reshape(u, {batch * blocks, n, n}));
+  // Fused into its reader, a product of few terms would have a division in each address.
+  u = a.builder().Op(kOptBarrier, {MatrixProduct(q, Reshape(u, {batch * blocks, n, n}))});
   u = SliceInDim(Reshape(u, {batch, blocks * rows, n}), 1, 0, m);
   return results;
 }
