@@ -19,7 +19,7 @@ namespace xjitc {
 struct BufferOptions {
   bool has_stack = true;
   bool may_swap = true;
-  // No buffer serves two strands of one, unless both only read it.
+  // No buffer serves two strands of a bundle, unless both only read it.
   Bundles bundles;
 };
 

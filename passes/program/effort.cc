@@ -11,6 +11,7 @@ namespace {
 
 // A kernel that costs no more than this is not scheduled just to learn its time.
 constexpr double kMaxSlightCost = 2500;
+constexpr double kCyclesToStart = 20;
 // Two threads each do a little over half.
 constexpr double kShareOfThread = 0.55;
 // In launches: a fork, and a fork with the longest of many tasks.
@@ -25,21 +26,10 @@ bool StaysOnOneThread(const CpuSchedule& schedule) {
          });
 }
 
-std::optional<Effort> EffortOfKernel(const Instruction& fusion, KernelTable& kernels,
-                                     const CpuTarget& target) {
-  if (double cost = kernels.CostOf(fusion); cost <= kMaxSlightCost) {
-    double cycles = Cycles(target, cost / target.least_lanes) + 20;
-    return Effort{cycles, cycles, cycles};
-  }
-  absl::StatusOr<const Kernel*> kernel = kernels.Find(fusion, Embedding::kAlone);
-  if (!kernel.ok()) return std::nullopt;
-  const auto& schedule = std::get<CpuSchedule>((*kernel)->schedule);
-  double cycles = schedule.cycles;
-  if (StaysOnOneThread(schedule)) return Effort{cycles, cycles, cycles};
-  if (TaskCount(target, cycles) == target.most_threads) return std::nullopt;
-  return Effort{cycles,
-                std::min(cycles, kShareOfThread * cycles + kForkCost * target.launch_cycles),
-                std::min(cycles, kWideForkCost * target.launch_cycles)};
+// Its estimate counts the threads that would idle.
+bool IsWinograd(const CpuSchedule& schedule) {
+  const auto* nest = std::get_if<NestSchedule>(&schedule.work);
+  return nest != nullptr && std::holds_alternative<WinogradProduct>(*nest);
 }
 
 }  // namespace
@@ -49,27 +39,52 @@ const std::vector<Loops>* LoopsOf(const CpuSchedule& schedule) {
   return nest != nullptr ? std::get_if<std::vector<Loops>>(nest) : nullptr;
 }
 
-std::optional<Effort> EffortOf(const Module& module, const Computation& computation,
-                               const Instruction& op, KernelTable& kernels,
-                               const CpuTarget& target) {
-  if (op.opcode == kFusion) return EffortOfKernel(op, kernels, target);
+std::optional<Effort> EffortTable::Of(const Computation& computation, const Instruction& op) {
+  if (op.opcode == kFusion) return OfKernel(op);
   if (op.opcode != kWhile) {
     bool only_names = op.opcode == kParameter || op.opcode == kConstant || op.opcode == kReshape ||
                       op.opcode == kMakeTuple || op.opcode == kGetTupleElement ||
                       op.opcode == kOptBarrier || IsUninitialized(op);
     return only_names ? std::optional(Effort()) : std::nullopt;
   }
-  std::optional<Induction> counter = MatchInduction(module, computation, op);
+  std::optional<Induction> counter = MatchInduction(module_, computation, op);
   if (!counter || HasIndependentTrips(op)) return std::nullopt;
   Effort total;
-  for (ComputationId id : {op.as<WhileAttrs>().condition, op.as<WhileAttrs>().body}) {
-    for (const Instruction& inner : module[id].instructions) {
-      std::optional<Effort> effort = EffortOf(module, module[id], inner, kernels, target);
-      if (!effort) return std::nullopt;
-      total.Add(*effort, static_cast<double>(counter->trip_count));
-    }
+  for (ComputationId id : op.Callees()) {
+    std::optional<Effort> trip = OfComputation(id);
+    if (!trip) return std::nullopt;
+    total.Add(*trip, static_cast<double>(counter->trip_count));
   }
   return total;
+}
+
+std::optional<Effort> EffortTable::OfKernel(const Instruction& fusion) {
+  if (double cost = kernels_.CostOf(fusion); cost <= kMaxSlightCost) {
+    double cycles = Cycles(target_, cost / target_.least_lanes) + kCyclesToStart;
+    return Effort{cycles, cycles, cycles};
+  }
+  absl::StatusOr<const Kernel*> kernel = kernels_.Find(fusion, Embedding::kAlone);
+  if (!kernel.ok()) return std::nullopt;
+  const auto& schedule = std::get<CpuSchedule>((*kernel)->schedule);
+  double cycles = schedule.cycles;
+  if (StaysOnOneThread(schedule)) return Effort{cycles, cycles, cycles};
+  if (IsWinograd(schedule) || TaskCount(target_, cycles) == target_.most_threads)
+    return std::nullopt;
+  return Effort{cycles,
+                std::min(cycles, kShareOfThread * cycles + kForkCost * target_.launch_cycles),
+                std::min(cycles, kWideForkCost * target_.launch_cycles)};
+}
+
+std::optional<Effort> EffortTable::OfComputation(ComputationId id) {
+  auto [entry, is_new] = computations_.try_emplace(id);
+  if (!is_new) return entry->second;
+  Effort total;
+  for (const Instruction& op : module_[id].instructions) {
+    std::optional<Effort> own = Of(module_[id], op);
+    if (!own) return std::nullopt;
+    total.Add(*own);
+  }
+  return entry->second = total;
 }
 
 }  // namespace xjitc

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "passes/program/kernel_table.h"
@@ -25,9 +26,23 @@ struct Effort {
 // Null, unless the kernel is plain loops.
 const std::vector<Loops>* LoopsOf(const CpuSchedule& schedule);
 
-// Nothing, if the time of `op` is unknown, or if it has a kernel that would fill any machine.
-std::optional<Effort> EffortOf(const Module& module, const Computation& computation,
-                               const Instruction& op, KernelTable& kernels,
-                               const CpuTarget& target);
+// No answer depends on the number of threads.
+class EffortTable {
+ public:
+  EffortTable(const Module& module, KernelTable& kernels, const CpuTarget& target)
+      : module_(module), kernels_(kernels), target_(target) {}
+
+  // Nothing, if the time of `op` is unknown, or if it has a kernel that would fill any machine.
+  std::optional<Effort> Of(const Computation& computation, const Instruction& op);
+
+ private:
+  std::optional<Effort> OfKernel(const Instruction& fusion);
+  std::optional<Effort> OfComputation(ComputationId id);
+
+  const Module& module_;
+  KernelTable& kernels_;
+  const CpuTarget& target_;
+  std::map<ComputationId, std::optional<Effort>> computations_;
+};
 
 }  // namespace xjitc

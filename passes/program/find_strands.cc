@@ -5,7 +5,6 @@
 
 #include "ir/definitions/padded_arrays.h"
 #include "ir/rewrite/dead_code.h"
-#include "passes/bodies/tiling.h"
 #include "passes/common/regions.h"
 #include "passes/layout/unbatch_loops.h"
 #include "passes/memory/in_place.h"
@@ -30,16 +29,15 @@ struct Strand {
 
 class StrandFinder {
  public:
-  StrandFinder(const Module& module, const Computation& computation, KernelTable& kernels,
+  StrandFinder(const Module& module, const Computation& computation, EffortTable& efforts,
                const CpuTarget& target)
       : computation_(computation),
         target_(target),
         users_(computation.Users()),
         is_done_(computation.size()) {
     for (InstId id : computation.ids()) {
-      efforts_.push_back(MayMove(module, id)
-                             ? EffortOf(module, computation, computation[id], kernels, target)
-                             : std::nullopt);
+      efforts_.push_back(MayMove(module, id) ? efforts.Of(computation, computation[id])
+                                             : std::nullopt);
       has_effect_.push_back(HasEffect(module, computation[id]));
     }
   }
@@ -66,7 +64,7 @@ class StrandFinder {
     if (op.opcode != kFusion) return true;
     return std::ranges::all_of(UpdatedInPlace(module, computation_, op), [&](Overwrite update) {
       InstId array = op.operands[update.operand];
-      for (; computation_[array].opcode == kReshape && users_[array.index].size() == 1;)
+      while (computation_[array].opcode == kReshape && users_[array.index].size() == 1)
         array = computation_[array].operands[0];
       return users_[array.index].size() == 1;
     });
@@ -204,12 +202,13 @@ Bundles FindStrands(Module& module, KernelTable& kernels, const CpuTarget& targe
   Bundles found;
   // The time of a ranged kernel is known only in the run.
   if (module.frontend_attributes.contains(kPaddedAttribute)) return found;
+  EffortTable efforts(module, kernels, target);
   std::set<ComputationId> seen = {module.entry_id};
   for (std::vector<ComputationId> pending = {module.entry_id}; !pending.empty();) {
     Computation& computation = module[pending.back()];
     pending.pop_back();
     std::vector<Bundle> bundles;
-    std::vector<InstId> order = StrandFinder(module, computation, kernels, target).Order(bundles);
+    std::vector<InstId> order = StrandFinder(module, computation, efforts, target).Order(bundles);
     if (!bundles.empty()) computation.Reorder(order);
     for (const Bundle& bundle : bundles) found[{&computation, bundle[0]}] = bundle;
     for (InstId id : computation.ids()) {

@@ -35,9 +35,9 @@ bool SuitsOneCore(const BufferPlan& plan, KernelTable& kernels, const Step& loop
   std::set<BufferId> buffers;
   ForEachStep(loop.blocks[1], [&](const Step& step, int) {
     std::vector<BufferId> own = Join(step.operands, step.results);
-    if (!(step.runs_instruction() || step.kind == Step::Kind::kStrands) ||
-        bytes_of(own) < kMinArrayBytes)
-      return;
+    // Strands are no plain loops either, so they keep their threads.
+    bool works = step.runs_instruction() || step.kind == Step::Kind::kStrands;
+    if (!works || bytes_of(own) < kMinArrayBytes) return;
     large.push_back(&step);
     buffers.insert(own.begin(), own.end());
   });
