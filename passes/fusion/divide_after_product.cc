@@ -15,11 +15,8 @@ namespace {
 // Whether `spread` repeats a reduction that combines all of `x` along `dimension`, and no more.
 bool IsTotal(Tensor spread, Opcode combiner, Tensor x, int64_t dimension) {
   std::optional<Tensor> total = SpreadTotal(spread, dimension);
-  if (!total || !Same(total->operand(0), x)) return false;
-  const Literal* initial = SplatOf(total->operand(1));
-  return initial != nullptr &&
-         MatchCombiner(x.builder().module()[total->attrs<ReduceAttrs>().to_apply]) == combiner &&
-         initial->GetDouble(0) == CombinerIdentity(combiner, x.type()).GetDouble(0);
+  return total && Same(total->operand(0), x) && MatchCombiner(Reducer(*total)) == combiner &&
+         StartsFromIdentity(*total);
 }
 
 bool IsBelowPeak(Tensor shifted, int64_t dimension) {

@@ -150,9 +150,8 @@ class StepArranger {
 
   // With one thread, or in a profile, they take turns.
   void AddStrands(const Step& strands, Context context, Block& block) {
-    bool forks = !std::exchange(context.is_in_thread, true) && !is_profiled_ &&
-                 placed_.target.cpu.threads != 1;
-    if (!forks) {
+    if (context.is_in_thread || is_profiled_ || placed_.target.cpu.threads == 1) {
+      context.is_in_thread = true;
       for (const Block& strand : strands.blocks) AddSteps(strand, context, block);
       return;
     }

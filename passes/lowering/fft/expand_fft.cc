@@ -101,7 +101,7 @@ Complex ProductRoots(Tensor like, const Dims& dimensions, int64_t step, int64_t 
   return Spread(ComputeRoots(a * b * step, n, like.type()), like, dimensions);
 }
 
-// Multiplies element (q, j) of `z`, which is [outer, rest, radix, inner], by RootOfUnity(q j, n).
+// Multiplies element (j, q) of `z`, which is [outer, rest, radix, inner], by RootOfUnity(q j, n).
 Complex Twiddle(Complex z) {
   Dims dims = z.re.dims();
   int64_t n = dims[1] * dims[2];
