@@ -82,6 +82,17 @@ TEST(Fft, ConvolvesAtAPrimeLength) {
   trial.Check(16);
 }
 
+// The least f8e8m0 has no bit set, but is not zero.
+TEST(Fft, ConvolvesWithPaddingThatOnlyLooksLikeZero) {
+  Trial trial;
+  Tensor least = Convert(Constant(trial.builder(), Literal(Shape::Array(kF8E8M0FNU))), kF64);
+  Tensor x = PadInDim(trial.Random(kF64, {30}) * 1e-38, least, 0, {0, 7});
+  Tensor filter = PadInDim(trial.Random(kF64, {8}) * 1e38, 0, 0, {0, 29});
+  Tensor spectrum = Fft(FftType::kRfft, x, {37}) * Fft(FftType::kRfft, filter, {37});
+  trial.ExpectAsInterpreted(Fft(FftType::kIrfft, spectrum, {37}));
+  trial.Check(16);
+}
+
 TEST(Butterfly, TurnsAnImpulseIntoRootsOfUnity) {
   for (int64_t n = 1; n <= 40; ++n) {
     for (int64_t j = 0; j < n; ++j) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/hlo/float_format.h"
 #include "ir/kernel/butterfly.h"
 #include "ir/rewrite/ops.h"
 
@@ -21,7 +22,8 @@ int64_t QuickLength(int64_t n) {
 }
 
 bool IsZero(Tensor scalar) {
-  while (scalar.opcode() == kConvert) scalar = scalar.operand(0);
+  if (IsFloat(scalar.type()) && !FormatOf(scalar.type()).has_zero()) return false;
+  if (scalar.opcode() == kConvert) return IsZero(scalar.operand(0));
   return scalar.opcode() == kConstant &&
          std::ranges::all_of(scalar.attrs<ConstantAttrs>().literal.bytes(),
                              [](std::byte byte) { return byte == std::byte{0}; });
