@@ -413,6 +413,7 @@ class BlockEmitter : Layout {
       }
     };
     ForEachTrip(at_panel, [&](const NestEvaluator& first) {
+      emitter_.MarkLoopHot();
       for (int i = 0; i < product.unroll; ++i) {
         NestEvaluator at = at_panel;
         for (int axis : term_axes)

@@ -58,6 +58,7 @@ class PlainSummer {
     const Node& load = nest_[product_.streamed_load];
     int64_t row_bytes = nest_.axes[product_.lane_axis].extent * ByteWidth(load.type);
     emitter_.For(range.begin, range.end, product_.unroll, [&](Value first) {
+      emitter_.MarkLoopHot();
       size_t next = 0;
       for (int i = 0; i < product_.unroll; ++i) {
         PanelTile term = tile.At(axis, first + i);

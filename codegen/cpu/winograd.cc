@@ -307,6 +307,7 @@ class WinogradEmitter : WinogradSchedule {
       }
     };
     emitter.For(0, block_depth, kUnroll, [&](Value first) {
+      emitter.MarkLoopHot();
       for (int i = 0; i < kUnroll; ++i) add_term(first + i);
     });
     for (size_t i = 0; i < sums.size(); ++i) (tile.products + i * lanes).Store(sums[i].Get());

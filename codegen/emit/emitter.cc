@@ -11,6 +11,9 @@
 namespace xjitc {
 namespace {
 
+// LLVM takes any other loop for 32 trips. This outweighs two more levels of those.
+constexpr uint32_t kHotTrips = 4096;
+
 // Only the slots of the entry block can become registers.
 llvm::AllocaInst* AddStackSlot(llvm::Function& function, llvm::Type* type) {
   return new llvm::AllocaInst(type, /*AddrSpace=*/0, "", function.getEntryBlock().begin());
@@ -62,6 +65,7 @@ struct Emitter::State {
 
   llvm::Function& function;
   llvm::IRBuilder<> ir;
+  bool is_loop_hot = false;
 };
 
 Variable::Variable(Value initial) : lanes_(initial.lanes()) {
@@ -171,15 +175,21 @@ void Emitter::For(ValueOrNumber begin, ValueOrNumber end, ValueOrNumber step,
     state_->Enter(loop);
     llvm::PHINode* phi = ir().CreatePHI(TypeOf(type), 2);
     Value counter(*this, phi, type);
+    bool is_outer_hot = std::exchange(state_->is_loop_hot, false);
     body(counter);
+    llvm::MDNode* weights = nullptr;
+    if (std::exchange(state_->is_loop_hot, is_outer_hot))
+      weights = llvm::MDBuilder(ir().getContext()).createBranchWeights(kHotTrips, 1);
     Value next = counter + step;
     Value again = next < end;
     phi->addIncoming(first.raw(), before);
     phi->addIncoming(next.raw(), ir().GetInsertBlock());
-    state_->Ending().CreateCondBr(again.raw(), loop, after);
+    state_->Ending().CreateCondBr(again.raw(), loop, after, weights);
     state_->Enter(after);
   });
 }
+
+void Emitter::MarkLoopHot() { state_->is_loop_hot = true; }
 
 void Emitter::While(absl::FunctionRef<Value()> condition, absl::FunctionRef<void()> body) {
   llvm::BasicBlock* test = state_->NewBlock();

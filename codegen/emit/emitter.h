@@ -73,6 +73,9 @@ class Emitter {
   void For(ValueOrNumber begin, ValueOrNumber end, ValueOrNumber step,
            absl::FunctionRef<void(Value i)> body);
   void For(ValueOrNumber count, absl::FunctionRef<void(Value i)> body) { For(0, count, 1, body); }
+  // Gives the values of the innermost `For` that is being emitted the first claim on registers.
+  // LLVM would otherwise favour the deepest loop around, however seldom that repeats.
+  void MarkLoopHot();
   void While(absl::FunctionRef<Value()> condition, absl::FunctionRef<void()> body);
   // A constant condition emits only the side that it takes.
   void If(Value condition, absl::FunctionRef<void()> then);

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "codegen/llvm/keep_interleaving.h"
 #include "ir/support/error.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
@@ -21,6 +22,7 @@ void RegisterLlvmBackends() {
     XJITC_REGISTER_BACKEND(X86);
     XJITC_REGISTER_BACKEND(AArch64);
     XJITC_REGISTER_BACKEND(NVPTX);
+    KeepInterleaving();
   });
 }
 

@@ -56,6 +56,11 @@ llvm::Function& LlvmUnit::AddFunction(const std::string& name, const Signature& 
       is_local ? llvm::Function::InternalLinkage : llvm::Function::ExternalLinkage, name, *module);
   function->setDoesNotThrow();
   if (!target.is_gpu()) function->setUWTableKind(llvm::UWTableKind::Async);  // For profilers.
+  // LLVM would spill registers to a stack of 16-byte alignment, and so across cache lines.
+  if (!target.is_gpu() && target.cpu.vector_bytes > 16) {
+    function->addFnAttr(
+        llvm::Attribute::getWithStackAlignment(*context, llvm::Align(target.cpu.vector_bytes)));
+  }
   if (is_local) function->addFnAttr(llvm::Attribute::NoInline);
   if (linkage == Linkage::kHidden) function->setVisibility(llvm::Function::HiddenVisibility);
   if (linkage == Linkage::kExported && target.is_gpu()) {
