@@ -12,11 +12,13 @@
 #include "passes/fusion/fuse_attention.h"
 #include "passes/fusion/pack_weights.h"
 #include "passes/fusion/prepare_fusion.h"
+#include "passes/layout/merge_channel_groups.h"
 #include "passes/layout/order_dimensions.h"
 #include "passes/layout/put_features_last.h"
 #include "passes/layout/unbatch_loops.h"
 #include "passes/loops/batch_trips.h"
 #include "passes/loops/hoist_invariants.h"
+#include "passes/loops/mask_updates.h"
 #include "passes/loops/remove_dead_state.h"
 #include "passes/loops/sink_invariants.h"
 #include "passes/loops/skip_output_fill.h"
@@ -97,8 +99,11 @@ constexpr Pass kPipeline[] = {
     {"simplify", Simplify, kUnoptimized},
     {"drop-unused-vectors", DropUnusedVectors, kUnoptimized},
     {"skip-output-fill", SkipOutputFill, kUnoptimized},
+    {"mask-updates", MaskUpdates, kUnoptimized},
     {"unbatch-loops", UnbatchLoops, kUnoptimized},
+    {"mask-batch-updates", MaskBatchUpdates, kUnoptimized},
     {"put-features-last", PutFeaturesLast, kUnoptimized},
+    {"merge-channel-groups", MergeChannelGroups, kUnoptimized},
     {"order-dimensions", OrderDimensions, kUnoptimized},
     {"pack-weights", PackWeights, kUnoptimized},
     {"prepare-fusion", PrepareFusion, kUnoptimized},

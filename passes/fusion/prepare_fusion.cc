@@ -9,6 +9,7 @@
 #include "passes/bodies/make_nest.h"
 #include "passes/common/factors.h"
 #include "passes/common/traversal.h"
+#include "passes/fusion/batch_first.h"
 #include "passes/fusion/divide_after_product.h"
 #include "passes/fusion/keep_score_order.h"
 #include "passes/fusion/prepare_convolution.h"
@@ -122,6 +123,8 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kConvolution, PadInput);
   }
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
+    rewrite(kDot, PutBatchFirst);
+    rewrite(kTranspose, TransposeAfterProduct);
     rewrite(kDot, SumInnerProduct);
     rewrite(kDot, LoopOverFewTerms);
     rewrite(kDot, KeepScoreOrder);

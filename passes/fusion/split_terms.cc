@@ -1,7 +1,6 @@
 #include "passes/fusion/split_terms.h"
 
 #include <algorithm>
-#include <set>
 
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
@@ -25,7 +24,6 @@ constexpr int64_t kMaxBytesOfPart = 192 << 10;
 constexpr int64_t kMinRowsOfPart = 12;
 constexpr int64_t kMinBytesOfTable = 2 << 20;
 constexpr int64_t kMinRowsOfTable = 64;
-constexpr int kMaxSearchSteps = 64;
 
 // Cuts the first contracting dimension.
 Tensor SumInParts(Tensor dot, int64_t parts) {
@@ -43,18 +41,6 @@ Tensor SumInParts(Tensor dot, int64_t parts) {
   if (IsSymmetric(dot)) factors[1] = factors[0];
   Shape partial = Shape::Array(dot.type(), Join(Dims{parts}, dot.dims()));
   return Reduce(kAdd, Reissue(dot.builder(), dot.instruction(), factors, attrs, partial), {0});
-}
-
-// Whether `value` is soon found to come, element by element, from an op that `is_source`.
-bool Follows(Tensor value, absl::FunctionRef<bool(Tensor)> is_source) {
-  std::set<InstId> pending = {value.id()};
-  for (int steps = 0; steps < kMaxSearchSteps && !pending.empty(); ++steps) {
-    Tensor op(value.builder(), pending.extract(std::prev(pending.end())).value());
-    if (is_source(op)) return true;
-    if (!IsElementwise(op.opcode()) && op.opcode() != kReshape) continue;
-    for (Tensor operand : op.operands()) pending.insert(operand.id());
-  }
-  return false;
 }
 
 bool MultipliesRows(Tensor op, Tensor matrix) {

@@ -202,13 +202,30 @@ class PartBuilder {
       return active ? Reduce(kOr, part.Get(*active, 0), {0}) : part.Get(condition.root, kNoAxis);
     };
     auto next = [&](PartBuilder& part) {
-      return MakeTuple(part.builder_, state_of(part, body[body.root]));
+      Instruction results = body[body.root];
+      if (active && attempt_.size == 1) part.SkipKeeping(results, dimensions);
+      return MakeTuple(part.builder_, state_of(part, results));
     };
     return RebuildWhile(builder_, loop, state_of(*this, region_[loop.operands[0]]),
                         inside(condition, goes_on), inside(body, next));
   }
 
  private:
+  // A lone member is active on every trip, so it needs no select to keep its state. The survey
+  // counts them all the same, for larger parts.
+  void SkipKeeping(Instruction& results, const std::vector<std::optional<int64_t>>& dimensions) {
+    for (int64_t i = 0; i < std::ssize(dimensions); ++i) {
+      if (IsUnchanged(region_, i)) continue;
+      const Instruction& select = region_[results.operands[i]];
+      results.operands[i] = select.operands[1];
+      double before = attempt_.survey.points;
+      Survey(select, dimensions[i].value_or(kNoAxis), {});
+      const Instruction& next = region_[select.operands[1]];
+      if (next.opcode == kGetTupleElement && region_[next.operands[0]].opcode == kWhile)
+        attempt_.survey.kept_points += attempt_.survey.points - before;
+    }
+  }
+
   Tensor Build(InstId id, int64_t dimension) {
     const Instruction& op = region_[id];
     attempt_.has_failed |= ++attempt_.survey.op_count > attempt_.batch.most_ops;

@@ -33,6 +33,8 @@ struct PartSurvey {
   double narrow_points = 0;   // Those of ops that have few, and need the batch to fill vectors.
   double product_points = 0;  // Those of products with a factor that all members share.
   double shared_points = 0;   // Of ops that are the same for all members.
+  // Of the selects that keep what an inner loop updates, for members that are done.
+  double kept_points = 0;
   int64_t shared_factor_bytes = 0;
   int64_t largest_bytes = 0;  // Of one member: any value, or the state of a loop.
   bool has_loop = false;

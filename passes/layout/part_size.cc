@@ -60,9 +60,12 @@ std::optional<int64_t> ChoosePartSize(const Part& part, int64_t count, const Dim
   int64_t lanes = cpu.vector_bytes / ByteWidth(kF32);
   double work = survey.points - (1 - kProductCost) * survey.product_points;
   double cycles = Cycles(cpu, work * static_cast<double>(count) / static_cast<double>(lanes));
+  double copying = CopyingCost(part, count, wanted, cpu);
+  // One member alone keeps nothing, which can be worth more than the batch's vectors.
+  double work_alone = static_cast<double>(lanes) * (work - survey.kept_points) + copying;
+  if (2 * survey.kept_points > work_alone) return 1;
   if (cycles < (survey.has_loop ? kMinForks : kMinForksWithoutLoop) * cpu.launch_cycles ||
-      survey.shared_factor_bytes > cpu.l2_bytes / 2 ||
-      CopyingCost(part, count, wanted, cpu) > kMaxCopyingShare * work ||
+      survey.shared_factor_bytes > cpu.l2_bytes / 2 || copying > kMaxCopyingShare * work ||
       (!survey.has_loop && survey.op_count < kMinOpsWithoutLoop)) {
     return std::nullopt;
   }

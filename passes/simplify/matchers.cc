@@ -73,6 +73,18 @@ std::optional<Tensor> SpreadTotal(Tensor spread, int64_t dimension) {
   return matches ? std::optional(total) : std::nullopt;
 }
 
+bool Follows(Tensor value, absl::FunctionRef<bool(Tensor)> is_source) {
+  constexpr int kMaxSteps = 64;
+  std::set<InstId> pending = {value.id()};
+  for (int steps = 0; steps < kMaxSteps && !pending.empty(); ++steps) {
+    Tensor op(value.builder(), pending.extract(std::prev(pending.end())).value());
+    if (is_source(op)) return true;
+    if (!IsElementwise(op.opcode()) && op.opcode() != kReshape) continue;
+    for (Tensor operand : op.operands()) pending.insert(operand.id());
+  }
+  return false;
+}
+
 const Computation& Reducer(Tensor op) {
   return op.builder().module()[op.instruction().Callees()[0]];
 }

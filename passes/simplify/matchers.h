@@ -48,6 +48,9 @@ bool IsUnitReshape(Tensor op);
 // results along that line again.
 std::optional<Tensor> SpreadTotal(Tensor spread, int64_t dimension);
 
+// Whether `value` is soon found to come, element by element, from an op that `is_source`.
+bool Follows(Tensor value, absl::FunctionRef<bool(Tensor)> is_source);
+
 // The computation of a `reduce` or a `reduce-window`.
 const Computation& Reducer(Tensor op);
 // Whether that is a known combiner, and the initial value its identity, which may then take part

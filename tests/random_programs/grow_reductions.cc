@@ -243,4 +243,16 @@ Tensor Grower::NormalizeStep(Tensor x) {
   return centered * Unary(kRsqrt, spread(kAdd, centered * centered) / count + 0.25);
 }
 
+Tensor Grower::GroupNormStep(Tensor x) {
+  Dims dims = {random_.Between(1, 2), random_.Between(30, 40), random_.Between(2, 9),
+               random_.Between(2, 10)};
+  if (!Fits(dims)) return x;
+  x = Fit(x, NumberType(), dims);
+  for (int64_t i = random_.Between(1, 2); i > 0; --i) {
+    Tensor totals = Reduce(AnyCombiner(x.type()), x, {1, 3});
+    x = x - Broadcast(random_.Percent(50) ? totals : totals * totals, dims, {0, 2});
+  }
+  return x;
+}
+
 }  // namespace xjitc::random_programs

@@ -84,6 +84,7 @@ class Grower {
   Tensor MoveChainStep(Tensor x);
   Tensor DynamicSliceStep(Tensor x);
   Tensor UpdateStep(Tensor x);
+  Tensor MaskedUpdateStep(Tensor x);
   Tensor GatherStep(Tensor x);
   Tensor ScatterStep(Tensor x);
   Tensor RowScatterStep(Tensor x);
@@ -102,6 +103,7 @@ class Grower {
   Tensor SortStep(Tensor x);
   Tensor TopKStep(Tensor x);
   Tensor NormalizeStep(Tensor x);
+  Tensor GroupNormStep(Tensor x);
   Tensor BelowPeakStep(Tensor x);
   Opcode AnyCombiner(ElementType type);
   Tensor Identity(Opcode combiner, ElementType type);
