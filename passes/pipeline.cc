@@ -23,6 +23,7 @@
 #include "passes/loops/sink_invariants.h"
 #include "passes/loops/skip_output_fill.h"
 #include "passes/loops/straighten_control_flow.h"
+#include "passes/loops/update_rows_in_place.h"
 #include "passes/lowering/check_core.h"
 #include "passes/lowering/check_input.h"
 #include "passes/lowering/complex/expand_complex.h"
@@ -45,6 +46,7 @@
 #include "passes/scheduling/tune.h"
 #include "passes/simplify/fuse_products.h"
 #include "passes/simplify/simplify.h"
+#include "passes/sparse/add_in_place.h"
 #include "passes/sparse/drop_unused_vectors.h"
 #include "passes/sparse/narrow_to_uses.h"
 #include "passes/sparse/skip_zeros.h"
@@ -88,6 +90,8 @@ constexpr Pass kPipeline[] = {
     {"skip-zeros", SkipZeros, kUnoptimized},
     {"remove-dead-state", RemoveDeadState, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},
+    {"update-rows-in-place", UpdateRowsInPlace, kUnoptimized},
+    {"add-in-place", AddInPlace, kUnoptimized},
     {"straighten-control-flow", StraightenControlFlow, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},
     {"straighten-control-flow", StraightenControlFlow, kUnoptimized},  // What the first revealed.

@@ -22,7 +22,9 @@ class LoopEmitter {
         inner_nodes_(nest_.InnerNodes()),
         across_(schedule_.vector_axis >= 0 && (reduced_ & AxisBit(schedule_.vector_axis))),
         in_registers_(loops.in_registers),
-        running_sums_(loops.running_sums) {}
+        running_sums_(loops.running_sums),
+        keeps_(loops.keeps),
+        tested_axes_(loops.tested_axes) {}
 
   void Emit(const std::optional<Loops::InParts>& parts) {
     parts ? EmitInParts(parts->terms, parts->count, parts->totals) : EmitWhole();
@@ -39,12 +41,32 @@ class LoopEmitter {
         return walker.Walk(start, axes, nest_.order,
                            [&](NestEvaluator& at) { EmitRows(walker, at); });
       }
-      walker.Walk(start, axes, nest_.order, [&](NestEvaluator& at) {
+      auto emit_point = [&](NestEvaluator& at) {
         Finish(at, Reduce(walker, at,
                           across_ ? Accumulator::Start::kEmpty : Accumulator::Start::kInitial));
         if (inner_nodes_.empty()) PrefetchAhead(schedule_, at);
+      };
+      if (keeps_.empty()) return walker.Walk(start, axes, nest_.order, emit_point);
+      auto untested = axes.begin() + tested_axes_;
+      walker.Walk(start, {axes.begin(), untested}, nest_.order, [&](NestEvaluator& at) {
+        task.emitter.If(~IsKept(at),
+                        [&] { walker.Walk(at, {untested, axes.end()}, nest_.order, emit_point); });
       });
     });
+  }
+
+  Value IsKept(NestEvaluator& at) const {
+    Value is_kept = at.emitter().Constant(kPred, 1);
+    for (size_t i = 0; i < keeps_.size(); ++i) {
+      Pointer result = at.array(/*of_result=*/true, nest_.stores[i].result);
+      Value stays = at.emitter().Constant(kPred, 0);
+      for (const Loops::Keep& keep : keeps_[i]) {
+        Value is_picked = at.AnyPasses(keep.gate);
+        stays = stays | (is_picked & IsSameAddress(result, at.operand(keep.operand)));
+      }
+      is_kept = is_kept & stays;
+    }
+    return is_kept;
   }
 
   void Finish(NestEvaluator& at, std::vector<Values> totals) const {
@@ -237,6 +259,8 @@ class LoopEmitter {
   bool across_;  // The lanes hold terms of one result.
   bool in_registers_;
   size_t running_sums_;
+  const std::vector<std::vector<Loops::Keep>>& keeps_;
+  int tested_axes_;
 };
 
 }  // namespace

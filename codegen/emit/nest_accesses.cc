@@ -83,6 +83,16 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
     Value wide = At(array, address - last).Load(last + 1);
     return Shuffle(wide, Picks(lanes_, [&](int i) { return last - i * step; }));
   }
+  if (const IndexExpr::Atom* wrap = is_gpu ? nullptr : nest_->RareWrap(address, vector_axis_)) {
+    Variable run(Splat(emitter_->Constant(Literal(Shape::Array(array.type()))), lanes_));
+    Value place = Cast(Offset(wrap->numerator), kU64) % wrap->divisor;
+    Pointer first = array + Offset(address);
+    emitter_->If(
+        Cast(place, kIndexType) <= wrap->divisor - lanes_,
+        [&] { run.Set(first.Load(lanes_, mask)); },
+        [&] { run.Set(array.Gather(NestEvaluator(*this).PerLane(address), mask)); });
+    return run.Get();
+  }
   std::optional<Value> found = LoadFromTable(array, address, array_size);
   if (!found) return array.Gather(PerLane(address), mask);
   if (!mask.valid()) return *found;

@@ -241,6 +241,10 @@ void Pointer::Prefetch(int level) const {
   emitter_->Call("llvm.prefetch", nullptr, {raw_, for_reading, locality, of_data});
 }
 
+Value IsSameAddress(Pointer a, Pointer b) {
+  return {a.emitter(), a.emitter().ir().CreateICmpEQ(a.raw(), b.raw()), kPred};
+}
+
 Pointer Select(Value condition, Pointer on_true, Pointer on_false) {
   if (std::optional<int64_t> known = condition.AsConstant()) return *known ? on_true : on_false;
   Emitter& emitter = condition.emitter();

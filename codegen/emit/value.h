@@ -176,6 +176,7 @@ class Pointer {
 };
 using Pointers = std::vector<Pointer>;
 
+Value IsSameAddress(Pointer a, Pointer b);
 Pointer Select(Value condition, Pointer on_true, Pointer on_false);
 
 }  // namespace xjitc

@@ -30,7 +30,10 @@ Access ConcatenateAccess(const Computation& computation, const Instruction& conc
   // Equal parts are all read at the same index, so that they can share what they have in common.
   if (std::ranges::all_of(concatenate.operands, [&](InstId id) { return size_of(id) == size; })) {
     access.index[dimension] = result[dimension] % size;
-    access.bounds.push_back({result[dimension] / size - operand, 0});
+    if (std::ranges::count(concatenate.operands, concatenate.operands[0]) <
+        std::ssize(concatenate.operands)) {
+      access.bounds.push_back({result[dimension] / size - operand, 0});
+    }
     return access;
   }
   int64_t offset = 0;

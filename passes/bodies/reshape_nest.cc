@@ -354,7 +354,7 @@ std::vector<Nest> SplitIntoPieces(const Nest& nest) {
 std::vector<Nest> SplitIntoParts(const Nest& nest) {
   for (int axis : nest.List(nest.AxesOfKind(Axis::Kind::kParallel))) {
     std::vector<Nest> parts = CutAtBoundaries(nest, axis);
-    if (parts.empty() || SizeOf(parts) > 2 * SizeOf(nest)) continue;
+    if (parts.empty() || SizeOf(parts) > 3 * SizeOf(nest)) continue;
     std::vector<Nest> pieces;
     for (const Nest& part : parts) {
       std::vector<Nest> own = SplitIntoPieces(part);

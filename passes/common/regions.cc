@@ -82,6 +82,18 @@ bool IsUnchanged(const Computation& body, int64_t element) {
   return root.opcode == kMakeTuple && ElementRead(body, root.operands[element]) == element;
 }
 
+std::vector<int> CountReads(const Computation& body, const Computation& condition) {
+  std::vector<int> reads(body.result_shape().elements.size());
+  for (const Computation* region : {&body, &condition}) {
+    for (const Instruction& op : region->instructions) {
+      for (InstId operand : op.operands) {
+        if (std::optional<int64_t> element = ElementRead(*region, operand)) ++reads[*element];
+      }
+    }
+  }
+  return reads;
+}
+
 Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements,
                     Tensors known) {
   known.resize(region.size());

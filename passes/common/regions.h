@@ -50,6 +50,9 @@ std::optional<int64_t> ElementRead(const Computation& region, InstId id);
 // Whether `body` hands an element of the state on as it came.
 bool IsUnchanged(const Computation& body, int64_t element);
 
+// How often a loop's regions use each element of its state.
+std::vector<int> CountReads(const Computation& body, const Computation& condition);
+
 // Copies `region`, with `elements` for those of its parameter, and gives its root. `known` may
 // hold, by `InstId::index`, values to use in place of a copy.
 Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements,

@@ -100,4 +100,10 @@ Tensors ApplyToElements(Builder& builder, const Computation& computation, const 
   return LoopOverElements(builder, computation, arguments, dims);
 }
 
+ComputationId Overwriter(Module& module, ElementType type) {
+  Builder builder(module, "replace");
+  builder.Parameter(Shape::Array(type));
+  return builder.Finish(builder.Parameter(Shape::Array(type)));
+}
+
 }  // namespace xjitc

@@ -23,4 +23,7 @@ bool CanLoopOver(const Dims& dims);
 Tensors ApplyToElements(Builder& builder, const Computation& computation, const Tensors& arguments,
                         const Dims& dims);
 
+// (old, new) => new, for a scatter.
+ComputationId Overwriter(Module& module, ElementType type);
+
 }  // namespace xjitc

@@ -39,6 +39,7 @@ class KernelMerger {
       : computation_(computation), roots_(roots), graph_(module, computation) {
     for (InstId id : computation.ids()) {
       groups_.push_back({.roots = {id}});
+      origins_.push_back(id);
       if (!roots.is_in_memory(id)) continue;
       const Instruction& op = computation[id];
       bool is_nest = roots.is_root[id.index] && roots.roles[id.index] != Role::kAlone;
@@ -46,7 +47,9 @@ class KernelMerger {
            ++i) {
         InstId owner = Owner(computation, roots.roles, op.operands[i]);
         graph_.AddEdge(owner, id);
-        if (is_nest) groups_.back().targets.insert(owner);
+        if (!is_nest) continue;
+        groups_.back().targets.insert(owner);
+        origins_.back() = origins_[owner.index];
       }
       for (const Read& read : roots.reads[id.index]) graph_.AddEdge(read.value, id);
       if (is_nest && op.opcode != kScatter) Open(id, groups_.back());
@@ -114,11 +117,18 @@ class KernelMerger {
                                        group.loop->as<ReduceAttrs>().dimensions);
   }
 
+  // Whether `group` updates `array`, or what earlier updates in place have made of it.
+  bool Overwrites(const Group& group, InstId array) const {
+    return std::ranges::any_of(group.targets, [&](InstId target) {
+      return origins_[target.index] == origins_[array.index];
+    });
+  }
+
   // Whether `reader` needs of `group` only what the same point computes.
   bool ReadsInStep(const Group& reader, const Group& group) {
     for (InstId root : reader.roots) {
       for (const Read& read : roots_.reads[root.index]) {
-        if (group.targets.contains(read.value)) return false;
+        if (Overwrites(group, read.value)) return false;
         if (&GroupOf(read.value) != &group) continue;
         if (read.kind != Read::Kind::kAligned && read.kind != Read::Kind::kInner) return false;
         if (UpdatesInPlace(computation_, computation_[read.value])) return false;
@@ -178,7 +188,8 @@ class KernelMerger {
   const Computation& computation_;
   const Roots& roots_;
   GroupGraph graph_;
-  std::vector<Group> groups_;  // By leader.
+  std::vector<Group> groups_;    // By leader.
+  std::vector<InstId> origins_;  // Of each array, before all updates in place.
 };
 
 }  // namespace

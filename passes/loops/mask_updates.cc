@@ -4,6 +4,7 @@
 
 #include "ir/rewrite/values.h"
 #include "passes/common/regions.h"
+#include "passes/common/updates.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/simplify.h"
 
@@ -12,8 +13,7 @@ namespace {
 
 constexpr size_t kMaxUpdates = 16;
 constexpr int64_t kMinElementsPerWritten = 8;
-
-Tensor Written(Tensor update) { return update.operand(update.opcode() == kScatter ? 2 : 1); }
+constexpr int64_t kMinRows = 64;
 
 // The dimensions of the indices along which `p` varies, if it is the same all over each member of
 // the scatter's batch.
@@ -49,9 +49,9 @@ Tensor UpdateWhere(Tensor x, Tensor update, Tensor p, bool truth) {
   };
   if (update.opcode() == kDynamicUpdateSlice) {
     Tensors starts = Subrange(update.operands(), 2, 2 + x.rank());
-    Tensor condition = DynamicSlice(p, starts, Written(update).dims());
-    Tensor old = DynamicSlice(x, starts, Written(update).dims());
-    return DynamicUpdateSlice(x, choose(condition, Written(update), old), starts);
+    Tensor condition = DynamicSlice(p, starts, WrittenBy(update).dims());
+    Tensor old = DynamicSlice(x, starts, WrittenBy(update).dims());
+    return DynamicUpdateSlice(x, choose(condition, WrittenBy(update), old), starts);
   }
   Tensor indices = update.operand(1);
   Tensor of_members = Reshape(p.operand(0), Squeezed(p.operand(0).dims()));
@@ -59,7 +59,7 @@ Tensor UpdateWhere(Tensor x, Tensor update, Tensor p, bool truth) {
   ScatterAttrs attrs = update.attrs<ScatterAttrs>();
   attrs.indices_are_sorted = false;
   // A scatter skips a window that starts outside its array.
-  return x.builder().Op(kScatter, {x, choose(condition, indices, -1), Written(update)}, attrs);
+  return x.builder().Op(kScatter, {x, choose(condition, indices, -1), WrittenBy(update)}, attrs);
 }
 
 // Either arm may update, as both branches of a `cond` can.
@@ -76,12 +76,54 @@ std::optional<Tensor> MaskArms(Tensor op) {
     for (Tensor version : truth ? on_true : on_false) {
       if (Same(version, x)) break;
       updates.emplace_back(version, truth);
-      written += ElementCount(Written(version));
+      written += ElementCount(WrittenBy(version));
     }
   }
   if (written * kMinElementsPerWritten > ElementCount(op)) return std::nullopt;
   for (auto [update, truth] : updates | std::views::reverse) x = UpdateWhere(x, update, p, truth);
   return x;
+}
+
+// The dimension and the place along it at which alone `p` holds, if it is `iota == place`.
+std::optional<std::pair<int64_t, Tensor>> OnlyPlaceOf(Tensor p) {
+  Dims dimensions = Sequence(0, p.rank());
+  if (p.opcode() == kBroadcast) {
+    dimensions = DimensionsOf(p);
+    p = p.operand(0);
+  }
+  if (p.opcode() != kCompare || p.attrs<CompareAttrs>().direction != Direction::kEq)
+    return std::nullopt;
+  for (int side : {0, 1}) {
+    std::optional<int64_t> counted = CountedDimension(p.operand(side));
+    Tensor place = p.operand(1 - side);
+    if (counted && place.opcode() == kBroadcast && place.operand(0).rank() == 0)
+      return std::pair(dimensions[*counted], place.operand(0));
+  }
+  return std::nullopt;
+}
+
+// select(iota == i, y, x) => an update of row i, for an x that `kept` lists in a loop's state.
+std::optional<Tensor> MaskRow(Tensor op, const std::set<int64_t>& kept) {
+  if (op.opcode() != kSelect) return std::nullopt;
+  Tensor x = op.operand(2);
+  std::optional<int64_t> element = ElementRead(op.builder().computation(), x.id());
+  auto place = element && kept.contains(*element) ? OnlyPlaceOf(op.operand(0)) : std::nullopt;
+  if (!place || op.dim(place->first) < kMinRows) return std::nullopt;
+  auto [d, i] = *place;
+  Tensors rows;
+  for (Tensor operand : op.operands()) rows.push_back(DynamicSliceInDim(operand, d, i, 1));
+  return DynamicUpdateSliceInDim(x, Select(rows[0], rows[1], rows[2]), d, i);
+}
+
+// The elements of a loop's state that a select keeps in part.
+std::set<int64_t> KeptElements(const Computation& body) {
+  std::set<int64_t> kept;
+  const std::vector<InstId>& next = body[body.root].operands;
+  for (int64_t i = 0; i < std::ssize(next); ++i) {
+    if (body[next[i]].opcode == kSelect && ElementRead(body, body[next[i]].operands[2]) == i)
+      kept.insert(i);
+  }
+  return kept;
 }
 
 bool RunsWhileAny(const Module& module, const Region& region) {
@@ -94,7 +136,13 @@ absl::Status MaskIn(Module& module, const PassOptions& options,
                     absl::FunctionRef<bool(const Region&)> is_taken) {
   bool has_changed = false;
   ForEachRegion(module, [&](const Region& region) {
-    if (is_taken(region)) has_changed |= RewriteComputation(module, region.id, MaskArms);
+    auto is_select = [](const Instruction& op) { return op.opcode == kSelect; };
+    if (!is_taken(region) || std::ranges::none_of(module[region.id].instructions, is_select))
+      return;
+    std::set<int64_t> kept = KeptElements(module[region.id]);
+    has_changed |= RewriteComputation(module, region.id, [&](Tensor op) {
+      return FirstOf(op, MaskArms, [&](Tensor select) { return MaskRow(select, kept); });
+    });
   });
   return has_changed ? Simplify(module, options) : absl::OkStatus();
 }

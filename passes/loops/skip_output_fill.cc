@@ -7,15 +7,6 @@
 namespace xjitc {
 namespace {
 
-// Adds to `reads` how often `region` uses each element of its state.
-void CountReads(const Computation& region, std::vector<int>& reads) {
-  for (const Instruction& op : region.instructions) {
-    for (InstId operand : op.operands) {
-      if (std::optional<int64_t> element = ElementRead(region, operand)) ++reads[*element];
-    }
-  }
-}
-
 std::optional<Tensor> SkipFill(Tensor loop) {
   if (loop.opcode() != kWhile) return std::nullopt;
   Builder& builder = loop.builder();
@@ -24,9 +15,7 @@ std::optional<Tensor> SkipFill(Tensor loop) {
   const Computation& body = BodyOf(loop);
   std::vector<std::vector<InstId>> users = body.Users();
   Tensors state = loop.operand(0).operands();
-  std::vector<int> reads(state.size());
-  CountReads(body, reads);
-  CountReads(ConditionOf(loop), reads);
+  std::vector<int> reads = CountReads(body, ConditionOf(loop));
   bool changed = false;
   for (int64_t i = 0; i < std::ssize(state); ++i) {
     if (IsUninitialized(state[i].instruction()) || reads[i] != 1 ||

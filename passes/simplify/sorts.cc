@@ -69,15 +69,13 @@ std::optional<Tensor> ScatterByPermutation(Tensor sort) {
   }
   Tensors results = {Iota(builder, places.type(), places.dims(), last)};
   for (Tensor values : sort.operands() | std::views::drop(1)) {
-    Builder replace(builder.module(), "replace");
-    replace.Parameter(Shape::Array(values.type()));
     ScatterAttrs attrs = {.inserted_window_dims = {last},
                           .scatter_dims_to_operand_dims = {last},
                           .input_batching_dims = Sequence(0, last),
                           .scatter_indices_batching_dims = Sequence(0, last),
                           .index_vector_dim = places.rank(),
                           .unique_indices = true};
-    attrs.to_apply = replace.Finish(replace.Parameter(Shape::Array(values.type())));
+    attrs.to_apply = Overwriter(builder.module(), values.type());
     results.push_back(builder.Op(kScatter, {FullLike(values, 0), places, values}, attrs));
   }
   return MakeTuple(builder, results);

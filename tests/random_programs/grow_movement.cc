@@ -163,19 +163,11 @@ Tensor Grower::UpdateStep(Tensor x) {
   return DynamicUpdateSlice(x, random_.Percent(80) ? BinaryStep(old) : old, last_starts_);
 }
 
-// As `where` and the `vmap` of a `cond` choose between versions of an array.
-Tensor Grower::MaskedUpdateStep(Tensor x) {
+Tensor Grower::RollStep(Tensor x) {
   x = WithRank(x, 1);
-  Dims varying = random_.Subset(x.rank(), random_.Between(0, 1));
-  Tensors arms = {x, x};
-  for (int64_t i = random_.Between(1, 3); i > 0; --i) {
-    Tensor& arm = arms[random_.Below(2)];
-    arm = random_.Percent(50) ? UpdateStep(arm) : ScatterStep(arm);
-    if (random_.Percent(15)) Keep(arm);
-    if (arm.opcode() == kScatter) varying = arm.attrs<ScatterAttrs>().input_batching_dims;
-  }
-  Tensor condition = Broadcast(Operand(kPred, Pick(x.dims(), varying)), x.dims(), varying);
-  return Select(condition, arms[0], arms[1]);
+  int64_t along = random_.Percent(70) ? x.rank() - 1 : AnyDimension(x);
+  Tensor start = Index(kS32, {}, x.dim(along));
+  return DynamicSliceInDim(Concatenate({x, x}, along), along, start, x.dim(along));
 }
 
 GatherAttrs Grower::AnyGather(const Dims& operand_dims, Dims& index_dims) {

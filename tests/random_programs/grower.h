@@ -84,7 +84,7 @@ class Grower {
   Tensor MoveChainStep(Tensor x);
   Tensor DynamicSliceStep(Tensor x);
   Tensor UpdateStep(Tensor x);
-  Tensor MaskedUpdateStep(Tensor x);
+  Tensor RollStep(Tensor x);
   Tensor GatherStep(Tensor x);
   Tensor ScatterStep(Tensor x);
   Tensor RowScatterStep(Tensor x);
@@ -93,6 +93,12 @@ class Grower {
   void ChooseBox(const Dims& dims);
   Tensors StartsOf(const Dims& dims, const Dims& box);
   GatherAttrs AnyGather(const Dims& operand_dims, Dims& index_dims);
+
+  // grow_updates.cc
+  Tensor MaskedUpdateStep(Tensor x);
+  Tensor SparseSumStep(Tensor x);
+  Tensor RowUpdateStep(Tensor x);
+  Tensor SmallUpdate(Tensor x, Tensor values, Tensor place, bool scatters);
 
   // grow_reductions.cc
   Tensor ReduceStep(Tensor x);

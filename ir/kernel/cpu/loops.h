@@ -93,6 +93,13 @@ struct Loops {
     int64_t tasks = 1;
   };
 
+  // A store of a select, one of whose arms is the same element of an operand. Where the result is
+  // that operand's buffer and the select picks that arm, the store changes nothing.
+  struct Keep {
+    int64_t operand = 0;
+    Gate gate;  // It passes the operand's element.
+  };
+
   Nest nest;  // One piece of the body's. It may have no stores.
   LoopSchedule order;
   // Short loops are written out and their leftovers take no masks, so that LLVM can keep the arrays
@@ -102,6 +109,10 @@ struct Loops {
   Cells cells;           // Of the parallel axes: a task for each, or for each part of each.
   std::optional<InParts> parts;
   std::optional<ByRows> rows;
+  // For each store, if all have some. Their conditions vary along the first `tested_axes` loops
+  // alone, inside which nothing runs if every store keeps.
+  std::vector<std::vector<Keep>> keeps;
+  int tested_axes = 0;
 };
 
 }  // namespace xjitc

@@ -39,6 +39,7 @@ void Print(const std::vector<Loops>& pieces, Outline& out) {
     AddCells("cells", loops.cells, out);
     if (loops.in_registers) out.More(" in_registers");
     if (loops.running_sums > 1) out.More(" running_sums=%d", loops.running_sums);
+    if (!loops.keeps.empty()) out.More(" skips_if_kept");
     if (loops.rows)
       out.More(" tasks=%d rows_per_task=%d", loops.rows->tasks, loops.rows->rows_per_task);
     if (loops.parts) {

@@ -99,6 +99,7 @@ class LoopCoster {
     std::optional<int64_t> stride = nest_.Stride(load.index, axis_);
     if (stride == 1) return 1;
     if (stride == -1) return 2;
+    if (nest_.RareWrap(load.index, axis_) != nullptr) return 6;
     if (stride > 0 && stride <= kMaxInterleave)
       return static_cast<double>(*stride) + (load.inputs.empty() ? 0 : 4);
     if (std::ranges::count(schedule_.transposed, id) > 0) return 7;

@@ -136,7 +136,11 @@ NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
   bool was_split = whole.axis_count() > nest.axis_count();
   bool has_channels = nest.axis_count() > 1 && nest.axes.back().extent <= kMaxSharingAxis &&
                       plan.cycles >= kMinCyclesToCutAgain;
-  if ((was_split || has_channels) && std::ranges::any_of(plan.pieces, HasConditions))
+  // A split that one part needs, as a row with a stride does, may also slow all the others.
+  bool splits_needlessly =
+      was_split && plan.pieces.size() > 1 && plan.cycles >= kMinCyclesToCutAgain;
+  if (splits_needlessly ||
+      ((was_split || has_channels) && std::ranges::any_of(plan.pieces, HasConditions)))
     consider(SplitIntoParts(nest));
   if (IsWorthUnrollingChannels(whole, plan))
     consider(SplitIntoPieces(Unroll(whole, whole.axis_count() - 1)));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "passes/scheduling/cpu/keeps.h"
+
 namespace xjitc {
 namespace {
 
@@ -126,6 +128,7 @@ Loops ShareLoops(Nest piece, LoopSchedule order, const CpuSite& site) {
   loops.in_registers =
       site.is_inlined && !loops.parts && Trips(loops, nest.LoopAxes()) <= most_trips;
   if (loops.in_registers) loops.running_sums = RunningSums(loops);
+  PlanKeeps(loops);
   return loops;
 }
 
