@@ -150,8 +150,8 @@ WideComplex Atan2(WideComplex y, WideComplex x) {
 WideComplex ComplexArithmetic(Opcode opcode, WideComplex a, WideComplex b) {
   // clang-format off
   switch (opcode) {
-    case kAdd:      return a + b;
-    case kSubtract: return a - b;
+    case kAdd:      return Complex(a) + Complex(b);  // A wider sum would be rounded twice.
+    case kSubtract: return Complex(a) - Complex(b);
     case kMultiply: return Multiply(a, b);
     case kDivide:   return a / b;
     case kPower:    return Power(a, b);
