@@ -133,6 +133,13 @@ class NestMaker {
         nest.axes[axis].kind = Axis::Kind::kParallel;
       }
     }
+    // Nor can the last, if it steps evenly, while the others stand still: as in an overlap-add.
+    if (int last = nest.axis_count() - 1;
+        last >= 0 && nest.axes[last].kind == Axis::Kind::kUpdates &&
+        builder_.Known(inside) == true && attrs.update_window_dims.empty() &&
+        nest.Stride(Linearize(target, FirstResult(scatter).dims), last).value_or(0) != 0) {
+      nest.axes[last].kind = Axis::Kind::kWindow;
+    }
     nest.scatter_combiner = &module_[attrs.to_apply];
     nest.has_unique_targets = attrs.unique_indices;
     int count = static_cast<int>(scatter.operands.size() / 2);

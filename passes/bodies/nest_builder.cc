@@ -70,14 +70,35 @@ NodeId NestBuilder::Select(NodeId condition, NodeId on_true, NodeId on_false) {
   return Op(kSelect, {condition, on_true, on_false});
 }
 
-std::optional<IndexExpr> NestBuilder::AsIndex(NodeId id) const {
+std::optional<IndexExpr> NestBuilder::AsIndex(NodeId id, int depth) const {
   const Node& node = nest_[id];
-  if (node.kind != Kind::kIndex && node.kind != Kind::kConstant) return std::nullopt;
-  IndexExpr index = node.kind == Kind::kIndex ? node.index : node.number;
+  std::optional<IndexExpr> index = node.kind == Kind::kIndex      ? node.index
+                                   : node.kind == Kind::kConstant ? IndexExpr(node.number)
+                                                                  : AsIndexArithmetic(node, depth);
   // Larger values would wrap, or stand for negative ones.
   auto largest = static_cast<int64_t>((uint64_t{1} << (BitWidth(node.type) - 1)) - 1);
-  if (!index.Range().Within(0, largest)) return std::nullopt;
-  return index;
+  return index && IsInteger(node.type) && index->Range().Within(0, largest) ? index : std::nullopt;
+}
+
+// As the frames of a signal are indexed: `arange(n)[:, None] * hop + arange(length)`.
+std::optional<IndexExpr> NestBuilder::AsIndexArithmetic(const Node& op, int depth) const {
+  constexpr int kMaxDepth = 8;
+  constexpr double kMaxMagnitude = 1 << 30;  // So that a product cannot overflow.
+  if (depth == kMaxDepth ||
+      !(op.IsOp(kAdd) || op.IsOp(kSubtract) || op.IsOp(kMultiply) || op.IsOp(kConvert))) {
+    return std::nullopt;
+  }
+  std::vector<IndexExpr> inputs;
+  for (NodeId input : op.inputs) {
+    std::optional<IndexExpr> index = AsIndex(input, depth + 1);
+    if (!index || index->Magnitude() > kMaxMagnitude) return std::nullopt;
+    inputs.push_back(*index);
+  }
+  if (op.opcode == kConvert) return inputs[0];
+  if (op.opcode != kMultiply)
+    return op.opcode == kAdd ? inputs[0] + inputs[1] : inputs[0] - inputs[1];
+  if (inputs[0].is_constant()) std::swap(inputs[0], inputs[1]);
+  return inputs[1].is_constant() ? std::optional(inputs[0] * inputs[1].constant()) : std::nullopt;
 }
 
 IndexExpr NestBuilder::Clamp(NodeId start, int64_t max) {

@@ -40,7 +40,8 @@ class NestBuilder {
 
  private:
   // The value of an integer node, if it is a function of the axes.
-  std::optional<IndexExpr> AsIndex(NodeId id) const;
+  std::optional<IndexExpr> AsIndex(NodeId id, int depth = 0) const;
+  std::optional<IndexExpr> AsIndexArithmetic(const Node& op, int depth) const;
 
   using Key = std::tuple<Node::Kind, ElementType, Opcode, int64_t, std::vector<NodeId>, IndexExpr>;
 

@@ -24,7 +24,7 @@ Tensor DotLike(Tensor dot, const Factors& factors) {
   Dims dims = Pick(lhs.value.dims(), Join(lhs.batch, lhs.Free()));
   dims = Join(std::move(dims), Pick(rhs.value.dims(), rhs.Free()));
   return Reissue(lhs.value.builder(), dot.instruction(), {lhs.value, rhs.value}, attrs,
-                 Shape::Array(dot.type(), std::move(dims)));
+                 Shape::Array(RealType(dot.type()), std::move(dims)));
 }
 
 }  // namespace xjitc

@@ -21,7 +21,7 @@ using Factors = std::array<Factor, 2>;
 Factors FactorsOf(Tensor dot);
 // The dimension of the result that the first free one of `side` becomes.
 int64_t FirstFree(const Factors& factors, int side);
-// A dot with the precision, the type and the `backend_config` of `dot`.
+// A dot with the precision, the real type and the `backend_config` of `dot`.
 Tensor DotLike(Tensor dot, const Factors& factors);
 
 }  // namespace xjitc

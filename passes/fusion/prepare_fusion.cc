@@ -10,6 +10,7 @@
 #include "passes/common/factors.h"
 #include "passes/common/traversal.h"
 #include "passes/fusion/batch_first.h"
+#include "passes/fusion/compute_indices.h"
 #include "passes/fusion/divide_after_product.h"
 #include "passes/fusion/keep_score_order.h"
 #include "passes/fusion/prepare_convolution.h"
@@ -117,6 +118,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     RewriteWhere(module, [&](const Instruction& op) { return op.opcode == opcode; }, rule);
   };
   rewrite(kScatter, FillAnew);
+  for (Opcode opcode : {kGather, kScatter}) rewrite(opcode, ComputeIndices);
   if (!options.target.is_gpu()) {
     rewrite(kConvolution, CopyFilter);
     rewrite(kConvolution, LoopOverWindow);

@@ -5,6 +5,7 @@
 #include "passes/bodies/make_nest.h"
 #include "passes/bodies/reshape_nest.h"
 #include "passes/common/cost_model.h"
+#include "passes/fusion/compute_indices.h"
 
 namespace xjitc {
 namespace {
@@ -106,6 +107,7 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
       std::ranges::all_of(uses, is_factor))
     return false;
   if (uses.size() > kMaxUses) return true;
+  if (IsComputedIndex(computation_, id)) return false;
   if (!is_cpu() && IsCheaperThanALaunch(id, uses)) return false;
   if (IsTooCostlyToScatter(id, uses)) return true;
   double evaluations = 0;

@@ -163,6 +163,30 @@ Tensor Grower::UpdateStep(Tensor x) {
   return DynamicUpdateSlice(x, random_.Percent(80) ? BinaryStep(old) : old, last_starts_);
 }
 
+// Reads a vector, or adds to it, at places that step evenly and mostly lie inside.
+Tensor Grower::FramesStep(Tensor x) {
+  int64_t length = x.shape().element_count();
+  Dims dims = {random_.Between(1, 9), random_.Between(1, 40)};
+  if (length == 0 || !Fits(dims)) return x;
+  x = Reshape(x, {length});
+  ElementType type = random_.OneOf({kS32, kS32, kS64});
+  Tensor places = Full(builder_, type, dims, random_.Between(0, length / 2));
+  for (int64_t d : {0, 1}) {
+    int64_t step = d == 1 && random_.Percent(60) ? 1 : random_.Between(-2, 4);
+    places = places + Broadcast(Iota(builder_, type, {dims[d]}, 0) * step, dims, {d});
+  }
+  GatherAttrs gather = {.collapsed_slice_dims = {0},
+                        .start_index_map = {0},
+                        .index_vector_dim = 2,
+                        .slice_sizes = {1}};
+  if (random_.Percent(50)) return builder_.Op(kGather, {x, places}, gather);
+  ScatterAttrs scatter = {.inserted_window_dims = {0},
+                          .scatter_dims_to_operand_dims = {0},
+                          .index_vector_dim = 2,
+                          .to_apply = Combiner(builder_.module(), AnyCombiner(x.type()), x.type())};
+  return builder_.Op(kScatter, {x, places, Operand(x.type(), dims)}, scatter);
+}
+
 Tensor Grower::RollStep(Tensor x) {
   x = WithRank(x, 1);
   int64_t along = random_.Percent(70) ? x.rank() - 1 : AnyDimension(x);

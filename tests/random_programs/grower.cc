@@ -26,6 +26,7 @@ const Grower::WeightedStep Grower::kSteps[] = {
     {&Grower::MaskedUpdateStep, 2, 1},
     {&Grower::SparseSumStep, 2, 1},
     {&Grower::RowUpdateStep, 2, 1},
+    {&Grower::FramesStep, 2, 0},
     {&Grower::RollStep, 1, 0},
     {&Grower::GatherStep, 4, 2},
     {&Grower::ScatterStep, 3, 1},

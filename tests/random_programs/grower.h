@@ -84,6 +84,7 @@ class Grower {
   Tensor MoveChainStep(Tensor x);
   Tensor DynamicSliceStep(Tensor x);
   Tensor UpdateStep(Tensor x);
+  Tensor FramesStep(Tensor x);
   Tensor RollStep(Tensor x);
   Tensor GatherStep(Tensor x);
   Tensor ScatterStep(Tensor x);

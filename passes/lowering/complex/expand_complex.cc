@@ -12,6 +12,7 @@
 #include "passes/common/control_flow.h"
 #include "passes/common/traversal.h"
 #include "passes/lowering/complex/complex_math.h"
+#include "passes/lowering/complex/thin_dot.h"
 
 namespace xjitc {
 namespace {
@@ -189,6 +190,7 @@ Tensor ExpandCompare(Tensor compare) {
 Tensor ExpandContraction(Tensor op) {
   Complex lhs = Split(Convert(op.operand(0), op.type()));
   Complex rhs = Split(Convert(op.operand(1), op.type()));
+  if (std::optional<Complex> thin = ExpandThinDot(op, {lhs, rhs})) return Unite(*thin);
   return Unite(Product(lhs, rhs, [&](Tensor a, Tensor b) {
     return Reissue(op.builder(), op.instruction(), {a, b}, op.instruction().attrs,
                    PartShape(op.shape()));

@@ -35,9 +35,7 @@ class LoopCoster {
       body_.widest = std::max(body_.widest, ByteWidth(nest[store.value].type));
     int lanes = std::min(target.vector_bytes / body_.widest, LanesWithin(2 * extent() - 1));
     // A tile's loop goes innermost, which a parallel axis of a reduction cannot.
-    AxisSet tile_axes = reduced_ == 0      ? nest.AxesOfKind(Axis::Kind::kParallel)
-                        : Varies(reduced_) ? 0
-                                           : reduced_;
+    AxisSet tile_axes = reduced_ == 0 ? nest.AxesOfKind(Axis::Kind::kParallel) : reduced_;
     schedule_ = ScheduleAlong(nest, nest.order, axis, lanes, nest.scatter_combiner ? 0 : tile_axes);
   }
 
