@@ -40,13 +40,15 @@ std::optional<Tensor> PutBatchFirst(Tensor dot) {
 
 std::optional<Tensor> TransposeAfterProduct(Tensor transpose) {
   Tensor dot = transpose.operand(0);
+  Dims order = DimensionsOf(transpose);
+  for (; dot.opcode() == kTranspose; dot = dot.operand(0)) order = Pick(DimensionsOf(dot), order);
   if (dot.opcode() != kDot) return std::nullopt;
   Factors factors = FactorsOf(dot);
-  if (!IsLarge(factors) || DimensionsOf(transpose).back() >= FirstFree(factors, 0) ||
+  if (!IsLarge(factors) || order.back() >= FirstFree(factors, 0) ||
       transpose.dims().back() < kMinBatch) {
     return std::nullopt;
   }
-  return Transpose(dot.builder().Op(kOptBarrier, {dot}), DimensionsOf(transpose));
+  return Transpose(dot.builder().Op(kOptBarrier, {dot}), order);
 }
 
 }  // namespace xjitc
