@@ -12,6 +12,12 @@
 namespace xjitc {
 namespace {
 
+// Whether a guarded address may lie further outside its array than that of a border would.
+bool StraysFar(const IndexExpr& address, int64_t array_size) {
+  int64_t border = std::max<int64_t>(1024, array_size / 4);
+  return array_size > 0 && !address.Range().Within(-border, array_size + border);
+}
+
 // picks[i] = pick(i), for a shuffle.
 std::vector<int> Picks(int count, absl::FunctionRef<int(int)> pick) {
   std::vector<int> picks(count);
@@ -103,6 +109,10 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
 Value NestEvaluator::LoadRun(Pointer array, const IndexExpr& address, int lanes, Value mask,
                              int64_t array_size) {
   Pointer first = At(array, address);
+  // A masked load takes a hundred cycles where no page is mapped, even if it reads nothing.
+  if (mask.valid() && !emitter_->target().is_gpu() && HasWholeArrays() &&
+      StraysFar(address, array_size))
+    first = array + Min(Max(Offset(address), -lanes), array_size);
   if (!first.EmulatesLoad(mask) || array_size < lanes || !HasWholeArrays())
     return first.Load(lanes, mask);
   Value zero = emitter_->Constant(Literal(Shape::Array(array.type())));
