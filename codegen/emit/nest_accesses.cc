@@ -8,6 +8,7 @@
 #include "codegen/emit/elementwise.h"
 #include "codegen/emit/nest_evaluator.h"
 #include "codegen/emit/x86.h"
+#include "ir/kernel/likely_stride.h"
 
 namespace xjitc {
 namespace {
@@ -89,20 +90,36 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
     Value wide = At(array, address - last).Load(last + 1);
     return Shuffle(wide, Picks(lanes_, [&](int i) { return last - i * step; }));
   }
-  if (const IndexExpr::Atom* wrap = is_gpu ? nullptr : nest_->RareWrap(address, vector_axis_)) {
-    Variable run(Splat(emitter_->Constant(Literal(Shape::Array(array.type()))), lanes_));
-    Value place = Cast(Offset(wrap->numerator), kU64) % wrap->divisor;
-    Pointer first = array + Offset(address);
-    emitter_->If(
-        Cast(place, kIndexType) <= wrap->divisor - lanes_,
-        [&] { run.Set(first.Load(lanes_, mask)); },
-        [&] { run.Set(array.Gather(NestEvaluator(*this).PerLane(address), mask)); });
-    return run.Get();
-  }
   std::optional<Value> found = LoadFromTable(array, address, array_size);
-  if (!found) return array.Gather(PerLane(address), mask);
+  if (!found) return GatherOrLoad(array, address, mask);
   if (!mask.valid()) return *found;
   return Select(mask, *found, emitter_->Constant(Literal(Shape::Array(array.type()))));
+}
+
+// A gather, which on a CPU is one load wherever the lanes turn out to be a run.
+Value NestEvaluator::GatherOrLoad(Pointer array, const IndexExpr& address, Value mask) {
+  std::optional<int64_t> stride = LikelyStride(*nest_, address, vector_axis_);
+  if (!stride || emitter_->target().is_gpu() || lanes_ <= 2 || (stride != 1 && mask.valid()))
+    return array.Gather(PerLane(address), mask);
+  Value first;
+  Value is_run;
+  if (const IndexExpr::Atom* wrap = OnlyWrap(*nest_, address, vector_axis_)) {
+    first = Offset(address);
+    Value place = Cast(Offset(wrap->numerator), kU64) % wrap->divisor;
+    is_run = Cast(place, kIndexType) <= wrap->divisor - lanes_;
+  } else {
+    Value offsets = Frozen(PerLane(address));
+    first = ExtractLane(offsets, 0);
+    is_run = AllLanes(Eq(offsets - emitter_->LaneNumbers(offsets.type(), lanes_) * *stride, first));
+  }
+  Variable values(Splat(emitter_->Constant(Literal(Shape::Array(array.type()))), lanes_));
+  auto load = [&] {
+    if (stride == -1) return values.Set(ReverseLanes((array + first + (1 - lanes_)).Load(lanes_)));
+    values.Set((array + first).Load(stride == 0 ? 1 : lanes_, mask));
+  };
+  emitter_->If(is_run, load,
+               [&] { values.Set(array.Gather(NestEvaluator(*this).PerLane(address), mask)); });
+  return values.Get();
 }
 
 // A machine without masked loads reads all lanes, wherever that stays inside the array.

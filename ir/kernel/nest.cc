@@ -61,17 +61,6 @@ IndexExpr Nest::PartAlong(const IndexExpr& index, int axis) const {
   return part;
 }
 
-const IndexExpr::Atom* Nest::RareWrap(const IndexExpr& index, int axis) const {
-  constexpr int64_t kMinPeriod = 64;
-  for (const IndexExpr::Term& term : index.terms()) {
-    if (term.atom->divisor >= kMinPeriod && Stride(term.atom->numerator, axis) == 1 &&
-        Stride(index - IndexExpr(term), axis) == 1) {
-      return term.atom.get();
-    }
-  }
-  return nullptr;
-}
-
 std::vector<IndexExpr> Nest::LimitsOf(int axis) const {
   std::vector<IndexExpr> found = limits;
   std::erase_if(found, [&](const IndexExpr& limit) {

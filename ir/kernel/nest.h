@@ -140,9 +140,6 @@ struct Nest {
   std::optional<int64_t> Stride(const IndexExpr& index, int axis) const;
   // The terms of `index` that change along `axis`.
   IndexExpr PartAlong(const IndexExpr& index, int axis) const;
-  // The division in `index`, if that moves by one along `axis` but for a jump each time that the
-  // quotient changes, and that is seldom: as the index of a roll does.
-  const IndexExpr::Atom* RareWrap(const IndexExpr& index, int axis) const;
   // The limits that fall steadily along `axis`, and rise along no loop.
   std::vector<IndexExpr> LimitsOf(int axis) const;
   AxisSet LimitedAxes() const;

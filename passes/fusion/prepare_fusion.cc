@@ -134,7 +134,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
       return FirstOf(op, SplitSecondPass, SplitSmallResult, DivideAfterProduct);
     });
     rewrite(kDot, MirrorTriangle);
-    rewrite(kReduce, SumRowsFirst);
+    rewrite(kReduce, [](Tensor op) { return FirstOf(op, ReduceEachPart, SumRowsFirst); });
     if (!options.target.cpu.is_avx512()) rewrite(kExp, BoundExponent);
   }
   rewrite(kConcatenate, ConcatenateInGroups);

@@ -24,6 +24,8 @@ constexpr int64_t kMaxBytesOfPart = 192 << 10;
 constexpr int64_t kMinRowsOfPart = 12;
 constexpr int64_t kMinBytesOfTable = 2 << 20;
 constexpr int64_t kMinRowsOfTable = 64;
+constexpr int64_t kMinElementsToReduceApart = 4096;
+constexpr int64_t kMinTermsToReduceApart = 64;  // Of the average part.
 
 // Cuts the first contracting dimension.
 Tensor SumInParts(Tensor dot, int64_t parts) {
@@ -109,6 +111,23 @@ std::optional<Tensor> SumRowsFirst(Tensor reduce) {
   };
   Tensor zero = Constant(reduce.builder(), CombinerIdentity(kAdd, table.type()));
   return sum(sum(table, zero, Sequence(1, table.rank())), reduce.operand(1), {0});
+}
+
+std::optional<Tensor> ReduceEachPart(Tensor reduce) {
+  Tensor whole = reduce.operand(0);
+  if (reduce.shape().is_tuple() || whole.opcode() != kConcatenate || !HasOneUse(whole) ||
+      !StartsFromIdentity(reduce) || ElementCount(whole) < kMinElementsToReduceApart ||
+      ElementCount(whole) <
+          kMinTermsToReduceApart * std::ssize(whole.operands()) * ElementCount(reduce) ||
+      !Contains(reduce.attrs<ReduceAttrs>().dimensions, DimensionsOf(whole)[0])) {
+    return std::nullopt;
+  }
+  Tensor total;
+  for (Tensor part : whole.operands()) {
+    Tensor own = WithOperands(reduce, {part, reduce.operand(1)}, reduce.dims());
+    total = total.valid() ? Binary(*MatchCombiner(Reducer(reduce)), total, own) : own;
+  }
+  return total;
 }
 
 }  // namespace xjitc

@@ -23,4 +23,8 @@ std::optional<Tensor> SplitSecondPass(Tensor dot);
 // sums of its rows can join a chain with that, so that the table never exists whole.
 std::optional<Tensor> SumRowsFirst(Tensor reduce);
 
+// reduce(concatenate(a, b)) => reduce(a) + reduce(b). A loop over the whole would choose among the
+// parts at each term.
+std::optional<Tensor> ReduceEachPart(Tensor reduce);
+
 }  // namespace xjitc

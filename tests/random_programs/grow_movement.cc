@@ -175,6 +175,8 @@ Tensor Grower::FramesStep(Tensor x) {
     int64_t step = d == 1 && random_.Percent(60) ? 1 : random_.Between(-2, 4);
     places = places + Broadcast(Iota(builder_, type, {dims[d]}, 0) * step, dims, {d});
   }
+  if (random_.Percent(40)) places = places + Index(type, {}, 8);
+  if (random_.Percent(20)) places = places % random_.Between(60, 80);
   GatherAttrs gather = {.collapsed_slice_dims = {0},
                         .start_index_map = {0},
                         .index_vector_dim = 2,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/kernel/likely_stride.h"
 #include "passes/common/cost_model.h"
 #include "passes/scheduling/cpu/interleaving.h"
 #include "passes/scheduling/cpu/prefetches.h"
@@ -97,14 +98,14 @@ class LoopCoster {
     std::optional<int64_t> stride = nest_.Stride(load.index, axis_);
     if (stride == 1) return 1;
     if (stride == -1) return 2;
-    if (nest_.RareWrap(load.index, axis_) != nullptr) return 6;
+    if (OnlyWrap(nest_, load.index, axis_) != nullptr) return 6;
     if (stride > 0 && stride <= kMaxInterleave)
       return static_cast<double>(*stride) + (load.inputs.empty() ? 0 : 4);
     if (std::ranges::count(schedule_.transposed, id) > 0) return 7;
     if (stride && IsShuffledStride(*stride) && load.inputs.empty()) return 5;
     Interval picks = nest_.PartAlong(load.index, axis_).Range();
     if (picks.max - picks.min < target_.MostLookUps(ByteWidth(load.type))) return 8;
-    double cost = 3 * ActiveLanes();
+    double cost = LikelyStride(nest_, load.index, axis_) ? 8 : 3 * ActiveLanes();
     body_.gather_cost += cost;
     return cost;
   }
