@@ -6,6 +6,7 @@
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/equivalence.h"
 #include "passes/memory/assign_buffers.h"
+#include "passes/program/effort.h"
 #include "passes/program/find_strands.h"
 #include "passes/program/make_call.h"
 #include "passes/program/one_core.h"
@@ -20,7 +21,6 @@ namespace {
 
 using Kind = Step::Kind;
 
-constexpr double kMaxInlinedCost = 2500;
 constexpr int kMaxTrivialOps = 12;
 constexpr int64_t kMaxBytesInRegisters = 64;
 constexpr double kCopiedBytesPerCycle = 8;

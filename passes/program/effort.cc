@@ -9,8 +9,6 @@
 namespace xjitc {
 namespace {
 
-// A kernel that costs no more than this is not scheduled just to learn its time.
-constexpr double kMaxSlightCost = 2500;
 constexpr double kCyclesToStart = 20;
 // Two threads each do a little over half.
 constexpr double kShareOfThread = 0.55;
@@ -59,7 +57,7 @@ std::optional<Effort> EffortTable::Of(const Computation& computation, const Inst
 }
 
 std::optional<Effort> EffortTable::OfKernel(const Instruction& fusion) {
-  if (double cost = kernels_.CostOf(fusion); cost <= kMaxSlightCost) {
+  if (double cost = kernels_.CostOf(fusion); cost <= kMaxInlinedCost) {
     double cycles = Cycles(target_, cost / target_.least_lanes) + kCyclesToStart;
     return Effort{cycles, cycles, cycles};
   }

@@ -9,6 +9,10 @@
 
 namespace xjitc {
 
+// A kernel that costs no more than this may be inlined, so it is not scheduled just to learn its
+// time.
+inline constexpr double kMaxInlinedCost = 2500;
+
 // In cycles.
 struct Effort {
   double in_task = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ir/analysis/index_map.h"
+#include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "passes/common/regions.h"
@@ -204,7 +205,7 @@ std::optional<Tensor> SplitBySigns(Tensor loop) {
     bool is_proven = LacksNegativeZero(builder.module(), builder.computation(), state[i].id(), {});
     (is_proven ? proven : unproven).push_back(i);
   }
-  if (unproven.empty()) return std::nullopt;
+  if (unproven.empty() || HasEffect(builder.module(), loop.instruction())) return std::nullopt;
   Tensor has_any = Scalar(builder, kPred, 0);
   for (Tensor x : Pick(state, unproven)) {
     Tensor bits = BitcastConvert(x, SignedType(BitWidth(x.type())));
