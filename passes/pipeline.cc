@@ -105,7 +105,7 @@ constexpr Pass kPipeline[] = {
     {"skip-output-fill", SkipOutputFill, kUnoptimized},
     {"mask-updates", MaskUpdates, kUnoptimized},
     {"unbatch-loops", UnbatchLoops, kUnoptimized},
-    {"mask-batch-updates", MaskBatchUpdates, kUnoptimized},
+    {"mask-all-updates", MaskAllUpdates, kUnoptimized},
     {"put-features-last", PutFeaturesLast, kUnoptimized},
     {"merge-channel-groups", MergeChannelGroups, kUnoptimized},
     {"order-dimensions", OrderDimensions, kUnoptimized},

@@ -154,9 +154,8 @@ absl::Status MaskUpdates(Module& module, const PassOptions& options) {
                 [&](const Region& region) { return !RunsWhileAny(module, region); });
 }
 
-absl::Status MaskBatchUpdates(Module& module, const PassOptions& options) {
-  return MaskIn(module, options,
-                [&](const Region& region) { return RunsWhileAny(module, region); });
+absl::Status MaskAllUpdates(Module& module, const PassOptions& options) {
+  return MaskIn(module, options, [](const Region&) { return true; });
 }
 
 }  // namespace xjitc

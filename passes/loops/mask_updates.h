@@ -12,7 +12,7 @@ namespace xjitc {
 // Leaves the bodies of loops that run while any member of a batch does, since `unbatch-loops` knows
 // those by their selects.
 absl::Status MaskUpdates(Module& module, const PassOptions& options);
-// Takes those bodies.
-absl::Status MaskBatchUpdates(Module& module, const PassOptions& options);
+// Takes those bodies too.
+absl::Status MaskAllUpdates(Module& module, const PassOptions& options);
 
 }  // namespace xjitc
