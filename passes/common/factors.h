@@ -15,6 +15,8 @@ struct Factor {
   Dims contracting;
 
   Dims Free() const { return Complement(Join(batch, contracting), value.rank()); }
+  int64_t Width() const { return Product(Pick(value.dims(), Free())); }
+  int64_t Depth() const { return Product(Pick(value.dims(), contracting)); }
 };
 using Factors = std::array<Factor, 2>;
 

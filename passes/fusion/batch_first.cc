@@ -15,8 +15,7 @@ constexpr int64_t kMinWidth = 40;
 
 bool IsLarge(const Factors& factors) {
   return std::ranges::all_of(factors, [](const Factor& factor) {
-    return Product(Pick(factor.value.dims(), factor.Free())) >= kMinWidth &&
-           Product(Pick(factor.value.dims(), factor.contracting)) >= kMinWidth;
+    return factor.Width() >= kMinWidth && factor.Depth() >= kMinWidth;
   });
 }
 

@@ -36,11 +36,9 @@ constexpr int64_t kMinMirroredDepth = 256;
 std::optional<Tensor> LoopOverFewTerms(Tensor op) {
   if (NeedsReductionLoop(op.builder().computation(), op.instruction())) return std::nullopt;
   Factors factors = FactorsOf(op);
-  auto is_wide = [](const Factor& factor) {
-    return Product(Pick(factor.value.dims(), factor.Free())) >= kMinWidthToLoop;
-  };
+  auto is_wide = [](const Factor& factor) { return factor.Width() >= kMinWidthToLoop; };
   const Factor& right = factors[1];
-  int64_t depth = Product(Pick(right.value.dims(), right.contracting));
+  int64_t depth = right.Depth();
   bool suits = depth >= kMinTermsToLoop && Product(Pick(right.value.dims(), right.batch)) > 1 &&
                std::ranges::all_of(factors, is_wide) &&
                Contains(right.contracting, right.value.rank() - 1) &&

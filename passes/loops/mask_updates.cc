@@ -86,16 +86,12 @@ std::optional<Tensor> MaskArms(Tensor op) {
 
 // The dimension and the place along it at which alone `p` holds, if it is `iota == place`.
 std::optional<std::pair<int64_t, Tensor>> OnlyPlaceOf(Tensor p) {
-  Dims dimensions = Sequence(0, p.rank());
-  if (p.opcode() == kBroadcast) {
-    dimensions = DimensionsOf(p);
-    p = p.operand(0);
-  }
-  if (p.opcode() != kCompare || p.attrs<CompareAttrs>().direction != Direction::kEq)
-    return std::nullopt;
+  std::optional<Equality> equality = MatchEquality(p);
+  if (!equality) return std::nullopt;
+  const auto& [test, dimensions] = *equality;
   for (int side : {0, 1}) {
-    std::optional<int64_t> counted = CountedDimension(p.operand(side));
-    Tensor place = p.operand(1 - side);
+    std::optional<int64_t> counted = CountedDimension(test.operand(side));
+    Tensor place = test.operand(1 - side);
     if (counted && place.opcode() == kBroadcast && place.operand(0).rank() == 0)
       return std::pair(dimensions[*counted], place.operand(0));
   }

@@ -46,6 +46,14 @@ std::optional<int64_t> CountedDimension(Tensor x) {
   return is_counted ? std::optional(dimension) : std::nullopt;
 }
 
+std::optional<Equality> MatchEquality(Tensor mask) {
+  bool is_spread = mask.opcode() == kBroadcast;
+  Tensor test = is_spread ? mask.operand(0) : mask;
+  if (test.opcode() != kCompare || test.attrs<CompareAttrs>().direction != Direction::kEq)
+    return std::nullopt;
+  return Equality{test, is_spread ? DimensionsOf(mask) : Sequence(0, mask.rank())};
+}
+
 Dims NonUnitDimensions(const Dims& sizes) {
   Dims dimensions = Sequence(0, std::ssize(sizes));
   std::erase_if(dimensions, [&](int64_t d) { return sizes[d] == 1; });

@@ -37,6 +37,13 @@ Tensor Splat(Builder& builder, const Literal& element, const Dims& dims);
 // The dimension whose positions `x` holds, as s32 or s64.
 std::optional<int64_t> CountedDimension(Tensor x);
 
+// A test for equality, perhaps under a broadcast.
+struct Equality {
+  Tensor test;
+  Dims dimensions;  // Where the mask has each of the test's.
+};
+std::optional<Equality> MatchEquality(Tensor mask);
+
 // The numbers of the dimensions whose size is not 1.
 Dims NonUnitDimensions(const Dims& sizes);
 // Their sizes.

@@ -35,15 +35,11 @@ std::optional<Tensor> ReduceOneElement(Tensor op) {
 
 // The two dimensions whose positions `mask` finds equal.
 std::optional<Dims> DiagonalDimensions(Tensor mask) {
-  Dims dimensions = Sequence(0, mask.rank());
-  if (mask.opcode() == kBroadcast) {
-    dimensions = DimensionsOf(mask);
-    mask = mask.operand(0);
-  }
-  if (mask.opcode() != kCompare || mask.attrs<CompareAttrs>().direction != Direction::kEq)
-    return std::nullopt;
-  std::optional<int64_t> rows = CountedDimension(mask.operand(0));
-  std::optional<int64_t> columns = CountedDimension(mask.operand(1));
+  std::optional<Equality> equality = MatchEquality(mask);
+  if (!equality) return std::nullopt;
+  const auto& [test, dimensions] = *equality;
+  std::optional<int64_t> rows = CountedDimension(test.operand(0));
+  std::optional<int64_t> columns = CountedDimension(test.operand(1));
   return rows && columns ? std::optional(Pick(dimensions, {*rows, *columns})) : std::nullopt;
 }
 

@@ -12,8 +12,6 @@ constexpr int64_t kMaxVectors = 4;
 constexpr int64_t kMinMatrixWidth = 16;
 constexpr int64_t kMinMatrixElements = 4096;
 
-int64_t Width(const Factor& factor) { return Product(Pick(factor.value.dims(), factor.Free())); }
-
 // Gives `factor` two values, along a new first dimension.
 void SetPair(Factor& factor, Tensor first, Tensor second) {
   factor.value = Concatenate({ExpandDims(first, 0), ExpandDims(second, 0)}, 0);
@@ -57,7 +55,7 @@ Complex Expand(Tensor dot, int side, Complex vectors, Complex matrix) {
   if (is_interleaved) {
     Tensor both = times(pairs);
     by_part = Halves(both, FirstFree(factors, 1 - side) + std::ssize(wide.Free()) - 1);
-    wide.value = matrix.re;
+    wide.value = matrix.re;  // The halves have lost the dimension of the pairs.
   } else {
     by_part = {times(matrix.re), times(matrix.im)};
   }
@@ -72,10 +70,10 @@ std::optional<Complex> ExpandThinDot(Tensor op, const std::array<Complex, 2>& si
   if (op.opcode() != kDot || op.operand(0).rank() + op.operand(1).rank() + 2 > kMaxRank)
     return std::nullopt;
   const Factors factors = FactorsOf(op);
-  int64_t depth = Product(Pick(op.operand(0).dims(), factors[0].contracting));
+  int64_t depth = factors[0].Depth();
   for (int side : {0, 1}) {
-    int64_t width = Width(factors[1 - side]);
-    if (Width(factors[side]) <= kMaxVectors && std::min(width, depth) >= kMinMatrixWidth &&
+    int64_t width = factors[1 - side].Width();
+    if (factors[side].Width() <= kMaxVectors && std::min(width, depth) >= kMinMatrixWidth &&
         width * depth >= kMinMatrixElements && op.shape().element_count() > 0) {
       return Expand(op, side, sides[side], sides[1 - side]);
     }
