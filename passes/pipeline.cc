@@ -23,6 +23,7 @@
 #include "passes/loops/sink_invariants.h"
 #include "passes/loops/skip_output_fill.h"
 #include "passes/loops/straighten_control_flow.h"
+#include "passes/loops/sum_products_early.h"
 #include "passes/loops/update_rows_in_place.h"
 #include "passes/lowering/check_core.h"
 #include "passes/lowering/check_input.h"
@@ -90,6 +91,7 @@ constexpr Pass kPipeline[] = {
     {"skip-zeros", SkipZeros, kUnoptimized},
     {"remove-dead-state", RemoveDeadState, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},
+    {"sum-products-early", SumProductsEarly, kUnoptimized},
     {"update-rows-in-place", UpdateRowsInPlace, kUnoptimized},
     {"add-in-place", AddInPlace, kUnoptimized},
     {"straighten-control-flow", StraightenControlFlow, kUnoptimized},

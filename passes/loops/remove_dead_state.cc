@@ -5,25 +5,20 @@
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
-#include "passes/common/regions.h"
+#include "passes/common/region_edges.h"
 
 namespace xjitc {
 namespace {
 
-// Which instructions must run. Of the tuples at the edges of flat regions, which are said to be
-// split, it also knows which elements are needed.
+// Which instructions must run, and which elements of the split tuples are needed.
 class Liveness {
  public:
   Liveness(const Module& module, const std::vector<Region>& regions)
-      : module_(module), regions_(module.computations.size()), uses_(regions_.size()) {
+      : module_(module), edges_(module, regions), uses_(module.computations.size()) {
     for (const Region& region : regions) {
-      regions_[region.id.index] = region;
-      const Computation& computation = module[region.id];
-      for (const Instruction& op : computation.instructions) {
-        bool is_split = op.opcode == kParameter
-                            ? region.parent.valid() && use(region.parent, region.caller).is_split
-                            : IsFlatControlFlow(module, computation, op);
-        size_t count = is_split ? op.shape.elements.size() : 0;
+      for (InstId id : module[region.id].ids()) {
+        bool is_split = edges_.IsSplit({region.id, id});
+        size_t count = is_split ? module[region.id][id].shape.elements.size() : 0;
         uses_[region.id.index].push_back({false, is_split, std::vector<bool>(count)});
       }
     }
@@ -47,6 +42,7 @@ class Liveness {
     std::vector<bool> elements;
   };
   const Use& use(ComputationId region, InstId id) const { return uses_[region.index][id.index]; }
+  const RegionEdges& edges() const { return edges_; }
 
  private:
   static constexpr int64_t kRuns = -1;
@@ -69,10 +65,6 @@ class Liveness {
     for (int64_t i = kRuns; i < std::ssize(use(region, id).elements); ++i) Mark({region, id, i});
   }
 
-  void NeedElement(ComputationId region, InstId tuple, int64_t element) {
-    Need(region, module_[region][tuple].operands[element]);
-  }
-
   void TraceOp(ComputationId region, InstId id) {
     const Instruction& op = module_[region][id];
     if (op.opcode == kParameter) return;
@@ -90,27 +82,15 @@ class Liveness {
   }
 
   void TraceElement(Item item) {
-    const Instruction& op = module_[item.region][item.id];
     Mark({item.region, item.id, kRuns});
-    if (op.opcode == kWhile) {
-      ComputationId body = op.as<WhileAttrs>().body;
-      NeedElement(item.region, op.operands[0], item.element);
-      NeedElement(body, module_[body].root, item.element);
-    } else if (op.opcode == kConditional) {
-      for (ComputationId id : op.Callees()) NeedElement(id, module_[id].root, item.element);
-    } else {
-      const Region& region = regions_[item.region.index];
-      const Instruction& caller = module_[region.parent][region.caller];
-      if (caller.opcode == kWhile) return Mark({region.parent, region.caller, item.element});
-      std::vector<ComputationId> branches = caller.Callees();
-      int64_t branch = std::ranges::find(branches, region.id) - branches.begin();
-      NeedElement(region.parent, caller.operands[1 + branch], item.element);
-    }
+    RegionOp owner = edges_.Owner({item.region, item.id});
+    if (owner.region != item.region) return Mark({owner.region, owner.id, item.element});
+    for (RegionOp source : edges_.Sources(owner, item.element)) Need(source.region, source.id);
   }
 
   const Module& module_;
-  std::vector<Region> regions_;         // By `ComputationId::index`.
-  std::vector<std::vector<Use>> uses_;  // Likewise, then by `InstId::index`.
+  RegionEdges edges_;
+  std::vector<std::vector<Use>> uses_;  // By `ComputationId::index`, then by `InstId::index`.
   std::vector<Item> pending_;
 };
 
@@ -129,21 +109,17 @@ class Pruner {
     for (InstId id : old_.ids()) {
       if (liveness_.use(region_.id, id).runs) values_[id.index] = Copy(id);
     }
-    bool gives_split = region_.parent.valid() && old_.result_shape().is_tuple() &&
-                       liveness_.use(region_.parent, region_.caller).is_split;
     return builder_.Release(
-        gives_split ? KeptTuple(old_.root, liveness_.use(region_.parent, region_.caller).elements)
-                    : values_[old_.root.index]);
+        liveness_.edges().GivesSplit(region_)
+            ? KeptTuple(old_.root, liveness_.use(region_.parent, region_.caller).elements)
+            : values_[old_.root.index]);
   }
 
  private:
   // The elements that stay in a split tuple. A loop's regions keep all that the loop does.
   const std::vector<bool>& Kept(InstId id) const {
-    bool is_state =
-        old_[id].opcode == kParameter && module_[region_.parent][region_.caller].opcode == kWhile;
-    return (is_state ? liveness_.use(region_.parent, region_.caller)
-                     : liveness_.use(region_.id, id))
-        .elements;
+    RegionOp owner = liveness_.edges().Owner({region_.id, id});
+    return liveness_.use(owner.region, owner.id).elements;
   }
 
   Tensor KeptTuple(InstId tuple, const std::vector<bool>& kept) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/rewrite/values.h"
+#include "passes/common/factors.h"
 #include "passes/common/scalar_computations.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/rules.h"
@@ -100,11 +101,35 @@ std::optional<Tensor> ReduceBeforeBroadcast(Tensor op) {
   return Broadcast(ReduceLike(op, x, dimensions), op.dims(), remaining);
 }
 
+bool IsSum(Tensor op) { return IsNumber(op.operand(1), 0) && MatchCombiner(Reducer(op)) == kAdd; }
+
+// sum(x + 0) => sum(x). The +0 that a sum starts from has already done away with -0.
+std::optional<Tensor> SumWithoutZeros(Tensor op) {
+  Tensor x = op.operand(0);
+  if (x.opcode() != kAdd || !IsNumber(x.operand(1), 0) || !HasOneUse(x) || !IsSum(op))
+    return std::nullopt;
+  return ReduceLike(op, x.operand(0), Reduced(op));
+}
+
+// sum(dot(x, y)) => dot(x, y), where only dimensions of the batch are summed.
+std::optional<Tensor> ContractBatch(Tensor op) {
+  Tensor dot = op.operand(0);
+  if (dot.opcode() != kDot || !HasOneUse(dot) || !IsSum(op) || Reduced(op).empty())
+    return std::nullopt;
+  Factors factors = FactorsOf(dot);
+  int64_t batch_rank = std::ssize(factors[0].batch);
+  if (std::ranges::max(Reduced(op)) >= batch_rank) return std::nullopt;
+  for (Factor& factor : factors) {
+    factor.contracting = Join(Pick(factor.batch, Reduced(op)), factor.contracting);
+    factor.batch = Pick(factor.batch, Complement(Reduced(op), batch_rank));
+  }
+  return DotLike(dot, factors);
+}
+
 // sum(select(i == j, x[i, j], 0)) => sum(x[i, i]), which is how JAX takes a trace.
 std::optional<Tensor> SumDiagonal(Tensor op) {
   Tensor masked = op.operand(0);
-  if (masked.opcode() != kSelect || !IsNumber(masked.operand(2), 0) ||
-      !IsNumber(op.operand(1), 0) || MatchCombiner(Reducer(op)) != kAdd ||
+  if (masked.opcode() != kSelect || !IsNumber(masked.operand(2), 0) || !IsSum(op) ||
       Reduced(op).size() != 2) {
     return std::nullopt;
   }
@@ -178,7 +203,8 @@ std::optional<Tensor> SimplifyReductions(Tensor op) {
   if (op.opcode() != kReduce) return std::nullopt;
   if (op.shape().is_tuple()) return FirstOf(op, ReduceOneElement, NarrowPositions);
   return FirstOf(op, ReduceOneElement, MergeReductions, ReduceBeforeUnitReshape,
-                 ReduceBeforeTranspose, ReduceBeforeBroadcast, SumDiagonal);
+                 ReduceBeforeTranspose, ReduceBeforeBroadcast, SumWithoutZeros, ContractBatch,
+                 SumDiagonal);
 }
 
 }  // namespace xjitc

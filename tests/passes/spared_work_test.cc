@@ -9,6 +9,7 @@
 #include "ir/hlo/printer.h"
 #include "ir/reference/interpreter.h"
 #include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 #include "passes/pipeline.h"
 #include "passes/simplify/work.h"
 #include "tests/support/compiled.h"
@@ -53,16 +54,22 @@ class SparedWorkTest : public testing::TestWithParam<int> {
                          : Dot(b, a, {{}, b_terms, {}, a_terms});
   }
 
-  void Check(Tensor result) {
+  Module Finish(Tensor result, const std::vector<std::string>& passes) {
     module_.entry_id = builder.Finish(result);
     Module rewritten = module_;
-    ASSERT_TRUE(
-        RunPasses(rewritten,
-                  {"widen-narrow-types", "simplify", "narrow-to-uses", "skip-zeros", "simplify"},
-                  {}, {.verify_each = true})
-            .ok());
+    EXPECT_TRUE(RunPasses(rewritten, passes, {}, {.verify_each = true}).ok());
+    return rewritten;
+  }
+
+  void Check(Tensor result) {
+    Module rewritten = Finish(
+        result, {"widen-narrow-types", "simplify", "narrow-to-uses", "skip-zeros", "simplify"});
+    ASSERT_LT(CombiningSteps(rewritten), 0.9 * CombiningSteps(module_)) << ToText(module_);
+    CheckResult();
+  }
+
+  void CheckResult() {
     std::string before = ToText(module_);
-    ASSERT_LT(CombiningSteps(rewritten), 0.9 * CombiningSteps(module_)) << before;
     Literal want = Interpret(module_, arguments_).value()[0];
     Literal got = RunCompiled(ToText(module_), arguments_, NextFlavor())[0];
     for (int64_t i = 0; i < want.shape().element_count(); ++i) {
@@ -228,6 +235,43 @@ TEST_P(SparedWorkTest, EndOfSort) {
   if (GetParam() / 2 % 2 == 0) sorted = Reverse(sorted, {d});
   int64_t first = GetParam() / 4 % 2 == 0 ? Between(0, 2) : dims[d] - Between(8, 10);
   Check(SliceInDim(sorted, d, first, first + 8, Between(1, 2)));
+}
+
+TEST_P(SparedWorkTest, GradientOfEachMember) {
+  ElementType type = GetParam() % 3 == 0 ? kF64 : kF32;
+  int64_t batch = Between(2, 9), rows = Between(16, 20), columns = Between(16, 35);
+  int64_t depth = Between(1, 2), trips = Between(0, 5);
+  Dims order = {0, 1, 2};
+  std::ranges::rotate(order, order.begin() + Between(0, 2));
+  bool is_read_whole = GetParam() % 6 == 5, branches = Between(0, 1);
+  // The state is the copies, and the two factors.
+  auto add_product = [&](Tensors s) {
+    s[0] = s[0] + Transpose(Dot(s[1], s[2], {{0}, {1}, {0}, {1}}), order);
+    s[1] = 1 - s[1];
+    return s;
+  };
+  auto add_inner_loop = [&](Tensors s) {
+    Tensors inner = For(2, {FullLike(s[0], 0), s[1], s[2]},
+                        [&](Tensor, const Tensors& state) { return add_product(state); });
+    return Pack({inner[0] + s[0], inner[1], s[2]});
+  };
+  Tensors start = {Full(builder, type, Pick(Dims{batch, rows, columns}, order), 0),
+                   Dense(type, {batch, depth, rows}, Between(0, 1)),
+                   Dense(type, {batch, depth, columns}, 0)};
+  Tensor copies = For(trips, start, [&](Tensor trip, const Tensors& s) {
+    if (!branches) return add_product(s);
+    return Unpack(IfElse(Eq(trip, 1), s, Pack, add_inner_loop));
+  })[0];
+  int64_t along = IndexOf(order, 0);
+  Tensor total = Reduce(kAdd, copies, {along});
+  if (is_read_whole) total = total + Reduce(kMaximum, copies, {along});
+  Shape shape = copies.shape();
+  Module rewritten = Finish(total, {"flatten-tuples", "simplify", "sum-products-early"});
+  auto gives_copies = [&](const Instruction& op) {
+    return op.opcode == kGetTupleElement && op.shape == shape;
+  };
+  EXPECT_EQ(std::ranges::any_of(rewritten.entry().instructions, gives_copies), is_read_whole);
+  CheckResult();
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, SparedWorkTest, testing::Range(0, 18));
