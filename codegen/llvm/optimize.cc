@@ -1,9 +1,11 @@
 #include "codegen/llvm/optimize.h"
 
+#include "codegen/llvm/hot_addresses.h"
 #include "ir/support/error.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
 
 namespace xjitc {
 namespace {
@@ -39,6 +41,10 @@ void Optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   llvm::ModulePassManager passes;
   if (llvm::Error error = builder.parsePassPipeline(passes, kPipeline)) {
     Bug("%s", llvm::toString(std::move(error)));
+  }
+  if (machine.getTargetTriple().isX86()) {
+    passes.addPass(llvm::createModuleToFunctionPassAdaptor(llvm::LoopSimplifyPass()));
+    passes.addPass(llvm::createModuleToFunctionPassAdaptor(SimplifyHotAddresses()));
   }
   passes.run(module, modules);
 }

@@ -236,8 +236,10 @@ bool StorePolicy::RepeatsInShortRuns(InstId id, const Uses& uses) const {
 
 // A CPU scatters one update at a time, so what has no window to run along gets no vectors there.
 bool StorePolicy::IsTooCostlyToScatter(InstId id, const Uses& uses) const {
-  if (!is_cpu() || ElementCount(computation_[id]) < 8 * least_lanes_ ||
-      costs_[id.index].instructions <= kMaxScalarInstructions) {
+  double count = ElementCount(computation_[id]);
+  double instructions = costs_[id.index].instructions;
+  if (!is_cpu() || count < least_lanes_ || instructions <= kMaxScalarInstructions ||
+      count * instructions < 8 * least_lanes_ * kMaxScalarInstructions) {
     return false;
   }
   return std::ranges::any_of(uses, [&](const auto& entry) {
