@@ -96,11 +96,18 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
   return Select(mask, *found, emitter_->Constant(Literal(Shape::Array(array.type()))));
 }
 
+// On a CPU what all lanes share goes into the base, so that neighbouring gathers have one index.
+Value NestEvaluator::Gather(Pointer array, const IndexExpr& address, Value mask) {
+  if (emitter_->target().is_gpu()) return array.Gather(PerLane(address), mask);
+  IndexExpr pick = nest_->PartAlong(address, vector_axis_);
+  return (array + Offset(address - pick)).Gather(PerLane(pick), mask);
+}
+
 // A gather, which on a CPU is one load wherever the lanes turn out to be a run.
 Value NestEvaluator::GatherOrLoad(Pointer array, const IndexExpr& address, Value mask) {
   std::optional<int64_t> stride = LikelyStride(*nest_, address, vector_axis_);
   if (!stride || emitter_->target().is_gpu() || lanes_ <= 2 || (stride != 1 && mask.valid()))
-    return array.Gather(PerLane(address), mask);
+    return Gather(array, address, mask);
   Value first;
   Value is_run;
   if (const IndexExpr::Atom* wrap = OnlyWrap(*nest_, address, vector_axis_)) {
@@ -118,7 +125,7 @@ Value NestEvaluator::GatherOrLoad(Pointer array, const IndexExpr& address, Value
     values.Set((array + first).Load(stride == 0 ? 1 : lanes_, mask));
   };
   emitter_->If(is_run, load,
-               [&] { values.Set(array.Gather(NestEvaluator(*this).PerLane(address), mask)); });
+               [&] { values.Set(NestEvaluator(*this).Gather(array, address, mask)); });
   return values.Get();
 }
 

@@ -168,9 +168,10 @@ Value NestEvaluator::Compute(NodeId id) {
                   nest_->operand_sizes[node.number]);
     case Kind::kClamp: {
       Value start = Get(node.inputs[0]);
-      bool stays_narrow =
-          start.type() == kS32 && node.number <= std::numeric_limits<int32_t>::max();
-      return Min(Max(stays_narrow ? start : AsIndexType(start), 0), node.number);
+      if (BitWidth(start.type()) > 32 || node.number > std::numeric_limits<int32_t>::max())
+        return Min(Max(AsIndexType(start), 0), node.number);
+      if (IsSigned(start.type())) return Min(Max(Cast(start, kS32), 0), node.number);
+      return Cast(Min(Cast(start, kU32), node.number), kS32);
     }
     case Kind::kFits:
       return Cast(AsIndexType(Get(node.inputs[0])), kU64) <= node.number;

@@ -83,6 +83,7 @@ class NestEvaluator {
   Value Load(Pointer array, const IndexExpr& address, NodeId guard, int64_t array_size);
   // Of an array inside a chain, only one tile exists.
   bool HasWholeArrays() const { return nest_->AxesOfKind(Axis::Kind::kGiven) == 0; }
+  Value Gather(Pointer array, const IndexExpr& address, Value mask);
   Value GatherOrLoad(Pointer array, const IndexExpr& address, Value mask);
   Value LoadRun(Pointer array, const IndexExpr& address, int lanes, Value mask, int64_t array_size);
   std::optional<Value> LoadFromTable(Pointer array, const IndexExpr& address, int64_t array_size);

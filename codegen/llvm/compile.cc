@@ -6,6 +6,7 @@
 #include "codegen/llvm/forwarded_lanes.h"
 #include "codegen/llvm/narrow_masked_stores.h"
 #include "codegen/llvm/optimize.h"
+#include "codegen/llvm/scalar_gathers.h"
 #include "codegen/llvm/wide_masks.h"
 #include "ir/support/error.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -68,6 +69,7 @@ std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
   std::unique_ptr<llvm::TargetMachine> machine = CreateMachine(unit.target);
   Optimize(module, *machine);
   ForwardLanes(module);
+  if (machine->getTargetTriple().isX86()) ScalarizeGathers(module, *machine);
   if (!unit.target.is_gpu()) PrepareMasks(module, unit.target.cpu);
 
   llvm::SmallString<0> code;

@@ -1,24 +1,19 @@
 #include "codegen/llvm/narrow_masked_stores.h"
 
+#include "codegen/llvm/opaque.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"
 
 namespace xjitc {
 namespace {
 
-// Its bits pass through empty assembly, a register at a time.
 llvm::Value* Hidden(llvm::IRBuilderBase& ir, llvm::Value* mask) {
   unsigned lanes = llvm::cast<llvm::FixedVectorType>(mask->getType())->getNumElements();
-  llvm::Type* word = ir.getInt64Ty();
-  auto* unchanged = llvm::InlineAsm::get(llvm::FunctionType::get(word, {word}, /*isVarArg=*/false),
-                                         "", "=r,0", /*hasSideEffects=*/false);
   llvm::Value* bits = ir.CreateBitCast(mask, ir.getIntNTy(lanes));
   llvm::Value* hidden = ir.getIntN(lanes, 0);
   for (unsigned first = 0; first < lanes; first += 64) {
-    llvm::CallInst* part =
-        ir.CreateCall(unchanged, {ir.CreateZExtOrTrunc(ir.CreateLShr(bits, first), word)});
-    part->setDoesNotAccessMemory();
+    llvm::Value* part =
+        Opaque(ir, ir.CreateZExtOrTrunc(ir.CreateLShr(bits, first), ir.getInt64Ty()));
     hidden = ir.CreateOr(ir.CreateShl(ir.CreateZExtOrTrunc(part, bits->getType()), first), hidden);
   }
   return ir.CreateBitCast(hidden, mask->getType());
