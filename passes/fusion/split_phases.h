@@ -3,6 +3,7 @@
 //
 // With dilation d, the outputs fall into d phases, and each phase meets real input under only every
 // d-th tap. So each is a plain convolution with those taps, and the results are interleaved.
+// Phases that read the same inputs are one convolution, with the features of them all.
 
 #pragma once
 

@@ -20,6 +20,7 @@ constexpr double kMaxTransposings = 2;
 constexpr double kMinRunRepeats = 8;
 constexpr double kMinStencilElements = 4096;
 constexpr double kMaxScalarInstructions = 12;
+constexpr double kMaxShareToGather = 1.0 / 16;
 constexpr int kMaxSearchSteps = 512;
 
 // A gather that only says where each matrix of a batched dot starts.
@@ -125,8 +126,11 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
         std::ranges::any_of(use.index, &IndexExpr::DividedTermCount)) {
       return true;
     }
-    // Each load of an indirect use is a gather.
-    if (use.indirect && cost.instructions > 2 * LoadCost(id)) return true;
+    // Each load of an indirect use is a gather, which pays only for a few of the elements.
+    if (use.indirect && cost.instructions > 2 * LoadCost(id) &&
+        Evaluations(use, key.second) > kMaxShareToGather * ElementCount(op)) {
+      return true;
+    }
     evaluations += std::max(least_lanes_, Evaluations(use, key.second));
   }
   double repeats = evaluations / std::max(least_lanes_, ElementCount(op));

@@ -274,6 +274,45 @@ TEST_P(SparedWorkTest, GradientOfEachMember) {
   CheckResult();
 }
 
+// Taps that meet only the zeros between the inputs are left out, for any dilation and layout.
+TEST_P(SparedWorkTest, TransposedConvolution) {
+  int64_t groups = GetParam() % 3 == 2 ? 2 : 1, spatial = Between(1, 2), rank = spatial + 2;
+  bool groups_batch = groups > 1 && Between(0, 1);
+  ConvolutionAttrs attrs;
+  (groups_batch ? attrs.batch_group_count : attrs.feature_group_count) = groups;
+  int64_t terms = Between(26, 28);
+  Dims input = {2, terms * attrs.feature_group_count};
+  Dims filter = {terms, groups * (GetParam() % 4 == 0 ? 16 : Between(1, 3))};
+  for (int64_t d = 0; d < spatial; ++d) {
+    int64_t dilation = Between(2, spatial == 1 ? 9 : 5);
+    int64_t size = Between(0, 1) ? dilation * Between(1, 2) : Between(1, 2 * dilation);
+    attrs.window.push_back({.size = size,
+                            .padding_low = Between(0, 1) ? size - 1 : Between(-1, size + 1),
+                            .padding_high = Between(size - 1, size + dilation),
+                            .base_dilation = dilation,
+                            .reversal = Between(0, 1) == 0});
+    input.push_back(Between(2, 4));
+    filter.push_back(size);
+  }
+  auto any_order = [&] {
+    Dims order = Sequence(0, rank);
+    for (int64_t i = 1; i < rank; ++i) std::swap(order[i], order[Between(0, i)]);
+    return order;
+  };
+  Dims in = any_order(), weight = any_order(), out = any_order(), space = Sequence(2, rank);
+  attrs.labels = {in[0],  in[1],  Pick(in, space), weight[0], weight[1], Pick(weight, space),
+                  out[0], out[1], Pick(out, space)};
+  Tensors operands = {Dense(kF32, Pick(input, InversePermutation(in)), 1),
+                      Dense(kF32, Pick(filter, InversePermutation(weight)), 0)};
+  Module rewritten =
+      Finish(builder.Op(kConvolution, operands, attrs, Shape::Array(kF32)), {"prepare-fusion"});
+  for (const Instruction& op : rewritten.entry().instructions) {
+    if (op.opcode != kPad) continue;
+    for (const PadDimension& padding : op.as<PadAttrs>().padding) EXPECT_EQ(padding.interior, 0);
+  }
+  CheckResult();
+}
+
 INSTANTIATE_TEST_SUITE_P(Seeds, SparedWorkTest, testing::Range(0, 18));
 
 }  // namespace

@@ -167,6 +167,8 @@ Tensor Grower::ConvolutionStep(Tensor x) {
   for (int64_t d = 0; d < spatial; ++d) {
     WindowDimension window = AnyWindow(input[2 + d]);
     window.reversal = random_.Percent(10);
+    if (window.stride == 1 && input[2 + d] <= 8 && random_.Percent(15))
+      window.base_dilation = random_.OneOf<int64_t>({2, 4, window.size});
     if (is_plain) window = {.size = 3, .padding_low = 1, .padding_high = 1};
     attrs.window.push_back(window);
     kernel.push_back(window.size);
