@@ -1,5 +1,6 @@
 #include "passes/common/factors.h"
 
+#include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 
 namespace xjitc {
@@ -12,6 +13,12 @@ Factors FactorsOf(Tensor dot) {
 
 int64_t FirstFree(const Factors& factors, int side) {
   return std::ssize(factors[0].batch) + (side == 0 ? 0 : std::ssize(factors[0].Free()));
+}
+
+Factor Stored(const Factor& factor, const Dims& order) {
+  Dims places = InversePermutation(order);
+  return {factor.value.builder().Op(kOptBarrier, {Transpose(factor.value, order)}),
+          Pick(places, factor.batch), Pick(places, factor.contracting)};
 }
 
 Tensor DotLike(Tensor dot, const Factors& factors) {

@@ -23,6 +23,8 @@ using Factors = std::array<Factor, 2>;
 Factors FactorsOf(Tensor dot);
 // The dimension of the result that the first free one of `side` becomes.
 int64_t FirstFree(const Factors& factors, int side);
+// The same factor from a copy in memory, which has its dimensions in `order`.
+Factor Stored(const Factor& factor, const Dims& order);
 // A dot with the precision, the real type and the `backend_config` of `dot`.
 Tensor DotLike(Tensor dot, const Factors& factors);
 

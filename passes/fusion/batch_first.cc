@@ -28,10 +28,7 @@ std::optional<Tensor> PutBatchFirst(Tensor dot) {
   for (Factor& factor : factors) {
     Tensor x = factor.value;
     if (!Contains(factor.batch, x.rank() - 1) || x.dims().back() < kMinBatch) continue;
-    Dims order = Join(factor.batch, Complement(factor.batch, x.rank()));
-    Dims places = InversePermutation(order);
-    factor = {x.builder().Op(kOptBarrier, {Transpose(x, order)}), Pick(places, factor.batch),
-              Pick(places, factor.contracting)};
+    factor = Stored(factor, Join(factor.batch, Complement(factor.batch, x.rank())));
     has_changed = true;
   }
   return has_changed ? std::optional(DotLike(dot, factors)) : std::nullopt;

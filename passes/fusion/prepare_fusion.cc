@@ -24,6 +24,7 @@ namespace {
 constexpr int64_t kMaxParts = 32;
 constexpr int64_t kMinTermsToLoop = 4;
 constexpr int64_t kMinWidthToLoop = 32;
+constexpr int64_t kMinWidthToTurn = 8;
 constexpr int64_t kMinProductsToLoop = 1 << 17;
 constexpr int64_t kMinInnerProduct = 1024;
 // A smaller or shallower product would not repay the pass that mirrors it.
@@ -44,6 +45,21 @@ std::optional<Tensor> LoopOverFewTerms(Tensor op) {
                Contains(right.contracting, right.value.rank() - 1) &&
                depth * ElementCount(op) >= kMinProductsToLoop;
   return suits ? std::optional(SumInLoop(op)) : std::nullopt;
+}
+
+// x @ w.T with a few terms is written out, and would transpose `w` again for each row of `x`.
+std::optional<Tensor> TurnSmallFactor(Tensor op) {
+  if (NeedsReductionLoop(op.builder().computation(), op.instruction())) return std::nullopt;
+  Factors factors = FactorsOf(op);
+  Factor& right = factors[1];
+  Dims free = right.Free();
+  if (free.empty() || free.back() == right.value.rank() - 1 ||
+      right.value.dim(free.back()) < kMinWidthToTurn || factors[0].Width() < kMinWidthToLoop ||
+      right.value.opcode() == kBroadcast) {
+    return std::nullopt;
+  }
+  right = Stored(right, Join(Join(right.batch, right.contracting), free));
+  return DotLike(op, factors);
 }
 
 // dot(x, y) => reduce(x * y), for two vectors. Unlike a product, a sum can run in the kernel that
@@ -127,6 +143,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kTranspose, TransposeAfterProduct);
     rewrite(kDot, SumInnerProduct);
     rewrite(kDot, LoopOverFewTerms);
+    rewrite(kDot, TurnSmallFactor);
     rewrite(kDot, KeepScoreOrder);
     rewrite(kDot, [](Tensor op) {
       return FirstOf(op, SplitSecondPass, SplitSmallResult, DivideAfterProduct);

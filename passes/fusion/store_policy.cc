@@ -20,6 +20,7 @@ constexpr double kMaxTransposings = 2;
 constexpr double kMinRunRepeats = 8;
 constexpr double kMinStencilElements = 4096;
 constexpr double kMaxScalarInstructions = 12;
+constexpr double kMaxShareOfRows = 0.5;
 constexpr double kMaxShareToGather = 1.0 / 16;
 constexpr int kMaxSearchSteps = 512;
 
@@ -99,6 +100,7 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
     return IsTooIntricate(computation_, op, entry.second.index);
   };
   if (std::ranges::any_of(uses, is_too_intricate)) return true;
+  if (IsShiftedAcrossRows(id, uses)) return true;
   if (role(id) == Role::kFree) return IsTransposedOften(id, uses) || RepeatsInShortRuns(id, uses);
   auto is_factor = [&](const auto& entry) {
     return computation_[entry.second.root].opcode == kDot;
@@ -126,11 +128,8 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
         std::ranges::any_of(use.index, &IndexExpr::DividedTermCount)) {
       return true;
     }
-    // Each load of an indirect use is a gather, which pays only for a few of the elements.
-    if (use.indirect && cost.instructions > 2 * LoadCost(id) &&
-        Evaluations(use, key.second) > kMaxShareToGather * ElementCount(op)) {
+    if (use.indirect && cost.instructions > 2 * LoadCost(id) && GathersMany(id, use, key.second))
       return true;
-    }
     evaluations += std::max(least_lanes_, Evaluations(use, key.second));
   }
   double repeats = evaluations / std::max(least_lanes_, ElementCount(op));
@@ -142,6 +141,31 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
   }
   return cost.follows_anchor || repeats > 8 ||
          (repeats - 1) * cost.instructions > (2 + repeats) * LoadCost(id);
+}
+
+// Unless it takes whole rows, each load of an indirect use is a gather, which pays only for a few
+// of the elements.
+bool StorePolicy::GathersMany(InstId id, const Use& use, const IndexExpr& offset) const {
+  const Space& space = tracker_.SpaceOf(use.root);
+  bool takes_rows = use.takes_rows && !space.extents.empty() &&
+                    static_cast<double>(space.extents.back()) >= least_lanes_ &&
+                    offset.Stride(static_cast<int32_t>(space.extents.size() - 1)) == 1;
+  double share = takes_rows ? kMaxShareOfRows : kMaxShareToGather;
+  return Evaluations(use, offset) > share * ElementCount(computation_[id]);
+}
+
+// Shortened rows that are laid end to end, and then shifted. No loop could run along them.
+bool StorePolicy::IsShiftedAcrossRows(InstId id, const Uses& uses) const {
+  const Instruction& op = computation_[id];
+  if (!is_cpu() || op.opcode != kSlice || ElementCount(op) <= kMinStencilElements ||
+      op.shape.dims.back() == computation_[op.operands[0]].shape.dims.back()) {
+    return false;
+  }
+  return std::ranges::any_of(uses | std::views::values, [](const Use& use) {
+    return std::ranges::any_of(use.index.back().terms(), [](const IndexExpr::Term& term) {
+      return !term.atom->is_variable() && term.atom->numerator.constant() != 0;
+    });
+  });
 }
 
 bool StorePolicy::HasCostlyParts(InstId id) const {

@@ -15,6 +15,8 @@ class StorePolicy {
 
   bool MustStore(InstId id, const Uses& uses) const;
   // Whether each element would cost much more if the kernel were not cut at its conditions.
+  bool GathersMany(InstId id, const Use& use, const IndexExpr& offset) const;
+  bool IsShiftedAcrossRows(InstId id, const Uses& uses) const;
   bool HasCostlyParts(InstId id) const;
 
  private:

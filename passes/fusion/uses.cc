@@ -19,6 +19,9 @@ Use UseTracker::Locate(InstId user, int operand, const Use& use, const Index& re
     of_start.index = index;
     Add(op.operands[start], of_start);
     located.indirect |= !std::ranges::all_of(index, &IndexExpr::is_constant);
+    auto last = static_cast<int32_t>(std::ssize(SpaceOf(use.root).extents) - 1);
+    for (const IndexExpr& coordinate : index)
+      located.takes_rows &= last < 0 || coordinate.Stride(last) == 0;
     auto id = static_cast<int32_t>(starts_.size());
     id = starts_.try_emplace({op.operands[start], index, max}, id).first->second;
     return IndexExpr::Variable(~id, max + 1);

@@ -18,7 +18,8 @@ struct Use {
   // Each way to the value through such ops has a condition of its own, under which a nest builds
   // the value anew. These numbers tell the ways apart.
   std::set<int64_t> guards;
-  bool indirect = false;  // The position depends on data, and varies with it from point to point.
+  bool indirect = false;   // The position depends on data, and varies with it from point to point.
+  bool takes_rows = true;  // If so, it still does not along the last axis of the kernel.
 };
 // By root, and offset in the value.
 using Uses = std::map<std::pair<InstId, IndexExpr>, Use>;

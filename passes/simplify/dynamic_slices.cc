@@ -86,7 +86,8 @@ std::optional<Tensor> DropNeedlessWrite(Tensor op) {
 }
 
 // update(broadcast(v), u, known) => pad(u, v). In a small array, a band that goes all the way
-// across becomes concatenate(before, u, after).
+// across becomes concatenate(before, u, after). So does one of a few channels, where the array has
+// yet to be written or copied anyway.
 std::optional<Tensor> WriteKnownBox(Tensor op) {
   Tensor x = op.operand(0), update = op.operand(1);
   std::optional<std::vector<SliceDimension>> box = Box(op).Known();
@@ -100,8 +101,15 @@ std::optional<Tensor> WriteKnownBox(Tensor op) {
   if (x.opcode() == kBroadcast && x.operand(0).rank() == 0) {
     return Pad(update, x.operand(0), padding);
   }
-  if (cut.size() != 1 || ElementCount(x) > kMaxRebuiltElements) return std::nullopt;
+  if (cut.size() != 1) return std::nullopt;
+  constexpr int64_t kMaxChannels = 8;
   int64_t d = cut[0];
+  bool is_unwritten = x.opcode() == kParameter ||
+                      (HasOneUse(x) && (IsElementwise(x.opcode()) || x.opcode() == kConcatenate));
+  if (ElementCount(x) > kMaxRebuiltElements &&
+      !(d == op.rank() - 1 && x.dim(d) <= kMaxChannels && is_unwritten)) {
+    return std::nullopt;
+  }
   Tensors parts;
   if (padding[d].low > 0) parts.push_back(SliceInDim(x, d, 0, (*box)[d].start));
   parts.push_back(update);

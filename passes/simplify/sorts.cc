@@ -119,9 +119,20 @@ std::optional<Tensor> SortOneEnd(Tensor op) {
   return Slice(Transpose(end, InversePermutation(order)), slice);
 }
 
+// A line of one element is in order.
+std::optional<Tensor> SortOneElement(Tensor op) {
+  Tensor x = op.operand(0);
+  bool is_sort = op.opcode() == kSort;
+  if (x.dim(is_sort ? op.attrs<SortAttrs>().dimensions[0] : -1) != 1) return std::nullopt;
+  return PackLike(op, is_sort ? op.operands() : Tensors{x, Full(op.builder(), kS32, x.dims(), 0)});
+}
+
 }  // namespace
 
 std::optional<Tensor> SimplifySorts(Tensor op) {
+  if (op.opcode() == kSort || op.opcode() == kTopK) {
+    if (std::optional<Tensor> same = SortOneElement(op)) return same;
+  }
   if (op.opcode() == kSort) return ScatterByPermutation(op);
   return op.opcode() == kSlice ? SortOneEnd(op) : std::nullopt;
 }

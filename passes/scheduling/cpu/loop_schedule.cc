@@ -117,7 +117,9 @@ class LoopCoster {
     if (stride == 1) return nest_.scatter_combiner && extent() < schedule_.lanes ? 24 : 1.5;
     bool interleaves =
         stride > 1 && stride <= std::ranges::count(nest_.stores, store.result, &Store::result);
-    return interleaves ? static_cast<double>(*stride) : 4 * ActiveLanes();
+    if (interleaves) return static_cast<double>(*stride);
+    // A scatter gathers the old values first, and does both under a mask.
+    return (nest_.scatter_combiner ? 10 : 4) * ActiveLanes();
   }
 
   const Nest& nest_;

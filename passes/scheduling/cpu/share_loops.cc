@@ -1,6 +1,7 @@
 #include "passes/scheduling/cpu/share_loops.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "passes/scheduling/cpu/keeps.h"
 
@@ -16,6 +17,8 @@ constexpr int64_t kMaxUnrolledNodes = 600;
 // having.
 constexpr int64_t kRowBytesPerTask = 64;
 constexpr int64_t kMaxScatterTasks = 16;
+constexpr int64_t kLeastRunOfCell = 16;
+constexpr int64_t kGoodRunOfCell = 512;
 
 int64_t Trips(const Loops& loops, AxisSet axes) {
   int64_t trips = 1;
@@ -61,6 +64,19 @@ AxisSet AxesToCut(const Loops& loops) {
       axes &= ~AxisBit(axis);
   }
   return axes;
+}
+
+// Where each column of a scatter has indices of its own, a cell of columns walks down all the rows
+// of those and of the updates. It needs a long run of each.
+int64_t MostCellsOfScatter(const Nest& nest, AxisSet axes, const CpuTarget& target) {
+  AxisSet updates = nest.AxesOfKind(Axis::Kind::kUpdates);
+  int last = nest.axis_count() - 1;
+  if (updates == 0 || !(axes & AxisBit(last)) || nest.Stride(nest.stores[0].address, last))
+    return INT64_MAX;
+  AxisSet outer = axes & (AxisBit(std::countr_zero(updates)) - 1);
+  int64_t run = nest.PointCount(axes & ~outer);
+  int64_t for_threads = std::clamp<int64_t>(run / kLeastRunOfCell, 1, target.likely_threads);
+  return nest.PointCount(outer) * std::max(run / kGoodRunOfCell, for_threads);
 }
 
 // How many blocks the terms of each result must be cut into.
@@ -122,7 +138,9 @@ Loops ShareLoops(Nest piece, LoopSchedule order, const CpuSite& site) {
       reduces ? site.TaskBudget(loops.order.cycles) : site.FreeTaskBudget(loops.order.cycles);
   loops.rows = ShareRows(nest, budget);
   if (loops.rows) return loops;
-  loops.cells = CutIntoCells(nest, AxesToCut(loops), loops.order, budget);
+  AxisSet axes = AxesToCut(loops);
+  loops.cells = CutIntoCells(nest, axes, loops.order,
+                             std::min(budget, MostCellsOfScatter(nest, axes, site.target)));
   if (reduces) ShareTerms(loops, budget, site);
   int64_t most_trips = kMaxUnrolledNodes / std::max<int64_t>(std::ssize(nest.order), 1);
   loops.in_registers =
