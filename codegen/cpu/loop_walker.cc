@@ -210,9 +210,13 @@ void LoopWalker::WalkTile(NestEvaluator at) {
     const Node& load = nest[id];
     Pointer source = at.operand(load.number) + corner.Offset(load.index);
     int64_t stride = *nest.Stride(load.index, schedule_.vector_axis);
+    auto step = static_cast<int>(*nest.Stride(load.index, axis));
+    std::vector<int> picks(tile);
+    for (int i = 0; i < tile; ++i) picks[i] = i * step;
     Values rows;
     for (int i = 0; i < lanes; ++i) {
-      rows.push_back(i < active_lanes ? (source + i * stride).Load(tile) : rows[0]);
+      rows.push_back(i < active_lanes ? Shuffle((source + i * stride).Load(picks.back() + 1), picks)
+                                      : rows[0]);
     }
     columns.push_back(TransposeLanes(rows));
   }

@@ -1,4 +1,4 @@
-// Sorts that need not be done in full.
+// Sorts that need not be done in full, or are too short for a kernel of their own.
 
 #include "ir/analysis/sort_keys.h"
 #include "ir/rewrite/values.h"
@@ -10,16 +10,20 @@
 namespace xjitc {
 namespace {
 
+constexpr int64_t kMaxLengthOfNetwork = 9;
+constexpr int64_t kMinLinesOfNetwork = 32;
+constexpr int64_t kMaxArraysOfNetwork = 3;
 constexpr int64_t kMinLength = 64;
 constexpr int64_t kMinLengthPerResult = 8;
 // The sort may have to stay, for its other results.
 constexpr int64_t kMinLengthPerResultOfShared = 64;
 
-std::optional<SortKey> OnlyKey(Tensor sort) {
+std::optional<SortKey> OnlyKey(Tensor sort, int least_integer_bits = 32) {
   const Computation& comparator = sort.builder().module()[sort.attrs<SortAttrs>().to_apply];
   std::optional<std::vector<SortKey>> keys = MatchSortKeys(comparator);
-  bool suits = keys && keys->size() == 1 && IsScalarMath(comparator) &&
-               BitWidth(comparator[keys->front().value].shape.type) >= 32;
+  if (!keys || keys->size() != 1 || !IsScalarMath(comparator)) return std::nullopt;
+  ElementType type = comparator[keys->front().value].shape.type;
+  bool suits = BitWidth(type) >= (IsInteger(type) ? least_integer_bits : 32);
   return suits ? std::optional(keys->front()) : std::nullopt;
 }
 
@@ -119,6 +123,53 @@ std::optional<Tensor> SortOneEnd(Tensor op) {
   return Slice(Transpose(end, InversePermutation(order)), slice);
 }
 
+// Integers that are in the order of `keys`, and equal only where those tie.
+Tensor OrderedIntegers(Tensor keys, bool descending) {
+  if (IsFloat(keys.type())) {
+    int bits = BitWidth(keys.type());
+    keys = BitcastConvert(keys, SignedType(bits));
+    keys = keys ^ ((keys >> (bits - 1)) & (INT64_MAX >> (64 - bits)));
+  }
+  return descending ? ~keys : keys;
+}
+
+// Many short lines sort side by side, in a network that fuses like any arithmetic. It exchanges
+// only neighbours, and so is stable.
+std::optional<Tensor> SortByNetwork(Tensor sort) {
+  int64_t d = sort.attrs<SortAttrs>().dimensions[0];
+  Tensors arrays = sort.operands();
+  int64_t length = arrays[0].dim(d);
+  if (length > kMaxLengthOfNetwork || ElementCount(arrays[0]) < kMinLinesOfNetwork * length ||
+      std::ssize(arrays) > kMaxArraysOfNetwork) {
+    return std::nullopt;
+  }
+  std::optional<SortKey> key = OnlyKey(sort, /*least_integer_bits=*/8);
+  if (!key) return std::nullopt;
+  Tensor keys = OrderedIntegers(KeysOf(sort, *key), key->descending);
+  bool are_own_keys = Same(keys, arrays[0]);
+  if (!are_own_keys) arrays.insert(arrays.begin(), keys);
+
+  std::vector<Tensors> places(arrays.size());  // For each array, its slice at each position.
+  for (size_t a = 0; a < arrays.size(); ++a) {
+    for (int64_t i = 0; i < length; ++i) places[a].push_back(SliceInDim(arrays[a], d, i, i + 1));
+  }
+  for (int64_t round = 0; round < length; ++round) {
+    for (int64_t i = round % 2; i + 1 < length; i += 2) {
+      Tensor swaps = places[0][i + 1] < places[0][i];
+      for (Tensors& array : places) {
+        Tensor first = array[i], second = array[i + 1];
+        bool is_keys = &array == places.data();
+        array[i] = is_keys ? Min(first, second) : Select(swaps, second, first);
+        array[i + 1] = is_keys ? Max(first, second) : Select(swaps, first, second);
+      }
+    }
+  }
+  Tensors results;
+  for (const Tensors& array : places | std::views::drop(are_own_keys ? 0 : 1))
+    results.push_back(Concatenate(array, d));
+  return PackLike(sort, results);
+}
+
 // A line of one element is in order.
 std::optional<Tensor> SortOneElement(Tensor op) {
   Tensor x = op.operand(0);
@@ -130,10 +181,8 @@ std::optional<Tensor> SortOneElement(Tensor op) {
 }  // namespace
 
 std::optional<Tensor> SimplifySorts(Tensor op) {
-  if (op.opcode() == kSort || op.opcode() == kTopK) {
-    if (std::optional<Tensor> same = SortOneElement(op)) return same;
-  }
-  if (op.opcode() == kSort) return ScatterByPermutation(op);
+  if (op.opcode() == kTopK) return SortOneElement(op);
+  if (op.opcode() == kSort) return FirstOf(op, SortOneElement, SortByNetwork, ScatterByPermutation);
   return op.opcode() == kSlice ? SortOneEnd(op) : std::nullopt;
 }
 

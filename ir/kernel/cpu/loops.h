@@ -23,10 +23,13 @@ inline constexpr int64_t kSweptRows = 8;
 // The partial sums of so many rows wait on the stack to be folded.
 inline constexpr int64_t kRowsPerBlock = 64;
 
+// Neighbours, or one part of neighbouring complex numbers.
+inline bool IsTileStride(std::optional<int64_t> stride) { return stride == 1 || stride == 2; }
+
 struct LoopSchedule {
   int vector_axis = -1;  // None, if negative.
   int lanes = 1;         // A power of two. It may fill several registers.
-  // Loads that are strided along the vector axis but contiguous along `tile_axis`. They are read
+  // Loads that are strided along the vector axis but close along `tile_axis`. They are read
   // `tile` elements of that axis at a time, and transposed.
   std::vector<NodeId> transposed;
   int tile_axis = -1;

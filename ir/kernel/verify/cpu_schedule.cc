@@ -18,7 +18,7 @@ absl::Status VerifyOrder(const Nest& nest, const LoopSchedule& order) {
   REQUIRE(order.tile <= nest.axes[order.tile_axis].extent);
   for (NodeId id : order.transposed) {
     REQUIRE(nest[id].kind == Node::Kind::kLoad &&
-            nest.Stride(nest[id].index, order.tile_axis) == 1);
+            IsTileStride(nest.Stride(nest[id].index, order.tile_axis)));
   }
   return absl::OkStatus();
 }

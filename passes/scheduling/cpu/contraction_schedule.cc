@@ -111,8 +111,11 @@ class ContractionScheduler {
     double cycles = 1;
     for (NodeId id : nest_.Needed({side})) {
       bool is_transposed = std::ranges::count(loops.transposed, id) > 0;
-      if (nest_[id].kind == Node::Kind::kLoad)
-        cycles += is_transposed ? 8 : AccessCycles(nest_[id].index, loops.vector_axis);
+      if (is_transposed) {
+        cycles += nest_.Stride(nest_[id].index, loops.tile_axis) == 1 ? 8 : 22;
+      } else if (nest_[id].kind == Node::Kind::kLoad) {
+        cycles += AccessCycles(nest_[id].index, loops.vector_axis);
+      }
     }
     return cycles;
   }

@@ -101,7 +101,8 @@ class LoopCoster {
     if (OnlyWrap(nest_, load.index, axis_) != nullptr) return 6;
     if (stride > 0 && stride <= kMaxInterleave)
       return static_cast<double>(*stride) + (load.inputs.empty() ? 0 : 4);
-    if (std::ranges::count(schedule_.transposed, id) > 0) return 7;
+    if (std::ranges::count(schedule_.transposed, id) > 0)
+      return nest_.Stride(load.index, schedule_.tile_axis) == 1 ? 7 : 20;
     if (stride && IsShuffledStride(*stride) && load.inputs.empty()) return 5;
     Interval picks = nest_.PartAlong(load.index, axis_).Range();
     if (picks.max - picks.min < target_.MostLookUps(ByteWidth(load.type))) return 8;
@@ -220,7 +221,7 @@ LoopSchedule ScheduleAlong(const Nest& nest, const std::vector<NodeId>& nodes, i
     std::erase_if(loads, [&](NodeId id) {
       const Node& node = nest[id];
       return node.kind != Node::Kind::kLoad || !node.inputs.empty() ||
-             nest.Stride(node.index, axis) != 1 ||
+             !IsTileStride(nest.Stride(node.index, axis)) ||
              nest.Stride(node.index, vector_axis).value_or(0) <= kMaxInterleave;
     });
     if (nest.axes[axis].extent < kMinTile || loads.size() <= schedule.transposed.size()) continue;
