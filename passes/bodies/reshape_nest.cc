@@ -16,7 +16,7 @@ constexpr int64_t kNodeBudget = 300;
 constexpr int64_t kMaxUnrolledGrowth = 4;
 constexpr int64_t kMaxUnrolledParts = 32;
 // A border that is cheaper than this is masked rather than cut off.
-constexpr int64_t kMinPointsToCut = 4096;
+constexpr int64_t kMinPointsToCut = 256;
 constexpr int64_t kThinBorder = 4;
 // A kernel with so many instructions to run may grow further, to free its interior of conditions.
 constexpr double kMinCostToGrow = 4e6;

@@ -14,7 +14,7 @@ namespace {
 
 // A reducer that is not known to commute keeps its order over fewer elements than this.
 constexpr int64_t kMinToReorder = 64;
-constexpr double kMinCyclesToPeel = 5000;
+constexpr double kMinCyclesToPeel = 100;
 constexpr int64_t kMaxUnrolledRow = 8;     // Of a scatter.
 constexpr int64_t kMaxUnrolledTerms = 48;  // In nodes.
 
