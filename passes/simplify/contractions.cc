@@ -126,6 +126,30 @@ std::optional<Tensor> FoldPadIntoConvolution(Tensor op) {
                  op.shape());
 }
 
+// Taps that meet only padding go, as all but the middle one of a 3x3 filter do on a single pixel,
+// or where its dilation is wider than the image.
+std::optional<Tensor> DropIdleTaps(Tensor op) {
+  ConvolutionAttrs attrs = op.attrs<ConvolutionAttrs>();
+  Tensor filter = op.operand(1);
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    WindowDimension& window = attrs.window[i];
+    int64_t last_input =
+        (op.operand(0).dim(attrs.labels.input_spatial[i]) - 1) * window.base_dilation;
+    int64_t last_start = (op.dim(attrs.labels.output_spatial[i]) - 1) * window.stride;
+    int64_t step = window.window_dilation;
+    int64_t first = std::max<int64_t>(CeilDiv(window.padding_low - last_start, step), 0);
+    int64_t end = std::min(FloorDiv(window.padding_low + last_input, step) + 1, window.size);
+    if (first >= end) continue;
+    int64_t start = window.reversal ? window.size - end : first;
+    filter = SliceInDim(filter, attrs.labels.kernel_spatial[i], start, start + end - first);
+    window.padding_low -= first * step;
+    window.padding_high -= (window.size - end) * step;
+    window.size = end - first;
+  }
+  if (Same(filter, op.operand(1))) return std::nullopt;
+  return Reissue(op.builder(), op.instruction(), {op.operand(0), filter}, attrs, op.shape());
+}
+
 }  // namespace
 
 std::optional<Tensor> SimplifyContractions(Tensor op) {
@@ -136,7 +160,7 @@ std::optional<Tensor> SimplifyContractions(Tensor op) {
     case kTranspose:
       return FoldResultTranspose(op);
     case kConvolution:
-      return FoldPadIntoConvolution(op);
+      return FirstOf(op, FoldPadIntoConvolution, DropIdleTaps);
     default:
       return std::nullopt;
   }
