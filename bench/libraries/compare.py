@@ -3,6 +3,8 @@
 
 What it costs to call XLA from Python is measured and subtracted. The results must agree. It needs
 the packages of requirements.txt.
+
+With --random it times random short programs instead, and names those on which xjitc is slower.
 """
 
 import argparse
@@ -19,15 +21,20 @@ import jax  # noqa: E402
 import numpy as np  # noqa: E402
 import xjitc_export  # noqa: E402
 from c_api import best_rounds, build, summary  # noqa: E402
-from programs import PROGRAMS, standing_humanoid  # noqa: E402
+from programs import PROGRAMS, Program, standing_humanoid  # noqa: E402
+from random_steps import random_program  # noqa: E402
 
 # Of the largest result. Adaptive solvers and samplers magnify rounding.
 TOLERANCE = 5e-3
 
 
-def measure(name: str, options: argparse.Namespace) -> tuple[float, float]:
+class ResultsDifferError(Exception):
+    pass
+
+
+def measure(name: str, source: Program, options: argparse.Namespace) -> tuple[float, float]:
     """The seconds of xjitc and of XLA."""
-    function, arguments = PROGRAMS[name]()
+    function, arguments = source
     leaves, tree = jax.tree.flatten(arguments)
     leaves = jax.device_put(leaves)
     lowered = xjitc_export.lower(
@@ -47,7 +54,7 @@ def measure(name: str, options: argparse.Namespace) -> tuple[float, float]:
     call()
     for got, want in zip(results, wanted, strict=True):
         if not np.abs(got - want).max() <= TOLERANCE * np.abs(want).max() + 1e-6:
-            sys.exit(f"the results of {name} differ")
+            raise ResultsDifferError(f"the results of {name} differ")
     ours, theirs, overhead = best_rounds(
         [
             call,
@@ -79,6 +86,25 @@ def mujoco_step_seconds(rounds: int) -> float:
     return both - overhead
 
 
+def find_losses(options: argparse.Namespace) -> None:
+    """Rounding may tip a maximum or a sort, so results that differ are named, and are no error."""
+    first, count = options.random
+    ratios = []
+    for seed in range(first, first + count):
+        text, source = random_program(seed)
+        try:
+            ours, theirs = measure(f"random_{seed}", source, options)
+        except ResultsDifferError as error:
+            print(f"{error}: {text}", flush=True)
+            continue
+        if theirs <= 0:  # It was lost in the cost of the call.
+            continue
+        ratios.append(theirs / ours)
+        if ratios[-1] < 1:
+            print(f"random_{seed} {ours * 1e3:9.4f} ms {ratios[-1]:5.2f}x  {text}", flush=True)
+    print(summary(ratios))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=list(PROGRAMS))
@@ -86,12 +112,18 @@ def main() -> None:
     parser.add_argument("--cpu", default="native", help="the CPU that xjitc compiles for")
     parser.add_argument("--work", type=Path, default=ROOT / "build/libraries")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--random", type=int, nargs=2, metavar=("FIRST_SEED", "COUNT"))
     options = parser.parse_args()
     jax.config.update("jax_cpu_enable_async_dispatch", False)
+    if options.random:
+        find_losses(options)
+        return
     ratios = []
     for name in options.programs:
         try:
-            ours, theirs = measure(name, options)
+            ours, theirs = measure(name, PROGRAMS[name](), options)
+        except ResultsDifferError as error:
+            sys.exit(str(error))
         except ImportError as error:  # A library may lag behind the newest JAX.
             print(f"{name:24} left out: {error}", flush=True)
             continue

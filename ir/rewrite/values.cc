@@ -64,6 +64,8 @@ Tensor ExpandDims(Tensor x, int64_t dimension) {
   return Reshape(x, std::move(dims));
 }
 
+Tensor Stored(Tensor x) { return x.builder().Op(kOptBarrier, {x}); }
+
 Tensor Reissue(Builder& builder, const Instruction& original, const Tensors& operands, Attrs attrs,
                Shape shape) {
   Instruction copy = original;

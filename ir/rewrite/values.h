@@ -31,6 +31,9 @@ Tensor ElementOf(Tensor vector, int64_t i);
 // `x` with a new dimension of size 1 at `dimension`.
 Tensor ExpandDims(Tensor x, int64_t dimension);
 
+// `x`, which must reach memory. Fusion would see through a mere copy.
+Tensor Stored(Tensor x);
+
 // A copy of `original` with other operands, attributes and shape. Unlike `Builder::Op`, it keeps
 // the `backend_config` and the annotations.
 Tensor Reissue(Builder& builder, const Instruction& original, const Tensors& operands, Attrs attrs,

@@ -17,8 +17,8 @@ int64_t FirstFree(const Factors& factors, int side) {
 
 Factor Stored(const Factor& factor, const Dims& order) {
   Dims places = InversePermutation(order);
-  return {factor.value.builder().Op(kOptBarrier, {Transpose(factor.value, order)}),
-          Pick(places, factor.batch), Pick(places, factor.contracting)};
+  return {Stored(Transpose(factor.value, order)), Pick(places, factor.batch),
+          Pick(places, factor.contracting)};
 }
 
 Tensor DotLike(Tensor dot, const Factors& factors) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 #include "passes/common/factors.h"
 #include "passes/simplify/matchers.h"
 
@@ -44,7 +45,7 @@ std::optional<Tensor> TransposeAfterProduct(Tensor transpose) {
       transpose.dims().back() < kMinBatch) {
     return std::nullopt;
   }
-  return Transpose(dot.builder().Op(kOptBarrier, {dot}), order);
+  return Transpose(Stored(dot), order);
 }
 
 }  // namespace xjitc

@@ -87,8 +87,7 @@ std::optional<Tensor> CopyFilter(Tensor op) {
   if (StrideBehindViews(filter, labels.kernel_output_feature).value_or(1) <= 1) return std::nullopt;
   Dims order = ArrangeAsFilter(labels.kernel_spatial, labels.kernel_input_feature,
                                labels.kernel_output_feature);
-  // Fusion would see through a mere copy.
-  filter = op.builder().Op(kOptBarrier, {Transpose(Reverse(filter, reversed), order)});
+  filter = Stored(Transpose(Reverse(filter, reversed), order));
   return Reissue(op.builder(), op.instruction(), {op.operand(0), filter}, attrs, op.shape());
 }
 

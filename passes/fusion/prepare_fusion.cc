@@ -93,7 +93,7 @@ std::optional<Tensor> MirrorTriangle(Tensor op) {
   Tensor columns = Iota(builder, kS32, op.dims(), column);
   Tensor lower = Select(columns <= rows, op, 0);
   // Fusion would otherwise keep the product, and mask it where it is read.
-  lower = builder.Op(kOptBarrier, {lower});
+  lower = Stored(lower);
   Tensor upper = Transpose(lower, Join(Sequence(0, row), {column, row}));
   return Select(rows < columns, upper, lower);
 }

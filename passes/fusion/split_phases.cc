@@ -40,8 +40,6 @@ std::vector<Phases> FindPhases(const WindowDimension& window, int64_t count, boo
   return runs;
 }
 
-Tensor Stored(Tensor x) { return x.builder().Op(kOptBarrier, {x}); }
-
 // `x` with dimension `d` cut into `sizes`.
 Tensor Unfold(Tensor x, int64_t d, const Dims& sizes) {
   Dims dims = x.dims();

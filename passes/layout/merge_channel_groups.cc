@@ -2,6 +2,7 @@
 
 #include "ir/definitions/padded_arrays.h"
 #include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 #include "passes/common/regions.h"
 #include "passes/simplify/matchers.h"
 #include "passes/simplify/simplify.h"
@@ -49,7 +50,7 @@ std::optional<Tensor> SpreadOverChannels(Tensor op) {
   Dims dims = Join(x.dims(), {op.dims().back()});
   Tensor channels = Broadcast(Reshape(x, {ElementCount(x)}), {ElementCount(x), dims.back()}, {0});
   channels = Reshape(channels, WithChannelsMerged(dims));
-  channels = op.builder().Op(kOptBarrier, {channels});
+  channels = Stored(channels);
   return Reshape(Broadcast(channels, WithChannelsMerged(op.dims()), dimensions), op.dims());
 }
 

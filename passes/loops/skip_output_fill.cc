@@ -13,17 +13,13 @@ std::optional<Tensor> SkipFill(Tensor loop) {
   auto counter = MatchInduction(builder.module(), builder.computation(), loop.instruction());
   if (!counter) return std::nullopt;
   const Computation& body = BodyOf(loop);
-  std::vector<std::vector<InstId>> users = body.Users();
   Tensors state = loop.operand(0).operands();
-  std::vector<int> reads = CountReads(body, ConditionOf(loop));
   bool changed = false;
   for (int64_t i = 0; i < std::ssize(state); ++i) {
-    if (IsUninitialized(state[i].instruction()) || reads[i] != 1 ||
-        !MatchStackedOutput(body, *counter, i)) {
+    if (IsUninitialized(state[i].instruction()) || !MatchStackedOutput(body, *counter, i) ||
+        !IsOnlyWritten(loop, i)) {
       continue;
     }
-    const std::vector<InstId>& next = body[body.root].operands;
-    if (users[next[i].index].size() > 1 || std::ranges::count(next, next[i]) > 1) continue;
     state[i] = Uninitialized(builder, state[i].shape());
     changed = true;
   }

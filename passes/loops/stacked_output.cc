@@ -1,5 +1,7 @@
 #include "passes/loops/stacked_output.h"
 
+#include <algorithm>
+
 #include "passes/common/regions.h"
 
 namespace xjitc {
@@ -47,6 +49,14 @@ std::optional<StackedOutput> MatchStackedOutput(const Computation& body, const I
     return std::nullopt;
   }
   return StackedOutput{write.operands[1], index->step < 0};
+}
+
+bool IsOnlyWritten(Tensor loop, int64_t element) {
+  const Computation& body = BodyOf(loop);
+  InstId write = body[body.root].operands[element];
+  int64_t uses = 0;
+  for (const Instruction& op : body.instructions) uses += std::ranges::count(op.operands, write);
+  return uses == 1 && CountReads(body, ConditionOf(loop))[element] == 1;
 }
 
 }  // namespace xjitc

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ir/analysis/trip_count.h"
+#include "ir/rewrite/builder.h"
 
 namespace xjitc {
 
@@ -16,5 +17,8 @@ struct StackedOutput {
 // If the trips of `body` together replace all of an `element` of the state.
 std::optional<StackedOutput> MatchStackedOutput(const Computation& body, const Induction& counter,
                                                 int64_t element);
+
+// Whether `loop` does nothing with such an `element` but write a row of it and hand it on.
+bool IsOnlyWritten(Tensor loop, int64_t element);
 
 }  // namespace xjitc

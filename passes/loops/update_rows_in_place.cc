@@ -195,11 +195,9 @@ std::optional<Tensor> ScanInPlace(Tensor loop) {
     std::optional<UpdatedRow> row = stacked ? MatchUpdatedRow(body, stacked->row) : std::nullopt;
     std::optional<int64_t> input = row ? ElementRead(body, row->array) : std::nullopt;
     if (!input || !IsUnchanged(body, *input) || sources[*input] != *input) continue;
-    std::vector<int> reads = CountReads(body, ConditionOf(loop));
     InstId write = body[body.root].operands[output];
     // The input's other use hands it on.
-    if (reads[*input] != 2 || reads[output] != 1 || body.Users()[write.index].size() > 1 ||
-        std::ranges::count(body[body.root].operands, write) > 1 ||
+    if (CountReads(body, ConditionOf(loop))[*input] != 2 || !IsOnlyWritten(loop, output) ||
         state[*input].shape() != state[output].shape() ||
         !StartsAtSame(body, body[row->read], body[write])) {
       continue;

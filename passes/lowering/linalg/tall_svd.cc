@@ -2,6 +2,7 @@
 
 #include "ir/calls/matrix_ops.h"
 #include "ir/rewrite/ops.h"
+#include "ir/rewrite/values.h"
 
 namespace xjitc {
 namespace {
@@ -35,7 +36,7 @@ std::optional<Tensors> SvdByBlocks(const RoutineCall& call, const CpuTarget& cpu
   Tensor q = build({Routine::kOrgqr, reflectors})[0];
   Tensor& u = results[kLeftVectors];
   // Fused into its reader, a product of few terms would have a division in each address.
-  u = a.builder().Op(kOptBarrier, {MatrixProduct(q, Reshape(u, {batch * blocks, n, n}))});
+  u = Stored(MatrixProduct(q, Reshape(u, {batch * blocks, n, n})));
   u = SliceInDim(Reshape(u, {batch, blocks * rows, n}), 1, 0, m);
   return results;
 }
