@@ -1,4 +1,4 @@
-"""Random short JAX programs with large arrays: a few steps, perhaps in a loop, a batch or a gradient."""
+"""Random short JAX programs of large arrays: a few steps, perhaps in a loop or a gradient."""
 
 import math
 import random
@@ -77,15 +77,27 @@ def choose_step(draw: random.Random, shape: Shape) -> Step:
     step = draw.choice(
         [
             Step("tanh", lambda x, _: jnp.tanh(x)),
-            Step("scale", lambda x, w: x * jnp.expand_dims(w, range(1, x.ndim - axis)), normal(length)),
-            Step(f"dot({size})", lambda x, w: jnp.tensordot(x, w, (axis, 0)), normal(length, size), length),
+            Step(
+                "scale",
+                lambda x, w: x * jnp.expand_dims(w, range(1, x.ndim - axis)),
+                normal(length),
+            ),
+            Step(
+                f"dot({size})",
+                lambda x, w: jnp.tensordot(x, w, (axis, 0)),
+                normal(length, size),
+                length,
+            ),
             Step(f"linear({size})", lambda x, w: x @ w.T, normal(size, shape[-1]), shape[-1]),
             Step("gram", lambda x, _: x @ x.swapaxes(-1, -2), terms=shape[-1]),
             Step("softmax", lambda x, _: jax.nn.softmax(x, axis)),
             Step("max", lambda x, _: x.max(axis, keepdims=x.ndim == 2)),
             Step("cumsum", lambda x, _: jnp.cumsum(x, axis)),
             Step("sort", lambda x, _: jnp.sort(x, axis)),
-            Step(f"pool{window}", lambda x, _: lax.reduce_window(x, -np.inf, lax.max, window, strides, "SAME")),
+            Step(
+                f"pool{window}",
+                lambda x, _: lax.reduce_window(x, -np.inf, lax.max, window, strides, "SAME"),
+            ),
             Step(f"transpose{order}", lambda x, _: x.transpose(order)),
             Step("fold", lambda x, _: x.reshape(folded) if x.ndim > 2 else x),
             Step("roll", lambda x, _: jnp.roll(x, 1, axis) - x),
