@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from programs import Program
+from programs import Program, normal
 
 SIZES = [2, 3, 4, 6, 8, 10, 16, 17, 24, 32, 50, 64, 100, 128, 256, 512, 1000]
 MOST_ELEMENTS = 1_000_000
@@ -27,10 +27,6 @@ class Step:
     apply: Callable[[jax.Array, Any], jax.Array]
     operand: Any = None
     terms: int = 1
-
-
-def normal(*shape: int) -> np.ndarray[Any, Any]:
-    return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
 
 def indices(limit: int, *shape: int) -> np.ndarray[Any, Any]:

@@ -20,12 +20,17 @@ using Scalars = std::vector<llvm::Value*>;
 constexpr unsigned kMinLanes = 4;
 constexpr unsigned kWordBits = 64;
 
+bool IsGather(const llvm::IntrinsicInst& call) {
+  return call.getIntrinsicID() == llvm::Intrinsic::masked_gather;
+}
+
 // Rewrites the accesses of one function, in order.
 class Scalarizer {
  public:
   explicit Scalarizer(llvm::LLVMContext& context) : ir_(context) {}
 
-  void Rewrite(llvm::IntrinsicInst& access, bool is_gather) {
+  void Rewrite(llvm::IntrinsicInst& access) {
+    bool is_gather = IsGather(access);
     if (access.getParent() != ir_.GetInsertBlock()) known_.clear();
     ir_.SetInsertPoint(&access);
     Scalars addresses = Lanes(access.getArgOperand(is_gather ? 0 : 1));
@@ -97,7 +102,7 @@ class Scalarizer {
 };
 
 bool NeedsScalars(const llvm::IntrinsicInst& call, const llvm::TargetTransformInfo& target) {
-  bool is_gather = call.getIntrinsicID() == llvm::Intrinsic::masked_gather;
+  bool is_gather = IsGather(call);
   if (!is_gather && call.getIntrinsicID() != llvm::Intrinsic::masked_scatter) return false;
   auto* type = llvm::cast<llvm::FixedVectorType>(is_gather ? call.getType()
                                                            : call.getArgOperand(0)->getType());
@@ -120,8 +125,7 @@ void ScalarizeGathers(llvm::Module& module, const llvm::TargetMachine& machine) 
       if (call != nullptr && NeedsScalars(*call, target)) accesses.push_back(call);
     }
     Scalarizer scalarizer(module.getContext());
-    for (llvm::IntrinsicInst* access : accesses)
-      scalarizer.Rewrite(*access, access->getIntrinsicID() == llvm::Intrinsic::masked_gather);
+    for (llvm::IntrinsicInst* access : accesses) scalarizer.Rewrite(*access);
     llvm::SmallVector<llvm::WeakTrackingVH> operands;
     for (llvm::IntrinsicInst* access : accesses) {
       for (llvm::Value* operand : access->args()) operands.emplace_back(operand);

@@ -15,8 +15,6 @@ class StorePolicy {
 
   bool MustStore(InstId id, const Uses& uses) const;
   // Whether each element would cost much more if the kernel were not cut at its conditions.
-  bool GathersMany(InstId id, const Use& use, const IndexExpr& offset) const;
-  bool IsShiftedAcrossRows(InstId id, const Uses& uses) const;
   bool HasCostlyParts(InstId id) const;
 
  private:
@@ -40,6 +38,8 @@ class StorePolicy {
   bool IsCheaperThanALaunch(InstId id, const Uses& uses) const;
   bool IsTransposedOften(InstId id, const Uses& uses) const;
   bool RepeatsInShortRuns(InstId id, const Uses& uses) const;
+  bool GathersMany(InstId id, const Use& use, const IndexExpr& offset) const;
+  bool IsShiftedAcrossRows(InstId id, const Uses& uses) const;
   bool IsTooCostlyToScatter(InstId id, const Uses& uses) const;
   bool ReadsWhatIsUpdated(InstId id, const Uses& uses) const;
 
