@@ -22,8 +22,9 @@ constexpr double kMathUlp = 4;
 // A running sum of 64 like terms can lose this much, and longer ones must go by blocks.
 constexpr double kSumUlp = 16;
 
-bool IsAnyOf(Opcode opcode, std::initializer_list<Opcode> opcodes) {
-  return std::ranges::count(opcodes, opcode) > 0;
+template <typename T>
+bool IsAnyOf(T value, std::initializer_list<T> values) {
+  return std::ranges::count(values, value) > 0;
 }
 bool IsBasic(Opcode opcode) {
   return IsAnyOf(opcode, {kAdd, kSubtract, kMultiply, kDivide, kSqrt});
@@ -90,6 +91,7 @@ class Jitter : public Environment {
     passes_nans_on_ = seed % 8 == 1;
     keeps_halves_wide_ = seed % 8 == 5;
     keeps_ties_ = seed % 8 == 4;
+    fuses_ = seed % 7 == 6;
     lean_ = seed % 16 == 7 ? 1 : seed % 16 == 15 ? -1 : 0;
     Replace(module_.entry_id);
   }
@@ -100,7 +102,7 @@ class Jitter : public Environment {
 
   absl::StatusOr<Literal> Perform(const Module&, const Instruction& call,
                                   const std::vector<Literal>& given) override {
-    auto [op, bounds] = ops_[std::stoi(call.as<CustomCallAttrs>().target)];
+    auto [op, bounds, fusing] = ops_[std::stoi(call.as<CustomCallAttrs>().target)];
     std::vector<Literal> operands = given;
     if (!std::ranges::equal(operands, bounds, [](const Literal& x, const Shape& bound) {
           return x.shape().dims == bound.dims;
@@ -112,6 +114,11 @@ class Jitter : public Environment {
     ASSIGN_OR_RETURN(
         Literal value,
         Evaluate(module_, op, swaps ? std::vector{operands[1], operands[0]} : operands));
+    if (fuses_ && IsAnyOf(op.shape.type, {kF32, kF64})) {
+      if (op.opcode == kMultiply) RememberFactors(operands, value);
+      if (IsAnyOf(op.opcode, {kAdd, kSubtract})) Fuse(op.opcode, operands, fusing, value);
+      if (IsAnyOf(op.opcode, {kMultiply, kAdd, kSubtract})) return value;
+    }
     std::vector<Literal> arrays = op.shape.is_tuple() ? value.elements() : std::vector{value};
     std::vector<Doubles> errors = IsCombining(op.opcode)
                                       ? SumErrors(op, operands, arrays)
@@ -123,6 +130,15 @@ class Jitter : public Environment {
   }
 
  private:
+  // Which term a sum leaves unrounded if both are products.
+  enum class Fusing { kLeftFirst, kRightFirst, kNever };
+
+  struct ReplacedOp {
+    Instruction op;
+    std::vector<Shape> bounds;  // Of its operands.
+    Fusing fusing;
+  };
+
   void Replace(ComputationId id) {
     for (Instruction& op : module_[id].instructions) {
       if (IsAnyOf(op.opcode, {kWhile, kConditional, kCall, kFusion})) {
@@ -131,10 +147,41 @@ class Jitter : public Environment {
       bool computes = IsElementwise(op.opcode) && !IsAnyOf(op.opcode, {kSelect, kBitcastConvert});
       computes |= IsCombining(op.opcode) || op.opcode == kFft;
       if (computes && std::ranges::any_of(op.shape.Leaves(), HasFloats)) {
-        ops_.emplace_back(op, module_[id].TupleOf(op.operands).elements);
+        using enum Fusing;
+        Fusing fusing =
+            fuses_ ? random_.OneOf({kLeftFirst, kLeftFirst, kRightFirst, kRightFirst, kNever})
+                   : kNever;
+        ops_.push_back({op, module_[id].TupleOf(op.operands).elements, fusing});
         op.opcode = kCustomCall;
         op.attrs = CustomCallAttrs{.target = std::to_string(ops_.size() - 1)};
       }
+    }
+  }
+
+  void RememberFactors(const std::vector<Literal>& operands, const Literal& products) {
+    Doubles a = ValuesOf(operands[0]), b = ValuesOf(operands[1]), values = ValuesOf(products);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (std::isnormal(values[i]) && Residual(kMultiply, a[i], b[i], values[i]) != 0)
+        factors_[std::fabs(values[i])] = {std::fabs(a[i]), std::fabs(b[i])};
+    }
+  }
+
+  // Rounds once where a term is an earlier product. That is known by its size alone, so it may have
+  // been moved or negated on its way.
+  void Fuse(Opcode opcode, const std::vector<Literal>& operands, Fusing fusing, Literal& sums) {
+    if (fusing == Fusing::kNever) return;
+    Doubles left = ValuesOf(operands[0]), right = ValuesOf(operands[1]);
+    for (size_t i = 0; i < left.size(); ++i) {
+      double product = left[i], addend = opcode == kAdd ? right[i] : -right[i];
+      if (fusing == Fusing::kRightFirst) std::swap(product, addend);
+      if (!factors_.contains(std::fabs(product))) std::swap(product, addend);
+      auto found = factors_.find(std::fabs(product));
+      if (found == factors_.end() || !std::isfinite(addend)) continue;
+      double a = std::copysign(found->second.first, product), b = found->second.second;
+      sums.SetDouble(i, sums.shape().type == kF64
+                            ? std::fma(a, b, addend)
+                            : std::fmaf(static_cast<float>(a), static_cast<float>(b),
+                                        static_cast<float>(addend)));
     }
   }
 
@@ -324,8 +371,9 @@ class Jitter : public Environment {
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   int lean_;  // The sign of all errors, or 0. Real code errs the same way each time that it runs.
   bool keeps_ties_;  // As a real function does, so that the largest of many equals can go down.
-  std::vector<std::pair<Instruction, std::vector<Shape>>>
-      ops_;  // With the bounds of their operands.
+  bool fuses_;       // Products and sums are exact, but for fused multiply-adds.
+  absl::flat_hash_map<double, std::pair<double, double>> factors_;  // Of inexact products, by size.
+  std::vector<ReplacedOp> ops_;
 };
 
 }  // namespace
