@@ -1,11 +1,7 @@
 #include "passes/loops/remove_dead_state.h"
 
-#include <algorithm>
-
 #include "ir/rewrite/dead_code.h"
-#include "ir/rewrite/ops.h"
-#include "ir/rewrite/values.h"
-#include "passes/common/region_edges.h"
+#include "passes/common/region_copier.h"
 
 namespace xjitc {
 namespace {
@@ -95,72 +91,18 @@ class Liveness {
 };
 
 // Copies one region without what is dead.
-class Pruner {
+class Pruner : public RegionCopier {
  public:
   Pruner(Module& module, const Liveness& liveness, const Region& region)
-      : module_(module),
-        liveness_(liveness),
-        region_(region),
-        old_(module[region.id]),
-        builder_(module, old_.name),
-        values_(old_.size()) {}
-
-  Computation Run() {
-    for (InstId id : old_.ids()) {
-      if (liveness_.use(region_.id, id).runs) values_[id.index] = Copy(id);
-    }
-    return builder_.Release(
-        liveness_.edges().GivesSplit(region_)
-            ? KeptTuple(old_.root, liveness_.use(region_.parent, region_.caller).elements)
-            : values_[old_.root.index]);
-  }
+      : RegionCopier(module, liveness.edges(), region), liveness_(liveness) {}
 
  private:
-  // The elements that stay in a split tuple. A loop's regions keep all that the loop does.
-  const std::vector<bool>& Kept(InstId id) const {
-    RegionOp owner = liveness_.edges().Owner({region_.id, id});
-    return liveness_.use(owner.region, owner.id).elements;
+  bool Keeps(InstId id) const override { return liveness_.use(site(id).region, id).runs; }
+  bool KeepsElement(RegionOp owner, int64_t element) const override {
+    return liveness_.use(owner.region, owner.id).elements[element];
   }
 
-  Tensor KeptTuple(InstId tuple, const std::vector<bool>& kept) {
-    Tensors elements;
-    for (size_t i = 0; i < kept.size(); ++i) {
-      if (kept[i]) elements.push_back(values_[old_[tuple].operands[i].index]);
-    }
-    Builder::Scope scope(builder_);
-    scope.DerivedFrom(old_[tuple]);
-    return MakeTuple(builder_, elements);
-  }
-
-  Tensor Copy(InstId id) {
-    Instruction op = old_[id];
-    Tensors operands;
-    for (InstId operand : op.operands) operands.push_back(values_[operand.index]);
-    if (op.opcode == kGetTupleElement && liveness_.use(region_.id, op.operands[0]).is_split) {
-      int64_t& index = op.as<TupleIndexAttrs>().index;
-      index = std::count(Kept(op.operands[0]).begin(), Kept(op.operands[0]).begin() + index, true);
-    }
-    if (!liveness_.use(region_.id, id).is_split) return builder_.Copy(op, operands);
-
-    std::vector<Shape> shapes;
-    for (size_t i = 0; i < op.shape.elements.size(); ++i) {
-      if (Kept(id)[i]) shapes.push_back(op.shape.elements[i]);
-    }
-    if (op.opcode == kWhile) operands[0] = KeptTuple(op.operands[0], Kept(id));
-    for (size_t i = 1; i < operands.size(); ++i) {
-      ComputationId branch = op.as<ConditionalAttrs>().branches[i - 1];
-      InstId parameter = module_[branch].Parameters()[0];
-      operands[i] = KeptTuple(op.operands[i], liveness_.use(branch, parameter).elements);
-    }
-    return Reissue(builder_, op, operands, op.attrs, Shape::Tuple(std::move(shapes)));
-  }
-
-  const Module& module_;
   const Liveness& liveness_;
-  Region region_;
-  const Computation& old_;
-  Builder builder_;
-  Tensors values_;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "ir/support/disjoint_sets.h"
-#include "passes/common/region_edges.h"
+#include "passes/common/region_copier.h"
 
 namespace xjitc {
 namespace {
@@ -205,78 +205,39 @@ Tensor SumOuterProducts(Tensor product, const Dims& summed) {
 }
 
 // Copies one region, with sums in place of the values that were found.
-class SumWriter {
+class SumWriter : public RegionCopier {
  public:
   SumWriter(Module& module, const RegionEdges& edges, const std::map<Flow, Dims>& sums,
             const Region& region)
-      : edges_(edges),
-        sums_(sums),
-        region_(region),
-        old_(module[region.id]),
-        builder_(module, old_.name),
-        values_(old_.size()) {}
-
-  Computation Run() {
-    for (InstId id : old_.ids()) {
-      Builder::Scope scope(builder_);
-      scope.DerivedFrom(old_[id]);
-      values_[id.index] = Copy(id);
-    }
-    return builder_.Release(edges_.GivesSplit(region_)
-                                ? Tuple(old_.root, {region_.parent, region_.caller})
-                                : values_[old_.root.index]);
-  }
+      : RegionCopier(module, edges, region), sums_(sums) {}
 
  private:
   Dims SummedOf(Flow flow) const { return sums_.contains(flow) ? sums_.at(flow) : Dims(); }
-  bool IsSummed(InstId id) const { return sums_.contains({{region_.id, id}}); }
+  bool IsSummed(InstId id) const { return sums_.contains({site(id)}); }
 
-  Tensor Summed(InstId id, const Dims& summed) {
-    Tensor value = values_[id.index];
-    if (summed.empty() || IsSummed(id)) return value;
-    return value.opcode() == kMultiply ? SumOuterProducts(value, summed)
-                                       : Reduce(kAdd, value, summed);
+  Tensor Summed(InstId id, const Dims& summed) const {
+    if (summed.empty() || IsSummed(id)) return value(id);
+    return value(id).opcode() == kMultiply ? SumOuterProducts(value(id), summed)
+                                           : Reduce(kAdd, value(id), summed);
   }
 
-  // The operands of `tuple`, as elements of `owner`.
-  Tensor Tuple(InstId tuple, RegionOp owner) {
-    Builder::Scope scope(builder_);
-    scope.DerivedFrom(old_[tuple]);
-    Tensors elements;
-    for (InstId id : old_[tuple].operands)
-      elements.push_back(Summed(id, SummedOf({owner, std::ssize(elements)})));
-    return MakeTuple(builder_, elements);
+  Shape ElementShape(RegionOp owner, int64_t element) const override {
+    Shape whole = RegionCopier::ElementShape(owner, element);
+    Dims summed = SummedOf({owner, element});
+    if (summed.empty()) return whole;
+    return Shape::Array(whole.type, Pick(whole.dims, Complement(summed, whole.rank())));
   }
 
-  Tensor CopySplit(RegionOp site, Tensors operands) {
-    const Instruction& op = edges_[site];
-    Shape shape = op.shape;
-    for (int64_t i = 0; i < std::ssize(shape.elements); ++i) {
-      Shape& element = shape.elements[i];
-      if (Dims summed = SummedOf({edges_.Owner(site), i}); !summed.empty()) {
-        element =
-            Shape::Array(element.type, Pick(element.dims, Complement(summed, element.rank())));
-      }
-    }
-    if (op.opcode == kWhile) operands[0] = Tuple(op.operands[0], site);
-    for (size_t i = 1; i < operands.size(); ++i) {
-      ComputationId branch = op.as<ConditionalAttrs>().branches[i - 1];
-      operands[i] = Tuple(op.operands[i], {branch, builder_.module()[branch].Parameters()[0]});
-    }
-    return Reissue(builder_, op, operands, op.attrs, std::move(shape));
+  Tensor ElementValue(RegionOp owner, int64_t element, InstId source) override {
+    return Summed(source, SummedOf({owner, element}));
   }
 
-  Tensor Copy(InstId id) {
-    const Instruction& op = old_[id];
-    Tensors operands;
-    for (InstId operand : op.operands) operands.push_back(values_[operand.index]);
-    if (edges_.IsSplit({region_.id, id})) return CopySplit({region_.id, id}, operands);
+  Tensor CopyPlain(InstId id, const Tensors& operands) override {
+    const Instruction& op = edges()[site(id)];
     if (op.opcode == kReduce && IsSummed(op.operands[0])) return operands[0] + operands[1];
-    if (!IsSummed(id)) return builder_.Copy(op, operands);
+    if (!IsSummed(id)) return RegionCopier::CopyPlain(id, operands);
 
-    Dims summed = SummedOf({{region_.id, id}});
-    if (op.opcode == kGetTupleElement)
-      return GetTupleElement(operands[0], op.as<TupleIndexAttrs>().index);
+    Dims summed = SummedOf({site(id)});
     if (op.opcode == kAdd) {
       Tensor left = Summed(op.operands[0], summed);
       return left + Summed(op.operands[1], summed);
@@ -288,12 +249,7 @@ class SumWriter {
     return Transpose(Summed(op.operands[0], summed_before), order);
   }
 
-  const RegionEdges& edges_;
   const std::map<Flow, Dims>& sums_;
-  Region region_;
-  const Computation& old_;
-  Builder builder_;
-  Tensors values_;
 };
 
 }  // namespace
