@@ -12,6 +12,7 @@
 #include "passes/fusion/fuse_attention.h"
 #include "passes/fusion/pack_weights.h"
 #include "passes/fusion/prepare_fusion.h"
+#include "passes/layout/fill_convolution_lanes.h"
 #include "passes/layout/merge_channel_groups.h"
 #include "passes/layout/order_dimensions.h"
 #include "passes/layout/put_features_last.h"
@@ -108,6 +109,7 @@ constexpr Pass kPipeline[] = {
     {"mask-updates", MaskUpdates, kUnoptimized},
     {"unbatch-loops", UnbatchLoops, kUnoptimized},
     {"mask-all-updates", MaskAllUpdates, kUnoptimized},
+    {"fill-convolution-lanes", FillConvolutionLanes, kUnoptimized},
     {"put-features-last", PutFeaturesLast, kUnoptimized},
     {"merge-channel-groups", MergeChannelGroups, kUnoptimized},
     {"order-dimensions", OrderDimensions, kUnoptimized},

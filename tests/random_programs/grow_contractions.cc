@@ -16,9 +16,6 @@ Tensor Softmax(Tensor x) {
   return weights / spread(kAdd, weights);
 }
 
-}  // namespace
-namespace {
-
 Tensor TypedDot(Tensor lhs, Tensor rhs, DotAttrs attrs, ElementType type) {
   return lhs.builder().Op(kDot, {lhs, rhs}, std::move(attrs), Shape::Array(type));
 }
@@ -160,8 +157,17 @@ Tensor Grower::ConvolutionStep(Tensor x) {
     input[1] = random_.OneOf({3, 16, 20, 32, 64, 128});
   }
   input = Limited(input, theme_.max_elements);
+  // Few outputs, in all or in each of many groups, which fill no vector.
+  bool is_narrow = !is_plain && spatial > 0 && theme_.max_elements > 1000 && random_.Percent(25);
+  int64_t groups = is_narrow ? random_.OneOf({1, 1, 8, 16, 18}) : 1;
+  int64_t* grouped = &input[groups > 1 && random_.Percent(30) ? 0 : 1];
+  if (is_narrow) {
+    for (int64_t& size : input) size = random_.Between(1, 3) + (spatial == 1 ? 64 : 12 / spatial);
+    input[0] = input[1] = 2;
+    *grouped = groups > 1 ? groups * random_.Between(1, 4) : random_.Between(16, 24);
+  }
   ConvolutionAttrs attrs;
-  Dims kernel = {input[1], AnySize() + random_.Below(2)};
+  Dims kernel = {input[1], is_narrow ? random_.Between(1, 4) : AnySize() + random_.Below(2)};
   if (is_plain && random_.Percent(50)) kernel[1] = random_.OneOf({16, 24, 32, 64});
   int64_t growth = 1;
   for (int64_t d = 0; d < spatial; ++d) {
@@ -174,20 +180,20 @@ Tensor Grower::ConvolutionStep(Tensor x) {
     kernel.push_back(window.size);
     growth *= window.base_dilation;
   }
-  int64_t groups = 1;
-  if (random_.Percent(is_plain ? 20 : 40)) {
-    int64_t& whole = input[random_.Percent(75) ? 1 : 0];
-    groups = random_.Percent(50) ? whole : random_.Between(1, whole);
-    while (whole % groups != 0) --groups;
-    (&whole == &input[1] ? attrs.feature_group_count : attrs.batch_group_count) = groups;
-    kernel[0] /= attrs.feature_group_count;
+  if (!is_narrow && random_.Percent(is_plain ? 20 : 40)) {
+    grouped = &input[random_.Percent(75) ? 1 : 0];
+    groups = random_.Percent(50) ? *grouped : random_.Between(1, *grouped);
+    while (*grouped % groups != 0) --groups;
   }
+  (grouped == &input[1] ? attrs.feature_group_count : attrs.batch_group_count) = groups;
+  kernel[0] /= attrs.feature_group_count;
   int64_t taps = Product(Pick(kernel, Complement({1}, rank)));
   int64_t points = Product(input) / input[1] * growth;
   int64_t room = std::min({2 * theme_.max_elements / points, MaxProducts() / points / taps,
                            4 * theme_.max_elements / taps});
-  kernel[1] =
-      groups * Limited({random_.Percent(50) && groups > 1 ? 1 : kernel[1]}, room / groups)[0];
+  if (!is_narrow)
+    kernel[1] = Limited({random_.Percent(50) && groups > 1 ? 1 : kernel[1]}, room / groups)[0];
+  kernel[1] *= groups;
 
   bool features_last = random_.Percent(65), is_scrambled = random_.Percent(25);
   auto places = [&](Dims usual) { return is_scrambled ? random_.Permutation(rank) : usual; };
