@@ -10,11 +10,11 @@ namespace {
 // With fewer, the transforms cost more than the products that they save.
 constexpr int64_t kMinFeatures = 32;
 constexpr int64_t kMinPatches = 32;
-// With more, so few patches fit the cache that transforming the filter takes all that they save.
-constexpr int64_t kMaxFilterBytes = 4 << 20;
 constexpr int64_t kMaxDepth = 64;
-// A block is read in order, so it may spill from a smaller cache to the next.
-constexpr int64_t kMinBlockRoom = 1 << 20;
+// Rows of a filter that lie so many elements apart compete for a few sets of the cache.
+constexpr int64_t kFarStride = 512;
+// A block is read in order, so it may spill into its core's share of the last cache.
+constexpr int64_t kBlockRoom = 4 << 20;
 // Transforming the filter costs a block about as much as so many more patches.
 constexpr int64_t kPatchesPerFilter = 12;
 constexpr int64_t kTransformCost = 11;  // Of one vector of a patch, in products.
@@ -34,10 +34,9 @@ void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& tar
   int64_t width = int64_t{best.tile_vectors} * best.lanes;
   // A block's transformed input and products share the cache with the filter that passes by.
   int64_t patch_bytes = best.points() * (best.input_features + width) * ByteWidth(kF32);
-  int64_t room = std::max(target.l2_bytes, kMinBlockRoom);
-  int64_t most_patches = std::max<int64_t>(room * 3 / 4 / patch_bytes, 12);
+  int64_t most_patches = std::max<int64_t>(kBlockRoom * 3 / 4 / patch_bytes, 12);
   // It is worth filling the cache for a block that takes them all.
-  if (best.patch_count * patch_bytes <= room)
+  if (best.patch_count * patch_bytes <= kBlockRoom)
     most_patches = std::max(most_patches, RoundUp(best.patch_count, best.tile_rows));
   int64_t threads = std::max(target.likely_threads, 2);
   // A tall tile loads more for each product.
@@ -94,11 +93,11 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
                       patches_along(found.width_axis);
   if (!has_form || std::min(features, found.input_features) < kMinFeatures ||
       side_by_side % (2 * found.lanes) != 0 || found.input_features % found.lanes != 0 ||
-      found.patch_count < kMinPatches ||
-      found.points() * features * found.input_features * ByteWidth(kF32) > kMaxFilterBytes) {
+      found.patch_count < kMinPatches) {
     return std::nullopt;
   }
-  found.block_depth = std::min(found.input_features, kMaxDepth);
+  bool has_far_rows = nest.Stride(filter.index, last).value_or(0) >= kFarStride;
+  found.block_depth = std::min(found.input_features, has_far_rows ? kMaxDepth / 2 : kMaxDepth);
   while (found.input_features % found.block_depth != 0) found.block_depth -= found.lanes;
   found.cycles = std::numeric_limits<double>::infinity();
   // Narrow panels let many threads share the features, instead of each transforming the same ones.
