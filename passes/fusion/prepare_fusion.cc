@@ -137,6 +137,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kConvolution, CopyFilter);
     rewrite(kConvolution, LoopOverWindow);
     rewrite(kConvolution, PadInput);
+    rewrite(kConvolution, SumOverPlanes);
   }
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
     rewrite(kDot, PutBatchFirst);

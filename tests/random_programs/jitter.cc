@@ -68,7 +68,7 @@ bool SuitsWinograd(const Instruction& op, const std::vector<Literal>& operands) 
     return false;
   const auto& attrs = op.as<ConvolutionAttrs>();
   auto is_plain = [](const WindowDimension& d) { return d.size == 3 && d.stride == 1; };
-  return std::ranges::count_if(attrs.window, is_plain) == 2 &&
+  return std::ranges::count_if(attrs.window, is_plain) >= 2 &&
          operands[1].shape().dims[attrs.labels.kernel_input_feature] >= 8;
 }
 

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 
 namespace xjitc {
 namespace {
 
-// With fewer, the transforms cost more than the products that they save.
-constexpr int64_t kMinFeatures = 32;
+// For each input and output feature. With fewer, the transforms take all that the method saves.
+constexpr int64_t kMinProductsPerFeature = 9;
 constexpr int64_t kMinPatches = 32;
 constexpr int64_t kMaxDepth = 64;
 // Rows of a filter that lie so many elements apart compete for a few sets of the cache.
@@ -18,6 +19,7 @@ constexpr int64_t kBlockRoom = 4 << 20;
 // Transforming the filter costs a block about as much as so many more patches.
 constexpr int64_t kPatchesPerFilter = 12;
 constexpr int64_t kTransformCost = 11;  // Of one vector of a patch, in products.
+constexpr int64_t kSpillCost = 2;       // More, if it leaves the second cache.
 
 bool IsLoad(const Node& node) {
   return node.kind == Node::Kind::kLoad && node.inputs.empty() && node.type == kF32;
@@ -47,8 +49,10 @@ void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& tar
     for (tried.block_tiles = most_patches / tried.tile_rows; tried.block_tiles > 0;
          --tried.block_tiles) {
       int64_t patches = tried.tile_rows * tried.block_tiles;
-      int64_t per_point = best.input_features * own * (patches + kPatchesPerFilter) +
-                          kTransformCost * (best.input_features + own) * patches;
+      bool spills = patches * patch_bytes > target.l2_bytes * 3 / 4;
+      int64_t per_point =
+          best.input_features * own * (patches + kPatchesPerFilter) +
+          (kTransformCost + (spills ? kSpillCost : 0)) * (best.input_features + own) * patches;
       tried.cycles = per_product * static_cast<double>(RoundUp(tried.BlockCount(), threads)) *
                      static_cast<double>(best.points() * per_point) / best.lanes;
       if (tried.cycles < best.cycles) best = tried;
@@ -57,6 +61,10 @@ void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& tar
 }
 
 }  // namespace
+
+bool RepaysWinograd(int64_t inputs, int64_t outputs) {
+  return inputs * outputs >= kMinProductsPerFeature * (inputs + outputs);
+}
 
 std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contraction& contraction,
                                                  const CpuTarget& target) {
@@ -91,9 +99,8 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
   auto patches_along = [&](int axis) { return CeilDiv(nest.axes[axis].extent, found.outputs); };
   found.patch_count = nest.PointCount(found.image_axes) * patches_along(found.height_axis) *
                       patches_along(found.width_axis);
-  if (!has_form || std::min(features, found.input_features) < kMinFeatures ||
-      side_by_side % (2 * found.lanes) != 0 || found.input_features % found.lanes != 0 ||
-      found.patch_count < kMinPatches) {
+  if (!has_form || !RepaysWinograd(found.input_features, features) ||
+      found.input_features % found.lanes != 0 || found.patch_count < kMinPatches) {
     return std::nullopt;
   }
   bool has_far_rows = nest.Stride(filter.index, last).value_or(0) >= kFarStride;
@@ -103,8 +110,8 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
   // Narrow panels let many threads share the features, instead of each transforming the same ones.
   using Tiles = std::vector<std::pair<int, int>>;
   for (auto [rows, vectors] : target.vector_registers >= 32
-                                  ? Tiles{{6, 4}, {5, 4}, {12, 2}, {10, 2}}
-                                  : Tiles{{6, 2}, {5, 2}}) {
+                                  ? Tiles{{6, 4}, {5, 4}, {8, 3}, {5, 5}, {12, 2}, {10, 2}}
+                                  : Tiles{{6, 2}, {5, 2}, {4, 3}, {2, 5}}) {
     if (side_by_side % (int64_t{vectors} * found.lanes) != 0) continue;
     WinogradSchedule tiled = found;
     tiled.tile_rows = rows;
@@ -112,7 +119,7 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
     ChooseBlocks(tiled, features, target);
     if (tiled.cycles < found.cycles) found = tiled;
   }
-  return found;
+  return std::isfinite(found.cycles) ? std::optional(found) : std::nullopt;
 }
 
 }  // namespace xjitc

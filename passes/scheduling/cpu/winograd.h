@@ -11,6 +11,9 @@
 
 namespace xjitc {
 
+// Whether so many features save more products than their transforms cost.
+bool RepaysWinograd(int64_t inputs, int64_t outputs);
+
 // Gives nothing for a convolution that asks for more than the default precision.
 std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contraction& contraction,
                                                  const CpuTarget& target);
