@@ -6,7 +6,6 @@
 #include "passes/bodies/make_nest.h"
 #include "passes/fusion/split_phases.h"
 #include "passes/layout/put_features_last.h"
-#include "passes/scheduling/cpu/winograd.h"
 #include "passes/simplify/matchers.h"
 
 namespace xjitc {
@@ -18,7 +17,6 @@ constexpr int64_t kMinChannelsToLoop = 8;
 constexpr int64_t kMaxWidthOfBorders = 14;
 constexpr int64_t kMinFeaturesOfProduct = 4;
 constexpr int64_t kMaxFeaturesOfNineTaps = 16;
-constexpr int64_t kMaxPlanes = 3;
 // For each element of the input, which must first be padded.
 constexpr int64_t kMinTapsToLoop = 10;
 constexpr int64_t kMinProductsToLoop = 1 << 17;
@@ -124,36 +122,6 @@ std::optional<Tensor> PadInput(Tensor op) {
                     (input.operand(0).type() == kBF16 || IsInteger(input.operand(0).type()));
   Tensor padded = Convert(Pad(is_widened ? input.operand(0) : input, 0, padding), input.type());
   return Reissue(op.builder(), op.instruction(), {padded, op.operand(1)}, attrs, op.shape());
-}
-
-std::optional<Tensor> SumOverPlanes(Tensor op) {
-  auto attrs = op.attrs<ConvolutionAttrs>();
-  const ConvolutionLabels& at = attrs.labels;
-  Tensor input = op.operand(0), filter = op.operand(1);
-  constexpr WindowDimension kPlain = {.size = 3};
-  if (attrs.window.size() != 3 || attrs.window[1] != kPlain || attrs.window[2] != kPlain ||
-      attrs.window[0].size > kMaxPlanes ||
-      attrs.feature_group_count * attrs.batch_group_count > 1 ||
-      at.input_spatial != Sequence(1, 4) || at.output_spatial != at.input_spatial ||
-      at.input_feature != 4 || at.output_feature != 4 || op.type() != kF32 ||
-      !RepaysWinograd(input.dim(4), op.dim(4)) ||
-      ElementCount(op) < kMinPixelsToCopyFilter * op.dim(4)) {
-    return std::nullopt;
-  }
-  WindowDimension depth = std::exchange(attrs.window[0], {.size = 1});
-  if (depth.size == 1) return std::nullopt;
-  input = Stored(input);
-  Tensor sum;
-  for (int64_t place = 0; place < depth.size; ++place) {
-    int64_t tap = depth.reversal ? depth.size - 1 - place : place;
-    int64_t first = place * depth.window_dilation;
-    Tensors operands = {
-        SliceInDim(input, 1, first, first + (op.dim(1) - 1) * depth.stride + 1, depth.stride),
-        SliceInDim(filter, at.kernel_spatial[0], tap, tap + 1)};
-    Tensor part = Reissue(op.builder(), op.instruction(), operands, attrs, op.shape());
-    sum = place == 0 ? part : sum + part;
-  }
-  return sum;
 }
 
 }  // namespace xjitc

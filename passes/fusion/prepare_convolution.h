@@ -20,8 +20,4 @@ std::optional<Tensor> PadInput(Tensor op);
 // than with it written out: a depthwise one, or that of one channel into several features.
 std::optional<Tensor> LoopOverWindow(Tensor op);
 
-// Makes a 3x3x3 one the sum of a 3x3 one for each plane of its window, which Winograd's method
-// serves. Expects `PadInput` to have run.
-std::optional<Tensor> SumOverPlanes(Tensor op);
-
 }  // namespace xjitc

@@ -14,6 +14,7 @@
 #include "passes/fusion/divide_after_product.h"
 #include "passes/fusion/keep_score_order.h"
 #include "passes/fusion/prepare_convolution.h"
+#include "passes/fusion/prepare_winograd.h"
 #include "passes/fusion/split_terms.h"
 #include "passes/simplify/matchers.h"
 
@@ -137,7 +138,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kConvolution, CopyFilter);
     rewrite(kConvolution, LoopOverWindow);
     rewrite(kConvolution, PadInput);
-    rewrite(kConvolution, SumOverPlanes);
+    rewrite(kConvolution, [](Tensor op) { return FirstOf(op, SumOverPlanes, BatchDilatedPixels); });
   }
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
     rewrite(kDot, PutBatchFirst);

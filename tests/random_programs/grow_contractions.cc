@@ -169,13 +169,14 @@ Tensor Grower::ConvolutionStep(Tensor x) {
   ConvolutionAttrs attrs;
   Dims kernel = {input[1], is_narrow ? random_.Between(1, 4) : AnySize() + random_.Below(2)};
   if (is_plain && random_.Percent(50)) kernel[1] = random_.OneOf({16, 24, 32, 64});
-  int64_t growth = 1;
+  int64_t growth = 1, gap = random_.OneOf({1, 1, 1, 1, 2, 3});
   for (int64_t d = 0; d < spatial; ++d) {
     WindowDimension window = AnyWindow(input[2 + d]);
     window.reversal = random_.Percent(10);
     if (window.stride == 1 && input[2 + d] <= 8 && random_.Percent(15))
       window.base_dilation = random_.OneOf<int64_t>({2, 4, window.size});
-    if (is_plain) window = {.size = 3, .padding_low = 1, .padding_high = 1};
+    if (is_plain)
+      window = {.size = 3, .padding_low = gap, .padding_high = gap, .window_dilation = gap};
     attrs.window.push_back(window);
     kernel.push_back(window.size);
     growth *= window.base_dilation;

@@ -25,12 +25,6 @@ bool IsLoad(const Node& node) {
   return node.kind == Node::Kind::kLoad && node.inputs.empty() && node.type == kF32;
 }
 
-bool AllowsIt(const Node& reduce) {
-  return reduce.instruction != nullptr &&
-         std::ranges::all_of(reduce.instruction->as<ConvolutionAttrs>().operand_precision,
-                             [](Precision precision) { return precision == Precision::kDefault; });
-}
-
 // Keeps the blocks of `best` unless others take fewer cycles with its tile.
 void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& target) {
   int64_t width = int64_t{best.tile_vectors} * best.lanes;
@@ -62,6 +56,11 @@ void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& tar
 
 }  // namespace
 
+bool AllowsWinograd(const ConvolutionAttrs& attrs) {
+  return std::ranges::all_of(attrs.operand_precision,
+                             [](Precision precision) { return precision == Precision::kDefault; });
+}
+
 bool RepaysWinograd(int64_t inputs, int64_t outputs) {
   return inputs * outputs >= kMinProductsPerFeature * (inputs + outputs);
 }
@@ -71,8 +70,9 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
   const Node& input = nest[contraction.left];
   const Node& filter = nest[contraction.right];
   int last = nest.axis_count() - 1;
+  const Instruction* convolution = nest[nest[contraction.reduced].inputs[0]].instruction;
   if (last < 4 || nest.axes[0].kind == Axis::Kind::kGiven || !IsLoad(input) || !IsLoad(filter) ||
-      !AllowsIt(nest[nest[contraction.reduced].inputs[0]])) {
+      convolution == nullptr || !AllowsWinograd(convolution->as<ConvolutionAttrs>())) {
     return std::nullopt;
   }
   // A filter that is stored in panels has an axis for those, before that of their features.

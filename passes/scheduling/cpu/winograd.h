@@ -11,6 +11,8 @@
 
 namespace xjitc {
 
+// Whether the precision that was asked for does.
+bool AllowsWinograd(const ConvolutionAttrs& attrs);
 // Whether so many features save more products than their transforms cost.
 bool RepaysWinograd(int64_t inputs, int64_t outputs);
 
