@@ -3,6 +3,7 @@
 #include "codegen/cpu/contraction.h"
 #include "codegen/cpu/live_box.h"
 #include "codegen/cpu/loop_walker.h"
+#include "codegen/emit/convert.h"
 
 namespace xjitc {
 namespace {
@@ -118,6 +119,8 @@ class WinogradEmitter : WinogradSchedule {
         kernel_(kernel),
         nest_(nest),
         contraction_(contraction),
+        image_(nest[nest.Needed({contraction.left}).front()]),
+        weights_(nest[nest.Needed({contraction.right}).front()]),
         transforms_(outputs == 2 ? two_outputs::kTransforms : four_outputs::kTransforms),
         height_(nest.axes[height_axis].extent),
         width_(nest.axes[width_axis].extent),
@@ -230,15 +233,14 @@ class WinogradEmitter : WinogradSchedule {
   // A patch that overhangs the image repeats its last pixels, for outputs that nobody stores.
   void PrepareInput(CpuTask& task, Value number, Pointer to) const {
     Patch patch = Locate(task, number);
-    const Node& input = nest_[contraction_.left];
     for (int axis : {height_axis, width_axis, feature_axis + 1, feature_axis + 2}) {
       patch.image.Bind(axis, task.emitter.Index(0));
     }
-    Pointer image = task.operands[input.number] + patch.image.Offset(input.index);
+    Pointer image = task.operands[image_.number] + patch.image.Offset(image_.index);
     Pointers rows;
     for (int row = 0; row < inputs(); ++row) {
       rows.push_back(image +
-                     Min(patch.top + row, height_ + 1) * *nest_.Stride(input.index, height_axis));
+                     Min(patch.top + row, height_ + 1) * *nest_.Stride(image_.index, height_axis));
     }
     task.emitter.For(0, input_features, block_depth, [&](Value first) {
       task.emitter.For(0, block_depth, lanes, [&](Value term) {
@@ -246,7 +248,7 @@ class WinogradEmitter : WinogradSchedule {
           Pointer pixel =
               rows[row] + Min(patch.left + column, width_ + 1) * input_features + first + term;
           (pixel + outputs * input_features).Prefetch(2);
-          return pixel.Load(lanes);
+          return Convert(pixel.Load(lanes), kF32);
         };
         Pointer vector = to + TermsStart(first) + term;
         TransformSquare(task.emitter, lanes, inputs(), inputs(), transforms_.input, read,
@@ -262,7 +264,6 @@ class WinogradEmitter : WinogradSchedule {
   void MultiplyPanel(CpuTask& task, const Matrices& block, Value patches, Value panel,
                      Value next_panel) const {
     Emitter& emitter = task.emitter;
-    const Node& weights = nest_[contraction_.right];
     emitter.For(0, input_features, block_depth, [&](Value term) {
       if (!IsFilterOneBlock()) PrepareFilter(task, panel, term, block.filter);
       Value next_term = (term + block_depth) % input_features;
@@ -276,7 +277,7 @@ class WinogradEmitter : WinogradSchedule {
           Multiply({block.input + TermsStart(term) + point * input_stride_ + i * block_depth,
                     block.filter + point * filter_stride_,
                     block.products + point * product_stride_ + i * panel_width_},
-                   term > 0, task.operands[weights.number] + next.Offset(weights.index));
+                   term > 0, task.operands[weights_.number] + next.Offset(weights_.index));
         });
       });
     });
@@ -285,8 +286,7 @@ class WinogradEmitter : WinogradSchedule {
   // One tile, over one block of terms. It fetches a line for each of them, from `next` on.
   void Multiply(const Matrices& tile, Value adds, Pointer next) const {
     Emitter& emitter = next.emitter();
-    int64_t term_stride =
-        nest_.Stride(nest_[contraction_.right].index, feature_axis + 2).value_or(0);
+    int64_t term_stride = nest_.Stride(weights_.index, feature_axis + 2).value_or(0);
     std::vector<Variable> sums;
     for (int i = 0; i < tile_rows * tile_vectors; ++i)
       sums.emplace_back(emitter.Constant(kF32, 0, lanes));
@@ -344,6 +344,8 @@ class WinogradEmitter : WinogradSchedule {
   CpuKernel& kernel_;
   const Nest& nest_;
   const Contraction& contraction_;
+  const Node& image_;  // The loads of the two factors, which may be of 16 bits.
+  const Node& weights_;
   const Transforms& transforms_;
   int64_t height_;
   int64_t width_;

@@ -138,9 +138,9 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kConvolution, CopyFilter);
     rewrite(kConvolution, LoopOverWindow);
     rewrite(kConvolution, PadInput);
-    rewrite(kConvolution, [](Tensor op) { return FirstOf(op, SumOverPlanes, BatchDilatedPixels); });
   }
   if (!options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
+    PrepareWinograd(module, options.target.cpu);
     rewrite(kDot, PutBatchFirst);
     rewrite(kTranspose, TransposeAfterProduct);
     rewrite(kDot, SumInnerProduct);

@@ -21,8 +21,13 @@ constexpr int64_t kPatchesPerFilter = 12;
 constexpr int64_t kTransformCost = 11;  // Of one vector of a patch, in products.
 constexpr int64_t kSpillCost = 2;       // More, if it leaves the second cache.
 
-bool IsLoad(const Node& node) {
-  return node.kind == Node::Kind::kLoad && node.inputs.empty() && node.type == kF32;
+// The load of floats that `id` is, or widens.
+const Node* WidenedLoad(const Nest& nest, NodeId id) {
+  const Node* load = PlainLoad(nest, id);
+  bool is_direct = load == &nest[id] || (load != nullptr && load == &nest[nest[id].inputs[0]]);
+  return is_direct && nest[id].type == kF32 && IsFloat(load->type) && BitWidth(load->type) >= 16
+             ? load
+             : nullptr;
 }
 
 // Keeps the blocks of `best` unless others take fewer cycles with its tile.
@@ -56,9 +61,21 @@ void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& tar
 
 }  // namespace
 
-bool AllowsWinograd(const ConvolutionAttrs& attrs) {
-  return std::ranges::all_of(attrs.operand_precision,
+bool AllowsWinograd(const ConvolutionAttrs& attrs, ElementType type, const CpuTarget& target) {
+  return IsFloat(type) && BitWidth(type) >= 16 && !(type == kBF16 && target.has_bf16_dot) &&
+         std::ranges::all_of(attrs.operand_precision,
                              [](Precision precision) { return precision == Precision::kDefault; });
+}
+
+std::vector<TileChoice> WinogradTiles(int64_t features, const CpuTarget& target) {
+  // Narrow panels let many threads share the features, instead of each transforming the same ones.
+  using Tiles = std::vector<TileChoice>;
+  Tiles tiles = target.vector_registers >= 32
+                    ? Tiles{{6, 4}, {5, 4}, {8, 3}, {5, 5}, {12, 2}, {10, 2}}
+                    : Tiles{{6, 2}, {5, 2}, {4, 3}, {2, 5}};
+  int64_t lanes = target.vector_bytes / ByteWidth(kF32);
+  std::erase_if(tiles, [&](TileChoice tile) { return features % (tile.vectors * lanes) != 0; });
+  return tiles;
 }
 
 bool RepaysWinograd(int64_t inputs, int64_t outputs) {
@@ -67,12 +84,12 @@ bool RepaysWinograd(int64_t inputs, int64_t outputs) {
 
 std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contraction& contraction,
                                                  const CpuTarget& target) {
-  const Node& input = nest[contraction.left];
-  const Node& filter = nest[contraction.right];
+  const Node* input = WidenedLoad(nest, contraction.left);
+  const Node* filter = WidenedLoad(nest, contraction.right);
   int last = nest.axis_count() - 1;
   const Instruction* convolution = nest[nest[contraction.reduced].inputs[0]].instruction;
-  if (last < 4 || nest.axes[0].kind == Axis::Kind::kGiven || !IsLoad(input) || !IsLoad(filter) ||
-      convolution == nullptr || !AllowsWinograd(convolution->as<ConvolutionAttrs>())) {
+  if (last < 4 || nest.axes[0].kind == Axis::Kind::kGiven || !input || !filter || !convolution ||
+      !AllowsWinograd(convolution->as<ConvolutionAttrs>(), filter->type, target)) {
     return std::nullopt;
   }
   // A filter that is stored in panels has an axis for those, before that of their features.
@@ -83,7 +100,7 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
                          .height_axis = width_axis - 1,
                          .width_axis = width_axis,
                          .feature_axis = last - 2};
-  found.input_features = nest.Stride(input.index, found.width_axis).value_or(0);
+  found.input_features = nest.Stride(input->index, found.width_axis).value_or(0);
   found.lanes = target.vector_bytes / ByteWidth(kF32);
   int64_t features = nest.PointCount(contraction.columns);
   int64_t side_by_side = nest.axes[found.feature_axis].extent;
@@ -92,10 +109,10 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
       contraction.batch == 0 &&
       contraction.columns == AxisBit(last - 1) - AxisBit(width_axis + 1) &&
       contraction.rows == AxisBit(width_axis + 1) - 1 && nest.axes[last - 1].extent == 3 &&
-      nest.axes[last].extent == 3 * found.input_features && nest.Stride(input.index, last) == 1 &&
-      nest.Stride(input.index, last - 1).has_value() &&
-      nest.Stride(input.index, last - 1) == nest.Stride(input.index, found.height_axis) &&
-      nest.Stride(filter.index, found.feature_axis) == 1;
+      nest.axes[last].extent == 3 * found.input_features && nest.Stride(input->index, last) == 1 &&
+      nest.Stride(input->index, last - 1).has_value() &&
+      nest.Stride(input->index, last - 1) == nest.Stride(input->index, found.height_axis) &&
+      nest.Stride(filter->index, found.feature_axis) == 1;
   auto patches_along = [&](int axis) { return CeilDiv(nest.axes[axis].extent, found.outputs); };
   found.patch_count = nest.PointCount(found.image_axes) * patches_along(found.height_axis) *
                       patches_along(found.width_axis);
@@ -103,16 +120,11 @@ std::optional<WinogradSchedule> ScheduleWinograd(const Nest& nest, const Contrac
       found.input_features % found.lanes != 0 || found.patch_count < kMinPatches) {
     return std::nullopt;
   }
-  bool has_far_rows = nest.Stride(filter.index, last).value_or(0) >= kFarStride;
+  bool has_far_rows = nest.Stride(filter->index, last).value_or(0) >= kFarStride;
   found.block_depth = std::min(found.input_features, has_far_rows ? kMaxDepth / 2 : kMaxDepth);
   while (found.input_features % found.block_depth != 0) found.block_depth -= found.lanes;
   found.cycles = std::numeric_limits<double>::infinity();
-  // Narrow panels let many threads share the features, instead of each transforming the same ones.
-  using Tiles = std::vector<std::pair<int, int>>;
-  for (auto [rows, vectors] : target.vector_registers >= 32
-                                  ? Tiles{{6, 4}, {5, 4}, {8, 3}, {5, 5}, {12, 2}, {10, 2}}
-                                  : Tiles{{6, 2}, {5, 2}, {4, 3}, {2, 5}}) {
-    if (side_by_side % (int64_t{vectors} * found.lanes) != 0) continue;
+  for (auto [rows, vectors] : WinogradTiles(side_by_side, target)) {
     WinogradSchedule tiled = found;
     tiled.tile_rows = rows;
     tiled.tile_vectors = vectors;

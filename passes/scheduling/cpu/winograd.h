@@ -8,11 +8,15 @@
 #include "ir/kernel/cpu/products.h"
 #include "ir/target/target.h"
 #include "passes/bodies/match_contraction.h"
+#include "passes/scheduling/cpu/contraction_schedule.h"
 
 namespace xjitc {
 
-// Whether the precision that was asked for does.
-bool AllowsWinograd(const ConvolutionAttrs& attrs);
+// Whether the precision that was asked for does, and no instruction serves a filter that is stored
+// as `type` better.
+bool AllowsWinograd(const ConvolutionAttrs& attrs, ElementType type, const CpuTarget& target);
+// The tiles of registers that divide so many output features.
+std::vector<TileChoice> WinogradTiles(int64_t features, const CpuTarget& target);
 // Whether so many features save more products than their transforms cost.
 bool RepaysWinograd(int64_t inputs, int64_t outputs);
 
