@@ -15,20 +15,24 @@ constexpr int64_t kMinInputs = 16;
 constexpr int64_t kMinPixels = 64;
 // Each is written out in the code that adds them up.
 constexpr int64_t kMaxTapsInLine = 16;
+// With more, the phases of a dilated input fill the lanes, as `SplitPhases` sees to.
+constexpr int64_t kMaxOutputsOfPhases = 32;
 // A depthwise convolution runs at half the speed of a product that fills its vectors.
 constexpr int64_t kMaxGroupOutputs = 4;
 constexpr int64_t kMaxGroupInputs = 16;
 
 bool SuitsShifts(Tensor op, int64_t lanes) {
   const auto& attrs = op.attrs<ConvolutionAttrs>();
-  int64_t taps = 1;
+  int64_t taps = 1, phases = 1;
   for (const WindowDimension& window : attrs.window) {
-    if (window.stride > 1 || window.base_dilation > 1 || window.size > kMaxTapsInLine) return false;
+    if (window.stride > 1 || std::max(window.size, window.base_dilation) > kMaxTapsInLine)
+      return false;
     taps *= window.size;
+    phases *= window.base_dilation;
   }
   int64_t inputs = op.operand(0).dim(attrs.labels.input_feature);
   int64_t outputs = op.dim(attrs.labels.output_feature);
-  if (taps == 1 || 4 * outputs > 3 * lanes ||
+  if (taps <= phases || phases * outputs > kMaxOutputsOfPhases || 4 * outputs > 3 * lanes ||
       inputs < std::max(kMinInputs, kMinInputsPerOutput * outputs)) {
     return false;
   }
@@ -37,17 +41,30 @@ bool SuitsShifts(Tensor op, int64_t lanes) {
   return pixels >= kMinPixels && ElementCount(op.operand(0)) / inputs <= 2 * pixels;
 }
 
-// Adds up the images along the first dimension, each shifted along `dimension` as its tap is.
+// Adds up the images along the first dimension, each shifted along `dimension` as its tap is. Where
+// the input is dilated, each phase of the outputs meets only some of the taps.
 Tensor AddShifted(Tensor images, int64_t dimension, const WindowDimension& window, int64_t size) {
-  images = PadInDim(images, 0, dimension, {window.padding_low, window.padding_high});
-  Tensor sum;
-  for (int64_t place = 0; place < window.size; ++place) {
-    int64_t tap = window.reversal ? window.size - 1 - place : place;
-    int64_t start = place * window.window_dilation;
-    Tensor term = SliceInDim(SliceInDim(images, 0, tap, tap + 1), dimension, start, start + size);
-    sum = place == 0 ? term : sum + term;
+  int64_t phases = window.base_dilation, length = CeilDiv(size, phases);
+  Dims dims = images.dims();
+  dims[0] = 1;
+  dims[dimension] = length;
+  Tensors sums;
+  for (int64_t phase = 0; phase < phases; ++phase) {
+    Tensor sum;
+    for (int64_t place = 0; place < window.size; ++place) {
+      int64_t offset = phase + place * window.window_dilation - window.padding_low;
+      int64_t tap = window.reversal ? window.size - 1 - place : place, start = offset / phases;
+      if (offset % phases != 0 || start <= -length || start >= images.dim(dimension)) continue;
+      Tensor term = PadInDim(SliceInDim(images, 0, tap, tap + 1), 0, dimension,
+                             {-start, start + length - images.dim(dimension)});
+      sum = sum.valid() ? sum + term : term;
+    }
+    if (!sum.valid()) sum = Full(images.builder(), images.type(), dims, 0);
+    sums.push_back(ExpandDims(sum, dimension + 1));
   }
-  return Reshape(sum, Pick(sum.dims(), Sequence(1, sum.rank())));
+  dims[dimension] *= phases;
+  dims.erase(dims.begin());
+  return SliceInDim(Reshape(Concatenate(sums, dimension + 1), dims), dimension - 1, 0, size);
 }
 
 // Multiplies all pixels with all taps, as one product. That gives an image for each tap and
