@@ -143,12 +143,14 @@ class ContractionScheduler {
         left ? nest_.Stride(left->index, nest_.List(contraction_.rows).back()).value_or(1) : 1;
     if (row_stride * width_ % kPageBytes == 0) most_rows = std::min(most_rows, kMaxAliasedRows);
     int spare = target_.has_fma && !contraction_.has_short_pairs() ? 1 : 2;
+    // Before AVX-512, each broadcast is an instruction of its own.
+    double per_load = target_.vector_registers < 32 ? 1.3 : 1;
     best_.cycles = std::numeric_limits<double>::infinity();
     for (int vectors = 1; vectors <= 8; ++vectors) {
       for (int rows = 1; rows <= most_rows; ++rows) {
         if ((rows + 1) * vectors + spare > target_.vector_registers) break;
-        double step =
-            std::max({rows * vectors, rows + vectors, 8}) + 0.2 * (rows + 2 * vectors) + 1;
+        double step = std::max({Real(rows * vectors), per_load * (rows + vectors), 8.0}) +
+                      0.2 * (rows + 2 * vectors) + 1;
         // The second-level cache cannot feed a wide panel to so few rows.
         if (rows > 2 && vectors > rows + 1) step += 1;
         // So few rows read the right side where it lies, and should not share its lines.
