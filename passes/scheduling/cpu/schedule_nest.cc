@@ -115,8 +115,6 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
 WinogradProduct CompleteWinograd(NestPlan plan, const CpuSite& site) {
   const WinogradSchedule& tiling = *plan.winograd;
   Spread blocks = site.SpreadOut(tiling.BlockCount(), tiling.cycles);
-  // The blocks of one task can share a small filter.
-  blocks.tasks = std::min<int64_t>(blocks.tasks, 5 * std::max(site.target.likely_threads, 2));
   return {std::move(plan.pieces[0]), *plan.contraction, tiling, blocks};
 }
 

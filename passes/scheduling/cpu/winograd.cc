@@ -11,6 +11,7 @@ namespace {
 // For each input and output feature. With fewer, the transforms take all that the method saves.
 constexpr int64_t kMinProductsPerFeature = 9;
 constexpr int64_t kMinPatches = 32;
+constexpr int kUnknownThreads = 4;
 constexpr int64_t kMaxDepth = 64;
 // Rows of a filter that lie so many elements apart compete for a few sets of the cache.
 constexpr int64_t kFarStride = 512;
@@ -39,7 +40,7 @@ void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& tar
   // It is worth filling the cache for a block that takes them all.
   if (best.patch_count * patch_bytes <= kBlockRoom)
     most_patches = std::max(most_patches, RoundUp(best.patch_count, best.tile_rows));
-  int64_t threads = std::max(target.likely_threads, 2);
+  int64_t threads = target.likely_threads > 0 ? target.likely_threads : kUnknownThreads;
   // A tall tile loads more for each product.
   double per_product = best.tile_rows > 6 ? 1.1 : 1;
   WinogradSchedule tried = best;
