@@ -11,13 +11,27 @@ namespace xjitc {
 namespace {
 
 constexpr int64_t kMinBatch = 4;
-// Smaller dots are better off with the batch along their lanes.
+// Smaller dots are better off with the batch along their lanes, though each product then takes two
+// loads. That holds for fewer of them once the arrays have left the first cache.
 constexpr int64_t kMinWidth = 40;
+constexpr int64_t kMinWidthOutOfCache = 8;
+constexpr int64_t kMinProductsOutOfCache = 4096;
+constexpr int64_t kMaxCachedElements = 32 << 10;
 
 bool IsLarge(const Factors& factors) {
-  return std::ranges::all_of(factors, [](const Factor& factor) {
-    return factor.Width() >= kMinWidth && factor.Depth() >= kMinWidth;
-  });
+  auto [left, right] = factors;
+  int64_t least = std::min({left.Width(), right.Width(), left.Depth()});
+  return least >= kMinWidth ||
+         (least >= kMinWidthOutOfCache &&
+          left.Width() * right.Width() * left.Depth() >= kMinProductsOutOfCache &&
+          std::max(ElementCount(left.value), ElementCount(right.value)) > kMaxCachedElements);
+}
+
+// The array behind any transpositions of `x`, and the place there of each dimension of `x`.
+std::pair<Tensor, Dims> BehindTransposes(Tensor x) {
+  Dims order = Sequence(0, x.rank());
+  for (; x.opcode() == kTranspose; x = x.operand(0)) order = Pick(DimensionsOf(x), order);
+  return {x, order};
 }
 
 }  // namespace
@@ -27,25 +41,26 @@ std::optional<Tensor> PutBatchFirst(Tensor dot) {
   if (!IsLarge(factors)) return std::nullopt;
   bool has_changed = false;
   for (Factor& factor : factors) {
-    Tensor x = factor.value;
-    if (!Contains(factor.batch, x.rank() - 1) || x.dims().back() < kMinBatch) continue;
-    factor = Stored(factor, Join(factor.batch, Complement(factor.batch, x.rank())));
+    auto [source, order] = BehindTransposes(factor.value);
+    int64_t last = IndexOf(order, source.rank() - 1);
+    if (!Contains(factor.batch, last) || source.dims().back() < kMinBatch) continue;
+    factor = Stored(factor, Join(factor.batch, Complement(factor.batch, source.rank())));
     has_changed = true;
   }
   return has_changed ? std::optional(DotLike(dot, factors)) : std::nullopt;
 }
 
 std::optional<Tensor> TransposeAfterProduct(Tensor transpose) {
-  Tensor dot = transpose.operand(0);
-  Dims order = DimensionsOf(transpose);
-  for (; dot.opcode() == kTranspose; dot = dot.operand(0)) order = Pick(DimensionsOf(dot), order);
-  if (dot.opcode() != kDot) return std::nullopt;
-  Factors factors = FactorsOf(dot);
-  if (!IsLarge(factors) || order.back() >= FirstFree(factors, 0) ||
-      transpose.dims().back() < kMinBatch) {
+  auto [source, order] = BehindTransposes(transpose);
+  if (order.empty()) return std::nullopt;
+  int64_t last = order.back();
+  auto is_batch_of_dots = [&, dims = source.dims()](Tensor op) {
+    return op.opcode() == kDot && op.dims() == dims && IsLarge(FactorsOf(op)) &&
+           last < FirstFree(FactorsOf(op), 0);
+  };
+  if (transpose.dims().back() < kMinBatch || !Follows(source, is_batch_of_dots))
     return std::nullopt;
-  }
-  return Transpose(Stored(dot), order);
+  return Transpose(Stored(source), order);
 }
 
 }  // namespace xjitc

@@ -12,7 +12,7 @@ namespace xjitc {
 
 // Stores each such factor with its batch first.
 std::optional<Tensor> PutBatchFirst(Tensor dot);
-// Stores the dot that `transpose` would turn into such a result.
+// Stores the dot, with its epilogue, that `transpose` would turn into such a result.
 std::optional<Tensor> TransposeAfterProduct(Tensor transpose);
 
 }  // namespace xjitc
