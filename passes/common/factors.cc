@@ -21,6 +21,13 @@ Factor Stored(const Factor& factor, const Dims& order) {
           Pick(places, factor.contracting)};
 }
 
+std::pair<Tensor, Dims> BehindTransposes(Tensor x) {
+  Dims order = Sequence(0, x.rank());
+  for (; x.opcode() == kTranspose; x = x.operand(0))
+    order = Pick(x.attrs<DimensionsAttrs>().dimensions, order);
+  return {x, order};
+}
+
 Tensor DotLike(Tensor dot, const Factors& factors) {
   const auto& [lhs, rhs] = factors;
   DotAttrs attrs = dot.attrs<DotAttrs>();

@@ -25,6 +25,8 @@ Factors FactorsOf(Tensor dot);
 int64_t FirstFree(const Factors& factors, int side);
 // The same factor from a copy in memory, which has its dimensions in `order`.
 Factor Stored(const Factor& factor, const Dims& order);
+// The array behind any transpositions of `x`, and the place there of each dimension of `x`.
+std::pair<Tensor, Dims> BehindTransposes(Tensor x);
 // A dot with the precision, the real type and the `backend_config` of `dot`.
 Tensor DotLike(Tensor dot, const Factors& factors);
 

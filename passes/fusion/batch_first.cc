@@ -27,13 +27,6 @@ bool IsLarge(const Factors& factors) {
           std::max(ElementCount(left.value), ElementCount(right.value)) > kMaxCachedElements);
 }
 
-// The array behind any transpositions of `x`, and the place there of each dimension of `x`.
-std::pair<Tensor, Dims> BehindTransposes(Tensor x) {
-  Dims order = Sequence(0, x.rank());
-  for (; x.opcode() == kTranspose; x = x.operand(0)) order = Pick(DimensionsOf(x), order);
-  return {x, order};
-}
-
 }  // namespace
 
 std::optional<Tensor> PutBatchFirst(Tensor dot) {

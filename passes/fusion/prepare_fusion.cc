@@ -63,6 +63,22 @@ std::optional<Tensor> TurnSmallFactor(Tensor op) {
   return DotLike(op, factors);
 }
 
+// Where the factors of a dot hold its terms in different orders, as those of a bilinear layer do,
+// it follows the larger. The smaller is packed, in whatever order it lies.
+std::optional<Tensor> FollowLargerFactor(Tensor op) {
+  Factors factors = FactorsOf(op);
+  const Factor& larger = factors[factors[1].Width() > factors[0].Width()];
+  Dims places = Pick(BehindTransposes(larger.value).second, larger.contracting);
+  if (std::ranges::is_sorted(places) ||
+      std::min(factors[0].Width(), factors[1].Width()) < kMinWidthToTurn)
+    return std::nullopt;
+  Dims order = Sequence(0, std::ssize(places));
+  std::ranges::sort(order, {}, [&](int64_t i) { return places[i]; });
+  if (larger.value.dim(larger.contracting[order.back()]) < kMinWidthToTurn) return std::nullopt;
+  for (Factor& factor : factors) factor.contracting = Pick(factor.contracting, order);
+  return DotLike(op, factors);
+}
+
 // dot(x, y) => reduce(x * y), for two vectors. Unlike a product, a sum can run in the kernel that
 // computes its terms, as the inner products of an iterative solver should.
 std::optional<Tensor> SumInnerProduct(Tensor op) {
@@ -143,6 +159,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     PrepareWinograd(module, options.target.cpu);
     rewrite(kDot, PutBatchFirst);
     rewrite(kTranspose, TransposeAfterProduct);
+    rewrite(kDot, FollowLargerFactor);
     rewrite(kDot, SumInnerProduct);
     rewrite(kDot, LoopOverFewTerms);
     rewrite(kDot, TurnSmallFactor);

@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t kMinInputsPerOutput = 4;
 constexpr int64_t kMinInputs = 16;
 constexpr int64_t kMinPixels = 64;
+constexpr int64_t kMaxWindowRank = 3;
 // Each is written out in the code that adds them up.
 constexpr int64_t kMaxTapsInLine = 16;
 // With more, the phases of a dilated input fill the lanes, as `SplitPhases` sees to.
@@ -162,7 +163,8 @@ absl::Status FillConvolutionLanes(Module& module, const PassOptions& options) {
   if (options.target.is_gpu() || module.frontend_attributes.contains(kPaddedAttribute))
     return absl::OkStatus();
   auto is_float_convolution = [](const Instruction& op) {
-    return op.opcode == kConvolution && IsFloat(op.shape.type);
+    return op.opcode == kConvolution && IsFloat(op.shape.type) &&
+           std::ssize(op.as<ConvolutionAttrs>().window) <= kMaxWindowRank;
   };
   RewriteWhere(module, is_float_convolution, [&](Tensor op) {
     int64_t lanes = options.target.cpu.vector_bytes / ByteWidth(op.type());

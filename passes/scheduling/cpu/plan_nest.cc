@@ -1,6 +1,5 @@
 #include "passes/scheduling/cpu/plan_nest.h"
 
-#include <map>
 #include <set>
 
 #include "ir/rewrite/ops.h"
@@ -148,12 +147,12 @@ NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
   return plan;
 }
 
-// The terms in the order in which its largest operand lies in memory. The gradient of a filter sums
-// over the batch last, though that comes first in its arrays.
+// The terms in the order in which all its operands lie in memory, if they agree on one. The
+// gradient of a filter sums over the batch last, though that comes first in its arrays.
 Nest WithTermsInOrder(Nest nest) {
   AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
   const std::vector<int> terms = nest.List(reduced);
-  std::map<int64_t, std::set<std::vector<int>>> orders_by_size;
+  std::set<std::vector<int>> orders;
   for (NodeId id : nest.order) {
     const Node& node = nest[id];
     if (node.combiner != nullptr) return nest;
@@ -162,10 +161,8 @@ Nest WithTermsInOrder(Nest nest) {
     std::ranges::stable_sort(order, std::greater(), [&](int axis) {
       return std::abs(nest.Stride(node.index, axis).value_or(INT64_MAX));
     });
-    orders_by_size[nest.PointCount(node.axes)].insert(std::move(order));
+    orders.insert(std::move(order));
   }
-  if (orders_by_size.empty()) return nest;
-  const std::set<std::vector<int>>& orders = orders_by_size.rbegin()->second;
   bool gains = orders.size() == 1 && *orders.begin() != terms && nest.limits.empty() &&
                nest.axes[orders.begin()->back()].extent >= kMinInnerTerms;
   return gains ? Normalize(ReorderTerms(nest, *orders.begin())) : nest;
