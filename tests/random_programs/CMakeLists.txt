@@ -23,6 +23,9 @@ list(JOIN targets , targets)
 
 file(GLOB regressions CONFIGURE_DEPENDS regressions/*.hlo)
 add_test(NAME regressions COMMAND random_programs --target ${targets} ${regressions})
+# With the arguments of this seed, these give results that are right, but that few samples reach.
+file(GLOB rare_outcomes CONFIGURE_DEPENDS rare_outcomes/*.hlo)
+add_test(NAME rare_outcomes COMMAND random_programs --seed 12456029 ${rare_outcomes})
 add_test(NAME random_programs COMMAND random_programs --target ${targets} --count 150)
 add_test(NAME random_kernels COMMAND random_programs --target ${targets} --kernels --count 200)
 add_test(NAME judge_strength COMMAND random_programs --plant --elements 60 --count 900)

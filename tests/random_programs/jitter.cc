@@ -92,6 +92,7 @@ class Jitter : public Environment {
     keeps_halves_wide_ = seed % 8 == 5;
     keeps_ties_ = seed % 8 == 4;
     fuses_ = seed % 7 == 6;
+    error_share_ = seed % 5 == 4 ? std::exp2(-random_.Between(1, 12)) : 1;
     lean_ = seed % 16 == 7 ? 1 : seed % 16 == 15 ? -1 : 0;
     Replace(module_.entry_id);
   }
@@ -196,7 +197,10 @@ class Jitter : public Environment {
     if (op.opcode == kFft) {  // Rounding spreads evenly over a transform.
       double peak = 0;
       for (double x : results) peak = std::max(peak, std::fabs(x));
-      return Doubles(results.size(), 2 * kMathUlp * ulp(peak));
+      // Where infinities meet, the order of the sums decides which results are NaN.
+      for (size_t i = 0; i < errors.size(); ++i)
+        errors[i] = std::isnan(results[i]) ? INFINITY : 2 * kMathUlp * ulp(peak);
+      return errors;
     }
     if (IsComplex(operands[0].shape().type)) {
       if (!IsMath(op.opcode) && !IsAnyOf(op.opcode, {kMultiply, kDivide, kAbs})) return errors;
@@ -329,7 +333,7 @@ class Jitter : public Environment {
       } else if (std::isnan(x)) {
         if (!passes_nans_on_) parts.SetBits(i, AnyNan(type));
       } else if (errors[i] > 0 || (x != 0 && std::fabs(x) < flushed_below)) {
-        double moved = Disturbed(x, errors[i]);
+        double moved = Disturbed(x, error_share_ * errors[i]);
         x = keeps_ties_ ? by_value_and_error.try_emplace({x, errors[i]}, moved).first->second
                         : moved;
         parts.SetDouble(i,
@@ -370,8 +374,9 @@ class Jitter : public Environment {
   bool spoils_all_;  // Each result that could be anything is NaN, as many overflows of one sum are.
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   int lean_;  // The sign of all errors, or 0. Real code errs the same way each time that it runs.
-  bool keeps_ties_;  // As a real function does, so that the largest of many equals can go down.
-  bool fuses_;       // Products and sums are exact, but for fused multiply-adds.
+  bool keeps_ties_;     // As a real function does, so that the largest of many equals can go down.
+  double error_share_;  // Of their bounds. All may be far smaller at once, and then be divided by.
+  bool fuses_;          // Products and sums are exact, but for fused multiply-adds.
   absl::flat_hash_map<double, std::pair<double, double>> factors_;  // Of inexact products, by size.
   std::vector<ReplacedOp> ops_;
 };

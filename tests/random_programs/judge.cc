@@ -8,6 +8,12 @@
 namespace xjitc::random_programs {
 namespace {
 
+constexpr int kSamples = 400;
+// A quotient of rounding errors has no bound, so it takes far more samples to reach its rare
+// values.
+constexpr int kSamplesNearPoles = 20'000;
+constexpr double kSpreadOfPole = 1000;
+
 // An element that is not the interpreter's, and what the jittered runs have given for it.
 struct Suspect {
   size_t array;
@@ -42,7 +48,6 @@ std::optional<std::string> FindWrongElement(const Module& module,
                                             const std::vector<Literal>& arguments,
                                             const std::vector<Literal>& want,
                                             const std::vector<Literal>& got) {
-  constexpr int kMaxSamples = 400;
   std::vector<Literal> wanted, given;
   std::vector<Suspect> suspects;
   for (size_t a = 0; a < want.size(); ++a) {
@@ -54,7 +59,11 @@ std::optional<std::string> FindWrongElement(const Module& module,
       if (!std::isnan(w.GetDouble(i)) || !std::isnan(g.GetDouble(i))) suspects.push_back({a, i});
     }
   }
-  for (int seed = 0; seed < kMaxSamples && !suspects.empty(); ++seed) {
+  auto is_near_pole = [&](const Suspect& s) {
+    return s.spread > kSpreadOfPole * (1 + std::fabs(wanted[s.array].GetDouble(s.index)));
+  };
+  for (int seed = 0; seed < kSamplesNearPoles && !suspects.empty(); ++seed) {
+    if (seed == kSamples && !std::ranges::all_of(suspects, is_near_pole)) break;
     std::vector<Literal> samples = InterpretWithJitter(module, arguments, seed);
     for (Literal& sample : samples) sample = AsParts(sample);
     std::vector<Suspect> left;
