@@ -61,8 +61,9 @@ bool IsPermutation(Tensor x, int64_t dimension) {
 std::optional<Tensor> ScatterByPermutation(Tensor sort) {
   int64_t last = sort.operand(0).rank() - 1;
   Tensor places = sort.operand(0);
-  if (!sort.shape().is_tuple() || !IsPermutation(places, last) || places.dim(last) < kMinLength ||
-      places.rank() == kMaxRank || IndexType(places.dim(last)) != kS32) {
+  if (!sort.shape().is_tuple() || sort.attrs<SortAttrs>().dimensions[0] != last ||
+      !IsPermutation(places, last) || places.dim(last) < kMinLength || places.rank() == kMaxRank ||
+      IndexType(places.dim(last)) != kS32) {
     return std::nullopt;
   }
   Builder& builder = sort.builder();
