@@ -88,6 +88,7 @@ class Jitter : public Environment {
                                         static_cast<int>(random_.Below(100))});
     spoils_all_ = seed % 16 == 8;
     has_one_nan_ = seed % 4 == 3;
+    keeps_infinities_ = seed % 16 == 11;
     passes_nans_on_ = seed % 8 == 1;
     keeps_halves_wide_ = seed % 8 == 5;
     keeps_ties_ = seed % 8 == 4;
@@ -325,6 +326,8 @@ class Jitter : public Environment {
       double x = values[i];
       if (keeps_halves_wide_ && type == kF16 && std::isinf(errors[i])) {
         parts.SetDouble(i, std::clamp(x, -6e4, 6e4));
+      } else if (keeps_infinities_ && std::isinf(x)) {
+        continue;
       } else if (!std::isfinite(errors[i]) || (is_complex && !std::isfinite(x + values[i ^ 1]))) {
         double largest = type == kF16 ? 6e4 : 1e38;
         x = random_.OneOf<double>({x, NAN, largest, -largest, random_.Signed()});
@@ -368,9 +371,10 @@ class Jitter : public Environment {
   absl::flat_hash_set<double> rounded_halves_;  // The results of 16 bits that were not exact.
   // How often a result moves to a round number: another order of operations may be exact.
   int round_percent_;
-  int zero_percent_;     // How often a subnormal is flushed, or a zero or a NaN changes its sign.
-  bool has_one_nan_;     // As a GPU's arithmetic has, so that all NaNs tie in a sort.
-  bool passes_nans_on_;  // As a CPU does, from whichever operand the compiler put first.
+  int zero_percent_;       // How often a subnormal is flushed, or a zero or a NaN changes its sign.
+  bool has_one_nan_;       // As a GPU's arithmetic has, so that all NaNs tie in a sort.
+  bool keeps_infinities_;  // Beside that one NaN, where they might else become it too.
+  bool passes_nans_on_;    // As a CPU does, from whichever operand the compiler put first.
   bool spoils_all_;  // Each result that could be anything is NaN, as many overflows of one sum are.
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   int lean_;  // The sign of all errors, or 0. Real code errs the same way each time that it runs.
