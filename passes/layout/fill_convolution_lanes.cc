@@ -72,7 +72,7 @@ Tensor AddShifted(Tensor images, int64_t dimension, const WindowDimension& windo
 // feature, and those are shifted and added up.
 std::optional<Tensor> PixelsAlongLanes(Tensor op, int64_t lanes) {
   if (!SuitsShifts(op, lanes)) return std::nullopt;
-  const auto attrs = op.attrs<ConvolutionAttrs>();
+  const auto& attrs = op.attrs<ConvolutionAttrs>();
   const ConvolutionLabels& at = attrs.labels;
   Tensor filter = Transpose(
       op.operand(1), Join(at.kernel_spatial, {at.kernel_output_feature, at.kernel_input_feature}));
