@@ -36,7 +36,8 @@ absl::StatusOr<Assembler> Assembler::Find() {
       .Hint("install the toolkit, and put its bin folder on the PATH or set CUDA_HOME");
 }
 
-absl::StatusOr<std::string> Assembler::Assemble(const std::string& ptx, int architecture) const {
+absl::StatusOr<std::string> Assembler::Assemble(const std::string& ptx,
+                                                const std::string& chip) const {
   llvm::SmallString<128> folder;
   if (std::error_code error = llvm::sys::fs::createUniqueDirectory("xjitc", folder)) {
     return Error("cannot make a temporary folder: %s", error.message());
@@ -46,7 +47,6 @@ absl::StatusOr<std::string> Assembler::Assemble(const std::string& ptx, int arch
   std::string output = std::string(folder) + "/kernels.cubin";
   std::string log = std::string(folder) + "/log";
   if (!(std::ofstream(input) << ptx << std::flush)) return Error("cannot write %s", input);
-  std::string chip = absl::StrCat("sm_", architecture);
   std::string problem;
   int status = llvm::sys::ExecuteAndWait(path_, {path_, "--gpu-name", chip, "-o", output, input},
                                          std::nullopt, {"", log, log}, 0, 0, &problem);

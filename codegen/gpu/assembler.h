@@ -16,7 +16,7 @@ class Assembler {
   const std::string& path() const { return path_; }
 
   // Gives a cubin. Any thread may call it.
-  absl::StatusOr<std::string> Assemble(const std::string& ptx, int architecture) const;
+  absl::StatusOr<std::string> Assemble(const std::string& ptx, const std::string& chip) const;
 
  private:
   explicit Assembler(std::string path) : path_(std::move(path)) {}

@@ -61,24 +61,33 @@ void DescribeModule(const DeviceSetup& setup, ModuleContents contents,
   Describer d(setup.emitter, data);
   Words images;
   for (const Image& image : contents.images) {
-    Words cubins;
-    for (const std::string& cubin : image.cubins) cubins.push_back(d.Array<char>(cubin));
+    Words ptx;
+    for (const std::string& text : image.ptx) ptx.push_back(d.Text(text));
     Words texts;
-    for (const std::string& ptx : image.ptx) texts.push_back(d.Text(ptx));
+    Words cubins;
+    for (const Variant& variant : contents.variants) {
+      const std::string& cubin = image.cubins[cubins.size()];
+      texts.push_back(ptx[variant.generation]);
+      cubins.push_back(cubin.empty() ? d.Number(0) : d.Array<char>(cubin));
+    }
     images.insert(images.end(), {d.Structs(texts), d.Structs(cubins)});
   }
   Words kernels;
   for (const GpuCode::Function& function : contents.functions) {
+    Dims shared_bytes;
+    for (const Variant& variant : contents.variants)
+      shared_bytes.push_back(function.shared_bytes[variant.generation]);
     kernels.insert(kernels.end(),
                    {d.Text(function.name), d.Number(function.image), d.Number(function.block_count),
-                    d.Number(function.parameter_count)});
+                    d.Number(function.parameter_count), d.Array<int64_t>(shared_bytes)});
   }
-  const std::vector<int>& targets = setup.module.target.gpu.architectures;
-  Dims architectures(targets.begin(), targets.end());
+  std::vector<xjitc_gpu_variant> variants;
+  for (const Variant& variant : contents.variants)
+    variants.push_back({variant.architecture, variant.is_only_hopper});
   int64_t constant_bytes = std::ssize(contents.constants);
   llvm::GlobalVariable* description = d.Structs({
-      d.Array<int64_t>(architectures),
-      d.Number(std::ssize(architectures)),
+      d.Array<xjitc_gpu_variant>(variants),
+      d.Number(std::ssize(variants)),
       d.Structs(images),
       d.Number(std::ssize(contents.images)),
       d.Structs(kernels),

@@ -11,6 +11,7 @@
 namespace xjitc::gpu {
 
 struct ModuleContents {
+  const std::vector<Variant>& variants;
   const std::vector<GpuCode::Function>& functions;
   const std::vector<Image>& images;
   const std::vector<xjitc_gpu_product>& products;

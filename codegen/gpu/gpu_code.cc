@@ -16,62 +16,76 @@ namespace {
 // In LLVM instructions. Units compile in parallel, but each costs a start of `ptxas`.
 constexpr int64_t kUnitSize = 10000;
 
+// Whether its registers must leave room for a second block on one SM, which keeps the tensor cores
+// busy while the first waits at a barrier.
+bool WantsSecondBlock(const Grid& grid, const GpuTarget& gpu) {
+  if (const auto* attention = std::get_if<AttentionGrid>(&grid.work)) {
+    return gpu.is_only_hopper && attention->keeps_queries_shared && attention->softmax &&
+           attention->softmax->weighs_values;
+  }
+  const auto* product = std::get_if<ProductGrid>(&grid.work);
+  return product != nullptr && !gpu.is_turing() && product->left.copied_load.valid() &&
+         product->right.copied_load.valid();
+}
+
 }  // namespace
 
 GpuCode::GpuCode(const Target& target, std::string symbol_prefix)
     : symbol_prefix_(std::move(symbol_prefix)) {
-  const std::vector<int>& all = target.gpu.architectures;
-  auto newer = std::ranges::lower_bound(all, 80);
-  for (const std::vector<int>& own :
-       {std::vector(all.begin(), newer), std::vector(newer, all.end())}) {
-    if (!own.empty()) generations_.emplace_back(target).gpu.architectures = own;
+  for (const GpuTarget& gpu : target.gpu.Generations()) {
+    for (int architecture : gpu.architectures)
+      variants_.push_back({architecture, gpu.is_only_hopper, generations_.size()});
+    generations_.emplace_back(target).gpu = gpu;
   }
+  std::ranges::stable_sort(variants_, {}, &Variant::architecture);
 }
 
-int GpuCode::Add(const Launchable& grid, int64_t pointer_count,
+int GpuCode::Add(const Launchable& launchable, int64_t pointer_count,
                  absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind) {
   if (units_.empty() || last_unit_size_ > kUnitSize) {
     for (const Target& target : generations_)
       units_.emplace_back(symbol_prefix_ + "kernels", target);
     last_unit_size_ = 0;
   }
-  std::string name = absl::StrCat(symbol_prefix_, grid.name, "_", functions_.size());
+  std::string name = absl::StrCat(symbol_prefix_, launchable.name, "_", functions_.size());
+  Dims shared_bytes;
   for (LlvmUnit& unit : std::span(units_).last(generations_.size()))
-    AddTo(unit, name, grid, pointer_count, bind);
-  functions_.push_back({name, std::ssize(units_) / std::ssize(generations_) - 1, grid.block_count,
-                        pointer_count + (grid.takes_argument ? 1 : 0)});
+    shared_bytes.push_back(AddTo(unit, name, launchable, pointer_count, bind));
+  functions_.push_back({name, std::ssize(units_) / std::ssize(generations_) - 1,
+                        launchable.block_count, pointer_count + (launchable.takes_argument ? 1 : 0),
+                        shared_bytes});
   return static_cast<int>(functions_.size()) - 1;
 }
 
-void GpuCode::AddTo(LlvmUnit& unit, const std::string& name, const Launchable& grid,
-                    int64_t pointer_count,
-                    absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind) {
+int64_t GpuCode::AddTo(LlvmUnit& unit, const std::string& name, const Launchable& launchable,
+                       int64_t pointer_count,
+                       absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind) {
   Signature signature{.parameters = std::vector<ParameterType>(pointer_count)};
-  if (grid.takes_argument) signature.parameters.push_back({ParameterType::Kind::kScalar, kU64});
+  if (launchable.takes_argument)
+    signature.parameters.push_back({ParameterType::Kind::kScalar, kU64});
   llvm::Function& function = unit.AddFunction(name, signature, Linkage::kExported);
   function.addFnAttr("nvvm.reqntid", absl::StrCat(kBlockThreads));
   // Left to itself, `ptxas` would spill registers to make room for blocks that do not exist.
-  if (grid.block_count == 1) {
+  if (launchable.block_count == 1) {
     function.addFnAttr("nvvm.minctasm", "1");
-  } else if (grid.resident_blocks > 1 && unit.target.gpu.architectures.front() >= 80) {
-    function.addFnAttr("nvvm.minctasm", absl::StrCat(grid.resident_blocks));
+  } else if (launchable.grid != nullptr && WantsSecondBlock(*launchable.grid, unit.target.gpu)) {
+    function.addFnAttr("nvvm.minctasm", "2");
   }
-  {
-    Emitter emitter(function, unit.target);
-    SharedMemory shared(emitter);
-    ThreadBlock block{emitter, shared};
-    block.number = grid.block_count == 1 ? emitter.Constant(kU32, 0) : BlockNumber(emitter);
-    block.thread = ThreadNumber(emitter);
-    Pointers parameters;
-    for (int i = 0; i < pointer_count; ++i) parameters.push_back(emitter.PointerArgument(i, kU8));
-    if (grid.takes_argument) {
-      block.argument = emitter.Argument(static_cast<int>(pointer_count), kU64);
-    }
-    bind(block, parameters);
-    grid.emit(block);
-    emitter.Return();
-  }
+  Emitter emitter(function, unit.target);
+  SharedMemory shared(emitter);
+  ThreadBlock block{emitter, shared};
+  block.number = launchable.block_count == 1 ? emitter.Constant(kU32, 0) : BlockNumber(emitter);
+  block.thread = ThreadNumber(emitter);
+  Pointers parameters;
+  for (int i = 0; i < pointer_count; ++i) parameters.push_back(emitter.PointerArgument(i, kU8));
+  if (launchable.takes_argument)
+    block.argument = emitter.Argument(static_cast<int>(pointer_count), kU64);
+  FollowLaunchBefore(emitter);
+  bind(block, parameters);
+  launchable.emit(block);
+  emitter.Return();
   last_unit_size_ += function.getInstructionCount();
+  return shared.peak_bytes();
 }
 
 absl::StatusOr<std::vector<Image>> GpuCode::Compile() {
@@ -79,32 +93,38 @@ absl::StatusOr<std::vector<Image>> GpuCode::Compile() {
   std::vector<std::string> ptx = CompileUnits(units_, CodeFormat::kAssembly);
   std::vector<Image> images(ptx.size() / generations_.size());
   llvm::DefaultThreadPool pool;
-  std::vector<std::pair<Image*, std::shared_future<absl::StatusOr<std::string>>>> cubins;
-  for (size_t i = 0; i < ptx.size(); ++i) {
-    Image& image = images[i / generations_.size()];
-    for (int architecture : units_[i].target.gpu.architectures) {
-      image.ptx.push_back(ptx[i]);
-      cubins.emplace_back(&image, pool.async([&, i, architecture] {
-        return assembler.Assemble(ptx[i], architecture);
+  std::vector<std::pair<std::string*, std::shared_future<absl::StatusOr<std::string>>>> cubins;
+  for (size_t i = 0; i < images.size(); ++i) {
+    Image& image = images[i];
+    std::ranges::move(std::span(ptx).subspan(i * generations_.size(), generations_.size()),
+                      std::back_inserter(image.ptx));
+    image.cubins.resize(variants_.size());
+    for (size_t j = 0; j < variants_.size(); ++j) {
+      const Variant& variant = variants_[j];
+      if (variant.architecture == GpuTarget::kHopper && !variant.is_only_hopper) continue;
+      std::string chip = generations_[variant.generation].gpu.ChipName(variant.architecture);
+      cubins.emplace_back(&image.cubins[j], pool.async([&, chip] {
+        return assembler.Assemble(image.ptx[variant.generation], chip);
       }));
     }
   }
   pool.wait();
-  for (auto& [image, cubin] : cubins) {
-    ASSIGN_OR_RETURN(image->cubins.emplace_back(), cubin.get());
+  for (auto& [cubin, assembled] : cubins) {
+    ASSIGN_OR_RETURN(*cubin, assembled.get());
   }
   return images;
 }
 
 // Images repeat only their heading, and tables that several use.
-std::string JoinPtx(const std::vector<Image>& images) {
+std::string JoinPtx(const std::vector<Image>& images, size_t generation) {
   std::string joined;
   std::set<absl::string_view> seen;
   for (const Image& image : images) {
-    for (absl::string_view line : absl::StrSplit(image.ptx[0], '\n')) {
+    for (absl::string_view line : absl::StrSplit(image.ptx[generation], '\n')) {
       bool may_repeat = absl::StartsWith(line, ".version") || absl::StartsWith(line, ".target") ||
                         absl::StartsWith(line, ".address_size") ||
-                        absl::StartsWith(line, ".global");
+                        absl::StartsWith(line, ".global") ||
+                        absl::StartsWith(line, ".extern .shared");
       if (!may_repeat || seen.insert(line).second) absl::StrAppend(&joined, line, "\n");
     }
   }

@@ -7,13 +7,21 @@
 
 #include "codegen/gpu/thread_block.h"
 #include "codegen/llvm/unit.h"
+#include "ir/kernel/gpu/schedule.h"
 
 namespace xjitc::gpu {
 
+// One form of the code: for an architecture, in one of the generations.
+struct Variant {
+  int architecture = 0;
+  bool is_only_hopper = false;
+  size_t generation = 0;
+};
+
 // Functions that were compiled together.
 struct Image {
-  std::vector<std::string> ptx;  // Both for each of the target's architectures.
-  std::vector<std::string> cubins;
+  std::vector<std::string> ptx;     // By generation.
+  std::vector<std::string> cubins;  // By variant. Empty for one that serves only later GPUs.
 };
 
 // A function to be launched.
@@ -22,7 +30,7 @@ struct Launchable {
   int64_t block_count = 1;
   std::function<void(ThreadBlock&)> emit;
   bool takes_argument = false;
-  int resident_blocks = 1;  // Its registers must leave room for so many on one SM.
+  const Grid* grid = nullptr;  // The one that does most of its work, if any.
 };
 
 class GpuCode {
@@ -32,33 +40,37 @@ class GpuCode {
     int64_t image = 0;
     int64_t block_count = 1;
     int64_t parameter_count = 0;
+    Dims shared_bytes;  // By generation.
   };
 
   GpuCode(const Target& target, std::string symbol_prefix);
 
-  // Adds a function that takes `pointer_count` pointers, and then a u64 if `grid` has an argument.
+  // Adds a function that takes `pointer_count` pointers, and then a u64 if it has an argument.
   // `bind` gives the block its arrays. Returns the function's number.
-  int Add(const Launchable& grid, int64_t pointer_count,
+  int Add(const Launchable& launchable, int64_t pointer_count,
           absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind);
 
   const std::vector<Function>& functions() const { return functions_; }
+  const std::vector<Variant>& variants() const { return variants_; }  // The later, the better.
   // Can be called only once.
   absl::StatusOr<std::vector<Image>> Compile();
   std::vector<LlvmUnit> ReleaseUnits() { return std::move(units_); }
 
  private:
-  void AddTo(LlvmUnit& unit, const std::string& name, const Launchable& grid, int64_t pointer_count,
-             absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind);
+  // Gives the bytes of shared memory that the function needs.
+  int64_t AddTo(LlvmUnit& unit, const std::string& name, const Launchable& launchable,
+                int64_t pointer_count,
+                absl::FunctionRef<void(ThreadBlock&, const Pointers& parameters)> bind);
 
-  // Each function is emitted once for each generation of the architectures: Turing, and all later.
-  std::vector<Target> generations_;
+  std::vector<Target> generations_;  // Each function is emitted once for each.
+  std::vector<Variant> variants_;
   std::string symbol_prefix_;
   std::vector<LlvmUnit> units_;  // By image, and then by generation.
   int64_t last_unit_size_ = 0;
   std::vector<Function> functions_;
 };
 
-// The PTX of all `images` as one valid file, for the oldest architecture.
-std::string JoinPtx(const std::vector<Image>& images);
+// The PTX of all `images` as one valid file, for one generation.
+std::string JoinPtx(const std::vector<Image>& images, size_t generation);
 
 }  // namespace xjitc::gpu

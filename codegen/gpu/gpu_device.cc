@@ -17,15 +17,6 @@ namespace {
 // With more arrays than a launch can pass, a function gets the address of a table of them.
 bool NeedsTable(int64_t array_count) { return array_count >= XJITC_GPU_MAX_PARAMETERS; }
 
-// While one block of a product waits at its barrier, another keeps the tensor cores busy.
-int ResidentBlocks(const Grid& grid) {
-  const auto* product = std::get_if<ProductGrid>(&grid.work);
-  return product != nullptr && product->left.copied_load.valid() &&
-                 product->right.copied_load.valid()
-             ? 2
-             : 1;
-}
-
 // The functions of a kernel.
 struct CompiledKernel {
   std::vector<int> functions;  // For each of the schedule's grids.
@@ -140,9 +131,9 @@ class GpuDevice : public Device {
                      {block.temporaries.begin() + first, block.temporaries.end()});
     };
     if (!with_riders_.contains(key))
-      with_riders_[key] = AddFunction(
-          {grid.name, BlockCountWithRiders(step, grid), emit, false, ResidentBlocks(grid)},
-          site.operands, site.results, temporaries);
+      with_riders_[key] =
+          AddFunction({grid.name, BlockCountWithRiders(step, grid), emit, false, &grid},
+                      site.operands, site.results, temporaries);
     Record(step, [&] {
       Launch(with_riders_[key], Join(Join(site.operands, site.results), temporaries));
     });
@@ -207,9 +198,8 @@ class GpuDevice : public Device {
         if (schedule.uses_counters) block.counters = block.temporaries.back();
         EmitGrid(block, body, grid);
       };
-      return AddFunction(
-          {grid.name, grid.block_count, emit, grid.takes_argument(), ResidentBlocks(grid)},
-          site.operands, site.results, temporaries);
+      return AddFunction({grid.name, grid.block_count, emit, grid.takes_argument(), &grid},
+                         site.operands, site.results, temporaries);
     };
     for (const Grid& grid : schedule.grids) kernel.functions.push_back(add(grid));
     const std::optional<LibraryCall>& call = schedule.library_call;
@@ -220,7 +210,7 @@ class GpuDevice : public Device {
   }
 
   // It works on arrays of the same types as these.
-  int AddFunction(const Launchable& grid, const Pointers& operands, const Pointers& results,
+  int AddFunction(const Launchable& launchable, const Pointers& operands, const Pointers& results,
                   const Pointers& temporaries) {
     int64_t array_count = std::ssize(operands) + std::ssize(results) + std::ssize(temporaries);
     bool has_table = NeedsTable(array_count);
@@ -240,7 +230,7 @@ class GpuDevice : public Device {
       block.results = take(results);
       block.temporaries = take(temporaries);
     };
-    return code_.Add(grid, has_table ? 1 : array_count, bind);
+    return code_.Add(launchable, has_table ? 1 : array_count, bind);
   }
 
   // Kernels fill the table, so that it stays in order with the queue and can be part of a graph.
@@ -297,9 +287,10 @@ class GpuDevice : public Device {
 
   absl::Status Finish() override {
     ASSIGN_OR_RETURN(std::vector<Image> images, code_.Compile());
-    setup_.emitted.ptx = JoinPtx(images);
+    setup_.emitted.ptx = JoinPtx(images, code_.variants().back().generation);
     setup_.emitted.gpu_units = code_.ReleaseUnits();
-    DescribeModule(setup_, {code_.functions(), images, products_, std::move(constants_)},
+    DescribeModule(setup_,
+                   {code_.variants(), code_.functions(), images, products_, std::move(constants_)},
                    [&](const Literal& bytes) { return HostData(bytes); });
     return absl::OkStatus();
   }

@@ -112,7 +112,20 @@ Value ThreadNumber(Emitter& emitter) {
   return number;
 }
 
+// A shuffle tells `ptxas` that all lanes agree, so that it computes addresses once for a warp.
+Value WarpNumber(Emitter& emitter) {
+  return ShuffleWord(ThreadNumber(emitter) / kWarpThreads, Partner::kAt, 0, kWarpThreads);
+}
+
+Value RoughInverse(Value x) { return x.emitter().Call("llvm.nvvm.rcp.approx.ftz.f", {x}); }
+
 Value BlockNumber(Emitter& emitter) { return ReadRegister(emitter, "ctaid.x"); }
+
+void FollowLaunchBefore(Emitter& emitter) {
+  if (!emitter.target().gpu.is_only_hopper) return;
+  emitter.Call("llvm.nvvm.griddepcontrol.wait", nullptr, {});
+  emitter.Call("llvm.nvvm.griddepcontrol.launch.dependents", nullptr, {});
+}
 
 void Barrier(Emitter& emitter) {
   emitter.Call("llvm.nvvm.barrier.cta.sync.aligned.all", nullptr, {emitter.ir().getInt32(0)});
@@ -146,8 +159,6 @@ Value Ballot(Value vote) {
           kU32};
 }
 
-Value RoughInverse(Value x) { return x.emitter().Call("llvm.nvvm.rcp.approx.ftz.f", {x}); }
-
 void Fence(Emitter& emitter) { emitter.Call("llvm.nvvm.membar.gl", nullptr, {}); }
 
 void StartCopy(Pointer to, Pointer from, Value is_wanted) {
@@ -169,6 +180,17 @@ void CommitCopies(Emitter& emitter) {
 void AwaitCopies(Emitter& emitter, int pending) {
   if (!IsTuring(emitter))
     emitter.Call("llvm.nvvm.cp.async.wait.group", nullptr, {emitter.ir().getInt32(pending)});
+}
+
+void ShowToWarpGroups(Emitter& emitter) {
+  if (emitter.target().gpu.is_only_hopper)
+    emitter.Call("llvm.nvvm.fence.proxy.async.shared_cta", nullptr, {});
+}
+
+Value SharedAddress(Pointer pointer) {
+  Emitter& emitter = pointer.emitter();
+  llvm::Value* shared = InSpace(pointer, llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
+  return {emitter, emitter.ir().CreatePtrToInt(shared, emitter.TypeOf(kU32)), kU32};
 }
 
 bool HasAtomic(Opcode opcode, ElementType type) { return AtomicOp(opcode, type).has_value(); }

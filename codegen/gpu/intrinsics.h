@@ -11,9 +11,14 @@
 
 namespace xjitc::gpu {
 
-// Both are u32.
+// All are u32.
 Value ThreadNumber(Emitter& emitter);
+Value WarpNumber(Emitter& emitter);  // All threads of the warp must ask together.
 Value BlockNumber(Emitter& emitter);
+
+// On Hopper a launch may start while the one before it ends. This waits for that one, and then lets
+// the next start. No access to global memory may come before it.
+void FollowLaunchBefore(Emitter& emitter);
 
 // All threads of the block must reach it. Each then sees what the others wrote before, in shared
 // and in global memory.
@@ -50,6 +55,11 @@ void StartCopy(Pointer to, Pointer from, Value is_wanted);
 // Ends a group of such copies, and waits until at most `pending` of this thread's groups are left.
 void CommitCopies(Emitter& emitter);
 void AwaitCopies(Emitter& emitter, int pending);
+
+// On Hopper, `wgmma` sees what this thread has written to shared memory only after this and a
+// barrier.
+void ShowToWarpGroups(Emitter& emitter);
+Value SharedAddress(Pointer pointer);  // As a u32.
 
 // `ldmatrix`: four matrices of 8 rows of 16 bytes from shared memory, as u32 fragments. Thread t
 // gives the address of row t % 8 of matrix t / 8.

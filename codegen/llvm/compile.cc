@@ -1,6 +1,5 @@
 #include "codegen/llvm/compile.h"
 
-#include "absl/strings/str_cat.h"
 #include "codegen/llvm/avx_masked_loads.h"
 #include "codegen/llvm/backends.h"
 #include "codegen/llvm/forwarded_lanes.h"
@@ -32,7 +31,7 @@ std::unique_ptr<llvm::TargetMachine> CreateMachine(const Target& target) {
   options.DataSections = true;
   options.UseInitArray = true;
   std::string processor =
-      target.is_gpu() ? absl::StrCat("sm_", target.gpu.architectures.front()) : target.cpu.cpu;
+      target.is_gpu() ? target.gpu.ChipName(target.gpu.architectures.front()) : target.cpu.cpu;
   // The higher level would schedule again after allocating registers, which takes a twentieth of
   // the time and gains nothing on a CPU that runs out of order.
   auto level = triple.isX86() ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::Default;

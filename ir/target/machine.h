@@ -25,7 +25,7 @@ struct Machine {
 
   int vector_bytes = 0;  // Of a register. On a GPU, of a thread's widest access.
   int vector_registers = 0;
-  int64_t l1_bytes = 0;  // Of one core. On a GPU, the shared memory that any block may have.
+  int64_t l1_bytes = 0;  // Of one core. On a GPU, the shared memory that suits a block.
   int64_t l2_bytes = 0;  // Of one core of a CPU.
   // A sum is cut for up to so many threads. Results never depend on how many there really are.
   int64_t most_threads = 0;
@@ -50,6 +50,7 @@ struct Machine {
   int64_t strided_terms = 0;
 
   bool multiplies_bf16_and_s8 = false;  // On tensor cores, which take f16 on any GPU.
+  int64_t most_shared_bytes = 0;        // That every GPU of the family grants one block.
 };
 
 // Within an architecture the most capable comes first, and the last suits any chip.

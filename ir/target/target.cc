@@ -42,4 +42,25 @@ GpuTarget::GpuTarget(std::vector<int> architectures) : architectures(std::move(a
   Machine::operator=(*std::ranges::find_if(Machines(), suits));
 }
 
+std::vector<GpuTarget> GpuTarget::Generations() const {
+  std::vector<int> turing;
+  std::vector<int> others;
+  for (int number : architectures) {
+    if (number != kHopper) (number < 80 ? turing : others).push_back(number);
+  }
+  if (includes_hopper() && others.empty()) others = {kHopper};  // For the GPUs after it.
+  std::vector<GpuTarget> generations;
+  for (const std::vector<int>& own : {turing, others}) {
+    if (!own.empty()) generations.emplace_back(own);
+  }
+  if (includes_hopper()) generations.emplace_back(std::vector{kHopper}).is_only_hopper = true;
+  return generations;
+}
+
+bool GpuTarget::includes_hopper() const { return std::ranges::count(architectures, kHopper) > 0; }
+
+std::string GpuTarget::ChipName(int architecture) const {
+  return absl::StrCat("sm_", architecture, is_only_hopper ? "a" : "");
+}
+
 }  // namespace xjitc

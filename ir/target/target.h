@@ -39,12 +39,21 @@ struct CpuTarget : Machine {
 };
 
 struct GpuTarget : Machine {
+  static constexpr int kHopper = 90;
+
   // The row of the newest.
   explicit GpuTarget(std::vector<int> architectures = {80});
 
+  // The targets that share these architectures out, oldest first. Each gets code of its own from
+  // the same schedules: Turing, Hopper, and all others.
+  std::vector<GpuTarget> Generations() const;
   bool is_turing() const { return architectures.back() < 80; }
+  bool includes_hopper() const;
+  std::string ChipName(int architecture) const;  // As LLVM and `ptxas` know it.
 
   std::vector<int> architectures;  // 80 stands for sm_80. Ascending.
+  // Whether code may use the instructions of sm_90a, which no later GPU has.
+  bool is_only_hopper = false;
 };
 
 // A GPU module has both parts: its kernels run on `gpu`, and the code that launches them on `cpu`.

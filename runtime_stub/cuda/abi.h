@@ -16,10 +16,17 @@ inline constexpr int XJITC_GPU_BLOCK_THREADS = 256;
 inline constexpr int XJITC_GPU_ALIGNMENT = 16;        // Of every buffer that a kernel gets.
 inline constexpr int XJITC_GPU_MAX_PARAMETERS = 512;  // Of 8 bytes each.
 
-// Some of a module's kernels, compiled together.
+// A form of a module's kernels, for GPUs from one architecture on.
+struct xjitc_gpu_variant {
+  int64_t architecture;  // 80 stands for sm_80.
+  // Such kernels run on no later GPU, and wait by themselves for the launch before them.
+  int64_t is_only_hopper;
+};
+
+// Some of a module's kernels, compiled together. Both lists are by variant.
 struct xjitc_gpu_image {
-  const char* const* ptx;     // For each of the module's architectures, and any newer one.
-  const void* const* cubins;  // For each of them.
+  const char* const* ptx;
+  const void* const* cubins;  // Null for one that serves only later GPUs.
 };
 
 struct xjitc_gpu_kernel {
@@ -27,6 +34,7 @@ struct xjitc_gpu_kernel {
   int64_t image;
   int64_t block_count;
   int64_t parameter_count;
+  const int64_t* shared_bytes;  // By variant.
 };
 
 // A batch of column-major matrices, as they lie in memory. Sizes are in elements.
@@ -48,8 +56,8 @@ struct xjitc_gpu_product {
 };
 
 struct xjitc_gpu_module {
-  const int64_t* architectures;  // 80 stands for sm_80. Ascending.
-  int64_t architecture_count;
+  const xjitc_gpu_variant* variants;  // By ascending architecture.
+  int64_t variant_count;
   const xjitc_gpu_image* images;
   int64_t image_count;
   const xjitc_gpu_kernel* kernels;

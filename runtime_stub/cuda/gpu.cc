@@ -13,6 +13,8 @@ struct Allocation {
 
 namespace {
 
+constexpr int kUnaskedSharedBytes = 48 << 10;  // A kernel that needs more must say so.
+
 // 0 after a failure.
 int ArchitectureOf(Gpu& gpu) {
   int major = 0;
@@ -23,34 +25,43 @@ int ArchitectureOf(Gpu& gpu) {
   return major * 10 + minor;
 }
 
+// The newest that runs on such a GPU.
+int64_t ChooseVariant(const xjitc_gpu_module& module, int architecture) {
+  auto runs = [&](const xjitc_gpu_variant& variant) {
+    return variant.is_only_hopper ? variant.architecture == architecture
+                                  : variant.architecture <= architecture;
+  };
+  int64_t newest = module.variant_count - 1;
+  while (!runs(module.variants[newest])) --newest;
+  return newest;
+}
+
 // A cubin suits the later chips of its own generation. Should the driver be too old to read it, the
 // PTX serves, as it does for a later generation.
 void LoadImage(Gpu& gpu, int64_t index, int architecture) {
-  const xjitc_gpu_module& module = *gpu.module;
-  const xjitc_gpu_image& image = module.images[index];
+  const xjitc_gpu_image& image = gpu.module->images[index];
+  const void* cubin = image.cubins[gpu.variant];
+  bool suits = cubin && gpu.module->variants[gpu.variant].architecture / 10 == architecture / 10;
   CUmod_st* loaded = nullptr;
-  bool is_loaded = false;
-  for (int64_t i = module.architecture_count - 1; i >= 0 && !is_loaded; --i) {
-    int64_t made_for = module.architectures[i];
-    is_loaded = made_for <= architecture && made_for / 10 == architecture / 10 &&
-                gpu.driver->LoadModule(&loaded, image.cubins[i]) == 0;
-  }
-  int64_t newest = module.architecture_count - 1;
-  while (module.architectures[newest] > architecture) --newest;
-  if (is_loaded ||
-      gpu.Check(gpu.driver->LoadModule(&loaded, image.ptx[newest]), "loading kernels")) {
+  if ((suits && gpu.driver->LoadModule(&loaded, cubin) == 0) ||
+      gpu.Check(gpu.driver->LoadModule(&loaded, image.ptx[gpu.variant]), "loading kernels")) {
     gpu.images[index] = loaded;
   }
 }
 
 void LoadKernels(Gpu& gpu, int architecture) {
   const xjitc_gpu_module& module = *gpu.module;
+  gpu.variant = ChooseVariant(module, architecture);
   gpu.images = gpu.AllocateOnHost<CUmod_st*>(module.image_count);
   gpu.kernels = gpu.AllocateOnHost<CUfunc_st*>(module.kernel_count);
   for (int64_t i = 0; gpu.ok() && i < module.image_count; ++i) LoadImage(gpu, i, architecture);
   for (int64_t i = 0; gpu.ok() && i < module.kernel_count; ++i) {
     const xjitc_gpu_kernel& kernel = module.kernels[i];
     gpu.Check(gpu.driver->FindKernel(&gpu.kernels[i], gpu.images[kernel.image], kernel.name),
+              "loading kernels");
+    auto shared_bytes = static_cast<int>(kernel.shared_bytes[gpu.variant]);
+    if (!gpu.ok() || shared_bytes <= kUnaskedSharedBytes) continue;
+    gpu.Check(gpu.driver->SetKernel(gpu.kernels[i], Driver::kMostSharedBytes, shared_bytes),
               "loading kernels");
   }
 }
@@ -125,11 +136,11 @@ DeviceEvent* Gpu::CreateEvent() {
 void Gpu::Open() {
   if (!Check(driver->Device(&device, ordinal), "starting")) return;
   int architecture = ArchitectureOf(*this);
-  if (ok() && architecture < module->architectures[0]) {
+  if (ok() && architecture < module->variants[0].architecture) {
     status = xjitc_v2_fail(
         owner->group, XJITC_UNSUPPORTED,
         "%s was compiled for sm_%ld and later, and GPU %d is sm_%d; add that to --gpu-arch",
-        owner->group->description->name, module->architectures[0], ordinal, architecture);
+        owner->group->description->name, module->variants[0].architecture, ordinal, architecture);
   }
   int has_time_limit = 0;
   has_watchdog =

@@ -68,6 +68,7 @@ struct Gpu {
   ContextVisit visit;  // Of the thread that runs the module.
   bool has_watchdog;   // That ends a kernel after a few seconds.
   CUstream_st* stream;
+  int64_t variant;  // The one that is loaded.
   CUmod_st** images;
   CUfunc_st** kernels;
   xjitc_gpu_memory memory;

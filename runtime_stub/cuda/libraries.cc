@@ -38,6 +38,7 @@ int32_t Driver::Load(xjitc_group* group) {
                          "%s needs a driver for CUDA 11.4 or later, and this one is for CUDA %d.%d",
                          program, version / 1000, version % 1000 / 10);
   }
+  if (version >= 12030) Find(library, "cuGraphAddDependencies_v2", AddEdges);
   if (int result = Init(0)) {
     return xjitc_v2_fail(group, XJITC_UNSUPPORTED,
                          "%s needs an NVIDIA GPU, and its driver does not start: %s", program,

@@ -47,7 +47,17 @@ struct Driver {
     size_t extent[3];
   };
 
+  // CUgraphEdgeData.
+  struct Edge {
+    unsigned char from_port;
+    unsigned char to_port;
+    unsigned char type;
+    unsigned char reserved[5];
+  };
+
   int version;  // 12040 for CUDA 12.4.
+  // cuGraphAddDependencies_v2, or null before CUDA 12.3.
+  int (*AddEdges)(CUgraph_st*, CUgraphNode_st* const*, CUgraphNode_st* const*, const void*, size_t);
 
   // Loads and starts the driver, and gives a status.
   int32_t Load(xjitc_group* group);

@@ -76,11 +76,13 @@ int Describe(Gpu& gpu, const Command& command, auto launch, auto copy) {
   }
   void* addresses[XJITC_GPU_MAX_PARAMETERS];
   for (int i = 0; i < header.parameter_count; ++i) addresses[i] = &parameters[i];
-  auto blocks = static_cast<unsigned>(gpu.module->kernels[header.index].block_count);
-  return launch(Driver::LaunchNode{.kernel = gpu.kernels[header.index],
-                                   .blocks = {blocks, 1, 1},
-                                   .threads = {XJITC_GPU_BLOCK_THREADS, 1, 1},
-                                   .parameters = addresses});
+  const xjitc_gpu_kernel& kernel = gpu.module->kernels[header.index];
+  return launch(
+      Driver::LaunchNode{.kernel = gpu.kernels[header.index],
+                         .blocks = {static_cast<unsigned>(kernel.block_count), 1, 1},
+                         .threads = {XJITC_GPU_BLOCK_THREADS, 1, 1},
+                         .shared_bytes = static_cast<unsigned>(kernel.shared_bytes[gpu.variant]),
+                         .parameters = addresses});
 }
 
 void IssueCommands(Gpu& gpu) {
@@ -97,7 +99,8 @@ void IssueCommands(Gpu& gpu) {
   });
 }
 
-// Each node follows the one before.
+// Each node follows the one before. A kernel that waits for another by itself may start early,
+// which hides the time between two launches.
 bool MakeGraph(Gpu& gpu, Batch& batch) {
   const Driver& driver = *gpu.driver;
   const Queue& queue = *gpu.queue;
@@ -106,18 +109,25 @@ bool MakeGraph(Gpu& gpu, Batch& batch) {
   if (!batch.words || !batch.nodes || driver.CreateGraph(&batch.graph, 0) != 0) return false;
   std::memcpy(batch.words, queue.words, 8 * queue.word_count);
   batch.word_count = queue.word_count;
+  bool overlaps = driver.AddEdges && gpu.module->variants[gpu.variant].is_only_hopper;
+  bool follows_launch = false;
   auto add = [&](const Command& command) {
     CUgraphNode_st** node = &batch.nodes[command.number];
     size_t count = command.number > 0 ? 1 : 0;
     CUgraphNode_st** before = count > 0 ? node - 1 : nullptr;
-    return Describe(
-               gpu, command,
-               [&](const auto& launch) {
-                 return driver.AddLaunch(node, batch.graph, before, count, &launch);
-               },
-               [&](const auto& copy) {
-                 return driver.AddCopy(node, batch.graph, before, count, &copy, gpu.context);
-               }) == 0;
+    auto add_launch = [&](const Driver::LaunchNode& launch) {
+      if (!overlaps || !follows_launch)
+        return driver.AddLaunch(node, batch.graph, before, count, &launch);
+      if (int result = driver.AddLaunch(node, batch.graph, nullptr, 0, &launch)) return result;
+      Driver::Edge early = {.from_port = Driver::kEarlyPort, .type = Driver::kEarlyEdge};
+      return driver.AddEdges(batch.graph, before, node, &early, 1);
+    };
+    auto add_copy = [&](const Driver::CopyNode& copy) {
+      return driver.AddCopy(node, batch.graph, before, count, &copy, gpu.context);
+    };
+    int result = Describe(gpu, command, add_launch, add_copy);
+    follows_launch = command.header.kind == Header::kLaunch;
+    return result == 0;
   };
   return VisitCommands(queue, add) && driver.Instantiate(&batch.executable, batch.graph, 0) == 0;
 }

@@ -68,6 +68,23 @@ extern "C" CUresult cuGraphAddKernelNode(CUgraphNode* added, CUgraph graph,
                                          const CUDA_KERNEL_NODE_PARAMS_v1* launch) {
   return Call(__func__, [&](Machine& machine) {
     AddNode(machine, added, graph, dependencies, count, PrepareLaunch(machine, *launch));
+    (*added)->kernel = launch->func;
+  });
+}
+
+// A programmatic edge orders nothing unless the later kernel waits.
+CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                                const CUgraphEdgeData* edges, size_t count) {
+  return Call(__func__, [&](Machine& machine) {
+    machine.Check(graph);
+    for (size_t i = 0; i < count; ++i) {
+      bool is_early = edges != nullptr && edges[i].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+      Require(!is_early || (from[i]->kernel != nullptr && to[i]->kernel != nullptr),
+              CUDA_ERROR_INVALID_VALUE, "a programmatic edge that does not join two launches");
+      machine.counts["early launches"] += is_early;
+      if (!is_early || fake_cuda::WaitsByItself(to[i]->kernel))
+        to[i]->dependencies.push_back(from[i]);
+    }
   });
 }
 

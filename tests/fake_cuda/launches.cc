@@ -15,6 +15,7 @@ using fake_cuda::Require;
 struct CUfunc_st {
   CUcontext context;
   fake_cuda::Kernel kernel;
+  uint64_t most_shared_bytes = 48 << 10;
 };
 
 struct CUmod_st {
@@ -25,7 +26,6 @@ struct CUmod_st {
 
 namespace {
 
-constexpr uint64_t kMaxSharedBytes = 48 << 10;  // Without opting in to more.
 constexpr uint64_t kMaxParameterBytes = 4096;
 
 // The newest PTX that a driver reads: CUDA 11.x reads 7.x, and so on.
@@ -58,7 +58,15 @@ void Report(Machine& machine, const fake_cuda::Kernel& kernel, const Launch& lau
       static_cast<int64_t>(std::min<uint64_t>({2048 / threads, (164 << 10) / shared_bytes, 32}));
 }
 
-void CheckLimits(const fake_cuda::Kernel& kernel, const Launch& launch) {
+// What a kernel may ask for.
+int MostSharedBytes(int architecture) {
+  if (architecture < 80) return 64 << 10;
+  if (architecture == 80 || architecture == 87) return 163 << 10;
+  return (architecture >= 90 && architecture < 120 ? 227 : 99) << 10;
+}
+
+void CheckLimits(const CUfunc_st& function, const Launch& launch) {
+  const fake_cuda::Kernel& kernel = function.kernel;
   auto [x, y, z] = launch.block;
   uint64_t threads = uint64_t{x} * y * z;
   Require(threads >= 1 && threads <= std::min<uint64_t>(kernel.max_threads, 1024) && z <= 64,
@@ -68,7 +76,7 @@ void CheckLimits(const fake_cuda::Kernel& kernel, const Launch& launch) {
     Require(launch.grid[axis] >= 1 && launch.grid[axis] <= limits[axis], CUDA_ERROR_INVALID_VALUE,
             "a grid of ", launch.grid[axis], " blocks along axis ", axis);
   }
-  Require(kernel.shared_bytes + launch.dynamic_shared_bytes <= kMaxSharedBytes,
+  Require(kernel.shared_bytes + launch.dynamic_shared_bytes <= function.most_shared_bytes,
           CUDA_ERROR_INVALID_VALUE, "too much shared memory");
   Require(kernel.parameter_bytes <= kMaxParameterBytes, CUDA_ERROR_INVALID_VALUE,
           "too many bytes of parameters");
@@ -91,6 +99,9 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
             CUDA_ERROR_UNSUPPORTED_PTX_VERSION);
     Require(loaded->program.architecture <= machine.architecture, CUDA_ERROR_INVALID_PTX,
             "the PTX is for a newer chip");
+    Require(
+        !loaded->program.is_for_one_chip || loaded->program.architecture == machine.architecture,
+        CUDA_ERROR_INVALID_PTX, "the PTX is for an older chip alone");
     *module = machine.Open(loaded.release());
   });
 }
@@ -112,6 +123,18 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  return Call(__func__, [&](Machine& machine) {
+    Require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUDA_ERROR_NOT_SUPPORTED,
+            "attribute ", attribute);
+    Require(value <= MostSharedBytes(machine.architecture), CUDA_ERROR_INVALID_VALUE,
+            "more shared memory than the chip has");
+    machine.Check(function)->most_shared_bytes = value;
+  });
+}
+
+bool fake_cuda::WaitsByItself(CUfunction kernel) { return kernel->kernel.waits_by_itself; }
+
 fake_cuda::Work fake_cuda::PrepareLaunch(Machine& machine,
                                          const CUDA_KERNEL_NODE_PARAMS_v1& given) {
   CUcontext context = machine.CurrentContext();
@@ -125,7 +148,7 @@ fake_cuda::Work fake_cuda::PrepareLaunch(Machine& machine,
                 std::vector<uint8_t>(kernel.parameter_bytes),
                 context->reachable,
                 machine.watchdog_barriers};
-  CheckLimits(kernel, launch);
+  CheckLimits(*function, launch);
   void** parameter = given.kernelParams;
   for (auto [offset, size_bytes] : kernel.parameters) {
     std::memcpy(&launch.parameters[offset], *parameter++, size_bytes);

@@ -48,6 +48,7 @@ struct CUgraphNode_st {
   CUgraph graph;
   fake_cuda::Work work;
   std::vector<CUgraphNode> dependencies;
+  CUfunction kernel = nullptr;  // Of a launch.
 };
 
 struct CUgraph_st {
@@ -147,6 +148,9 @@ class Machine {
 // These check their arguments, and give the work for a stream or a graph.
 Work PrepareLaunch(Machine& machine, const CUDA_KERNEL_NODE_PARAMS_v1& given);
 Work PrepareCopy(CUdeviceptr to, CUdeviceptr from, size_t size_bytes);
+
+// Whether the kernel may start before the launch that it follows has ended.
+bool WaitsByItself(CUfunction kernel);
 
 // Runs the body of an entry point, one thread at a time, and turns a fault into its result.
 CUresult Call(const char* name, const std::function<void(Machine&)>& body);

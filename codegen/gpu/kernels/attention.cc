@@ -3,6 +3,7 @@
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/math/math.h"
 #include "codegen/gpu/kernels/tile_product.h"
+#include "codegen/gpu/kernels/warp_group.h"
 #include "ir/rewrite/ops.h"
 
 namespace xjitc::gpu {
@@ -11,6 +12,12 @@ namespace {
 // What a thread knows of the inner arrays at one line, or at one line and key. By array.
 using Known = std::map<int64_t, Value>;
 
+// The left side of a product that gives scores.
+struct Queries {
+  Pointer memory;
+  std::vector<Values> fragments;  // 16 steps at a time, unless it stays in shared memory.
+};
+
 class AttentionEmitter : AttentionGrid {
  public:
   AttentionEmitter(ThreadBlock& block, const ChainBody& chain, const AttentionGrid& grid)
@@ -18,9 +25,11 @@ class AttentionEmitter : AttentionGrid {
         block_(block),
         b_(block.emitter),
         chain_(chain),
+        in_groups_(b_.target().gpu.is_only_hopper),
         lane_(block.thread % kWarpThreads) {
     int64_t tiles = CeilDiv(rows(), kRows);
     batch_ = Cast(block.number / tiles, kIndexType);
+    if (in_groups_) group_row_ = WarpNumber(b_) / 4 * kGroupRows;
     first_row_ = block.number % tiles * kRows;
     for (int half = 0; half < 2; ++half)
       rows_.push_back(first_row_ + WarpRow() + lane_ / 4 + 8 * half);
@@ -125,15 +134,21 @@ class AttentionEmitter : AttentionGrid {
 
   void LoadQueries(size_t link) {
     const Panel& panel = ProductOf(link).left;
-    block_.shared.Scope([&] {
-      Pointer memory = block_.shared.Allocate(panel.type, panel.size());
-      PanelTransfer(panel, block_, AtBatch(link), first_row_, b_.Constant(kU32, 0), memory)
+    Queries& queries = queries_[link];
+    auto load = [&] {
+      queries.memory = AllocatePanels(block_, panel, 1);
+      PanelTransfer(panel, block_, AtBatch(link), first_row_, b_.Constant(kU32, 0), queries.memory)
           .Finish();
       CommitCopies(b_);
       AwaitCopies(b_, 0);
+    };
+    // The first round of keys has the barrier that these need.
+    if (in_groups_ && keeps_queries_shared) return load();
+    block_.shared.Scope([&] {
+      load();
       Barrier(b_);
       for (int step = 0; step < panel.depth; step += 16)
-        queries_[link].push_back(LeftFragments(panel, memory, lane_, WarpRow(), step));
+        queries.fragments.push_back(LeftFragments(panel, queries.memory, lane_, WarpRow(), step));
       Barrier(b_);
     });
   }
@@ -141,6 +156,7 @@ class AttentionEmitter : AttentionGrid {
   // `sums` plus the product of this warp's rows and `panel`. Each sum is for the next 8 columns.
   Values Multiply(const std::vector<Values>& left, const Panel& panel, Pointer memory,
                   Values sums) const {
+    if (in_groups_) return MultiplyInGroup(left, {panel, memory, b_.Constant(kU32, 0)}, sums);
     for (size_t j = 0; j < sums.size() && std::cmp_less(8 * j, panel.across.size()); ++j) {
       for (size_t i = 0; i < left.size(); i += 2) {
         Values b = RightFragments(panel, memory, lane_, b_.Constant(kU32, 8 * j),
@@ -150,6 +166,15 @@ class AttentionEmitter : AttentionGrid {
       }
     }
     return sums;
+  }
+
+  Values MultiplyByKeys(size_t link, Pointer keys) const {
+    const ProductGrid& product = ProductOf(link);
+    const Queries& queries = queries_.at(link);
+    Values zeros(tile_keys() / 8, b_.Constant(kF32, 0, 4));
+    if (!queries.fragments.empty()) return Multiply(queries.fragments, product.right, keys, zeros);
+    return MultiplyInGroup({product.left, queries.memory, group_row_},
+                           {product.right, keys, b_.Constant(kU32, 0)}, zeros);
   }
 
   // In the order of the lanes of the sums. `memory` has the keys of each product so far.
@@ -162,9 +187,8 @@ class AttentionEmitter : AttentionGrid {
       scores.push_back({half, Within(key, keys(), tile_keys()), exists, {}, lines_[half]});
     }
     auto keys = memory.begin();
-    for (const auto& [link, queries] : queries_) {
-      Values zeros(tile_keys() / 8, b_.Constant(kF32, 0, 4));
-      Values sums = Multiply(queries, ProductOf(link).right, *keys++, zeros);
+    for (size_t link : std::views::keys(queries_)) {
+      Values sums = MultiplyByKeys(link, *keys++);
       for (size_t i = 0; i < scores.size(); ++i)
         scores[i].sums[link] = ExtractLane(sums[i / 4], i % 4);
     }
@@ -347,14 +371,15 @@ class AttentionEmitter : AttentionGrid {
   ThreadBlock& block_;
   Emitter& b_;
   const ChainBody& chain_;
+  bool in_groups_;
   Value lane_;
   Value batch_;
   Value first_row_;
-  Values rows_;     // A thread has a row in each half of its warp's.
-  Known lines_[2];  // Of those.
-  // By link, for each product so far: the fragments of its left side, 16 steps at a time.
-  std::map<size_t, std::vector<Values>> queries_;
-  std::vector<Variable> sums_;  // Of the last product.
+  Values rows_;      // A thread has a row in each half of its warp's.
+  Known lines_[2];   // Of those.
+  Value group_row_;  // The first of this thread's group of warps, within the block.
+  std::map<size_t, Queries> queries_;  // By link, for each product so far.
+  std::vector<Variable> sums_;         // Of the last product.
   // Of a running softmax, by half.
   Variable peaks_[2];
   Variable totals_[2];

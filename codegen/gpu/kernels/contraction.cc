@@ -7,7 +7,8 @@
 namespace xjitc::gpu {
 namespace {
 
-constexpr int kMaxSlabRows = 64;  // So many rows of a tile fit in shared memory.
+// With so much shared memory each, two blocks fit one SM.
+int SharedBudget(const GpuTarget& gpu) { return gpu.is_only_hopper ? 96 << 10 : 64 << 10; }
 
 // Where a block works.
 struct Tile {
@@ -39,8 +40,9 @@ class ProductEmitter : ProductGrid {
               .first_column = number % right.tile_count() * right.width};
     NestEvaluator at = block.Evaluator(nest);
     BindSweep(batch, at, tile.batch);
+    bool in_groups = uses_warp_groups && block.emitter.target().gpu.is_only_hopper;
     std::unique_ptr<TileProduct> product = uses_tensor_cores
-                                               ? TensorCoreProduct(block, left, right)
+                                               ? TensorCoreProduct(block, left, right, in_groups)
                                                : MultiplyAddProduct(block, left, right);
     MultiplyPanels(block, at, tile, *product);
     Finish(block, at, tile, product->Runs());
@@ -80,8 +82,11 @@ class ProductEmitter : ProductGrid {
                            side == 0 ? tile.first_row : tile.first_column, number * left.depth,
                            memory);
     };
-    ForEachPanel(block, {&left, &right}, stages, first, Min(first + panels_per_split, PanelCount()),
-                 start, [&](Value, const Pointers& memory) { product.Add(memory[0], memory[1]); });
+    int fitting =
+        SharedBudget(block.emitter.target().gpu) / (left.size_bytes() + right.size_bytes());
+    ForEachPanel(block, {&left, &right}, std::min(stages, fitting), first,
+                 Min(first + panels_per_split, PanelCount()), start,
+                 [&](Value, const Pointers& memory) { product.Add(memory[0], memory[1]); });
   }
 
   // Shares out the vectors in `count` rows of the tile, from `first` on. A thread keeps to one
@@ -158,7 +163,9 @@ class ProductEmitter : ProductGrid {
               const std::vector<TileProduct::Run>& runs) const {
     Emitter& b = block.emitter;
     int pitch = right.width + 8;
-    int slab_rows = std::min(left.width, kMaxSlabRows);
+    int slab_rows = left.width;
+    int budget = uses_tensor_cores ? SharedBudget(b.target().gpu) : b.target().gpu.l1_bytes;
+    while (slab_rows * pitch * ByteWidth(type()) > budget) slab_rows /= 2;
     int lanes = epilogue_lanes;
     Pointer slab = block.shared.Allocate(type(), slab_rows * pitch);
     b.For(b.Constant(kU32, left.width / slab_rows), [&](Value slab_number) {

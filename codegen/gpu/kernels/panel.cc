@@ -37,7 +37,15 @@ Value OffsetInPanel(const Panel& panel, Value row, Value step) {
                    ? line % 4 * 2
                    : line / std::max(8 / runs, 1) % std::min(runs, 8);
   if (IsTurned(panel) && panel.lanes >= 8) turn = turn ^ line / panel.lanes % 4;
-  return line * panel.pitch() + (position ^ turn * run);
+  Value part = position / panel.pitch();
+  return (part * panel.line_count() + line) * panel.pitch() +
+         (position % panel.pitch() ^ turn * run);
+}
+
+// A swizzle repeats after eight lines, and Hopper takes it from the bits of the address.
+Pointer AllocatePanels(ThreadBlock& block, const Panel& panel, int64_t count) {
+  int alignment = panel.is_swizzled ? 8 * panel.pitch() * ByteWidth(panel.type) : kVectorBytes;
+  return block.shared.Allocate(panel.type, count * panel.size(), alignment);
 }
 
 Value GetAs(NestEvaluator& at, NodeId id, ElementType type) {
@@ -112,8 +120,7 @@ void ForEachPanel(
       std::ranges::any_of(panels, [](const Panel* panel) { return panel->copied_load.valid(); });
   block.shared.Scope([&] {
     Pointers rooms;
-    for (const Panel* panel : panels)
-      rooms.push_back(block.shared.Allocate(panel->type, int64_t{stages} * panel->size()));
+    for (const Panel* panel : panels) rooms.push_back(AllocatePanels(block, *panel, stages));
     auto memory_of = [&](Value number) {
       Pointers memory;
       for (size_t i = 0; i < panels.size(); ++i)
@@ -132,6 +139,7 @@ void ForEachPanel(
            [&] { use(round - (stages - 1), memory_of(round - (stages - 1))); });
       b.If(round < end, [&] { std::ranges::for_each(transfers, &PanelTransfer::Finish); });
       if (copies) AwaitCopies(b, stages - 2);
+      if (panels[0]->is_swizzled) ShowToWarpGroups(b);
       Barrier(b);
     });
   });

@@ -10,6 +10,7 @@
 
 namespace xjitc::gpu {
 
+Pointer AllocatePanels(ThreadBlock& block, const Panel& panel, int64_t count);
 Value OffsetInPanel(const Panel& panel, Value row, Value step);
 
 // The value of node `id` as `type`, which is its own or its narrow type.

@@ -1,5 +1,7 @@
 #include "codegen/gpu/kernels/tile_product.h"
 
+#include "codegen/gpu/kernels/warp_group.h"
+
 namespace xjitc::gpu {
 namespace {
 
@@ -98,36 +100,27 @@ Values LoadMatrices(const Panel& panel, Pointer memory, Value lane,
   return words;
 }
 
-// The warps form 2 rows of 4, and each covers its part of the tile with `mma` tiles of 16 by 8.
+// Each warp covers its part of the tile with `mma` tiles of 16 by 8. The warps form 2 rows of 4,
+// unless they work in groups: each then has 16 rows.
 class TensorCores : public TileProduct {
  public:
-  TensorCores(const ThreadBlock& block, const Panel& left, const Panel& right)
-      : left_(left),
-        right_(right),
-        row_tiles_(left.width / 2 / 16),
-        column_tiles_(right.width / 4 / 8),
-        lane_(block.thread % kWarpThreads),
-        first_row_(block.thread / kWarpThreads / 4 * (16 * row_tiles_)),
-        first_column_(block.thread / kWarpThreads % 4 * (8 * column_tiles_)) {
+  TensorCores(const ThreadBlock& block, const Panel& left, const Panel& right, bool in_groups)
+      : left_(left), right_(right), in_groups_(in_groups), lane_(block.thread % kWarpThreads) {
+    int warp_rows = in_groups ? left.width / 16 : 2;
+    row_tiles_ = left.width / warp_rows / 16;
+    column_tiles_ = right.width / (kBlockThreads / kWarpThreads / warp_rows) / 8;
+    Value warp = WarpNumber(block.emitter);
+    first_row_ = warp % warp_rows * (16 * row_tiles_);
+    first_column_ = warp / warp_rows * (8 * column_tiles_);
     for (int i = 0; i < row_tiles_ * column_tiles_; ++i) {
       sums_.emplace_back(block.emitter.Constant(left.type == kS8 ? kS32 : kF32, 0, 4));
     }
   }
 
   void Add(Pointer left, Pointer right) override {
-    std::vector<Values> b;
-    for (int j = 0; j < column_tiles_; ++j)
-      b.push_back(RightFragments(right_, right, lane_, first_column_ + 8 * j, 0));
-    for (int half = 0; half < 2; ++half) {
-      for (int i = 0; i < row_tiles_; ++i) {
-        Values a = LeftFragments(left_, left, lane_, first_row_ + 16 * i, half * left_.depth / 2);
-        for (int j = 0; j < column_tiles_; ++j) {
-          const Variable& sums = sums_[i * column_tiles_ + j];
-          sums.Set(
-              MultiplyFragments(left_.type, a, {b[j][2 * half], b[j][2 * half + 1]}, sums.Get()));
-        }
-      }
-    }
+    if (in_groups_) return AddInGroups(left, right);
+    for (int step = 0; step < left_.depth; step += kTensorDepthBytes / ByteWidth(left_.type))
+      AddTwoSteps(left, right, step);
   }
 
   // A thread has two neighbours in each half of an `mma` tile.
@@ -148,8 +141,33 @@ class TensorCores : public TileProduct {
   }
 
  private:
+  void AddTwoSteps(Pointer left, Pointer right, int step) {
+    std::vector<Values> b;
+    for (int j = 0; j < column_tiles_; ++j)
+      b.push_back(RightFragments(right_, right, lane_, first_column_ + 8 * j, step));
+    for (int half = 0; half < 2; ++half, step += kTensorDepthBytes / ByteWidth(left_.type) / 2) {
+      for (int i = 0; i < row_tiles_; ++i) {
+        Values a = LeftFragments(left_, left, lane_, first_row_ + 16 * i, step);
+        for (int j = 0; j < column_tiles_; ++j) {
+          const Variable& sums = sums_[i * column_tiles_ + j];
+          sums.Set(
+              MultiplyFragments(left_.type, a, {b[j][2 * half], b[j][2 * half + 1]}, sums.Get()));
+        }
+      }
+    }
+  }
+
+  void AddInGroups(Pointer left, Pointer right) {
+    Values sums;
+    for (const Variable& tile : sums_) sums.push_back(tile.Get());
+    sums = MultiplyInGroup({left_, left, first_row_ / kGroupRows * kGroupRows},
+                           {right_, right, first_column_}, sums);
+    for (size_t i = 0; i < sums.size(); ++i) sums_[i].Set(sums[i]);
+  }
+
   const Panel& left_;
   const Panel& right_;
+  bool in_groups_;
   int row_tiles_;
   int column_tiles_;
   Value lane_;
@@ -179,8 +197,8 @@ std::unique_ptr<TileProduct> MultiplyAddProduct(const ThreadBlock& block, const 
 }
 
 std::unique_ptr<TileProduct> TensorCoreProduct(const ThreadBlock& block, const Panel& left,
-                                               const Panel& right) {
-  return std::make_unique<TensorCores>(block, left, right);
+                                               const Panel& right, bool in_groups) {
+  return std::make_unique<TensorCores>(block, left, right, in_groups);
 }
 
 }  // namespace xjitc::gpu

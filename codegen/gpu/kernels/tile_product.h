@@ -36,6 +36,6 @@ std::unique_ptr<TileProduct> MultiplyAddProduct(const ThreadBlock& block, const 
 
 // On tensor cores. Widths are multiples of 32, and panels of bytes lie along the sum.
 std::unique_ptr<TileProduct> TensorCoreProduct(const ThreadBlock& block, const Panel& left,
-                                               const Panel& right);
+                                               const Panel& right, bool in_groups);
 
 }  // namespace xjitc::gpu

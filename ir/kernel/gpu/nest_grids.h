@@ -60,11 +60,17 @@ struct ReduceGrid {
 // One factor of a tiled product in shared memory: `width` rows of the left one or columns of the
 // right one, by `depth` steps of the sum.
 struct Panel {
-  // Padding spreads the reads of a warp over all banks, unless a swizzle does.
+  static constexpr int kMaxSwizzledBytes = 128;
+
+  int line_count() const { return lies_along ? width : depth; }
+  int line_length() const { return lies_along ? depth : width; }
+  // Padding spreads the reads of a warp over all banks, unless a swizzle does. Longer lines than a
+  // swizzle spans are cut, and their next parts follow all the lines' first ones.
   int pitch() const {
-    return (lies_along ? depth : width) + (is_swizzled ? 0 : kVectorBytes / ByteWidth(type));
+    return is_swizzled ? std::min(line_length(), kMaxSwizzledBytes / ByteWidth(type))
+                       : line_length() + kVectorBytes / ByteWidth(type);
   }
-  int size() const { return pitch() * (lies_along ? width : depth); }
+  int size() const { return std::max(pitch(), line_length()) * line_count(); }
   int size_bytes() const { return size() * ByteWidth(type); }
   int64_t tile_count() const { return CeilDiv(across.size(), width); }
 
@@ -83,8 +89,10 @@ struct Panel {
   NodeId copied_load;        // If valid, the panel is this load, which `cp.async` can copy.
 };
 
-// The depth of panels for tensor cores.
+// The depth of panels for tensor cores is a multiple of this.
 inline constexpr int kTensorDepthBytes = 64;
+// The rows that four warps multiply at once on Hopper.
+inline constexpr int kGroupRows = 64;
 
 // A block for each tile of the result, and each split of its sum. Several splits leave their parts
 // in temporary 0, as [split][batch][row][column].
@@ -102,9 +110,10 @@ struct ProductGrid {
   Panel right;
   bool uses_tensor_cores = false;
   int64_t panels_per_split = 1;
+  bool uses_warp_groups = false;  // On Hopper, whose tensor cores then read the panels themselves.
   int epilogue_lanes = 1;
-  int epilogue_batch = 1;    // The vectors for which a thread starts all loads before it stores.
-  int stages = 2;            // The panels of each factor that are in shared memory at once.
+  int epilogue_batch = 1;  // The vectors for which a thread starts all loads before it stores.
+  int stages = 2;          // The panels of each factor that are in shared memory at once, at most.
   bool joins_parts = false;  // As in a `ReduceGrid`, for each tile.
 };
 
@@ -159,6 +168,8 @@ struct AttentionGrid {
   std::vector<Link> links;  // All of the chain's but the last.
   ProductGrid output;       // Its left side stays in registers.
   std::optional<RunningSoftmax> softmax;
+  // Else the first factor of each product that gives scores stays in registers.
+  bool keeps_queries_shared = false;
 };
 
 // One thread runs the whole of a small nest, as a CPU would.

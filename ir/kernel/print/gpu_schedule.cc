@@ -44,6 +44,7 @@ void Print(const ProductGrid& product, Outline& out) {
   out.More(" splits=%d sum=%s epilogue_lanes=%d", product.SplitCount(),
            AxesText(product.left.along.axes), product.epilogue_lanes);
   if (product.epilogue_batch > 1) out.More(" epilogue_batch=%d", product.epilogue_batch);
+  if (product.uses_warp_groups) out.More(" warp_groups");
   if (product.stages > 2) out.More(" stages=%d", product.stages);
   if (product.joins_parts) out.More(" joins_parts");
   for (const Panel* panel : {&product.left, &product.right}) {

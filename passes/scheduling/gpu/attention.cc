@@ -92,9 +92,8 @@ class AttentionMatcher {
     bool is_long =
         product_count == 1 && node_count <= kMaxNodesForLongTile && Size(kColumn) > kShortTile;
     PlanPanels(grid, is_long ? kLongTile : kShortTile);
-    int stage_bytes = grid.ProductOf(0).right.size_bytes() + grid.output.right.size_bytes();
-    if (AttentionGrid::kStages * stage_bytes > site_.shared_bytes()) PlanPanels(grid, kShortTile);
     grid.softmax = MatchRunningSoftmax(chain_, grid);
+    grid.keeps_queries_shared = product_count == 1;
     return Grid{"attention", blocks, std::move(grid)};
   }
 

@@ -35,6 +35,10 @@ std::optional<ElementType> TensorTypeOf(const Nest& nest, NodeId left, NodeId ri
   return is_taken ? type : std::nullopt;
 }
 
+bool SuitsWarpGroups(const Panel& panel) {
+  return ByteWidth(panel.type) == 2 || panel.fetches_along;
+}
+
 void PlanPanel(Panel& panel, const Nest& nest, bool is_for_tensor_cores) {
   std::optional<int> axis = ContiguousAxisOfLoads(nest, {panel.node});
   panel.fetches_along = !panel.across.ends_with(axis);
@@ -47,7 +51,7 @@ void PlanPanel(Panel& panel, const Nest& nest, bool is_for_tensor_cores) {
   panel.lies_along = panel.fetches_along || panel.type == kS8;
   panel.is_swizzled = true;
   NodeId source = NarrowSourceOf(nest, panel.node);
-  panel.copied_load = CanCopy(panel, nest, nest[source]) ? source : NodeId();
+  if (CanCopy(panel, nest, nest[source])) panel.copied_load = source;
 }
 
 }  // namespace xjitc::gpu

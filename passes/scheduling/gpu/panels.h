@@ -14,4 +14,7 @@ std::optional<ElementType> TensorTypeOf(const Nest& nest, NodeId left, NodeId ri
 // Completes a panel that has its sizes and its type.
 void PlanPanel(Panel& panel, const Nest& nest, bool is_for_tensor_cores);
 
+// Whether `wgmma` can read the panel as it lies: it transposes only factors of 16 bits.
+bool SuitsWarpGroups(const Panel& panel);
+
 }  // namespace xjitc::gpu

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kMaxSerialSteps = 16384;  // Bounds the error of a sum.
 constexpr int64_t kMinStepsPerSplit = 256;
 constexpr int64_t kThreadsPerWantedBlock = 1024;
-constexpr int kCopiedStages = 3;  // As many of the largest panels as shared memory holds.
+constexpr int64_t kMaxStages = 5;
 constexpr int64_t kMaxEpilogueBatch = 8;
 constexpr int64_t kMaxBatchedCost = 512;
 // One block reads so many bytes of parts in about the time of a launch.
@@ -54,6 +54,29 @@ void ChooseWidths(ProductGrid& product, int64_t wanted_blocks) {
   }
 }
 
+void PlanPanels(ProductGrid& product, ElementType type, const Site& site) {
+  Panel& left = product.left;
+  Panel& right = product.right;
+  auto plan = [&](int depth) {
+    for (Panel* panel : {&left, &right}) {
+      panel->type = type;
+      panel->depth = depth;
+      PlanPanel(*panel, product.nest, product.uses_tensor_cores);
+    }
+  };
+  int depth = product.uses_tensor_cores ? kTensorDepthBytes / ByteWidth(type) : 16;
+  plan(depth);
+  if (!product.uses_tensor_cores || !site.gpu.includes_hopper()) return;
+  // Hopper's tensor cores would wait at the barrier after each shallow panel.
+  int64_t terms = left.along.size();
+  if (4 * RoundUp(terms, 2 * depth) <= 5 * RoundUp(terms, depth) &&
+      std::min(left.lanes, right.lanes) > 1) {
+    plan(2 * depth);
+  }
+  product.uses_warp_groups =
+      left.width >= kGroupRows && SuitsWarpGroups(left) && SuitsWarpGroups(right);
+}
+
 // A thread that waited for each vector's loads by itself would leave the memory idle.
 int EpilogueBatch(const ProductGrid& product) {
   const Nest& nest = product.nest;
@@ -83,16 +106,14 @@ ProductGrid TileProduct(const Nest& nest, const Contraction& match, const Site& 
   product.uses_tensor_cores = narrow.has_value();
   int64_t wanted_blocks = site.threads() / kThreadsPerWantedBlock;
   ChooseWidths(product, wanted_blocks);
-  for (Panel* panel : {&product.left, &product.right}) {
-    panel->type = product.uses_tensor_cores ? *narrow : product.type();
-    panel->depth = product.uses_tensor_cores ? kTensorDepthBytes / ByteWidth(*narrow) : 16;
-    PlanPanel(*panel, nest, product.uses_tensor_cores);
-    if (panel->copied_load.valid()) product.stages = kCopiedStages;
-  }
+  PlanPanels(product, narrow.value_or(product.type()), site);
   int64_t splits =
       std::min(CeilDiv(wanted_blocks, product.TileCount()), sum.size() / kMinStepsPerSplit);
   splits = std::max(splits, CeilDiv(sum.size(), kMaxSerialSteps));
   product.panels_per_split = CeilDiv(product.PanelCount(), splits);
+  if (product.left.copied_load.valid() || product.right.copied_load.valid())
+    product.stages =
+        static_cast<int>(std::clamp<int64_t>(product.panels_per_split + 1, 2, kMaxStages));
   product.epilogue_batch = EpilogueBatch(product);
   product.epilogue_lanes =
       product.right.across.FitLanes(kVectorBytes / std::max(ByteWidth(product.type()), 4));

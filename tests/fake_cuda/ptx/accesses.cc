@@ -230,6 +230,9 @@ bool DecodeMemory(Statement& statement) {
                {statement[0], statement[2], statement.operands.back().registers[0]});
   } else if (name == "cp" && statement.Take("async")) {
     return DecodeAsyncCopy(statement);
+  } else if (name == "fence" && statement.Take("proxy")) {
+    statement.Emit([](Warp& warp, const Step&, Mask) { warp.FenceWarpGroups(); }, {});
+    return statement.Take("async") && statement.Take("shared::cta");
   } else if (name == "membar" || name == "fence") {
     if (!statement.Take("cta"))
       statement.Emit([](Warp& warp, const Step&, Mask) { warp.Fence(); }, {});

@@ -30,7 +30,8 @@ class KernelDecoder {
     Inline(function, std::move(scope));
     kernel_.steps.push_back({.kind = Step::Kind::kExit});
     if (dynamic_shared_) {
-      kernel_.constants[~*dynamic_shared_].fill(Reserve(kernel_.shared_bytes, {.alignment = 16}));
+      kernel_.constants[~*dynamic_shared_].fill(
+          Reserve(kernel_.shared_bytes, {.alignment = dynamic_alignment_}));
     }
   }
 
@@ -122,6 +123,7 @@ class KernelDecoder {
     }
     if (space != ".shared") cursor().Reject("unexpected `", space, "`");
     if (variable.size_bytes > 0) return pool_.Constant(Reserve(kernel_.shared_bytes, variable));
+    dynamic_alignment_ = variable.alignment;
     // A value that no other constant has, until the size of the static variables is known.
     return dynamic_shared_.emplace(pool_.Constant(kSharedWindow - 1));
   }
@@ -230,7 +232,12 @@ class KernelDecoder {
   void ReadInstruction(std::string_view mnemonic, Step prototype) {
     Statement statement(mnemonic, prototype, kernel_, pool_);
     std::string_view name = statement.name();
-    if (name == "bra" || name == "ret") {
+    bool is_access = name == "st" || name == "atom" || name == "red" || name == "cp" ||
+                     (name == "ld" && !mnemonic.starts_with("ld.param"));
+    has_begun_ |= is_access || name == "bra" || prototype.guard != kNoGuard;
+    if (name == "griddepcontrol") {
+      kernel_.waits_by_itself |= statement.Take("wait") && !has_begun_;
+    } else if (name == "bra" || name == "ret") {
       EmitBranch(prototype, name == "bra" ? cursor().Next() : kReturnLabel);
     } else if (name == "brx" && prototype.guard == kNoGuard) {
       ReadIndexedBranch(statement, prototype);
@@ -245,9 +252,10 @@ class KernelDecoder {
       for (; cursor().Peek() != ";"; cursor().Take(",")) {
         statement.operands.push_back(ReadOperand(statement));
       }
-      bool known = DecodeMove(statement) || DecodeMemory(statement) ||
-                   DecodeCollective(statement) || DecodeConvert(statement) ||
-                   (statement.is_float() ? DecodeFloat(statement) : DecodeInteger(statement));
+      bool known =
+          DecodeMove(statement) || DecodeMemory(statement) || DecodeCollective(statement) ||
+          (program_.is_for_one_chip && DecodeWarpGroup(statement)) || DecodeConvert(statement) ||
+          (statement.is_float() ? DecodeFloat(statement) : DecodeInteger(statement));
       if (!known) cursor().Reject("`", mnemonic, "` is not supported");
       statement.CheckAllTaken();
     }
@@ -260,6 +268,8 @@ class KernelDecoder {
   std::deque<Frame> frames_;
   std::map<std::string_view, Register> module_names_;
   std::optional<Register> dynamic_shared_;
+  uint64_t dynamic_alignment_ = 1;
+  bool has_begun_ = false;  // To branch, or to use memory.
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -79,12 +80,15 @@ struct Kernel {
   std::string name;
   std::vector<Step> steps;
   std::vector<Lanes> constants;
+  std::vector<std::function<void(Warp&)>> closures;
   int register_count = kFirstFreeRegister;
   std::vector<Parameter> parameters;
   uint64_t parameter_bytes = 0;
   uint64_t local_bytes = 0;
   uint64_t shared_bytes = 0;  // Dynamic shared memory starts here.
   uint64_t max_threads = 1024;
+  // Whether it waits for the launch before it, ahead of any branch or access to global memory.
+  bool waits_by_itself = false;
 };
 
 struct Launch {

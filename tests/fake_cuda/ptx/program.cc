@@ -11,6 +11,7 @@ Program::Program(std::string text, DeviceMemory& memory, int device)
   cursor.Expect(".version");
   version = static_cast<int>(std::lround(std::atof(cursor.Next().data()) * 10));
   cursor.Expect(".target");
+  is_for_one_chip = cursor.Peek().ends_with('a');
   architecture = std::atoi(cursor.Next().data() + std::strlen("sm_"));
   cursor.Expect(".address_size");
   cursor.Expect("64");

@@ -26,8 +26,9 @@ class Program {
   Program(const Program&) = delete;
   ~Program();
 
-  int version = 0;       // 78 for PTX 7.8.
-  int architecture = 0;  // 80 for sm_80.
+  int version = 0;               // 78 for PTX 7.8.
+  int architecture = 0;          // 80 for sm_80.
+  bool is_for_one_chip = false;  // As sm_90a is.
   std::map<std::string_view, Function> functions;
   std::map<std::string_view, uint64_t> global_addresses;
   std::map<std::string_view, Declaration> shared_variables;

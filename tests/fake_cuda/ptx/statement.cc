@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "tests/fake_cuda/ptx/warp.h"
+
 namespace fake_cuda {
 
 std::optional<Type> Type::Named(std::string_view name) {
@@ -84,6 +86,14 @@ Step& Statement::Emit(Handler handler, const std::vector<Register>& registers) {
   Require(registers.size() <= step.registers.size(), CUDA_ERROR_INVALID_PTX, "too many operands");
   step.run = handler;
   std::ranges::copy(registers, step.registers.begin());
+  return step;
+}
+
+Step& Statement::EmitClosure(std::function<void(Warp&)> run) {
+  Step& step = Emit(
+      [](Warp& warp, const Step& step, Mask) { warp.kernel().closures[step.immediate](warp); }, {});
+  step.immediate = std::ssize(kernel_.closures);
+  kernel_.closures.push_back(std::move(run));
   return step;
 }
 

@@ -75,6 +75,8 @@ class Statement {
   Register Constant(uint64_t bits) { return pool_.Constant(bits); }
   Register Temporary() { return pool_.Temporary(temporary_count_++); }
   Step& Emit(Handler handler, const std::vector<Register>& registers);
+  // For one with more operands than a step holds.
+  Step& EmitClosure(std::function<void(Warp&)> run);
   // Emits a step whose result is a new temporary.
   Register Compute(Handler handler, std::vector<Register> inputs);
 
@@ -93,6 +95,7 @@ class Statement {
 bool DecodeMove(Statement& statement);
 bool DecodeMemory(Statement& statement);
 bool DecodeCollective(Statement& statement);
+bool DecodeWarpGroup(Statement& statement);
 bool DecodeConvert(Statement& statement);
 bool DecodeFloat(Statement& statement);
 bool DecodeInteger(Statement& statement);

@@ -85,6 +85,18 @@ void Warp::Fence() {
     block_.seen[first] = std::max(block_.seen[first], end);
 }
 
+const uint8_t* Warp::FindForWarpGroup(uint64_t offset) {
+  Meter* meter = std::exchange(block_.meter, nullptr);  // A swizzle leaves it no conflicts.
+  const uint8_t* bytes = Find(kSharedWindow + offset, 16, 0, Access::kRead);
+  block_.meter = meter;
+  auto [writer, fences] = block_.shared_writes[offset / 16];
+  Require(block_.proxy_fences[writer] > fences, CUDA_ERROR_LAUNCH_FAILED,
+          "`wgmma` reads what no `fence.proxy.async` has shown it");
+  return bytes;
+}
+
+void Warp::FenceWarpGroups() { ++block_.proxy_fences[number_]; }
+
 void Warp::StartCopy(const Copy& copy) {
   std::memset(Find(copy.to, copy.bytes.size(), copy.lane, Access::kWrite), kPoison,
               copy.bytes.size());
@@ -196,7 +208,8 @@ void RunKernel(const Kernel& kernel, const Launch& launch, DeviceMemory& memory,
               launch.parameters,
               std::vector<uint8_t>(shared_bytes),
               RaceDetector(shared_bytes),
-              meter};
+              meter,
+              std::vector<std::pair<int, uint64_t>>(shared_bytes / 16 + 1)};
   clock.seen = &block.seen;
   size_t warp_count = (Volume(launch.block) + kWarpSize - 1) / kWarpSize;
   // Registers start with any value, so all launches use the same ones.

@@ -22,6 +22,9 @@ struct Block {
   std::vector<uint8_t> shared;
   RaceDetector shared_races;
   Meter* meter;
+  // For each 16 bytes of shared memory: the last warp to write, and its proxy fences until then.
+  std::vector<std::pair<int, uint64_t>> shared_writes;
+  std::array<uint64_t, 32> proxy_fences{};  // By warp.
 
   std::map<uint64_t, Phases> released;  // At each address, in this launch.
   // These three are of the running block.
@@ -37,6 +40,9 @@ class Warp {
   void Start(const std::array<uint32_t, 3>& block_id);
   // Runs up to the block's next barrier. Returns false if all threads ended instead.
   bool RunToBarrier();
+
+  const Kernel& kernel() const { return block_.kernel; }
+  int number() const { return number_; }
 
   const Lanes& In(Register r) const { return r < 0 ? constants_[~r] : registers_[r]; }
   void Write(Register r, const Lanes& values, Mask active) {
@@ -66,6 +72,7 @@ class Warp {
     if (block_.meter != nullptr) block_.meter->Note(address, size_bytes, window == kSharedWindow);
     if (window == kSharedWindow) {
       uint8_t* bytes = Within(block_.shared, offset, size_bytes);
+      if (access != Access::kRead) NoteUnfenced(offset);
       // Each block has shared memory of its own.
       block_.shared_races.Record(offset, size_bytes, thread, access,
                                  {clock.phase, clock.block_phase, clock.block_phase});
@@ -76,6 +83,10 @@ class Warp {
     if (access == Access::kAtomic) NoteAtomic(address);
     return bytes;
   }
+
+  // The 16 bytes at `offset` in shared memory. Their writer must have come to `FenceWarpGroups`.
+  const uint8_t* FindForWarpGroup(uint64_t offset);
+  void FenceWarpGroups();
 
   void Fence();
   void CountTensorInstruction() const {
@@ -94,6 +105,9 @@ class Warp {
 
  private:
   void NoteAtomic(uint64_t address);
+  void NoteUnfenced(uint64_t offset) {
+    block_.shared_writes[offset / 16] = {number_, block_.proxy_fences[number_]};
+  }
 
   // Threads that are at the same step.
   struct Path {
