@@ -54,6 +54,9 @@ struct Layout {
         depth(BlockDepth(product)),
         panel_size(PanelSize(product)) {}
 
+  // A limit may be a constant too.
+  bool AreAllRowsLive() const { return live_rows.AsConstant() == rows; }
+
   LiveBox live;
   const TiledProduct& product;
   const Nest& nest;
@@ -201,7 +204,7 @@ class BlockEmitter : Layout {
 
   // A tile may reach past the live rows. Along one axis, that is still inside the arrays.
   void BindRow(NestEvaluator& at, Value row) const {
-    bool may_leave = !live_rows.AsConstant() && !std::has_single_bit(contraction.rows);
+    bool may_leave = !AreAllRowsLive() && !std::has_single_bit(contraction.rows);
     live.BindPoint(at, contraction.rows, may_leave ? Min(row, live_rows - 1) : row);
   }
 
@@ -486,8 +489,8 @@ class BlockEmitter : Layout {
   // `sums` is placed so that a column's own number finds it in the tile's first row.
   void Finish(Pointer sums, Value tile, Value panel, Value row) {
     Value skipped = rows % schedule.tile_rows == 0 ? emitter_.Index(0) : FirstRow(tile) - row;
-    Value end = live_rows.AsConstant() ? emitter_.Index(schedule.tile_rows)
-                                       : Min(live_rows - row, schedule.tile_rows);
+    Value end = AreAllRowsLive() ? emitter_.Index(schedule.tile_rows)
+                                 : Min(live_rows - row, schedule.tile_rows);
     NestEvaluator at_panel = AtPanel(panel);
     emitter_.For(skipped, end, 1, [&](Value i) {
       NestEvaluator at_row = at_panel;
