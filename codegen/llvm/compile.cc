@@ -7,6 +7,7 @@
 #include "codegen/llvm/optimize.h"
 #include "codegen/llvm/scalar_gathers.h"
 #include "codegen/llvm/wide_masks.h"
+#include "codegen/llvm/wrapping_abs.h"
 #include "ir/support/error.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
@@ -69,7 +70,7 @@ std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
   Optimize(module, *machine);
   ForwardLanes(module);
   if (machine->getTargetTriple().isX86()) ScalarizeGathers(module, *machine);
-  if (!unit.target.is_gpu()) PrepareMasks(module, unit.target.cpu);
+  unit.target.is_gpu() ? AvoidIntegerAbs(module) : PrepareMasks(module, unit.target.cpu);
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);

@@ -7,7 +7,7 @@
 
 namespace xjitc {
 
-// The same 64 bits, at no cost but that of being in a general register.
+// The same 64 bits, or 32 on a GPU, at no cost but that of being in a general register.
 inline llvm::Value* Opaque(llvm::IRBuilderBase& ir, llvm::Value* value) {
   llvm::Type* type = value->getType();
   auto* unchanged = llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, /*isVarArg=*/false),

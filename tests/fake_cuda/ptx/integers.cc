@@ -126,7 +126,10 @@ Handler TypedOp(Statement& statement) {
     return Lift([](T a, T b) { return std::max<T>(std::max(a, b), 0); });
   if (name == "min") return Lift([](T a, T b) { return std::min(a, b); });
   if (name == "max") return Lift([](T a, T b) { return std::max(a, b); });
-  if (name == "abs") return Lift([](T a) { return static_cast<T>(a > 0 ? W{a} : -W{a}); });
+  // `ptxas` counts on a result that is not negative.
+  if (name == "abs") {
+    return Lift([](T a) { return std::max(static_cast<T>(a > 0 ? W{a} : -W{a}), T{0}); });
+  }
   // What a division by zero gives is up to the machine.
   if (name == "div") {
     return Lift([](T a, T b) { return static_cast<T>(b == 0 ? 0xBAD : W{a} / b); });
