@@ -119,8 +119,8 @@ class WinogradEmitter : WinogradSchedule {
         kernel_(kernel),
         nest_(nest),
         contraction_(contraction),
-        image_(nest[nest.Needed({contraction.left}).front()]),
-        weights_(nest[nest.Needed({contraction.right}).front()]),
+        image_(nest[schedule.image]),
+        weights_(nest[schedule.filter]),
         transforms_(outputs == 2 ? two_outputs::kTransforms : four_outputs::kTransforms),
         height_(nest.axes[height_axis].extent),
         width_(nest.axes[width_axis].extent),
@@ -131,7 +131,14 @@ class WinogradEmitter : WinogradSchedule {
         input_stride_(block_ * block_depth + lanes),
         product_stride_(block_ * panel_width_ + lanes) {}
 
-  void Emit(Spread blocks) {
+  void Emit(Spread blocks, Spread shared_patches) {
+    if (shares_input) {
+      shared_ = kernel_.AddTemporary(
+          Shape::Array(kF32, {CeilDiv(patch_count, block_), TermsStart(input_features)}));
+      kernel_.AddItems(shared_patches, [&](CpuTask& task, Value patch) {
+        PrepareInput(task, patch, SharedBlock(task, patch / block_) + patch % block_ * block_depth);
+      });
+    }
     kernel_.AddStep(blocks.tasks, [&](CpuTask& task) {
       Emitter& emitter = task.emitter;
       Pointer filter = task.scratch(kF32, points() * filter_stride_);
@@ -151,7 +158,11 @@ class WinogradEmitter : WinogradSchedule {
     return first / block_depth * (points() * input_stride_);
   }
 
-  // Of the products at all points, in a thread's scratch memory.
+  Pointer SharedBlock(const CpuTask& task, Value number) const {
+    return task.temporaries[shared_] + number * TermsStart(input_features);
+  }
+
+  // Of the products at all points.
   struct Matrices {
     Pointer input;
     Pointer filter;
@@ -160,15 +171,18 @@ class WinogradEmitter : WinogradSchedule {
 
   void EmitBlock(CpuTask& task, Value item, Pointer filter) const {
     Emitter& emitter = task.emitter;
-    Pointer transformed = task.scratch(kF32, TermsStart(input_features));
-    Pointer products = task.scratch(kF32, points() * product_stride_);
     int64_t blocks = BlockCount() / panel_parts;
+    Pointer transformed = shares_input ? SharedBlock(task, item % blocks)
+                                       : task.scratch(kF32, TermsStart(input_features));
+    Pointer products = task.scratch(kF32, points() * product_stride_);
     int64_t own_panels = panels_ / panel_parts;
     Value first = item % blocks * block_;
     Value first_panel = item / blocks * own_panels;
     Value patches = Min(patch_count - first, block_);
-    emitter.For(patches,
-                [&](Value i) { PrepareInput(task, first + i, transformed + i * block_depth); });
+    if (!shares_input) {
+      emitter.For(patches,
+                  [&](Value i) { PrepareInput(task, first + i, transformed + i * block_depth); });
+    }
     emitter.For(own_panels, [&](Value own) {
       Value panel = first_panel + own;
       MultiplyPanel(task, {transformed, filter, products}, patches, panel,
@@ -344,7 +358,7 @@ class WinogradEmitter : WinogradSchedule {
   CpuKernel& kernel_;
   const Nest& nest_;
   const Contraction& contraction_;
-  const Node& image_;  // The loads of the two factors, which may be of 16 bits.
+  const Node& image_;
   const Node& weights_;
   const Transforms& transforms_;
   int64_t height_;
@@ -356,12 +370,14 @@ class WinogradEmitter : WinogradSchedule {
   int64_t filter_stride_;
   int64_t input_stride_;
   int64_t product_stride_;
+  int shared_ = 0;  // The temporary that holds all blocks.
 };
 
 }  // namespace
 
 void EmitWinograd(CpuKernel& kernel, const WinogradProduct& product) {
-  WinogradEmitter(kernel, product.nest, product.contraction, product.tiling).Emit(product.blocks);
+  WinogradEmitter(kernel, product.nest, product.contraction, product.tiling)
+      .Emit(product.blocks, product.shared_patches);
 }
 
 }  // namespace xjitc

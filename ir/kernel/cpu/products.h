@@ -82,6 +82,8 @@ struct WinogradSchedule {
   int64_t points() const { return int64_t{inputs()} * inputs(); }
 
   int outputs = 2;  // Along each side of a patch: 2 or 4.
+  NodeId image;     // The loads of the two factors, which may be of 16 bits.
+  NodeId filter;
   AxisSet image_axes = 0;
   int height_axis = 0;
   int width_axis = 0;
@@ -93,7 +95,9 @@ struct WinogradSchedule {
   int tile_vectors = 1;
   int64_t block_tiles = 1;  // The tiles of patches that are transformed together.
   int64_t block_depth = 1;  // The input features whose part of the filter is.
-  int64_t panel_parts = 1;  // So many tasks transform each block, and share its features.
+  int64_t panel_parts = 1;  // So many tasks share the features of each block.
+  // Whether a step before them transforms all patches. Otherwise each task transforms its own.
+  bool shares_input = false;
   int64_t patch_count = 0;
   double cycles = 0;
 };
@@ -103,6 +107,7 @@ struct WinogradProduct {
   Contraction contraction;
   WinogradSchedule tiling;
   Spread blocks;  // Of patches.
+  Spread shared_patches;
 };
 
 }  // namespace xjitc

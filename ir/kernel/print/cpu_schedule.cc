@@ -115,6 +115,7 @@ void Print(const WinogradProduct& product, Outline& out) {
            tiling.outputs, tiling.feature_axis, tiling.lanes, tiling.tile_rows, tiling.tile_vectors,
            tiling.block_tiles);
   if (tiling.panel_parts > 1) out.More(" panel_parts=%d", tiling.panel_parts);
+  if (tiling.shares_input) out.More(" shares_input");
   out.More(" block_depth=%d", tiling.block_depth);
   AddSpread("blocks", product.blocks, out);
   out.Indented([&] { PrintNestIfNew(product.nest, out); });

@@ -122,7 +122,8 @@ absl::Status VerifyKind(const WinogradProduct& product, const NestArrays& arrays
           tiling.input_features % tiling.lanes == 0);
   REQUIRE(tiling.input_features % tiling.block_depth == 0);
   REQUIRE(features / width % tiling.panel_parts == 0 &&
-          Covers(product.blocks, tiling.BlockCount()));
+          Covers(product.blocks, tiling.BlockCount()) &&
+          Covers(product.shared_patches, tiling.patch_count));
   return absl::OkStatus();
 }
 

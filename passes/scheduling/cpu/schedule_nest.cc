@@ -115,7 +115,8 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
 WinogradProduct CompleteWinograd(NestPlan plan, const CpuSite& site) {
   const WinogradSchedule& tiling = *plan.winograd;
   Spread blocks = site.SpreadOut(tiling.BlockCount(), tiling.cycles);
-  return {std::move(plan.pieces[0]), *plan.contraction, tiling, blocks};
+  Spread patches = {tiling.patch_count, std::min(tiling.patch_count, blocks.tasks)};
+  return {std::move(plan.pieces[0]), *plan.contraction, tiling, blocks, patches};
 }
 
 }  // namespace
