@@ -108,11 +108,23 @@ Value NestEvaluator::AnyPasses(const Gate& gate) {
   return AnyLane(Frozen(gate.passes ? condition : ~condition));
 }
 
-Value NestEvaluator::Offset(const IndexExpr& index) { return Evaluate(index, kIndexType, false); }
+// A GPU takes several instructions for arithmetic on 64 bits. The constant stays apart, so that it
+// can be a part of the access.
+Value NestEvaluator::Offset(const IndexExpr& index) {
+  IndexExpr varying = index - index.constant();
+  if (!emitter_->target().is_gpu() || !FitsIn32Bits(varying))
+    return Evaluate(index, kIndexType, false);
+  return Cast(Evaluate(varying, kS32, false), kIndexType) + index.constant();
+}
 
 Value NestEvaluator::PerLane(const IndexExpr& index) {
   if (!Varies(nest_->AxesOf(index))) return Offset(index);
   return Evaluate(index, FitsIn32Bits(index) ? kS32 : kIndexType, true);
+}
+
+Value NestEvaluator::AsNumber(const IndexExpr& index) {
+  bool is_narrow = emitter_->target().is_gpu() && FitsIn32Bits(index);
+  return is_narrow ? Evaluate(index, kS32, true) : PerLane(index);
 }
 
 Value NestEvaluator::Evaluate(const IndexExpr& index, ElementType type, bool per_lane) {
@@ -154,11 +166,11 @@ Value NestEvaluator::Compute(NodeId id) {
       return emitter_->Constant(scalar);
     }
     case Kind::kIndex: {
-      Value index = PerLane(node.index);
+      Value index = AsNumber(node.index);
       return node.type == kPred ? Ne(index, 0) : Cast(index, node.type);
     }
     case Kind::kInRange: {
-      Value index = PerLane(node.index);
+      Value index = AsNumber(node.index);
       int64_t max = std::min(node.number, node.index.Range().max);
       return Cast(index, UnsignedType(BitWidth(index.type()))) <= max;
     }

@@ -71,6 +71,7 @@ class NestEvaluator {
   bool Varies(AxisSet axes) const { return lanes_ > 1 && (axes & AxisBit(vector_axis_)); }
   Value Evaluate(const IndexExpr& index, ElementType type, bool per_lane);
   Value PerLane(const IndexExpr& index);
+  Value AsNumber(const IndexExpr& index);  // For each lane, in any signed type that holds it.
   Value Compute(NodeId id);
   Value Exponential(NodeId id, Value x);
   Value ArmOf(NodeId select, int input);

@@ -20,12 +20,15 @@ constexpr int64_t kUnitSize = 10000;
 // busy while the first waits at a barrier.
 bool WantsSecondBlock(const Grid& grid, const GpuTarget& gpu) {
   if (const auto* attention = std::get_if<AttentionGrid>(&grid.work)) {
-    return gpu.is_only_hopper && attention->keeps_queries_shared && attention->softmax &&
-           attention->softmax->weighs_values;
+    bool is_one_pass = attention->softmax && attention->softmax->weighs_values;
+    return gpu.is_only_hopper &&
+           (is_one_pass || attention->output.right.width < AttentionGrid::kMaxWidth);
   }
   const auto* product = std::get_if<ProductGrid>(&grid.work);
-  return product != nullptr && !gpu.is_turing() && product->left.copied_load.valid() &&
-         product->right.copied_load.valid();
+  if (product == nullptr || gpu.is_turing()) return false;
+  int sum_bytes = product->left.width * product->right.width * ByteWidth(product->type());
+  bool is_copied = product->left.copied_load.valid() && product->right.copied_load.valid();
+  return sum_bytes <= (is_copied ? 64 << 10 : 32 << 10);
 }
 
 }  // namespace

@@ -257,10 +257,12 @@ class GpuDevice : public Device {
     auto find = [](const Pointers& arrays, LibraryCall::Place place) {
       return arrays[place.number] + place.offset;
     };
+    Pointer result = call.epilogue ? temporaries[0] : find(site.results, call.result);
     StorePointers(locals_.parameters,
                   {find(site.operands, call.operands[0]), find(site.operands, call.operands[1]),
-                   find(call.epilogue ? temporaries : site.results, call.result)});
-    if (call.bias) StorePointer(locals_.parameters + 3, find(site.operands, *call.bias));
+                   call.addend ? find(site.operands, *call.addend) : result, result});
+    if (call.bias)
+      StorePointer(locals_.parameters + int{XJITC_GPU_BIAS}, find(site.operands, *call.bias));
     Value product = emitter().Index(number);
     return Ne(CallForStatus("multiply", {product.raw(), locals_.parameters.raw()}), 0);
   }

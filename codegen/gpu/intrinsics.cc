@@ -1,5 +1,7 @@
 #include "codegen/gpu/intrinsics.h"
 
+#include <numbers>
+
 #include "absl/strings/str_cat.h"
 #include "codegen/emit/convert.h"
 #include "ir/support/error.h"
@@ -119,6 +121,12 @@ Value WarpNumber(Emitter& emitter) {
 
 Value RoughInverse(Value x) { return x.emitter().Call("llvm.nvvm.rcp.approx.ftz.f", {x}); }
 
+Value RoughQuotient(Value a, Value b) { return a.emitter().Call("llvm.nvvm.div.full.ftz", {a, b}); }
+
+Value RoughExp(Value x) {
+  return x.emitter().Call("llvm.nvvm.ex2.approx.ftz", {x * std::numbers::log2e});
+}
+
 Value BlockNumber(Emitter& emitter) { return ReadRegister(emitter, "ctaid.x"); }
 
 void FollowLaunchBefore(Emitter& emitter) {
@@ -217,6 +225,13 @@ Values LoadFragments(Pointer row, bool transposed) {
       row.emitter(),
       absl::StrCat("llvm.nvvm.ldmatrix.sync.aligned.m8n8.x4", transposed ? ".trans" : "", ".b16"),
       kU32, {shared});
+}
+
+Value RoundToTf32(Value word) {
+  Emitter& emitter = word.emitter();
+  Value x = Bitcast(word, kF32);
+  if (!emitter.target().gpu.is_only_hopper) return Bitcast(ReducePrecision(x, kTf32Format), kU32);
+  return {emitter, emitter.Call("llvm.nvvm.f2tf32.rn", emitter.TypeOf(kU32), {x.raw()}), kU32};
 }
 
 Value MultiplyFragments(ElementType type, const Values& a, const Values& b, Value sums) {

@@ -44,6 +44,11 @@ void Fence(Emitter& emitter);
 // 1 / x within an ulp, for an f32 where both are normal.
 Value RoughInverse(Value x);
 
+// a / b within 2 ulp, for any f32, with no branch.
+Value RoughQuotient(Value a, Value b);
+// e^x within |x| + 2 ulp, for an f32.
+Value RoughExp(Value x);
+
 // Atomics order nothing but themselves, take scalars of 32 or 64 bits, and give the old value.
 bool HasAtomic(Opcode opcode, ElementType type);
 Value AtomicUpdate(Opcode opcode, Pointer address, Value x);
@@ -64,6 +69,9 @@ Value SharedAddress(Pointer pointer);  // As a u32.
 // `ldmatrix`: four matrices of 8 rows of 16 bytes from shared memory, as u32 fragments. Thread t
 // gives the address of row t % 8 of matrix t / 8.
 Values LoadFragments(Pointer row, bool transposed);
+
+// Of the bits of an f32.
+Value RoundToTf32(Value word);
 
 // `mma`: adds to a tile of 16 by 8 sums the product of factors that are 32 bytes deep. `a` has four
 // fragments, rows before depth, and `b` two. `sums` has four lanes. f32 stands for TF32.

@@ -87,4 +87,14 @@ void BindSweep(const Sweep& sweep, NestEvaluator& evaluator, Value number, int l
   }
 }
 
+Values ValuesOf(const std::vector<Variable>& variables) {
+  Values values;
+  for (const Variable& variable : variables) values.push_back(variable.Get());
+  return values;
+}
+
+void SetAll(const std::vector<Variable>& variables, const Values& values) {
+  for (size_t i = 0; i < values.size(); ++i) variables[i].Set(values[i]);
+}
+
 }  // namespace xjitc::gpu

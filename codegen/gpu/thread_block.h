@@ -47,4 +47,8 @@ Pointer VectorAt(Pointer array, Value offset, int lanes);
 // Binds the sweep's axes to the points of vector `number`, an unsigned value.
 void BindSweep(const Sweep& sweep, NestEvaluator& evaluator, Value number, int lanes = 1);
 
+// For variables that a loop changes together.
+Values ValuesOf(const std::vector<Variable>& variables);
+void SetAll(const std::vector<Variable>& variables, const Values& values);
+
 }  // namespace xjitc::gpu

@@ -43,6 +43,7 @@ GpuTarget::GpuTarget(std::vector<int> architectures) : architectures(std::move(a
 }
 
 std::vector<GpuTarget> GpuTarget::Generations() const {
+  constexpr int64_t kHopperSharedBytes = 227 << 10;
   std::vector<int> turing;
   std::vector<int> others;
   for (int number : architectures) {
@@ -53,7 +54,11 @@ std::vector<GpuTarget> GpuTarget::Generations() const {
   for (const std::vector<int>& own : {turing, others}) {
     if (!own.empty()) generations.emplace_back(own);
   }
-  if (includes_hopper()) generations.emplace_back(std::vector{kHopper}).is_only_hopper = true;
+  if (includes_hopper()) {
+    GpuTarget& hopper = generations.emplace_back(std::vector{kHopper});
+    hopper.is_only_hopper = true;
+    hopper.most_shared_bytes = kHopperSharedBytes;
+  }
   return generations;
 }
 

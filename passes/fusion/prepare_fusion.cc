@@ -14,6 +14,7 @@
 #include "passes/fusion/divide_after_product.h"
 #include "passes/fusion/keep_score_order.h"
 #include "passes/fusion/prepare_convolution.h"
+#include "passes/fusion/prepare_tensor_cores.h"
 #include "passes/fusion/prepare_winograd.h"
 #include "passes/fusion/split_terms.h"
 #include "passes/simplify/matchers.h"
@@ -170,6 +171,10 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kDot, MirrorTriangle);
     rewrite(kReduce, [](Tensor op) { return FirstOf(op, ReduceEachPart, SumRowsFirst); });
     if (!options.target.cpu.is_avx512()) rewrite(kExp, BoundExponent);
+  }
+  if (options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {
+    rewrite(kDot, TransposeInProducer);
+    rewrite(kConvolution, PadFeatures);
   }
   rewrite(kConcatenate, ConcatenateInGroups);
   return absl::OkStatus();

@@ -47,12 +47,15 @@ struct xjitc_gpu_matrix {
   int64_t is_transposed;  // Whether the product takes its transpose.
 };
 
-// The third matrix is the product of the first two.
+// The places of a product's arrays: result = left * right + addend + bias.
+enum { XJITC_GPU_LEFT, XJITC_GPU_RIGHT, XJITC_GPU_ADDEND, XJITC_GPU_RESULT, XJITC_GPU_BIAS };
+
 struct xjitc_gpu_product {
   int64_t batch_count;
-  xjitc_gpu_matrix matrices[3];
-  int64_t is_tf32;   // Whether factors of f32 are rounded to that.
-  int64_t has_bias;  // A vector of the result's type, which is added to each of its columns.
+  xjitc_gpu_matrix matrices[XJITC_GPU_BIAS];
+  int64_t is_tf32;     // Whether factors of f32 are rounded to that.
+  int64_t has_bias;    // A vector of the result's type, which is added to each of its columns.
+  int64_t has_addend;  // Otherwise the result stands in its place, and is not read.
 };
 
 struct xjitc_gpu_module {
@@ -83,8 +86,8 @@ const xjitc_gpu_memory* xjitc_v2_cuda_memory(xjitc_context* context);
 int32_t xjitc_v2_cuda_has_watchdog(xjitc_context* context);
 
 void xjitc_v2_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t* parameters);
-// Gives 0, and queues nothing, if no library can compute the product. A bias follows the matrices.
-int32_t xjitc_v2_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices);
+// Gives 0, and queues nothing, if no library can compute the product.
+int32_t xjitc_v2_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* arrays);
 // The two ranges are the same, or do not overlap.
 void xjitc_v2_cuda_copy(xjitc_context* context, uint64_t to, uint64_t from, int64_t size_bytes);
 

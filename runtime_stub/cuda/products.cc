@@ -8,7 +8,7 @@ constexpr uint64_t kMaxWorkspaceBytes = 32 << 20;
 
 struct Product {
   void* operation;
-  void* layouts[3];
+  void* layouts[XJITC_GPU_BIAS];
   Cublas::Choice choice;
   bool is_ready;
 };
@@ -63,7 +63,7 @@ bool Set(int (*set)(void*, int, const void*, size_t), void* object, int attribut
 }
 
 bool Describe(const Cublas& library, const xjitc_gpu_product& described, Product& product) {
-  for (int i = 0; i < 3; ++i) {
+  for (int i = 0; i < XJITC_GPU_BIAS; ++i) {
     const xjitc_gpu_matrix& matrix = described.matrices[i];
     void*& layout = product.layouts[i];
     if (library.CreateLayout(&layout, TypeOf(matrix).library, matrix.rows, matrix.columns,
@@ -77,7 +77,7 @@ bool Describe(const Cublas& library, const xjitc_gpu_product& described, Product
     return Set<int32_t>(library.SetOperation, product.operation, attribute,
                         matrix.is_transposed ? Cublas::kTransposed : Cublas::kAsItIs);
   };
-  const TypeFacts& factors = TypeOf(described.matrices[0]);
+  const TypeFacts& factors = TypeOf(described.matrices[XJITC_GPU_LEFT]);
   // The choice of an algorithm looks only at how the bias is aligned.
   return library.CreateOperation(&product.operation,
                                  described.is_tf32 ? Cublas::kComputeTf32 : factors.compute,
@@ -86,8 +86,8 @@ bool Describe(const Cublas& library, const xjitc_gpu_product& described, Product
                                                 Cublas::kEpilogue, Cublas::kAddBias) &&
                                   Set<uint64_t>(library.SetOperation, product.operation,
                                                 Cublas::kBias, XJITC_GPU_ALIGNMENT))) &&
-         set_transpose(Cublas::kTransposeA, described.matrices[0]) &&
-         set_transpose(Cublas::kTransposeB, described.matrices[1]);
+         set_transpose(Cublas::kTransposeA, described.matrices[XJITC_GPU_LEFT]) &&
+         set_transpose(Cublas::kTransposeB, described.matrices[XJITC_GPU_RIGHT]);
 }
 
 bool ChooseAlgorithm(const Products& products, const xjitc_gpu_product& described,
@@ -98,16 +98,16 @@ bool ChooseAlgorithm(const Products& products, const xjitc_gpu_product& describe
   auto prefer = [&](int attribute, auto value) {
     return Set(library.SetPreference, preference, attribute, value);
   };
-  const auto& [a, b, result] = product.layouts;
+  const auto& [a, b, addend, result] = product.layouts;
   int found = 0;
   // The other ways to add up partial sums round each to the result's type.
   bool is_chosen = prefer(Cublas::kReductionSchemes, uint32_t{Cublas::kInComputeType}) &&
                    prefer(Cublas::kMaxWorkspace, kMaxWorkspaceBytes) &&
-                   prefer(Cublas::kAlignmentA, AlignmentOf(described.matrices[0])) &&
-                   prefer(Cublas::kAlignmentB, AlignmentOf(described.matrices[1])) &&
-                   prefer(Cublas::kAlignmentC, AlignmentOf(described.matrices[2])) &&
-                   prefer(Cublas::kAlignmentD, AlignmentOf(described.matrices[2])) &&
-                   library.ChooseAlgorithm(products.handle, product.operation, a, b, result, result,
+                   prefer(Cublas::kAlignmentA, AlignmentOf(described.matrices[XJITC_GPU_LEFT])) &&
+                   prefer(Cublas::kAlignmentB, AlignmentOf(described.matrices[XJITC_GPU_RIGHT])) &&
+                   prefer(Cublas::kAlignmentC, AlignmentOf(described.matrices[XJITC_GPU_ADDEND])) &&
+                   prefer(Cublas::kAlignmentD, AlignmentOf(described.matrices[XJITC_GPU_RESULT])) &&
+                   library.ChooseAlgorithm(products.handle, product.operation, a, b, addend, result,
                                            preference, 1, &product.choice, &found) == 0;
   library.DestroyPreference(preference);
   return is_chosen && found > 0 && product.choice.status == 0;
@@ -171,7 +171,7 @@ bool CanMultiply(const Gpu& gpu, int64_t product) {
          gpu.products->list[product].choice.workspace_bytes <= gpu.products->workspace_bytes;
 }
 
-void Multiply(Gpu& gpu, int64_t index, const uint64_t* matrices) {
+void Multiply(Gpu& gpu, int64_t index, const uint64_t* arrays) {
   static constexpr float kOneF32 = 1;
   static constexpr double kOneF64 = 1;
   static constexpr int32_t kOneS32 = 1;
@@ -180,19 +180,21 @@ void Multiply(Gpu& gpu, int64_t index, const uint64_t* matrices) {
   const Product& product = products.list[index];
   const xjitc_gpu_product& described = gpu.module->products[index];
   const void* one = &kOneF32;
-  if (described.matrices[0].type == XJITC_F64) one = &kOneF64;
-  if (described.matrices[0].type == XJITC_S8) one = &kOneS32;
+  if (described.matrices[XJITC_GPU_LEFT].type == XJITC_F64) one = &kOneF64;
+  if (described.matrices[XJITC_GPU_LEFT].type == XJITC_S8) one = &kOneS32;
   auto pointer = [](uint64_t address) { return reinterpret_cast<void*>(address); };
-  const auto& [a, b, result] = product.layouts;
-  int status = !described.has_bias ? 0
-                                   : products.library.SetOperation(product.operation, Cublas::kBias,
-                                                                   &matrices[3], sizeof(uint64_t));
+  const auto& [a, b, addend, result] = product.layouts;
+  int status = !described.has_bias
+                   ? 0
+                   : products.library.SetOperation(product.operation, Cublas::kBias,
+                                                   &arrays[XJITC_GPU_BIAS], sizeof(uint64_t));
   if (status == 0)
-    status = products.library.Multiply(products.handle, product.operation, one,
-                                       pointer(matrices[0]), a, pointer(matrices[1]), b, &kZero,
-                                       pointer(matrices[2]), result, pointer(matrices[2]), result,
-                                       product.choice.algorithm, pointer(products.workspace),
-                                       products.workspace_bytes, gpu.stream);
+    status = products.library.Multiply(
+        products.handle, product.operation, one, pointer(arrays[XJITC_GPU_LEFT]), a,
+        pointer(arrays[XJITC_GPU_RIGHT]), b, described.has_addend ? one : &kZero,
+        pointer(arrays[XJITC_GPU_ADDEND]), addend, pointer(arrays[XJITC_GPU_RESULT]), result,
+        product.choice.algorithm, pointer(products.workspace), products.workspace_bytes,
+        gpu.stream);
   if (status == 0) return;
   gpu.status = xjitc_v2_fail(gpu.owner->group, XJITC_DEVICE_FAILED,
                              "cuBLASLt failed on GPU %d with status %d", gpu.ordinal, status);

@@ -13,6 +13,6 @@ void CloseProducts(Gpu& gpu);
 
 bool CanMultiply(const Gpu& gpu, int64_t product);
 // On the GPU's stream.
-void Multiply(Gpu& gpu, int64_t product, const uint64_t* matrices);
+void Multiply(Gpu& gpu, int64_t product, const uint64_t* arrays);
 
 }  // namespace xjitc_v2::cuda

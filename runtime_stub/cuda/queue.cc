@@ -249,11 +249,11 @@ void xjitc_v2_cuda_launch(xjitc_context* context, int64_t kernel, const uint64_t
   Enqueue(gpu, {Header::kLaunch, count, static_cast<uint32_t>(kernel)}, parameters);
 }
 
-int32_t xjitc_v2_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* matrices) {
+int32_t xjitc_v2_cuda_multiply(xjitc_context* context, int64_t product, const uint64_t* arrays) {
   Gpu& gpu = GpuOf(context);
   if (!CanMultiply(gpu, product)) return 0;
   Flush(gpu);
-  if (gpu.ok()) Multiply(gpu, product, matrices);
+  if (gpu.ok()) Multiply(gpu, product, arrays);
   return 1;
 }
 

@@ -25,6 +25,7 @@ struct Layout {
   int32_t batch_count = 1;
   int64_t batch_stride = 0;
 
+  bool operator==(const Layout&) const = default;
   bool is_f8() const { return type == CUDA_R_8F_E4M3 || type == CUDA_R_8F_E5M2; }
   size_t element_bytes() const {
     if (is_f8() || type == CUDA_R_8I) return 1;
@@ -119,8 +120,8 @@ void Write(cudaDataType type, void* element, double value) {
   }
 }
 
-void Multiply(const Operation& operation, const Matrix& a, const Matrix& b, const Matrix& d,
-              double alpha, fake_cuda::DeviceSet reachable) {
+void Multiply(const Operation& operation, const Matrix& a, const Matrix& b, const Matrix& c,
+              const Matrix& d, double alpha, double beta, fake_cuda::DeviceSet reachable) {
   auto factor = [&](const Matrix& matrix, const uint8_t* element) {
     double value = Read(matrix.layout.type, element);
     if (operation.compute_type != CUBLAS_COMPUTE_32F_FAST_TF32 || !std::isnormal(value))
@@ -144,6 +145,7 @@ void Multiply(const Operation& operation, const Matrix& a, const Matrix& b, cons
         double sum =
             std::transform_reduce(b_column.begin(), b_column.end(), &a_rows[row * depth], 0.0);
         sum *= alpha;
+        if (beta != 0) sum += beta * Read(c.layout.type, c.Find(batch, row, column, reachable));
         if (operation.epilogue == CUBLASLT_EPILOGUE_BIAS)
           sum += Read(d.layout.type, bias.Find(0, row, 0, reachable));
         Write(d.layout.type, d.Find(batch, row, column, reachable), sum);
@@ -302,8 +304,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
     Matrix b{As<Layout>(b_layout), address(b_data), operation.transposes[1] == CUBLAS_OP_T};
     Matrix d{As<Layout>(d_layout), address(d_data)};
     CheckProduct(operation, a, b, d);
-    Require(Read(operation.scale_type, beta) == 0 && c_layout == d_layout, kInvalid,
-            "adding a matrix is not supported");
+    Matrix c{As<Layout>(c_layout), address(c_data)};
+    CheckProduct(operation, a, b, c);
+    Require(c.layout.type == d.layout.type, kInvalid, "the addend and the result differ in type");
+    Require(c.address != d.address || c.layout == d.layout, kInvalid, "two layouts in one place");
 
     const auto& needs = *reinterpret_cast<const Preference*>(algorithm);
     const void* data[] = {a_data, b_data, c_data, d_data};
@@ -313,12 +317,13 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
     Require(workspace_bytes >= needs.workspace_bytes && address(workspace) % 256 == 0, kInvalid,
             "the workspace is too small or misaligned");
     fake_cuda::DeviceSet reachable = machine.CurrentContext()->reachable;
-    machine.Enqueue(stream, [=, &machine, scale = Read(operation.scale_type, alpha)] {
+    machine.Enqueue(stream, [=, &machine, scale = Read(operation.scale_type, alpha),
+                             added = Read(operation.scale_type, beta)] {
       if (workspace_bytes > 0) {
         std::memset(machine.memory.Find(address(workspace), workspace_bytes, reachable),
                     fake_cuda::kPoison, workspace_bytes);
       }
-      if (!machine.only_counts) Multiply(operation, a, b, d, scale, reachable);
+      if (!machine.only_counts) Multiply(operation, a, b, c, d, scale, added, reachable);
     });
   });
 }

@@ -154,6 +154,14 @@ TEST(Attention, KeepsNoScoresForItsGradient) {
   EXPECT_EQ(outcome.counts["kernels run"], 4);
 }
 
+TEST(Attention, HasRoomForTheGradientOfTheWidestHeads) {
+  Outcome outcome = RunCommand(
+      "sed 's/,32]/,128]/g' cases/attention_gradient.hlo | "
+      "xjitc run - --device gpu --gpu-arch sm_90 --compare-interpreter");
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_EQ(outcome.Count("_attention_"), 4);
+}
+
 TEST(Kernels, TakeMoreArraysThanALaunchCanPass) {
   Outcome outcome = RunCommand(R"sh(
       (echo 'ENTRY main {'

@@ -16,7 +16,9 @@ class XlaProgram:
     def __init__(self, folder: Path, platform: str) -> None:
         self.device = jax.devices(platform)[0]
         self.aliases = read_manifest(folder)["aliases"]
-        module = _hlo.hlo_module_from_text((folder / "model.hlo").read_text())
+        # This route refuses the algorithm that XLA uses for f32 in any case.
+        text = (folder / "model.hlo").read_text().replace(", algorithm=dot_tf32_tf32_f32", "")
+        module = _hlo.hlo_module_from_text(text)
         stablehlo = _jax.mlir.hlo_to_stablehlo(module.as_serialized_hlo_module_proto())
         options = get_compile_options(num_replicas=1, num_partitions=1)
         self.executable = self.device.client.compile_and_load(stablehlo, [self.device], options)

@@ -7,6 +7,7 @@
 #include "codegen/emit/math/coefficients.h"
 #include "codegen/emit/math/double_word.h"
 #include "codegen/emit/math/math.h"
+#include "codegen/emit/math/quotient.h"
 
 namespace xjitc {
 namespace {
@@ -115,7 +116,7 @@ Value Logistic(Value x) {
   Value t = TanhNearZero(Reduce(x, n.number) * 0.5);
   Value s = n.PowerOfTwo();
   Value numerator = s * (1 + t);
-  return numerator / (numerator + (1 - t));
+  return TameQuotient(numerator, numerator + (1 - t));
 }
 
 // With h = (e^x - 1) / 2, this is h + h / (2 h + 1).
@@ -145,13 +146,13 @@ Value Tanh(Value x) {
   Value sum = 1 + s;
   Value difference = 1 - s;
   Value numerator = MulAdd(sum, t, -difference);
-  return numerator / MulAdd(-difference, t, sum);
+  return TameQuotient(numerator, MulAdd(-difference, t, sum));
 }
 
 // erf(x) = 1 - e^-g(x), where g is close to x^2 and needs less precision the larger it is.
 Value Erf(Value x) {
   Value a = Minimum(Abs(x), 6);
-  Value correction = Evaluate(kErfPolynomial, a / (a + 4));
+  Value correction = Evaluate(kErfPolynomial, TameQuotient(a, a + 4));
   // By itself, the product of a tiny number could be flushed to zero.
   Value exponent =
       x.emitter().has_fma() ? -MulAdd(a, a + correction, a) : -a * (a + correction + 1);

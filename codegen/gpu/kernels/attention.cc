@@ -142,8 +142,8 @@ class AttentionEmitter : AttentionGrid {
       CommitCopies(b_);
       AwaitCopies(b_, 0);
     };
-    // The first round of keys has the barrier that these need.
-    if (in_groups_ && keeps_queries_shared) return load();
+    // `StartInGroup` cannot keep them in registers. The first round of keys has their barrier.
+    if (in_groups_) return load();
     block_.shared.Scope([&] {
       load();
       Barrier(b_);
@@ -153,10 +153,11 @@ class AttentionEmitter : AttentionGrid {
     });
   }
 
-  // `sums` plus the product of this warp's rows and `panel`. Each sum is for the next 8 columns.
+  // `sums` plus the product of this warp's rows and `panel`. Each sum is for the next 8 columns,
+  // and may be read only once it is `Finished`.
   Values Multiply(const std::vector<Values>& left, const Panel& panel, Pointer memory,
                   Values sums) const {
-    if (in_groups_) return MultiplyInGroup(left, {panel, memory, b_.Constant(kU32, 0)}, sums);
+    if (in_groups_) return StartInGroup(left, {panel, memory, b_.Constant(kU32, 0)}, sums);
     for (size_t j = 0; j < sums.size() && std::cmp_less(8 * j, panel.across.size()); ++j) {
       for (size_t i = 0; i < left.size(); i += 2) {
         Values b = RightFragments(panel, memory, lane_, b_.Constant(kU32, 8 * j),
@@ -168,17 +169,19 @@ class AttentionEmitter : AttentionGrid {
     return sums;
   }
 
+  Values Finished(const Values& sums) const { return in_groups_ ? FinishInGroup(sums) : sums; }
+
   Values MultiplyByKeys(size_t link, Pointer keys) const {
     const ProductGrid& product = ProductOf(link);
     const Queries& queries = queries_.at(link);
     Values zeros(tile_keys() / 8, b_.Constant(kF32, 0, 4));
-    if (!queries.fragments.empty()) return Multiply(queries.fragments, product.right, keys, zeros);
-    return MultiplyInGroup({product.left, queries.memory, group_row_},
-                           {product.right, keys, b_.Constant(kU32, 0)}, zeros);
+    if (!in_groups_) return Multiply(queries.fragments, product.right, keys, zeros);
+    return StartInGroup({product.left, queries.memory, group_row_},
+                        {product.right, keys, b_.Constant(kU32, 0)}, zeros);
   }
 
-  // In the order of the lanes of the sums. `memory` has the keys of each product so far.
-  std::vector<Score> Scores(Value tile, const Pointers& memory) const {
+  // In the order of the lanes of the sums.
+  std::vector<Score> Scores(Value tile, const std::map<size_t, Values>& products) const {
     std::vector<Score> scores;
     for (int i = 0; i < tile_keys() / 2; ++i) {
       int half = i % 4 / 2;
@@ -186,9 +189,8 @@ class AttentionEmitter : AttentionGrid {
       Value exists = keys() % tile_keys() == 0 ? b_.Constant(kPred, 1) : key < keys();
       scores.push_back({half, Within(key, keys(), tile_keys()), exists, {}, lines_[half]});
     }
-    auto keys = memory.begin();
-    for (size_t link : std::views::keys(queries_)) {
-      Values sums = MultiplyByKeys(link, *keys++);
+    for (const auto& [link, started] : products) {
+      Values sums = Finished(started);
       for (size_t i = 0; i < scores.size(); ++i)
         scores[i].sums[link] = ExtractLane(sums[i / 4], i % 4);
     }
@@ -199,15 +201,23 @@ class AttentionEmitter : AttentionGrid {
     NestEvaluator at = AtLine(link, score.half, score.known);
     at.Bind(link == links.size() ? kTerm : kColumn, score.key);
     if (score.sums.contains(link)) at.Provide(ProductOf(link).reduced, score.sums.at(link));
-    if (!shifts_[0].valid()) return at;
-    for (auto [owner, id] : softmax->shifts) {
-      if (owner == link) at.Provide(id, at.Get(at.nest()[id].inputs[0]) - shifts_[score.half]);
-    }
-    for (auto [owner, id] : softmax->divisions) {
-      if (owner == link && inverses_[0].valid())
-        at.Provide(id, at.Get(at.nest()[id].inputs[0]) * inverses_[score.half]);
+    for (NodeId id : at.nest().order) {
+      if (std::optional<Value> value = Shortcut(at, {link, id}, score.half)) at.Provide(id, *value);
     }
     return at;
+  }
+
+  // The value of a node, where it is not computed as it would be elsewhere.
+  std::optional<Value> Shortcut(NestEvaluator& at, LinkNode step, int half) const {
+    const Node& node = at.nest()[step.node];
+    auto input = [&](int i) { return at.Get(node.inputs[i]); };
+    if (shifts_[half].valid()) {
+      if (std::ranges::count(softmax->shifts, step) > 0) return input(0) - shifts_[half];
+      if (inverses_[half].valid() && std::ranges::count(softmax->divisions, step) > 0)
+        return input(0) * inverses_[half];
+    }
+    if (std::ranges::count(rough_nodes, step) == 0) return std::nullopt;
+    return node.IsOp(kExp) ? RoughExp(input(0)) : RoughQuotient(input(0), input(1));
   }
 
   // Takes the scores through links `first` to `end` - 1.
@@ -235,9 +245,18 @@ class AttentionEmitter : AttentionGrid {
       return PanelTransfer(*panels[i], block_, AtBatch(products[i]), sums_keys ? zero : key,
                            sums_keys ? key : zero, memory);
     };
-    ForEachPanel(
-        block_, panels, kStages, zero, b_.Constant(kU32, CeilDiv(keys(), tile_keys())), start,
-        [&](Value tile, const Pointers& memory) { use(Scores(tile, memory), memory.back()); });
+    std::map<size_t, Values> sums;
+    auto multiply = [&](Value, const Pointers& memory) {
+      for (size_t i = 0; i < queries_.size(); ++i)
+        sums[products[i]] = MultiplyByKeys(products[i], memory[i]);
+    };
+    PanelWork work = {.fetch = start, .use = [&](Value tile, const Pointers& memory) {
+                        if (!in_groups_) multiply(tile, memory);
+                        use(Scores(tile, sums), memory.back());
+                      }};
+    if (in_groups_) work.start = multiply;
+    ForEachPanel(block_, panels, kStages, zero, b_.Constant(kU32, CeilDiv(keys(), tile_keys())),
+                 work);
   }
 
   // `total`, with the terms that a reduction has among the scores of one line.
@@ -290,10 +309,7 @@ class AttentionEmitter : AttentionGrid {
     for (size_t i = 0; i < scores.size(); i += 2)
       weights[i / 8].push_back(
           Bitcast(ConcatenateLanes({weight(scores[i]), weight(scores[i + 1])}), kU32));
-    Values sums;
-    for (const Variable& sum : sums_) sums.push_back(sum.Get());
-    sums = Multiply(weights, output.right, values, sums);
-    for (size_t j = 0; j < sums.size(); ++j) sums_[j].Set(sums[j]);
+    SetAll(sums_, Finished(Multiply(weights, output.right, values, ValuesOf(sums_))));
   }
 
   void ScaleSums(const Values& by_half) const {
@@ -304,8 +320,8 @@ class AttentionEmitter : AttentionGrid {
   // The sums are always those of a softmax over the keys so far, so they overflow only where the
   // plain form could. A line whose scores have all been -inf has weights of 0, and NaNs in the end.
   void RunSoftmax() {
-    const RunningSoftmax::Step& peak = softmax->peak;
-    const RunningSoftmax::Step& total = softmax->total;
+    const LinkNode& peak = softmax->peak;
+    const LinkNode& total = softmax->total;
     for (int half = 0; half < 2; ++half) {
       peaks_[half] = Variable(b_.Constant(kF32, -kInfinity));
       totals_[half] = Variable(b_.Constant(kF32, 0));

@@ -40,12 +40,7 @@ class ProductEmitter : ProductGrid {
               .first_column = number % right.tile_count() * right.width};
     NestEvaluator at = block.Evaluator(nest);
     BindSweep(batch, at, tile.batch);
-    bool in_groups = uses_warp_groups && block.emitter.target().gpu.is_only_hopper;
-    std::unique_ptr<TileProduct> product = uses_tensor_cores
-                                               ? TensorCoreProduct(block, left, right, in_groups)
-                                               : MultiplyAddProduct(block, left, right);
-    MultiplyPanels(block, at, tile, *product);
-    Finish(block, at, tile, product->Runs());
+    Finish(block, at, tile, MultiplyPanels(block, at, tile));
     if (!joins_parts) return;
     block.emitter.If(block.IsLastToArrive(number % TileCount(), SplitCount()), [&] {
       StoreRows(block, at, tile, block.emitter.Constant(kU32, 0), left.width,
@@ -73,20 +68,28 @@ class ProductEmitter : ProductGrid {
   }
 
  private:
-  void MultiplyPanels(ThreadBlock& block, const NestEvaluator& at, const Tile& tile,
-                      TileProduct& product) const {
+  std::vector<TileProduct::Run> MultiplyPanels(ThreadBlock& block, const NestEvaluator& at,
+                                               const Tile& tile) const {
+    const GpuTarget& gpu = block.emitter.target().gpu;
+    bool in_groups = uses_warp_groups && gpu.is_only_hopper;
+    std::unique_ptr<TileProduct> product = uses_tensor_cores
+                                               ? TensorCoreProduct(block, left, right, in_groups)
+                                               : MultiplyAddProduct(block, left, right);
     Value first = SplitCount() == 1 ? block.emitter.Constant(tile.split.type(), 0)
                                     : tile.split * panels_per_split;
-    auto start = [&](size_t side, Value number, Pointer memory) {
+    PanelWork work;
+    work.fetch = [&](size_t side, Value number, Pointer memory) {
       return PanelTransfer(side == 0 ? left : right, block, at,
                            side == 0 ? tile.first_row : tile.first_column, number * left.depth,
                            memory);
     };
-    int fitting =
-        SharedBudget(block.emitter.target().gpu) / (left.size_bytes() + right.size_bytes());
+    if (in_groups)
+      work.start = [&](Value, const Pointers& memory) { product->Start(memory[0], memory[1]); };
+    work.use = [&](Value, const Pointers& memory) { product->Add(memory[0], memory[1]); };
+    int fitting = SharedBudget(gpu) / (left.size_bytes() + right.size_bytes());
     ForEachPanel(block, {&left, &right}, std::min(stages, fitting), first,
-                 Min(first + panels_per_split, PanelCount()), start,
-                 [&](Value, const Pointers& memory) { product.Add(memory[0], memory[1]); });
+                 Min(first + panels_per_split, PanelCount()), work);
+    return product->Runs();
   }
 
   // Shares out the vectors in `count` rows of the tile, from `first` on. A thread keeps to one
@@ -151,11 +154,9 @@ class ProductEmitter : ProductGrid {
   }
 
   Value AddParts(const ThreadBlock& block, int64_t splits, Value sum) const {
-    Variable sums(block.emitter.Constant(type(), 0, epilogue_lanes));
-    block.emitter.For(splits, [&](Value split) {
-      Value part = PartAt(block, split, sum).Load(epilogue_lanes);
-      sums.Set(sums.Get() + part);
-    });
+    auto part = [&](Value split) { return PartAt(block, split, sum).Load(epilogue_lanes); };
+    Variable sums(part(block.emitter.Index(0)));
+    block.emitter.For(1, splits, 1, [&](Value split) { sums.Set(sums.Get() + part(split)); });
     return sums.Get();
   }
 
@@ -193,7 +194,8 @@ class ProductEmitter : ProductGrid {
   // The temporary holds [split][batch][row][column].
   Pointer PartAt(const ThreadBlock& block, Value split, Value sum) const {
     Value first = Cast(split, kIndexType) * SumCount();
-    return VectorAt(block.temporaries[0], first + Cast(sum, kIndexType), epilogue_lanes);
+    return VectorAt(block.temporaries[0].As(type()).Aligned(kVectorBytes),
+                    first + Cast(sum, kIndexType), epilogue_lanes);
   }
 };
 

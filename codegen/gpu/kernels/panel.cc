@@ -25,6 +25,18 @@ std::pair<Value, Value> PlaceOf(const Panel& panel, const ThreadBlock& block, in
   return panel.fetches_along ? std::pair(line, position) : std::pair(position, line);
 }
 
+// Where a panel lies within the last axis of the sum, all threads share the other coordinates.
+void BindSteps(const Panel& panel, NestEvaluator& at, Value first, Value own, int lanes) {
+  Sweep outer = panel.along;
+  int64_t extent = outer.extents.back();
+  if (outer.axes.size() == 1 || extent % panel.depth != 0)
+    return BindSweep(panel.along, at, (first + own) / lanes, lanes);
+  BindSweep({at.nest(), AxisBit(outer.axes.back())}, at, (first % extent + own) / lanes, lanes);
+  outer.axes.pop_back();
+  outer.extents.pop_back();
+  BindSweep(outer, at, first / extent);
+}
+
 }  // namespace
 
 Value OffsetInPanel(const Panel& panel, Value row, Value step) {
@@ -68,24 +80,27 @@ PanelTransfer::PanelTransfer(const Panel& panel, const ThreadBlock& block, const
     auto [row, step] = PlaceOf(panel, block, i);
     Value place = OffsetInPanel(panel, row, step);
     row = first_row + Cast(row, first_row.type());
-    step = first_step + Cast(step, first_step.type());
+    Value own_step = Cast(step, first_step.type());
+    step = first_step + own_step;
     Value inside = b.Constant(kPred, 1);
     if (panel.across.size() % panel.width != 0) inside = inside & (row < panel.across.size());
     if (panel.along.size() % panel.depth != 0) inside = inside & (step < panel.along.size());
     NestEvaluator point = at;
     int row_lanes = panel.fetches_along ? 1 : panel.lanes;
     BindSweep(panel.across, point, row / row_lanes, row_lanes);
-    BindSweep(panel.along, point, step / (panel.lanes / row_lanes), panel.lanes / row_lanes);
+    BindSteps(panel, point, first_step, own_step, panel.lanes / row_lanes);
     if (panel.copied_load.valid()) {
       const Node& load = at.nest()[panel.copied_load];
-      Variable offset(b.Index(-1));
-      b.If(inside, [&] {
-        Value own = point.Offset(load.index);
-        offset.Set(load.inputs.empty() ? own : Select(point.Get(load.inputs[0]), own, -1));
+      Variable offset(b.Index(0));
+      Variable is_wanted(b.Constant(kPred, 0));
+      // A place outside the factor has an address too, unless that takes a load.
+      auto is_load = [&](NodeId id) { return at.nest()[id].kind == Node::Kind::kLoad; };
+      bool is_harmless = std::ranges::count_if(at.nest().Needed({panel.copied_load}), is_load) == 1;
+      b.If(is_harmless ? b.Constant(kPred, 1) : inside, [&] {
+        offset.Set(point.Offset(load.index));
+        is_wanted.Set(load.inputs.empty() ? inside : inside & point.Get(load.inputs[0]));
       });
-      Value is_wanted = load.inputs.empty() ? inside : offset.Get() >= 0;
-      StartCopy(memory + place, point.operand(load.number) + Select(is_wanted, offset.Get(), 0),
-                is_wanted);
+      StartCopy(memory + place, point.operand(load.number) + offset.Get(), is_wanted.Get());
       continue;
     }
     Variable& value = share_.emplace_back(Zeros(b, panel.type, panel.lanes));
@@ -109,12 +124,10 @@ void PanelTransfer::Finish() const {
   }
 }
 
-// Round i starts on panel i, in the room that the round before has used. So one barrier a round
-// keeps writers apart from readers.
-void ForEachPanel(
-    ThreadBlock& block, const std::vector<const Panel*>& panels, int stages, Value first, Value end,
-    absl::FunctionRef<PanelTransfer(size_t factor, Value number, Pointer memory)> start,
-    absl::FunctionRef<void(Value number, const Pointers& memory)> use) {
+// Each round fetches into the room of a panel that all threads had finished before its barrier. So
+// one barrier a round keeps writers apart from readers.
+void ForEachPanel(ThreadBlock& block, const std::vector<const Panel*>& panels, int stages,
+                  Value first, Value end, const PanelWork& work) {
   Emitter& b = block.emitter;
   bool copies =
       std::ranges::any_of(panels, [](const Panel* panel) { return panel->copied_load.valid(); });
@@ -128,20 +141,28 @@ void ForEachPanel(
             (rooms[i] + Cast(number, kU32) % stages * panels[i]->size()).Aligned(kVectorBytes));
       return memory;
     };
-    b.For(first, end + (stages - 1), 1, [&](Value round) {
-      Pointers memory = memory_of(round);
+    // The loads are issued before `meanwhile`, and awaited after it.
+    auto fetch = [&](Value number, absl::FunctionRef<void()> meanwhile) {
+      Pointers memory = memory_of(number);
       std::vector<PanelTransfer> transfers;
-      b.If(round < end, [&] {
-        for (size_t i = 0; i < panels.size(); ++i) transfers.push_back(start(i, round, memory[i]));
+      b.If(number < end, [&] {
+        for (size_t i = 0; i < panels.size(); ++i)
+          transfers.push_back(work.fetch(i, number, memory[i]));
       });
       if (copies) CommitCopies(b);
-      b.If(round >= first + (stages - 1),
-           [&] { use(round - (stages - 1), memory_of(round - (stages - 1))); });
-      b.If(round < end, [&] { std::ranges::for_each(transfers, &PanelTransfer::Finish); });
-      if (copies) AwaitCopies(b, stages - 2);
-      if (panels[0]->is_swizzled) ShowToWarpGroups(b);
+      meanwhile();
+      b.If(number < end, [&] { std::ranges::for_each(transfers, &PanelTransfer::Finish); });
+    };
+    int lead = stages - 1;
+    b.For(first, first + lead, 1, [&](Value number) { fetch(number, [] {}); });
+    b.For(first, end, 1, [&](Value number) {
+      if (copies) AwaitCopies(b, lead - 1);
+      if (work.start) ShowToWarpGroups(b);
       Barrier(b);
+      if (work.start) work.start(number, memory_of(number));
+      fetch(number + lead, [&] { work.use(number, memory_of(number)); });
     });
+    Barrier(b);
   });
 }
 

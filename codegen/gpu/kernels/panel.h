@@ -34,12 +34,20 @@ class PanelTransfer {
   std::vector<Variable> share_;  // This thread's vectors.
 };
 
-// Runs `use` on each of the panels `first` to `end` - 1 of some factors, while later ones are on
-// their way. Each factor has room for `stages` of them. `start` begins the transfer of one factor's
-// panel.
-void ForEachPanel(
-    ThreadBlock& block, const std::vector<const Panel*>& panels, int stages, Value first, Value end,
-    absl::FunctionRef<PanelTransfer(size_t factor, Value number, Pointer memory)> start,
-    absl::FunctionRef<void(Value number, const Pointers& memory)> use);
+// What a block does with the panels of some factors.
+struct PanelWork {
+  using Step = std::function<void(Value number, const Pointers& memory)>;
+
+  // Begins the transfer of one factor's panel.
+  std::function<PanelTransfer(size_t factor, Value number, Pointer memory)> fetch;
+  // If groups of warps multiply: starts them, so that the threads fetch later panels meanwhile.
+  Step start;
+  Step use;
+};
+
+// Works on each of the panels `first` to `end` - 1, while later ones are on their way. Each factor
+// has room for `stages` of them.
+void ForEachPanel(ThreadBlock& block, const std::vector<const Panel*>& panels, int stages,
+                  Value first, Value end, const PanelWork& work);
 
 }  // namespace xjitc::gpu

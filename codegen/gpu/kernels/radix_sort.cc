@@ -48,11 +48,12 @@ class RadixEmitter : RadixGrid {
   void Count() const {
     Pointer histogram = block_.shared.Allocate(kU32, kDigits);
     (histogram + block_.thread).Store(b_.Constant(kU32, 0));
+    std::vector<Entry> share = ReadShare();
     Barrier(b_);
-    block_.ForEach(tile(), [&](Value slot) {
-      b_.If(Exists(slot),
-            [&] { AtomicUpdate(kAdd, histogram + DigitOf(Read(slot)), b_.Constant(kU32, 1)); });
-    });
+    for (const Entry& entry : share) {
+      b_.If(entry.exists,
+            [&] { AtomicUpdate(kAdd, histogram + entry.digit, b_.Constant(kU32, 1)); });
+    }
     Barrier(b_);
     OwnCount().Store((histogram + block_.thread).Load());
   }
@@ -80,36 +81,29 @@ class RadixEmitter : RadixGrid {
     Pointers sorted;
     for (ElementType type : items.types) sorted.push_back(block_.shared.Allocate(type, tile()));
     block_.ForEach(kWarps * kDigits, [&](Value i) { (starts + i).Store(b_.Constant(kU32, 0)); });
+    std::vector<Entry> share = ReadShare();
+    Value total =
+        (block_.temporaries[counts + 1] + Cast(line_, kIndexType) * kDigits + block_.thread).Load();
+    Value in_earlier_tiles = OwnCount().Load();
     Barrier(b_);
 
-    // Each warp takes a run of the tile. A slot past the end repeats the last item, and counts for
-    // nothing.
-    Value warp = block_.thread / kWarpThreads;
-    std::vector<std::tuple<Value, Item, Value>> own;
-    for (int i = 0; i < items_per_thread; ++i) {
-      Value slot = (warp * items_per_thread + i) * kWarpThreads + block_.thread % kWarpThreads;
-      Item item = Read(Min(slot, items.lines.length - 1 - first_));
-      own.emplace_back(Exists(slot), item,
-                       RankInWarp(starts + warp * kDigits, DigitOf(item), Exists(slot)));
-    }
+    Pointer own_starts = starts + block_.thread / kWarpThreads * kDigits;
+    for (Entry& entry : share) entry.rank = RankInWarp(own_starts, entry.digit, entry.exists);
     Barrier(b_);
 
     Values before_warps = {b_.Constant(kU32, 0)};
     for (int w = 0; w < kWarps; ++w)
       before_warps.push_back(before_warps.back() + (starts + w * kDigits + block_.thread).Load());
     Value first_slot = SumThreads(block_, before_warps.back()).first;
-    Value total =
-        (block_.temporaries[counts + 1] + Cast(line_, kIndexType) * kDigits + block_.thread).Load();
     Value first_position = SumThreads(block_, total).first;
-    (distances + block_.thread).Store(first_position + OwnCount().Load() - first_slot);
+    (distances + block_.thread).Store(first_position + in_earlier_tiles - first_slot);
     for (int w = 0; w < kWarps; ++w)
       (starts + w * kDigits + block_.thread).Store(first_slot + before_warps[w]);
     Barrier(b_);
 
-    for (const auto& [exists, item, rank] : own) {
-      b_.If(exists, [&] {
-        StoreItem(sorted, (starts + warp * kDigits + DigitOf(item)).Load() + rank, item);
-      });
+    for (const Entry& entry : share) {
+      b_.If(entry.exists,
+            [&] { StoreItem(sorted, (own_starts + entry.digit).Load() + entry.rank, entry.item); });
     }
     Barrier(b_);
     block_.ForEach(tile(), [&](Value slot) {
@@ -121,6 +115,27 @@ class RadixEmitter : RadixGrid {
   }
 
  private:
+  struct Entry {
+    Value exists;
+    Item item;
+    Value digit;
+    Value rank;  // Among the warp's items with that digit.
+  };
+
+  // Each warp takes a run of the tile. A slot past the end repeats the last item, and counts for
+  // nothing.
+  std::vector<Entry> ReadShare() const {
+    Value first = block_.thread / kWarpThreads * (items_per_thread * kWarpThreads) +
+                  block_.thread % kWarpThreads;
+    std::vector<Entry> share;
+    for (int i = 0; i < items_per_thread; ++i) {
+      Value slot = first + i * kWarpThreads;
+      Item item = Read(Select(Exists(slot), slot, items.lines.length - 1 - first_));
+      share.push_back({Exists(slot), item, DigitOf(item)});
+    }
+    return share;
+  }
+
   Value Exists(Value slot) const {
     return items.lines.length % tile() == 0 ? b_.Constant(kPred, 1)
                                             : first_ + slot < items.lines.length;

@@ -72,14 +72,8 @@ class Accumulators {
   Accumulators(const Values& initial, int lanes) {
     for (Value value : initial) variables_.emplace_back(Splat(value, lanes));
   }
-  Values Get() const {
-    Values values;
-    for (const Variable& variable : variables_) values.push_back(variable.Get());
-    return values;
-  }
-  void Set(const Values& values) const {
-    for (size_t i = 0; i < values.size(); ++i) variables_[i].Set(values[i]);
-  }
+  Values Get() const { return ValuesOf(variables_); }
+  void Set(const Values& values) const { SetAll(variables_, values); }
 
  private:
   std::vector<Variable> variables_;
@@ -108,7 +102,9 @@ class ReduceEmitter {
     Values initial = reducers_.Initial(at);
     Accumulators sums(initial, s.output_lanes * s.step_lanes);
     b.If(exists, [&] { Accumulate(block, at, output, split * s.team + Cast(member, type), sums); });
-    Values totals = CombineTeam(block, at, CombineLanes(at, sums.Get()), member);
+    Values totals;
+    block.shared.Scope(
+        [&] { totals = CombineTeam(block, at, CombineLanes(at, sums.Get()), member, s.team); });
     Value leads = s.team == 1 ? exists : exists & Eq(member, 0);
     auto finish = [&](NestEvaluator point, Values all) {
       if (!reducers_.may_repeat_initial()) all = reducers_.Combine(point, initial, all);
@@ -120,12 +116,19 @@ class ReduceEmitter {
       for (size_t i = 0; i < totals.size(); ++i) PartAt(block, i, output, split).Store(totals[i]);
     });
     if (!s.joins_parts) return;
-    b.If(block.IsLastToArrive(block.number % s.blocks_per_split(), s.splits) & leads, [&] {
-      sums = Accumulators(Parts(block, output, b.Constant(type, 0)), s.output_lanes);
-      b.For(1, b.Constant(type, s.splits), 1, [&](Value other) {
-        sums.Set(reducers_.Combine(at, sums.Get(), Parts(block, output, other)));
+    b.If(block.IsLastToArrive(block.number % s.blocks_per_split(), s.splits), [&] {
+      // Some members of the team share the parts.
+      int sharers = static_cast<int>(std::min<int64_t>(s.team, s.splits));
+      Value first = Cast(member, type);
+      sums = Accumulators(initial, s.output_lanes);
+      b.If(exists & (member < sharers), [&] {
+        Values own = Parts(block, output, first);
+        for (int64_t next = sharers; next < s.splits; next += sharers)
+          own = reducers_.Combine(at, own, Parts(block, output, first + next));
+        sums.Set(own);
       });
-      finish(at, sums.Get());
+      Values all = CombineTeam(block, at, sums.Get(), member, sharers);
+      b.If(leads, [&] { finish(at, all); });
     });
   }
 
@@ -148,29 +151,34 @@ class ReduceEmitter {
                   const Accumulators& sums) const {
     const ReduceGrid& s = grid_;
     if (!s.reads_parts) at.Hoist(nest_.Needed(reducers_.nodes()));
-    auto add = [&](Value step) {
-      Values next;
-      Values combined;
-      if (s.reads_parts) {
-        next = Parts(block, output, step);
-        combined = reducers_.Combine(at, sums.Get(), next);
-      } else {
-        NestEvaluator inner = at;
-        BindSweep(s.reduced, inner, step, s.step_lanes);
-        next = reducers_.Contributions(inner);
-        combined = reducers_.Accumulate(inner, sums.Get());
-        inner.StoreAll(/*inner=*/true);
-      }
+    auto add = [&](Value step, NestEvaluator& inner) {
+      Values next = s.reads_parts ? Parts(block, output, step) : reducers_.Contributions(inner);
+      Values combined = s.reads_parts ? reducers_.Combine(at, sums.Get(), next)
+                                      : reducers_.Accumulate(inner, sums.Get());
+      if (!s.reads_parts) inner.StoreAll(/*inner=*/true);
       for (size_t i = 0; !reducers_.may_repeat_initial() && i < next.size(); ++i) {
         combined[i] = Select(Eq(step, first), next[i], combined[i]);
       }
       sums.Set(combined);
     };
     int64_t stride = s.team * s.splits;
-    if (s.steps % stride != 0) return block.emitter.For(first, s.steps, stride, add);
-    // A constant trip count lets `ptxas` unroll the loop, and keep several loads in flight.
-    block.emitter.For(0, block.emitter.Constant(first.type(), s.steps), stride,
-                      [&](Value base) { add(base + first); });
+    // All their loads come first, so that the thread waits for them together.
+    auto add_batch = [&](Value step, int64_t count) {
+      std::vector<NestEvaluator> points(count, at);
+      for (int64_t i = 0; i < count && !s.reads_parts; ++i) {
+        BindSweep(s.reduced, points[i], step + i * stride, s.step_lanes);
+        for (NodeId id : nest_.InnerNodes()) {
+          if (nest_[id].kind == Node::Kind::kLoad) points[i].Get(id);
+        }
+      }
+      for (int64_t i = 0; i < count; ++i) add(step + i * stride, points[i]);
+    };
+    Emitter& b = block.emitter;
+    int64_t whole = s.steps / (stride * s.batch) * (stride * s.batch);
+    b.For(0, b.Constant(first.type(), whole), stride * s.batch,
+          [&](Value base) { add_batch(base + first, s.batch); });
+    if (whole < s.steps)
+      b.For(first + whole, s.steps, stride, [&](Value step) { add_batch(step, 1); });
   }
 
   Values CombineLanes(const NestEvaluator& at, Values values) const {
@@ -182,11 +190,11 @@ class ReduceEmitter {
     return values;
   }
 
-  // Gives the team's total to its member 0.
-  Values CombineTeam(ThreadBlock& block, const NestEvaluator& at, Values values,
-                     Value member) const {
+  // Gives the total of a team's first `count` members to its member 0.
+  Values CombineTeam(ThreadBlock& block, const NestEvaluator& at, Values values, Value member,
+                     int count) const {
     const ReduceGrid& s = grid_;
-    int span = s.spacing() * s.team;
+    int span = s.spacing() * count;
     for (int distance = s.spacing(); distance < std::min(span, kWarpThreads); distance *= 2) {
       Values others = Map(values, [&](Value x) { return WarpShuffle(x, Partner::kXor, distance); });
       values = reducers_.Combine(at, values, others);

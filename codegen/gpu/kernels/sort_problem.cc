@@ -27,18 +27,19 @@ Item SortProblem::Read(const ThreadBlock& block, Value line, Value position) con
   Pointers arrays;
   for (size_t key : items_.keys) arrays.push_back(block.operands[arrays_[key].operand]);
   Item item = LoadItem(arrays, OffsetIn(items_.lines, line, position));
-  item.push_back(Cast(position, items_.types.back()));
+  if (items_.has_positions()) item.push_back(Cast(position, items_.types.back()));
   return item;
 }
 
 void SortProblem::Write(const ThreadBlock& block, Value line, Value rank, const Item& item) const {
-  Value from = OffsetIn(items_.lines, line, item.back());
   Value to = OffsetIn({items_.lines.count, items_.wanted, items_.lines.stride}, line, rank);
   for (size_t i = 0; i < arrays_.size(); ++i) {
     auto key = std::ranges::find(items_.keys, i);
     (block.results[i] + to)
         .Store(key != items_.keys.end() ? item[key - items_.keys.begin()]
-                                        : (block.operands[arrays_[i].operand] + from).Load());
+                                        : (block.operands[arrays_[i].operand] +
+                                           OffsetIn(items_.lines, line, item.back()))
+                                              .Load());
   }
   if (top_k_) (block.results[1] + to).Store(Cast(item.back(), block.results[1].type()));
 }

@@ -82,9 +82,11 @@ class MultiplyAdds : public TileProduct {
   std::vector<Variable> sums_;
 };
 
-// Four matrices of 8 rows by 16 bytes. `corner` gives the row and the step at which each starts.
-Values LoadMatrices(const Panel& panel, Pointer memory, Value lane,
-                    absl::FunctionRef<std::pair<Value, Value>(Value matrix)> corner) {
+// Gives the row and the step at which a matrix starts.
+using Corner = absl::FunctionRef<std::pair<Value, Value>(Value matrix)>;
+
+// Four matrices of 8 rows by 16 bytes.
+Values LoadWords(const Panel& panel, Pointer memory, Value lane, Corner corner) {
   if (panel.lies_along || panel.type != kF32) {
     auto [row, step] = corner(lane / 8);
     Value offset = panel.lies_along ? OffsetInPanel(panel, row + lane % 8, step)
@@ -98,6 +100,11 @@ Values LoadMatrices(const Panel& panel, Pointer memory, Value lane,
         (memory + OffsetInPanel(panel, row + lane / 4, step + lane % 4)).As(kU32).Load());
   }
   return words;
+}
+
+Values LoadMatrices(const Panel& panel, Pointer memory, Value lane, Corner corner) {
+  Values words = LoadWords(panel, memory, lane, corner);
+  return panel.awaits_rounding() ? Map(words, RoundToTf32) : words;
 }
 
 // Each warp covers its part of the tile with `mma` tiles of 16 by 8. The warps form 2 rows of 4,
@@ -117,8 +124,13 @@ class TensorCores : public TileProduct {
     }
   }
 
+  void Start(Pointer left, Pointer right) override {
+    started_ = StartInGroup({left_, left, first_row_ / kGroupRows * kGroupRows},
+                            {right_, right, first_column_}, ValuesOf(sums_));
+  }
+
   void Add(Pointer left, Pointer right) override {
-    if (in_groups_) return AddInGroups(left, right);
+    if (in_groups_) return SetAll(sums_, FinishInGroup(started_));
     for (int step = 0; step < left_.depth; step += kTensorDepthBytes / ByteWidth(left_.type))
       AddTwoSteps(left, right, step);
   }
@@ -157,14 +169,6 @@ class TensorCores : public TileProduct {
     }
   }
 
-  void AddInGroups(Pointer left, Pointer right) {
-    Values sums;
-    for (const Variable& tile : sums_) sums.push_back(tile.Get());
-    sums = MultiplyInGroup({left_, left, first_row_ / kGroupRows * kGroupRows},
-                           {right_, right, first_column_}, sums);
-    for (size_t i = 0; i < sums.size(); ++i) sums_[i].Set(sums[i]);
-  }
-
   const Panel& left_;
   const Panel& right_;
   bool in_groups_;
@@ -174,6 +178,7 @@ class TensorCores : public TileProduct {
   Value first_row_;
   Value first_column_;
   std::vector<Variable> sums_;
+  Values started_;
 };
 
 }  // namespace

@@ -19,7 +19,8 @@ class TileProduct {
   };
 
   virtual ~TileProduct() = default;
-  // Adds the product of two panels in shared memory.
+  // Together these add the product of two panels in shared memory. Other work may come between.
+  virtual void Start(Pointer /*left*/, Pointer /*right*/) {}
   virtual void Add(Pointer left, Pointer right) = 0;
   // This thread's sums.
   virtual std::vector<Run> Runs() const = 0;

@@ -29,8 +29,11 @@ struct ScanGrid {
   bool only_totals = false;
 };
 
-// What a sort or a top-k moves. An item is the arrays that the order looks at, then its position.
+// What a sort or a top-k moves. An item is the arrays that the order looks at, then its position,
+// unless a sort by radix has no other array to move.
 struct SortItems {
+  bool has_positions() const { return types.size() > keys.size(); }
+
   Lines lines;
   int64_t wanted = 0;  // How many of each line's first items.
   Dims keys;           // Positions among the body's arrays.

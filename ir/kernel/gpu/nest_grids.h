@@ -49,7 +49,8 @@ struct ReduceGrid {
   int64_t steps = 1;
   int output_lanes = 1;
   int step_lanes = 1;
-  int team = 1;  // The threads that work on one result.
+  int team = 1;       // The threads that work on one result.
+  int64_t batch = 1;  // The steps whose loads a thread starts together.
   // With several, it leaves their parts in the temporaries, one for each running value.
   int64_t splits = 1;
   // The last block to arrive for a result then combines them. Otherwise a second launch does.
@@ -73,6 +74,8 @@ struct Panel {
   int size() const { return std::max(pitch(), line_length()) * line_count(); }
   int size_bytes() const { return size() * ByteWidth(type); }
   int64_t tile_count() const { return CeilDiv(across.size(), width); }
+  // A copy of f32 becomes TF32 only when it is read.
+  bool awaits_rounding() const { return type == kF32 && copied_load.valid(); }
 
   NodeId node;
   Sweep across;  // Its rows or columns.
@@ -123,18 +126,21 @@ struct EpilogueGrid {
   int64_t splits = 1;
 };
 
+// A node of one of a chain's links.
+struct LinkNode {
+  size_t link = 0;
+  NodeId node;
+
+  bool operator==(const LinkNode&) const = default;
+};
+
 // A softmax whose maximum and sum one pass over the keys finds: whenever a tile of keys raises the
 // maximum, the sum so far is scaled to match.
 struct RunningSoftmax {
-  struct Step {
-    size_t link = 0;
-    NodeId node;
-  };
-
-  Step peak;                    // The reduction by maximum.
-  Step total;                   // That of the exponentials.
-  std::vector<Step> shifts;     // They subtract the peak.
-  std::vector<Step> divisions;  // By the total.
+  LinkNode peak;                    // The reduction by maximum.
+  LinkNode total;                   // That of the exponentials.
+  std::vector<LinkNode> shifts;     // They subtract the peak.
+  std::vector<LinkNode> divisions;  // By the total.
   // Whether the last product joins that pass, with the weights of the keys so far.
   bool weighs_values = false;
 };
@@ -168,8 +174,8 @@ struct AttentionGrid {
   std::vector<Link> links;  // All of the chain's but the last.
   ProductGrid output;       // Its left side stays in registers.
   std::optional<RunningSoftmax> softmax;
-  // Else the first factor of each product that gives scores stays in registers.
-  bool keeps_queries_shared = false;
+  // The exponentials and quotients of scores, which may lose a few of the bits that 16 cannot hold.
+  std::vector<LinkNode> rough_nodes;
 };
 
 // One thread runs the whole of a small nest, as a CPU would.

@@ -57,9 +57,11 @@ struct LibraryCall {
 
   xjitc_gpu_product product;
   Place operands[2];
+  NodeId value;  // What it computes of the nest.
   // Without an epilogue, this is one of the results. With one, it is a temporary.
   Place result;
-  std::optional<Place> bias;  // An operand, with a number to add to each column.
+  std::optional<Place> bias;    // An operand, with a number to add to each column.
+  std::optional<Place> addend;  // One with a number to add to each sum.
   std::optional<Grid> epilogue;
 };
 

@@ -33,6 +33,7 @@ void Print(const TransposeGrid& turn, Outline& out) {
 void Print(const ReduceGrid& reduce, Outline& out) {
   out.More(" outputs=%dx%d steps=%dx%d team=%d splits=%d", reduce.outputs, reduce.output_lanes,
            reduce.steps, reduce.step_lanes, reduce.team, reduce.splits);
+  if (reduce.batch > 1) out.More(" batch=%d", reduce.batch);
   if (reduce.joins_parts) out.More(" joins_parts");
   if (reduce.reads_parts) return out.More(" reads_parts");
   out.More(" parallel=%s reduced=%s", AxesText(reduce.parallel.axes),
@@ -142,8 +143,9 @@ void PrintLaunches(const Schedule& schedule, Outline& out) {
     }
   }
   if (!schedule.library_call) return;
-  out.Line("or cuBLASLt%s, where it is installed",
-           schedule.library_call->bias ? " with a bias" : "");
+  out.Line("or cuBLASLt%s%s, where it is installed",
+           schedule.library_call->bias ? " with a bias" : "",
+           schedule.library_call->addend ? " plus a matrix" : "");
   if (schedule.library_call->epilogue) PrintGrid(*schedule.library_call->epilogue, out);
 }
 

@@ -5,7 +5,6 @@
 namespace xjitc::gpu {
 namespace {
 
-constexpr int kTf32MantissaBits = 10;
 constexpr ElementType kWithinF16[] = {kF16,        kF8E4M3FN, kF8E5M2, kF8E4M3FNUZ,
                                       kF8E5M2FNUZ, kF8E4M3,   kF8E3M4};
 
@@ -72,8 +71,9 @@ std::optional<ElementType> NarrowTypeOf(const Nest& nest, NodeId id) {
   if (IsPadded(nest, node)) return NarrowTypeOf(nest, node.inputs[1]);
   if (node.IsOp(kReducePrecision)) {
     const auto& format = node.instruction->as<ReducePrecisionAttrs>();
-    return node.type == kF32 && format.mantissa_bits <= kTf32MantissaBits ? std::optional(kF32)
-                                                                          : std::nullopt;
+    return node.type == kF32 && format.mantissa_bits <= kTf32Format.mantissa_bits
+               ? std::optional(kF32)
+               : std::nullopt;
   }
   if (!node.IsOp(kConvert)) return std::nullopt;
   ElementType type = nest[node.inputs[0]].type;
@@ -82,8 +82,12 @@ std::optional<ElementType> NarrowTypeOf(const Nest& nest, NodeId id) {
   return is_exact ? std::optional(type) : std::nullopt;
 }
 
-NodeId NarrowSourceOf(const Nest& nest, NodeId id) {
-  return IsPadded(nest, nest[id]) ? NarrowSourceOf(nest, nest[id].inputs[1]) : nest[id].inputs[0];
+NodeId Unpadded(const Nest& nest, NodeId id) {
+  return IsPadded(nest, nest[id]) ? Unpadded(nest, nest[id].inputs[1]) : id;
+}
+
+bool RoundsToTf32(const Node& node) {
+  return node.IsOp(kReducePrecision) && node.instruction->as<ReducePrecisionAttrs>() == kTf32Format;
 }
 
 }  // namespace xjitc::gpu

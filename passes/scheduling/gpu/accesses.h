@@ -21,7 +21,9 @@ int PreferredLanes(const Nest& nest);
 // for TF32.
 std::optional<ElementType> NarrowTypeOf(const Nest& nest, NodeId id);
 
-// What that node widens or rounds, apart from any padding.
-NodeId NarrowSourceOf(const Nest& nest, NodeId id);
+// That node, apart from any padding.
+NodeId Unpadded(const Nest& nest, NodeId id);
+
+bool RoundsToTf32(const Node& node);
 
 }  // namespace xjitc::gpu

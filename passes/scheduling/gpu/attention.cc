@@ -88,12 +88,10 @@ class AttentionMatcher {
         CounterType(LineCount()) != kU32 || CounterType(Size(kColumn)) != kU32) {
       return std::nullopt;
     }
-    // The registers hold a long tile of one product's scores.
-    bool is_long =
-        product_count == 1 && node_count <= kMaxNodesForLongTile && Size(kColumn) > kShortTile;
-    PlanPanels(grid, is_long ? kLongTile : kShortTile);
+    bool is_simple = product_count == 1 && node_count <= kMaxNodesForLongTile;
+    PlanPanels(grid, is_simple ? LongTile(grid) : kShortTile);
     grid.softmax = MatchRunningSoftmax(chain_, grid);
-    grid.keeps_queries_shared = product_count == 1;
+    grid.rough_nodes = RoughNodes(grid);
     return Grid{"attention", blocks, std::move(grid)};
   }
 
@@ -104,6 +102,41 @@ class AttentionMatcher {
   int64_t LineCount() const { return Size(kBatch) * Size(kRow); }
   bool HasKeys(int64_t array) const {
     return chain_.arrays[array].shape.element_count() > LineCount();
+  }
+
+  // The registers hold more keys of one product's scores, and on Hopper yet more if heads are
+  // narrow.
+  int LongTile(const AttentionGrid& grid) const {
+    int64_t keys = Size(kColumn);
+    if (keys <= kShortTile) return kShortTile;
+    bool has_room = site_.gpu.includes_hopper() &&
+                    std::max(grid.output.right.width, grid.ProductOf(0).left.depth) <=
+                        AttentionGrid::kMaxWidth / 2;
+    bool wastes = 8 * RoundUp(keys, 2 * kLongTile) > 9 * RoundUp(keys, kLongTile);
+    return has_room && !wastes ? 2 * kLongTile : kLongTile;
+  }
+
+  // Scores exist nowhere else, so nothing sees other bits for the same value.
+  std::vector<LinkNode> RoughNodes(const AttentionGrid& grid) const {
+    std::vector<LinkNode> nodes;
+    for (size_t link = 0; link <= grid.links.size(); ++link) {
+      const Nest& nest = grid.NestOf(link);
+      bool is_last = link == grid.links.size();
+      auto is_score = [&](NodeId id) {
+        if (nest[id].kind == Node::Kind::kReduced) return nest.axis_count() > kTerm;
+        if (nest[id].kind != Node::Kind::kLoad) return false;
+        int64_t array = chain_.links[link].operands[nest[id].number];
+        return chain_.arrays[array].kind == Kind::kInner && HasKeys(array);
+      };
+      for (NodeId id : is_last ? nest.Needed({grid.output.left.node}) : nest.order) {
+        if ((nest[id].IsOp(kDivide) || nest[id].IsOp(kExp)) && nest[id].type == kF32 &&
+            (nest[id].axes & AxisBit(is_last ? kTerm : kColumn)) &&
+            std::ranges::any_of(nest.Needed({id}), is_score)) {
+          nodes.push_back({link, id});
+        }
+      }
+    }
+    return nodes;
   }
 
   // Without `keys`, those of the lines alone.

@@ -67,44 +67,91 @@ bool TakesFactors(ElementType left, ElementType right, ElementType sum) {
   return left == right && IsFloat(left);
 }
 
-bool RoundsToTf32(const Node& factor) {
-  return factor.IsOp(kReducePrecision) &&
-         factor.instruction->as<ReducePrecisionAttrs>() == ReducePrecisionAttrs{8, 10};
+// The one node that uses `id`, if no store does.
+std::optional<NodeId> SoleUser(const Nest& nest, NodeId id) {
+  auto uses = [&](NodeId user) { return std::ranges::count(ReadBy(nest[user]), id) > 0; };
+  if (std::ranges::count_if(nest.order, uses) != 1 ||
+      std::ranges::count(nest.stores, id, &Store::value) > 0)
+    return std::nullopt;
+  return *std::ranges::find_if(nest.order, uses);
 }
 
-// The load of a vector that `total` adds to each row of `sum`.
-const Node* MatchBias(const Nest& nest, NodeId total, NodeId sum, int column) {
+// The plain load that `total` adds to `sum`, perhaps widened.
+const Node* AddedLoad(const Nest& nest, NodeId total, NodeId sum) {
   const Node& node = nest[total];
   if (!node.IsOp(kAdd) || std::ranges::count(node.inputs, sum) != 1) return nullptr;
-  const Node* bias = &nest[node.inputs[node.inputs[0] == sum ? 1 : 0]];
-  if (bias->IsOp(kConvert)) bias = &nest[bias->inputs[0]];
-  bool is_vector = bias->kind == Node::Kind::kLoad && bias->inputs.empty() &&
-                   bias->index == nest.Coordinate(column);
-  return is_vector ? bias : nullptr;
+  const Node* load = &nest[node.inputs[node.inputs[0] == sum ? 1 : 0]];
+  if (load->IsOp(kConvert)) load = &nest[load->inputs[0]];
+  return load->kind == Node::Kind::kLoad && load->inputs.empty() ? load : nullptr;
 }
 
-// The only store's matrix, if it holds the product, perhaps with a bias and rounded to a type that
-// goes with the factors' `type`. Notes the bias in `call`.
-std::optional<xjitc_gpu_matrix> MatchStoredProduct(const Nest& nest, NodeId sum, ElementType type,
-                                                   const ProductAxes& axes, LibraryCall& call) {
-  const Store& store = nest.stores[0];
-  const Node& value = nest[store.value];
-  bool is_f8 = IsFloat(type) && BitWidth(type) == 8;
-  bool rounds = value.IsOp(kConvert) && BitWidth(value.type) == 16 && IsFloat(value.type) &&
-                (is_f8 || value.type == type);
-  NodeId total = rounds ? value.inputs[0] : store.value;
-  const Node* bias = MatchBias(nest, total, sum, axes.column);
-  bool takes_bias =
-      bias != nullptr && bias->type == type && value.type == type && type != kF64 && !axes.batch;
-  if (nest.stores.size() > 1 || (total != sum && !takes_bias)) return std::nullopt;
-  auto matrix = MatchMatrix(nest, store.address, value.type, axes.column, axes.row, axes.batch);
-  if (!matrix || matrix->is_transposed) return std::nullopt;
+// One that the library can write, or add to what it writes.
+std::optional<xjitc_gpu_matrix> MatchResult(const Nest& nest, const IndexExpr& address,
+                                            ElementType type, const ProductAxes& axes) {
+  auto matrix = MatchMatrix(nest, address, type, axes.column, axes.row, axes.batch);
   // cuBLAS leaves open what happens if the matrices of a batch interleave.
-  bool interleaves = axes.batch && matrix->batch_stride < matrix->column_stride * matrix->columns;
-  if (interleaves) return std::nullopt;
-  if (takes_bias) call.bias = {static_cast<int>(bias->number), 0};
-  call.product.has_bias = takes_bias;
-  return matrix;
+  bool suits = matrix && !matrix->is_transposed &&
+               (!axes.batch || matrix->batch_stride >= matrix->column_stride * matrix->columns);
+  return suits ? matrix : std::nullopt;
+}
+
+// The rounding of `value`, if the library can give that from factors of `type`. Else `value`.
+NodeId Rounded(const Nest& nest, NodeId value, ElementType type) {
+  std::optional<NodeId> user = SoleUser(nest, value);
+  if (!user || !nest[*user].IsOp(kConvert)) return value;
+  ElementType narrow = nest[*user].type;
+  bool is_f8 = IsFloat(type) && BitWidth(type) == 8;
+  return BitWidth(narrow) == 16 && IsFloat(narrow) && (is_f8 || narrow == type) ? *user : value;
+}
+
+// Gives `call` as much as the library can do of what follows the sum: it adds a bias and a matrix,
+// both of the factors' `type`, and then rounds.
+LibraryCall WithFinish(LibraryCall call, const Nest& nest, ElementType type,
+                       const ProductAxes& axes) {
+  LibraryCall best = call;
+  best.value = Rounded(nest, call.value, type);
+  while (std::optional<NodeId> total = SoleUser(nest, call.value)) {
+    const Node* load = AddedLoad(nest, *total, call.value);
+    if (load == nullptr || load->type != type || !IsFloat(type) || BitWidth(type) == 8) break;
+    LibraryCall::Place place = {static_cast<int>(load->number), load->index.constant()};
+    if (load->index == nest.Coordinate(axes.column) && !call.bias && type != kF64 && !axes.batch) {
+      call.bias = place;
+      call.product.has_bias = true;
+    } else if (auto matrix = MatchResult(nest, load->index, type, axes); matrix && !call.addend) {
+      call.addend = place;
+      call.product.has_addend = true;
+      call.product.matrices[XJITC_GPU_ADDEND] = *matrix;
+    } else {
+      break;
+    }
+    call.value = *total;
+    if (NodeId rounded = Rounded(nest, *total, type); nest[rounded].type == type) {
+      best = call;
+      best.value = rounded;
+    }
+  }
+  return best;
+}
+
+// Notes where `call` writes: to the nest's only store if it can, or else to a temporary.
+void PlaceResult(LibraryCall& call, const Nest& nest, const ProductAxes& axes) {
+  const Store& store = nest.stores[0];
+  ElementType type = nest[call.value].type;
+  std::optional<xjitc_gpu_matrix> matrix = MatchResult(nest, store.address, type, axes);
+  if (nest.stores.size() == 1 && store.value == call.value && !store.guard.valid() && matrix) {
+    call.result = {store.result, store.address.constant()};
+  } else {
+    int64_t rows = nest.axes[axes.column].extent;
+    int64_t columns = nest.axes[axes.row].extent;
+    matrix = {.type = *LibraryType(type),
+              .rows = rows,
+              .columns = columns,
+              .column_stride = rows,
+              .batch_stride = rows * columns};
+    call.epilogue.emplace();
+  }
+  call.product.matrices[XJITC_GPU_RESULT] = *matrix;
+  if (!call.addend) call.product.matrices[XJITC_GPU_ADDEND] = *matrix;
 }
 
 }  // namespace
@@ -135,25 +182,15 @@ std::optional<LibraryCall> MatchLibraryCall(const Nest& nest, const Contraction&
   if (!a || !b) return std::nullopt;
   LibraryCall call{.product = {nest.PointCount(contraction.batch), {*a, *b}, is_tf32},
                    .operands = {{static_cast<int>(right->number), right->index.constant()},
-                                {static_cast<int>(left->number), left->index.constant()}}};
-  if (auto stored = MatchStoredProduct(nest, contraction.reduced, left->type, axes, call)) {
-    call.product.matrices[2] = *stored;
-    call.result = {nest.stores[0].result, nest.stores[0].address.constant()};
-    return call;
-  }
+                                {static_cast<int>(left->number), left->index.constant()}},
+                   .value = contraction.reduced};
+  call = WithFinish(call, nest, left->type, axes);
+  PlaceResult(call, nest, axes);
   bool is_narrow = is_tf32 || BitWidth(left->type) < 32;
-  if (nest.PointCount(nest.LoopAxes()) < kMinMultiplyAddsForEpilogue ||
-      nest.axes[axes.sum].extent < (is_narrow ? kMinTensorTermsForEpilogue : kMinTermsForEpilogue))
-    return std::nullopt;
-  int64_t rows = nest.axes[axes.column].extent;
-  int64_t columns = nest.axes[axes.row].extent;
-  call.product.matrices[2] = {.type = *LibraryType(nest[contraction.reduced].type),
-                              .rows = rows,
-                              .columns = columns,
-                              .column_stride = rows,
-                              .batch_stride = rows * columns};
-  call.epilogue.emplace();
-  return call;
+  bool repays_epilogue =
+      nest.PointCount(nest.LoopAxes()) >= kMinMultiplyAddsForEpilogue &&
+      nest.axes[axes.sum].extent >= (is_narrow ? kMinTensorTermsForEpilogue : kMinTermsForEpilogue);
+  return !call.epilogue || repays_epilogue ? std::optional(call) : std::nullopt;
 }
 
 }  // namespace xjitc::gpu

@@ -77,14 +77,21 @@ void AddLongSort(SortGrid sort, Schedule& schedule) {
   schedule.Add(AsGrid(sort));
 }
 
+int64_t BytesOf(const SortItems& items) {
+  int64_t size_bytes = 0;
+  for (ElementType type : items.types) size_bytes += ByteWidth(type);
+  return size_bytes;
+}
+
 // A key, and its type.
 using Key = std::pair<SortKey, ElementType>;
 
 // One byte after another, from the least significant.
-Schedule SortByRadix(const SortItems& items, int64_t item_bytes, const std::vector<Key>& keys) {
+Schedule SortByRadix(const SortItems& items, const std::vector<Key>& keys) {
   using enum RadixGrid::Stage;
   Schedule schedule;
-  RadixGrid radix{items, item_bytes <= 12 ? 8 : 4};
+  int64_t item_bytes = BytesOf(items);
+  RadixGrid radix{items, item_bytes <= 4 ? 16 : item_bytes <= 12 ? 8 : 4};
   const Lines& lines = items.lines;
   radix.counts =
       schedule.AddTemporary(kU32, lines.count * RadixGrid::kDigits * radix.tiles_per_line());
@@ -111,10 +118,9 @@ Schedule SortByRadix(const SortItems& items, int64_t item_bytes, const std::vect
 }
 
 // `items` still lack their positions. Without `keys`, only a comparator orders them.
-Schedule ScheduleItems(SortItems items, const std::vector<Key>& keys) {
+Schedule ScheduleItems(SortItems items, const std::vector<Key>& keys, bool moves_only_keys) {
   items.types.push_back(CounterType(items.lines.length));
-  int64_t item_bytes = 0;
-  for (ElementType type : items.types) item_bytes += ByteWidth(type);
+  int64_t item_bytes = BytesOf(items);
   int64_t largest_tile = kMaxSortedTile;
   while (largest_tile > 2 && largest_tile * item_bytes > kMaxGridSharedBytes) largest_tile /= 2;
 
@@ -131,7 +137,8 @@ Schedule ScheduleItems(SortItems items, const std::vector<Key>& keys) {
     AddLongSort(sort, schedule);
     if (keys.empty() || item_bytes > kMaxRadixItemBytes || items.types.back() != kU32)
       return schedule;
-    Schedule radix = SortByRadix(items, item_bytes, keys);
+    if (moves_only_keys) items.types.pop_back();
+    Schedule radix = SortByRadix(items, keys);
     return radix.launches.size() < schedule.launches.size() ? radix : schedule;
   }
   // Enough for each thread to have a pair.
@@ -163,13 +170,14 @@ Schedule ScheduleSort(const SortBody& sort, const Site& site) {
   std::optional<std::vector<SortKey>> matched = MatchSortKeys(comparator);
   for (SortKey key : matched && !site.is_one_block ? *matched : std::vector<SortKey>())
     keys.emplace_back(key, comparator[key.value].shape.type);
-  return ScheduleItems(std::move(items), keys);
+  return ScheduleItems(items, keys, items.keys.size() == sort.arrays.size());
 }
 
 Schedule ScheduleTopK(const TopKBody& top_k, const Site& site) {
   std::vector<Key> keys(site.is_one_block ? 0 : 1,
                         {{.descending = top_k.largest}, top_k.array.type});
-  return ScheduleItems({top_k.lines, top_k.k, {0}, {top_k.array.type}}, keys);
+  return ScheduleItems({top_k.lines, top_k.k, {0}, {top_k.array.type}}, keys,
+                       /*moves_only_keys=*/false);
 }
 
 // Enough lines for a butterfly in each thread, and where lines are columns, for coalesced accesses.

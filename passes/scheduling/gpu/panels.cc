@@ -10,7 +10,8 @@ namespace {
 // Whether each vector of the panel is 16 aligned bytes of the load, all wanted or all padding.
 bool CanCopy(const Panel& panel, const Nest& nest, const Node& load) {
   const Sweep& fastest = panel.fetches_along ? panel.along : panel.across;
-  if (load.kind != Node::Kind::kLoad || load.type != panel.type || panel.type == kF32 ||
+  if (load.kind != Node::Kind::kLoad || load.type != panel.type ||
+
       panel.lanes * ByteWidth(panel.type) != kVectorBytes ||
       panel.fetches_along != panel.lies_along) {
     return false;
@@ -36,7 +37,7 @@ std::optional<ElementType> TensorTypeOf(const Nest& nest, NodeId left, NodeId ri
 }
 
 bool SuitsWarpGroups(const Panel& panel) {
-  return ByteWidth(panel.type) == 2 || panel.fetches_along;
+  return ByteWidth(panel.type) == 2 || (panel.fetches_along && !panel.awaits_rounding());
 }
 
 void PlanPanel(Panel& panel, const Nest& nest, bool is_for_tensor_cores) {
@@ -50,8 +51,10 @@ void PlanPanel(Panel& panel, const Nest& nest, bool is_for_tensor_cores) {
   // `ldmatrix` can transpose pairs of bytes only, and words are read one by one.
   panel.lies_along = panel.fetches_along || panel.type == kS8;
   panel.is_swizzled = true;
-  NodeId source = NarrowSourceOf(nest, panel.node);
-  if (CanCopy(panel, nest, nest[source])) panel.copied_load = source;
+  const Node& widened = nest[Unpadded(nest, panel.node)];
+  if ((panel.type != kF32 || RoundsToTf32(widened)) &&
+      CanCopy(panel, nest, nest[widened.inputs[0]]))
+    panel.copied_load = widened.inputs[0];
 }
 
 }  // namespace xjitc::gpu

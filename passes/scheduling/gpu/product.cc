@@ -115,8 +115,9 @@ ProductGrid TileProduct(const Nest& nest, const Contraction& match, const Site& 
     product.stages =
         static_cast<int>(std::clamp<int64_t>(product.panels_per_split + 1, 2, kMaxStages));
   product.epilogue_batch = EpilogueBatch(product);
-  product.epilogue_lanes =
-      product.right.across.FitLanes(kVectorBytes / std::max(ByteWidth(product.type()), 4));
+  int stored_bytes =
+      std::max(ByteWidth(nest[nest.stores[0].value].type), ByteWidth(product.type()) / 2);
+  product.epilogue_lanes = product.right.across.FitLanes(kVectorBytes / std::max(stored_bytes, 2));
   return product;
 }
 
@@ -138,12 +139,13 @@ Schedule ScheduleProduct(const Nest& nest, const Contraction& match, const Site&
   schedule.Add(
       {product.uses_tensor_cores ? "mma" : "matmul", product.TileCount() * splits, product});
   schedule.library_call = MatchLibraryCall(nest, match);
-  bool library_needs_epilogue = schedule.library_call && schedule.library_call->epilogue;
-  if (splits > 1 || library_needs_epilogue) {
-    schedule.AddTemporary(product.type(), splits * product.SumCount());
-  }
+  if (splits > 1) schedule.AddTemporary(product.type(), splits * product.SumCount());
   if (splits > 1 && !product.joins_parts) schedule.Add(Epilogue(product, splits));
-  if (library_needs_epilogue) schedule.library_call->epilogue = Epilogue(product, 1);
+  if (std::optional<LibraryCall>& call = schedule.library_call; call && call->epilogue) {
+    product.reduced = call->value;
+    if (splits == 1) schedule.AddTemporary(product.type(), product.SumCount());
+    call->epilogue = Epilogue(product, 1);
+  }
   return schedule;
 }
 

@@ -9,7 +9,9 @@ namespace {
 
 constexpr int64_t kMaxSerialSteps = 4096;  // Bounds the error of a sum.
 constexpr int64_t kMinStepsToSplit = 16;
-constexpr int64_t kMaxJoinedSplits = 64;  // One thread adds them all.
+constexpr int64_t kMaxPartsPerThread = 16;  // Of the block that joins them.
+constexpr int64_t kMaxBatch = 4;
+constexpr int64_t kMaxBatchedValues = 512;
 constexpr int64_t kMinFields = 4;
 // By each thread, through shared memory.
 constexpr int kMaxExchangedBytes = kMaxReduceSharedBytes / kBlockThreads;
@@ -77,6 +79,12 @@ void ChooseSplits(ReduceGrid& s, const Site& site) {
   }
 }
 
+int64_t BatchOf(const ReduceGrid& s) {
+  int64_t values = std::ssize(s.nest.InnerNodes()) * s.output_lanes * s.step_lanes;
+  int64_t most = std::min(s.steps / (s.team * s.splits), kMaxBatchedValues / values);
+  return FloorPowerOfTwo(std::clamp<int64_t>(most, 1, kMaxBatch));
+}
+
 Grid AsGrid(const ReduceGrid& s) {
   return {s.by_rows ? "row_reduce" : "column_reduce", s.blocks_per_split() * s.splits, s};
 }
@@ -96,9 +104,10 @@ Schedule ScheduleReduce(const Nest& nest, const Site& site) {
   ChooseLanes(s, value_bytes, site);
   ChooseTeam(s, value_bytes, site);
   if (!site.is_one_block) ChooseSplits(s, site);
+  s.batch = BatchOf(s);
 
-  s.joins_parts =
-      s.splits > 1 && s.splits <= kMaxJoinedSplits && s.blocks_per_split() < kCounterCount;
+  s.joins_parts = s.splits > 1 && s.splits <= s.team * kMaxPartsPerThread &&
+                  s.blocks_per_split() < kCounterCount;
   Schedule schedule{.uses_counters = s.joins_parts};
   schedule.Add(AsGrid(s));
   if (s.splits == 1) return schedule;
@@ -107,6 +116,7 @@ Schedule ScheduleReduce(const Nest& nest, const Site& site) {
   s.reads_parts = true;
   s.steps = std::exchange(s.splits, 1);
   s.step_lanes = 1;
+  s.batch = 1;
   s.team = 1;
   ChooseTeam(s, value_bytes, site);
   schedule.Add(AsGrid(s));

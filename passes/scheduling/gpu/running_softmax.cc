@@ -145,7 +145,7 @@ class SoftmaxMatcher {
     return own;
   }
 
-  Role MatchReduction(RunningSoftmax::Step step) {
+  Role MatchReduction(LinkNode step) {
     const Nest& nest = grid_.NestOf(step.link);
     const Node& node = nest[step.node];
     const Node& initial = nest[node.inputs[0]];
@@ -165,7 +165,7 @@ class SoftmaxMatcher {
     return kTotal;
   }
 
-  Role MatchOp(RunningSoftmax::Step step, const std::vector<Role>& roles) {
+  Role MatchOp(LinkNode step, const std::vector<Role>& roles) {
     const Nest& nest = grid_.NestOf(step.link);
     const Node& node = nest[step.node];
     auto is = [&](Opcode opcode, const std::vector<Role>& wanted) {

@@ -6,6 +6,7 @@
 #include "passes/bodies/match_contraction.h"
 #include "passes/bodies/reshape_nest.h"
 #include "passes/bodies/tiling.h"
+#include "passes/scheduling/gpu/accesses.h"
 #include "passes/scheduling/gpu/attention.h"
 #include "passes/scheduling/gpu/lines.h"
 #include "passes/scheduling/gpu/map.h"
@@ -21,17 +22,30 @@ constexpr int64_t kMaxSkinnySide = 4;
 // Up to this size, one thread's loops are written out, so that their arrays can stay in registers.
 constexpr int64_t kMaxUnrolledNodes = 2000;
 
+constexpr size_t kMaxNodesOfCopy = 24;
+constexpr int64_t kSectorBytes = 32;
+
 Schedule LaunchOnce(Grid grid) {
   Schedule schedule;
   schedule.Add(std::move(grid));
   return schedule;
 }
 
+// Pieces that shared a sector of memory would each write it by halves.
+std::vector<Nest> PiecesOfMap(const Nest& nest) {
+  std::vector<Nest> pieces = SplitIntoPieces(nest);
+  const Store& store = nest.stores[0];
+  std::optional<int> axis = ContiguousAxis(nest, store.address);
+  bool share_sectors = pieces.size() > 1 && axis && nest.order.size() <= kMaxNodesOfCopy &&
+                       nest.axes[*axis].extent * ByteWidth(nest[store.value].type) <= kSectorBytes;
+  return share_sectors ? std::vector{nest} : pieces;
+}
+
 // `nest` is normalized, and no scatter.
 Schedule ScheduleNest(const Nest& nest, const Site& site) {
   if (nest.AxesOfKind(Axis::Kind::kReduced) == 0) {
     std::vector<Grid> grids;
-    for (const Nest& piece : SplitIntoPieces(nest)) grids.push_back(ScheduleMap(piece, site));
+    for (const Nest& piece : PiecesOfMap(nest)) grids.push_back(ScheduleMap(piece, site));
     return LaunchOnce(JoinGrids(std::move(grids)));
   }
   std::optional<Contraction> product = MatchContraction(nest);

@@ -184,6 +184,14 @@ Register FromInteger(Statement& statement, Register x, Type from, Type to, int8_
 
 bool DecodeConvert(Statement& statement) {
   if (statement.name() != "cvt") return false;
+  if (statement.Take("tf32")) {
+    statement.Emit(Lift([](uint32_t x) -> uint32_t {
+                     return std::isnan(FromBits<float>(x)) ? 0x7FFFE000
+                                                           : (x + 0xFFF + (x >> 13 & 1)) & ~0x1FFF;
+                   }),
+                   statement.Registers());
+    return statement.Take("rn");
+  }
   Type to = statement.type(0);
   Type from = statement.type(1);
   int8_t rounding = TakeRounding(statement);

@@ -70,6 +70,7 @@ void Warp::Start(const std::array<uint32_t, 3>& block_id) {
   live_ = threads_;
   paths_ = {{0, live_}};
   copies_ = {{}};
+  product_reads_ = {{}};
 }
 
 void Warp::NoteAtomic(uint64_t address) {
@@ -92,7 +93,17 @@ const uint8_t* Warp::FindForWarpGroup(uint64_t offset) {
   auto [writer, fences] = block_.shared_writes[offset / 16];
   Require(block_.proxy_fences[writer] > fences, CUDA_ERROR_LAUNCH_FAILED,
           "`wgmma` reads what no `fence.proxy.async` has shown it");
+  product_reads_.back().push_back(offset);
   return bytes;
+}
+
+void Warp::AwaitProducts(size_t pending_groups) {
+  Meter* meter = std::exchange(block_.meter, nullptr);
+  for (; product_reads_.size() > pending_groups + 1; product_reads_.pop_front()) {
+    for (uint64_t offset : product_reads_.front())
+      Find(kSharedWindow + offset, 16, 0, Access::kRead);
+  }
+  block_.meter = meter;
 }
 
 void Warp::FenceWarpGroups() { ++block_.proxy_fences[number_]; }

@@ -87,6 +87,9 @@ class Warp {
   // The 16 bytes at `offset` in shared memory. Their writer must have come to `FenceWarpGroups`.
   const uint8_t* FindForWarpGroup(uint64_t offset);
   void FenceWarpGroups();
+  // A `wgmma` may read its bytes at any time until the warp has waited for it.
+  void CommitProducts() { product_reads_.emplace_back(); }
+  void AwaitProducts(size_t pending_groups);
 
   void Fence();
   void CountTensorInstruction() const {
@@ -139,7 +142,8 @@ class Warp {
   Mask threads_ = 0;  // The last warp of a block may be short.
   Mask live_ = 0;
   std::vector<Path> paths_;
-  std::deque<std::vector<Copy>> copies_;  // By group. The last is still open.
+  std::deque<std::vector<Copy>> copies_;             // By group. The last is still open.
+  std::deque<std::vector<uint64_t>> product_reads_;  // Likewise.
 };
 
 template <typename Visit>

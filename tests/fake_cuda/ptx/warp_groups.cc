@@ -82,6 +82,17 @@ std::vector<Line> ReadFragments(const Warp& warp, const Product& product) {
   return lines;
 }
 
+// `ptxas` may take the registers of fragments for other values once the product has read them. It
+// makes zeros anew for each use.
+void SpoilFragments(Warp& warp, const Product& product) {
+  Lanes spoiled;
+  spoiled.fill(~uint32_t{0});
+  for (Register fragment : product.left) {
+    if (product.left.size() > 1 && fragment >= 0 && warp.In(fragment) != Lanes{})
+      warp.Write(fragment, spoiled, kAllLanes);
+  }
+}
+
 void Multiply(Warp& warp, const Product& product) {
   warp.CountTensorInstruction();
   auto is_set = [&](Register flag) { return warp.In(flag)[0] != 0; };
@@ -133,7 +144,10 @@ Step* DecodeProduct(Statement& statement) {
                       std::to_string(product.depth()))) {
     return nullptr;
   }
-  return &statement.EmitClosure([product](Warp& warp) { Multiply(warp, product); });
+  return &statement.EmitClosure([product](Warp& warp) {
+    Multiply(warp, product);
+    SpoilFragments(warp, product);
+  });
 }
 
 }  // namespace
@@ -143,7 +157,12 @@ bool DecodeWarpGroup(Statement& statement) {
   Step* step = nullptr;
   if (statement.Take("mma_async")) {
     step = DecodeProduct(statement);
-  } else if (statement.TakeOne({"fence", "commit_group", "wait_group"}) >= 0) {
+  } else if (statement.Take("commit_group")) {
+    step = &statement.EmitClosure([](Warp& warp) { warp.CommitProducts(); });
+  } else if (statement.Take("wait_group")) {
+    step = &statement.EmitClosure(
+        [pending = statement[0]](Warp& warp) { warp.AwaitProducts(warp.In(pending)[0]); });
+  } else if (statement.Take("fence")) {
     step = &statement.Emit(nullptr, {});
   }
   if (step == nullptr || !statement.Take("sync") || !statement.Take("aligned")) return false;
