@@ -54,6 +54,19 @@ TEST_P(Case, MatchesTheInterpreter) {
 INSTANTIATE_TEST_SUITE_P(Gpu, Case, testing::ValuesIn(CaseNames()),
                          [](const auto& info) { return info.param; });
 
+using HopperCase = testing::TestWithParam<std::string>;
+
+TEST_P(HopperCase, MatchesTheInterpreter) {
+  EXPECT_GT(Check(GetParam(), "FAKE_CUDA_METER=1", "--gpu-arch sm_90").Count("tensor instructions"),
+            0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Gpu, HopperCase,
+                         testing::Values("attention_causal", "attention_gradient",
+                                         "attention_grouped", "attention_window", "products_bf16",
+                                         "products_s8", "products_tf32", "warp_groups"),
+                         [](const auto& info) { return info.param; });
+
 TEST(Products, FallBackToGeneratedKernels) {
   Outcome outcome = Check("library_products", "FAKE_CUDA_NO_BLAS=1");
   EXPECT_EQ(outcome.counts["cublasLtMatmul"], 0);
@@ -136,6 +149,15 @@ TEST(Products, ReadPackedWeightsOnce) {
 TEST(Launches, AreOneForAllOfThese) {
   for (const char* name : {"attention_causal", "attention_grouped", "thread_loop", "riders"})
     EXPECT_EQ(Check(name).counts["kernels run"], 1) << name;
+}
+
+TEST(Launches, OverlapOnHopperAlone) {
+  auto count = [](const std::string& environment) {
+    return Check("large_loop", environment, "--gpu-arch sm_90").counts["early launches"];
+  };
+  EXPECT_GT(count("FAKE_CUDA_ARCH=90"), 0);
+  EXPECT_EQ(count("FAKE_CUDA_ARCH=90 FAKE_CUDA_VERSION=12020"), 0);
+  EXPECT_EQ(count("FAKE_CUDA_ARCH=100"), 0);
 }
 
 TEST(Attention, TakesOnePassUnlessAGradientFollows) {

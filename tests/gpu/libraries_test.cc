@@ -59,6 +59,9 @@ TEST(Libraries, TheDriverIsAsItsHeaderSays) {
   EXPECT_EQ(offsetof(Copy, to.memory_type), offsetof(CUDA_MEMCPY3D, dstMemoryType));
   EXPECT_EQ(offsetof(Copy, to.address), offsetof(CUDA_MEMCPY3D, dstDevice));
   EXPECT_EQ(offsetof(Copy, extent), offsetof(CUDA_MEMCPY3D, WidthInBytes));
+  using Edge = xjitc_v2::cuda::Driver::Edge;
+  EXPECT_EQ(sizeof(Edge), sizeof(CUgraphEdgeData));
+  EXPECT_EQ(offsetof(Edge, type), offsetof(CUgraphEdgeData, type));
 }
 
 TEST(Libraries, CublasIsAsItsHeaderSays) {
