@@ -191,8 +191,7 @@ void AwaitCopies(Emitter& emitter, int pending) {
 }
 
 void ShowToWarpGroups(Emitter& emitter) {
-  if (emitter.target().gpu.is_only_hopper)
-    emitter.Call("llvm.nvvm.fence.proxy.async.shared_cta", nullptr, {});
+  emitter.Call("llvm.nvvm.fence.proxy.async.shared_cta", nullptr, {});
 }
 
 Value SharedAddress(Pointer pointer) {

@@ -250,11 +250,12 @@ class AttentionEmitter : AttentionGrid {
       for (size_t i = 0; i < queries_.size(); ++i)
         sums[products[i]] = MultiplyByKeys(products[i], memory[i]);
     };
-    PanelWork work = {.fetch = start, .use = [&](Value tile, const Pointers& memory) {
-                        if (!in_groups_) multiply(tile, memory);
-                        use(Scores(tile, sums), memory.back());
-                      }};
+    PanelWork work = {.fetch = start};
     if (in_groups_) work.start = multiply;
+    work.use = [&](Value tile, const Pointers& memory) {
+      if (!in_groups_) multiply(tile, memory);
+      use(Scores(tile, sums), memory.back());
+    };
     ForEachPanel(block_, panels, kStages, zero, b_.Constant(kU32, CeilDiv(keys(), tile_keys())),
                  work);
   }

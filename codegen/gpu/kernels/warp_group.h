@@ -7,8 +7,6 @@
 
 namespace xjitc::gpu {
 
-inline constexpr int kGroupThreads = 4 * kWarpThreads;
-
 // A panel's rows from `first_row` on.
 struct PanelRows {
   const Panel& panel;
