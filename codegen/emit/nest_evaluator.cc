@@ -111,9 +111,9 @@ Value NestEvaluator::AnyPasses(const Gate& gate) {
 // A GPU takes several instructions for arithmetic on 64 bits. The constant stays apart, so that it
 // can be a part of the access.
 Value NestEvaluator::Offset(const IndexExpr& index) {
+  if (!emitter_->target().is_gpu()) return Evaluate(index, kIndexType, false);
   IndexExpr varying = index - index.constant();
-  if (!emitter_->target().is_gpu() || !FitsIn32Bits(varying))
-    return Evaluate(index, kIndexType, false);
+  if (!FitsIn32Bits(varying)) return Evaluate(index, kIndexType, false);
   return Cast(Evaluate(varying, kS32, false), kIndexType) + index.constant();
 }
 

@@ -119,8 +119,6 @@ Value WarpNumber(Emitter& emitter) {
   return ShuffleWord(ThreadNumber(emitter) / kWarpThreads, Partner::kAt, 0, kWarpThreads);
 }
 
-Value RoughInverse(Value x) { return x.emitter().Call("llvm.nvvm.rcp.approx.ftz.f", {x}); }
-
 Value RoughQuotient(Value a, Value b) { return a.emitter().Call("llvm.nvvm.div.full.ftz", {a, b}); }
 
 Value RoughExp(Value x) {

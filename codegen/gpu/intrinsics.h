@@ -41,9 +41,6 @@ Value Ballot(Value vote);
 // has learnt so from them.
 void Fence(Emitter& emitter);
 
-// 1 / x within an ulp, for an f32 where both are normal.
-Value RoughInverse(Value x);
-
 // a / b within 2 ulp, for any f32, with no branch.
 Value RoughQuotient(Value a, Value b);
 // e^x within |x| + 2 ulp, for an f32.

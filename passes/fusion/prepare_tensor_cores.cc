@@ -59,9 +59,7 @@ std::optional<Tensor> PadFeatures(Tensor convolution) {
     return std::nullopt;
   }
   auto pad = [&](Tensor factor, int64_t dimension) {
-    std::vector<PadDimension> padding(factor.rank());
-    padding[dimension].high = missing;
-    return Convert(Stored(Pad(factor.operand(0), 0, padding)), factor.type());
+    return Convert(Stored(PadInDim(factor.operand(0), 0, dimension, {0, missing})), factor.type());
   };
   factors = {pad(factors[0], attrs.labels.input_feature),
              pad(factors[1], attrs.labels.kernel_input_feature)};

@@ -2,6 +2,7 @@
 
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/math/math.h"
+#include "codegen/emit/math/quotient.h"
 #include "codegen/gpu/kernels/tile_product.h"
 #include "codegen/gpu/kernels/warp_group.h"
 #include "ir/rewrite/ops.h"

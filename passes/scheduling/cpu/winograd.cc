@@ -69,7 +69,8 @@ void ChooseBlocks(WinogradSchedule& best, int64_t features, const CpuTarget& tar
       int64_t patches = tried.tile_rows * tried.block_tiles;
       bool spills = patches * patch_bytes > target.l2_bytes * 3 / 4;
       for (bool shares_input : {false, true}) {
-        tried.shares_input = shares_input && target.likely_threads > kUnknownThreads;
+        if (shares_input && target.likely_threads <= kUnknownThreads) break;
+        tried.shares_input = shares_input;
         tried.cycles = Cycles(tried, features, spills, target);
         if (tried.cycles < best.cycles) best = tried;
       }
