@@ -24,6 +24,7 @@ done
 
 # The build leaves the generated and the precompiled headers, which clang-tidy then reads.
 echo "== clang-tidy"
-cmake --build "$build"
+cmake --build "$build" --target all tidy_scope
 run-clang-tidy-22 -p "$build" -quiet -hide-progress \
-  "^$PWD/(runtime_stub|ir|frontend|passes|codegen|compiler|cli|examples/library|tests)/"
+  -load "$build/tools/libtidy_scope.so" -checks xjitc-own-declarations \
+  "^$PWD/(runtime_stub|ir|frontend|passes|codegen|compiler|cli|examples/library|tests|tools)/"
