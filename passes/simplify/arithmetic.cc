@@ -90,33 +90,6 @@ std::optional<Tensor> DivideByPowerOfTwo(Tensor op) {
   return op.operand(0) * (1 / divisor->GetDouble(0));
 }
 
-// x ^ n, for a small natural n.
-Tensor NaturalPower(Tensor x, int n) {
-  if (n <= 1) return n == 0 ? FullLike(x, 1) : x;
-  Tensor half = NaturalPower(x, n / 2);
-  return n % 2 == 0 ? half * half : half * half * x;
-}
-
-// x ^ c => at most three rounded products, roots and reciprocals, none of which can overflow or
-// vanish unless the result does.
-std::optional<Tensor> ExpandPower(Tensor op) {
-  Tensor x = op.operand(0);
-  if (SplatOf(op.operand(1)) == nullptr) return std::nullopt;
-  double exponent = SplatOf(op.operand(1))->GetDouble(0);
-  if (exponent == std::round(exponent) && 0 <= exponent && exponent <= 4) {
-    return NaturalPower(x, static_cast<int>(exponent));
-  }
-  if (!IsFloat(op.type())) return std::nullopt;
-  if (exponent == -1 || exponent == -2) return NaturalPower(1 / x, static_cast<int>(-exponent));
-  if (std::abs(exponent) != 0.5 && std::abs(exponent) != 1.5) return std::nullopt;
-  // Unlike the root, these powers treat -0 and -inf as they do +0 and +inf.
-  Tensor magnitude = Abs(x);
-  Tensor ignores_sign = Eq(x, -kInfinity);
-  Tensor root = Unary(exponent > 0 ? kSqrt : kRsqrt, Select(ignores_sign, magnitude, x + 0));
-  if (std::abs(exponent) == 0.5) return root;
-  return exponent > 0 ? root * magnitude : root / magnitude;
-}
-
 // x << 0 => x
 std::optional<Tensor> DropShift(Tensor op) {
   return IsNumber(op.operand(1), 0) ? std::optional(op.operand(0)) : std::nullopt;
@@ -175,8 +148,6 @@ std::optional<Tensor> SimplifyArithmetic(Tensor op) {
       return FirstOf(op, PutConstantLast, DropIdentity, KeepAbsorbing, CombineConstants, MoveSign);
     case kDivide:
       return DivideByPowerOfTwo(op);
-    case kPower:
-      return ExpandPower(op);
     case kMaximum:
     case kMinimum:
       return FirstOf(op, PutConstantLast, DropIdentity, DropRepeated, CombineConstants);

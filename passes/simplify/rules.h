@@ -9,10 +9,12 @@
 namespace xjitc {
 
 class ConstantFolder;
+struct Target;
 
 std::optional<Tensor> SimplifyBroadcasts(Tensor op);
 std::optional<Tensor> SimplifyViews(Tensor op);
 std::optional<Tensor> SimplifyArithmetic(Tensor op);
+std::optional<Tensor> SimplifyPowers(Tensor op, const Target& target);
 std::optional<Tensor> SimplifyLogic(Tensor op);
 std::optional<Tensor> SimplifyDynamicSlices(Tensor op);
 std::optional<Tensor> SimplifyGatherAndScatter(Tensor op, ConstantFolder& constants);

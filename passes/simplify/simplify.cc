@@ -47,7 +47,7 @@ std::optional<Induction> CounterOf(const Module& module, const Region& region) {
   return MatchInduction(module, module[region.parent], caller);
 }
 
-bool Sweep(Module& module, const Region& region, FoldingBudget& budget) {
+bool Sweep(Module& module, const Region& region, const Target& target, FoldingBudget& budget) {
   ConstantFolder constants(budget);
   ValueRanges ranges(CounterOf(module, region));
   auto rule = [&](Tensor op) -> std::optional<Tensor> {
@@ -55,21 +55,21 @@ bool Sweep(Module& module, const Region& region, FoldingBudget& budget) {
     if (!IsPlain(op)) return std::nullopt;
     return FirstOf(
         op, SimplifyBroadcasts, [&](Tensor x) { return constants.Fold(x); }, SimplifyViews,
-        SimplifyArithmetic, SimplifyLogic, [&](Tensor x) { return ranges.Simplify(x); },
-        SimplifyDynamicSlices, [&](Tensor x) { return SimplifyGatherAndScatter(x, constants); },
-        SimplifyReductions, SimplifyWindows, SimplifySorts, SimplifyContractions,
-        SimplifyRepeatedRows);
+        SimplifyArithmetic, [&](Tensor x) { return SimplifyPowers(x, target); }, SimplifyLogic,
+        [&](Tensor x) { return ranges.Simplify(x); }, SimplifyDynamicSlices,
+        [&](Tensor x) { return SimplifyGatherAndScatter(x, constants); }, SimplifyReductions,
+        SimplifyWindows, SimplifySorts, SimplifyContractions, SimplifyRepeatedRows);
   };
   return RewriteComputation(module, region.id, rule, {.merge_equal = true});
 }
 
 }  // namespace
 
-absl::Status Simplify(Module& module, const PassOptions& /*options*/) {
+absl::Status Simplify(Module& module, const PassOptions& options) {
   FoldingBudget budget;
   ForEachRegion(module, [&](const Region& region) {
     for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
-      if (!Sweep(module, region, budget)) break;
+      if (!Sweep(module, region, options.target, budget)) break;
     }
   });
   return absl::OkStatus();

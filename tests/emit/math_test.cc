@@ -252,15 +252,24 @@ TEST(Math, BoundedFunctionsStayWithinOne) {
   }
 }
 
-TEST(Math, PowersOfAConstantExponentStayWithinTheBound) {
-  for (float exponent : {-2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 0.3}) {
+template <typename T>
+void ExpectConstantPowersWithinBound(const Flavor& flavor) {
+  Samples<T> samples = MakeSamples<T>(kLog, 2'000);
+  for (T exponent : {-2.49, -2.0, -1.5, -0.2, 0.0, 1e-9, 1 / 2.4, 0.5, 0.999, 2.49, 2.51, 5.0}) {
     SCOPED_TRACE(exponent);
-    Samples<float> samples = MakeSamples<float>(kPower, 10'000);
     std::ranges::fill(samples.y, exponent);
-    Literal got = Apply(VectorFlavors()[0], samples, [&](const Values& in) {
-      return EmitElementwise(kPower, {in[0], in[0].emitter().Constant(kF32, exponent)});
+    Literal got = Apply(flavor, samples, [&](const Values& in) {
+      return EmitElementwise(kPower, {in[0], in[0].emitter().Constant(kTypeOf<T>, exponent)});
     });
     ExpectWithinBound(got, Reference({kPower, nullptr, powl}, samples), samples, 4);
+  }
+}
+
+TEST(Math, PowersOfAConstantExponentStayWithinTheBound) {
+  for (const Flavor& flavor : VectorFlavors()) {
+    SCOPED_TRACE(flavor);
+    ExpectConstantPowersWithinBound<float>(flavor);
+    ExpectConstantPowersWithinBound<double>(flavor);
   }
 }
 

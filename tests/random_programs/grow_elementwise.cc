@@ -50,7 +50,8 @@ Tensor Grower::MathStep(Tensor x) {
   if (!IsFloat(x.type())) x = Convert(x, FloatType());
   if (random_.Percent(15)) {
     if (random_.Percent(50))
-      return Binary(kPower, x, random_.OneOf({0.0, 1.0, 2.0, 3.0, -1.0, 0.5}));
+      return Binary(kPower, x,
+                    random_.OneOf({0.0, 1.0, 2.0, 3.0, -1.0, 0.5, -1.5, 0.75, -0.2, 2.2}));
     Tensor y = Like(x);
     return Binary(random_.OneOf({kPower, kAtan2}), x, y);
   }

@@ -34,11 +34,6 @@ Value ReduceQuickly(Value x, Value n, double scale) {
   return MulAdd(n, -kLn2.low.For(x) * scale, MulAdd(n, -kLn2.high.For(x) * scale, x));
 }
 
-Value Expm1NearZero(Value r) {
-  Value tail = Evaluate(kExpm1Polynomial, r);
-  return MulAdd(r * r, tail, r);
-}
-
 // 2^scale (e^x - 1) = 2^(n + scale) (e^r - 1 + 1 - 2^-n).
 Value ScaledExpm1(Value x, int scale) {
   double negligible = kNegligible.For(x);
@@ -68,6 +63,11 @@ Value ExpOnGpu(Value x) {
 }
 
 }  // namespace
+
+Value Expm1NearZero(Value r) {
+  Value tail = Evaluate(kExpm1Polynomial, r);
+  return MulAdd(r * r, tail, r);
+}
 
 Value Exp(Value x) {
   if (x.emitter().target().is_gpu() && x.type() == kF32) return ExpOnGpu(x);

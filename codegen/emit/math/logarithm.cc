@@ -16,15 +16,6 @@ constexpr SplitConstant kTwoThirds = {.high = {0x1.555556p-1, 0x1.5555555555555p
 // From here on, x^2 + 1 rounds to x^2.
 constexpr double kLarge = 0x1p28;
 
-// ln(1 + f). Its 2 s is written as f - s f, which keeps the error of the division out of the
-// leading term.
-Value LogNearOne(Value f) {
-  Value s = f / (f + 2);
-  Value square = s * s;
-  Value tail = MulAdd(square, Evaluate(kLogPolynomial, square), -f);
-  return MulAdd(s, tail, f);
-}
-
 Value LogOfParts(Value f, Value exponent) {
   return MulAdd(exponent, std::numbers::ln2, LogNearOne(f));
 }
@@ -40,6 +31,15 @@ Value Log1pOfMultiple(Value x, Value doubled) {
 }
 
 }  // namespace
+
+// Its 2 s is written as f - s f, which keeps the error of the division out of the
+// leading term.
+Value LogNearOne(Value f) {
+  Value s = f / (f + 2);
+  Value square = s * s;
+  Value tail = MulAdd(square, Evaluate(kLogPolynomial, square), -f);
+  return MulAdd(s, tail, f);
+}
 
 Value Log(Value x) {
   auto [mantissa, exponent] = Frexp(x);

@@ -14,6 +14,7 @@ Value Exp(Value x);
 Value ExpOfNonPositive(Value x);  // The same bits, in fewer steps.
 Value Exp2(Value x);
 Value Expm1(Value x);
+Value Expm1NearZero(Value r);  // For |r| <= ln(2) / 2.
 Value Logistic(Value x);
 Value Sinh(Value x);
 Value Cosh(Value x);
@@ -24,6 +25,7 @@ Value Erf(Value x);
 Value Log(Value x);
 Value Log1p(Value x);
 Value Log1pOfFraction(Value x);  // The same bits, for x from +0 to 1.
+Value LogNearOne(Value f);       // ln(1 + f), for f from -1/4 to 1/2.
 Value Log2(Value x);
 Value Asinh(Value x);
 Value Acosh(Value x);

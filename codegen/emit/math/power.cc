@@ -1,6 +1,7 @@
 // Powers, roots and the remainder.
 
 #include <cmath>
+#include <numbers>
 
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/math/double_word.h"
@@ -9,6 +10,8 @@
 
 namespace xjitc {
 namespace {
+
+constexpr double kMaxPlainExponent = 2.5;
 
 // (1 - e)^(-1/2) = 1 + e P(e), by its Taylor series, for |e| <= 2^-13.
 constexpr Polynomial kRsqrtSeries = {.f32 = {0.5}, .f64 = {0.5, 3.0 / 8, 5.0 / 16}};
@@ -33,9 +36,30 @@ Value PartialRemainder(Value a, Value b) {
   return Select(Ne(SignBit(rest), 0), corrected, rest);
 }
 
+// Whether y magnifies the error of a plain logarithm but little, and has so many bits that no x^y
+// is exact but those of powers of two.
+bool NeedsNoExtraPrecision(double y) {
+  return std::abs(y) <= kMaxPlainExponent && std::fmod(y, 0x1p-6) != 0;
+}
+
+// (m 2^e)^y = 2^n e^(y ln(m) + (y e - n) ln(2)), where only the difference could lose digits.
+Value PlainPower(Value x, Value y) {
+  auto [mantissa, exponent] = Frexp(x);
+  Value logarithm = LogNearOne(mantissa - 1);
+  double factor = *y.AsFloatConstant();
+  Value n = RoundedProduct(MulAdd(logarithm, std::numbers::log2e, exponent), factor).number;
+  Value rest = MulAdd(Residual(n, exponent, y), -std::numbers::ln2, logarithm * y);
+  double most = 2 * ExponentBias(x.type()) - 2;
+  if (std::abs(factor) > 1) n = Max(Min(n, most), -most);
+  Value power = Ldexp(1 + Expm1NearZero(rest), n);
+  Value limit = Maximum(Select(Eq(x, -kInfinity), kInfinity, exponent) * y, 0);
+  return Select(IsFinite(exponent), power, limit);
+}
+
 }  // namespace
 
 Value Pow(Value x, Value y) {
+  if (NeedsNoExtraPrecision(y.AsFloatConstant().value_or(0))) return PlainPower(x, y);
   Value base = Abs(x);
   Value magnitude = PreciseExp(PreciseLog(base) * y);
   Value is_one = Eq(base, 1);
