@@ -6,6 +6,7 @@
 #include "codegen/emit/float_bits.h"
 #include "codegen/emit/x86.h"
 #include "ir/hlo/float_format.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/MathExtras.h"
@@ -89,19 +90,30 @@ Value AddRoundingBias(Value bits, int dropped) {
 
 // Whether any NaN in `x` is a bf16 already. A CPU's arithmetic hands on an operand's NaN, or makes
 // its own, whose low half is zero too.
-bool HasOnlyBrainNans(llvm::Value* x, int depth = 0) {
+bool HasOnlyBrainNans(llvm::Value* x) {
   using namespace llvm::PatternMatch;  // NOLINT(google-build-using-namespace)
-  constexpr int kMaxDepth = 6;
-  if (match(x, m_NonNaN()) || match(x, m_ElementWiseBitCast(m_Shl(m_Value(), m_SpecificInt(16)))))
-    return true;
-  auto holds = [&](llvm::Value* operand) { return HasOnlyBrainNans(operand, depth + 1); };
-  if (llvm::Value* scalar = llvm::getSplatValue(x)) return holds(scalar);
-  auto* op = llvm::dyn_cast<llvm::Instruction>(x);
-  if (op == nullptr || depth >= kMaxDepth) return false;
-  if (llvm::isa<llvm::SelectInst>(op)) return holds(op->getOperand(1)) && holds(op->getOperand(2));
-  if (match(op, m_Intrinsic<llvm::Intrinsic::fma>()))
-    return std::ranges::all_of(llvm::cast<llvm::CallInst>(op)->args(), holds);
-  return (op->isBinaryOp() || op->isUnaryOp()) && std::ranges::all_of(op->operands(), holds);
+  constexpr size_t kMaxSources = 128;
+  llvm::SetVector<llvm::Value*> sources;
+  sources.insert(x);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (i == kMaxSources) return false;
+    x = sources[i];
+    if (match(x, m_NonNaN()) || match(x, m_ElementWiseBitCast(m_Shl(m_Value(), m_SpecificInt(16)))))
+      continue;
+    auto* op = llvm::dyn_cast<llvm::Instruction>(x);
+    if (llvm::Value* scalar = llvm::getSplatValue(x)) {
+      sources.insert(scalar);
+    } else if (llvm::isa<llvm::SelectInst>(x)) {
+      sources.insert_range(llvm::drop_begin(op->operands()));
+    } else if (match(x, m_Intrinsic<llvm::Intrinsic::fma>())) {
+      sources.insert_range(llvm::cast<llvm::CallInst>(op)->args());
+    } else if (op != nullptr && (op->isBinaryOp() || op->isUnaryOp())) {
+      sources.insert_range(op->operands());
+    } else {
+      return false;
+    }
+  }
+  return true;
 }
 
 Value EncodeBrainFloat(Value x) {

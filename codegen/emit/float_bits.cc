@@ -42,12 +42,14 @@ Value OrNanOf(Value a, Value b, Value ordered) {
   return Select(unordered, a + b, ordered);
 }
 
-// LLVM's would branch on a sign. The two orders differ only for NaNs, and in the sign of a zero.
-Value ScalarExtreme(Extreme extreme, Value a, Value b) {
+// LLVM's would branch or blend on a sign. The two orders differ only for NaNs, and in the sign of a
+// zero. A NaN stays one whatever bits are set in it.
+Value ExtremeOfBothOrders(Extreme extreme, Value a, Value b) {
   bool is_maximum = extreme == Extreme::kMaximum;
   Value first = BitsOf(is_maximum ? Max(a, b) : Min(a, b));
   Value second = BitsOf(is_maximum ? Max(b, a) : Min(b, a));
-  return OrNanOf(a, b, Bitcast(is_maximum ? first & second : first | second, a.type()));
+  return is_maximum ? OrNanOf(a, b, Bitcast(first & second, a.type()))
+                    : Bitcast(first | second, a.type());
 }
 
 Value ExtremeOf(Extreme extreme, Value a, ValueOrNumber other) {
@@ -66,7 +68,8 @@ Value ExtremeOf(Extreme extreme, Value a, ValueOrNumber other) {
     return OrNanOf(a, b,
                    CallAvx512("mask.range", {a, b}, kSignOfWinner + static_cast<int>(extreme)));
   }
-  if (IsX86(emitter) && lanes == 1) return ScalarExtreme(extreme, a, b);
+  if (IsX86(emitter) && (lanes == 1 || extreme == Extreme::kMinimum))
+    return ExtremeOfBothOrders(extreme, a, b);
   return emitter.Call(extreme == Extreme::kMaximum ? "llvm.maximum" : "llvm.minimum", {a, b});
 }
 

@@ -2,6 +2,7 @@
 
 #include "codegen/llvm/avx_masked_loads.h"
 #include "codegen/llvm/backends.h"
+#include "codegen/llvm/brain_float_loads.h"
 #include "codegen/llvm/forwarded_lanes.h"
 #include "codegen/llvm/narrow_masked_stores.h"
 #include "codegen/llvm/optimize.h"
@@ -54,9 +55,10 @@ void PreferWholeRegisters(llvm::Module& module) {
   }
 }
 
-void PrepareMasks(llvm::Module& module, const CpuTarget& target) {
+void PrepareForCpu(llvm::Module& module, const CpuTarget& target) {
   if (target.is_avx512()) return HideMasksOfNarrowStores(module);
   if (target.architecture == Architecture::kX86) SplitWideMasks(module, target.vector_bytes);
+  if (target.Has("avx2")) ShuffleBrainFloatLoads(module);
   if (target.has_masked_memory) PinAvxMaskedLoads(module);
 }
 
@@ -70,7 +72,7 @@ std::string CompileUnit(LlvmUnit& unit, CodeFormat format) {
   Optimize(module, *machine);
   ForwardLanes(module);
   if (machine->getTargetTriple().isX86()) ScalarizeGathers(module, *machine);
-  unit.target.is_gpu() ? AvoidIntegerAbs(module) : PrepareMasks(module, unit.target.cpu);
+  unit.target.is_gpu() ? AvoidIntegerAbs(module) : PrepareForCpu(module, unit.target.cpu);
 
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);

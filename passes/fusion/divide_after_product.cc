@@ -49,7 +49,9 @@ std::optional<Tensor> BoundExponent(Tensor exp) {
   Tensor shifted = exp.operand(0);
   auto is_below_peak = [&](int64_t dimension) { return IsBelowPeak(shifted, dimension); };
   if (std::ranges::none_of(Sequence(0, exp.rank()), is_below_peak)) return std::nullopt;
-  return WithOperands(exp, {Min(shifted, -0.0)}, exp.dims());
+  // Beside a zero, whose sign counts, a minimum would take two instructions.
+  constexpr double kAsGoodAsZero = -0x1p-100;
+  return WithOperands(exp, {Min(shifted, kAsGoodAsZero)}, exp.dims());
 }
 
 std::optional<Tensor> DivideAfterProduct(Tensor dot) {
