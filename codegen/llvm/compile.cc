@@ -2,6 +2,7 @@
 
 #include "codegen/llvm/avx_masked_loads.h"
 #include "codegen/llvm/backends.h"
+#include "codegen/llvm/blended_stores.h"
 #include "codegen/llvm/brain_float_loads.h"
 #include "codegen/llvm/forwarded_lanes.h"
 #include "codegen/llvm/narrow_masked_stores.h"
@@ -57,6 +58,7 @@ void PreferWholeRegisters(llvm::Module& module) {
 
 void PrepareForCpu(llvm::Module& module, const CpuTarget& target) {
   if (target.is_avx512()) return HideMasksOfNarrowStores(module);
+  if (target.has_masked_memory) KeepBlendedStores(module);
   if (target.architecture == Architecture::kX86) SplitWideMasks(module, target.vector_bytes);
   if (target.Has("avx2")) ShuffleBrainFloatLoads(module);
   if (target.has_masked_memory) PinAvxMaskedLoads(module);

@@ -11,6 +11,10 @@
 namespace xjitc {
 namespace {
 
+// Storing a value this small pays even if it only puts pieces together, as the swaps that make a
+// permutation of pivots do. A larger one would be a second copy of them.
+constexpr int64_t kMaxSmallBytes = 4096;
+
 std::vector<bool> FindWorthStoring(const Computation& body, const std::vector<bool>& is_invariant) {
   std::vector<bool> stored(body.size());
   std::vector<int64_t> bytes_read(body.size());  // To get each value inside the loop.
@@ -20,7 +24,10 @@ std::vector<bool> FindWorthStoring(const Computation& body, const std::vector<bo
     int64_t bytes = bytes_read[id.index] = op.shape.size_bytes();
     if (op.opcode == kConstant || ElementRead(body, id)) continue;
     int64_t source_bytes = 0;
-    for (InstId x : op.operands) source_bytes = std::max(source_bytes, bytes_read[x.index]);
+    for (InstId x : op.operands) {
+      source_bytes = bytes <= kMaxSmallBytes ? source_bytes + bytes_read[x.index]
+                                             : std::max(source_bytes, bytes_read[x.index]);
+    }
     stored[id.index] = op.shape.is_array() && !IsView(op.opcode) && !op.operands.empty() &&
                        (bytes <= source_bytes || !IsCheap(op.opcode));
     if (!stored[id.index]) bytes_read[id.index] = std::min(bytes, source_bytes);

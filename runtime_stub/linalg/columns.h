@@ -134,13 +134,13 @@ struct Columns : Vectors<T, Set> {
         is_open[v] = Rows(v) == static_cast<T>(row) ? Vector() : is_open[v];
         Vector old = Load(columns[k] + v * kLanes);
         factors[v] = old * reciprocal;
-        Store(columns[k] + v * kLanes, is_open[v] != 0 ? factors[v] : old);
+        StoreBlend(columns[k] + v * kLanes, is_open[v] != 0 ? factors[v] : old);
       }
       for (int64_t j = k + 1; j < a.columns; ++j) {
         T top = columns[j][row];
         XJITC_UNROLL for (int v = 0; v < kVectors; ++v) {
           Vector old = Load(columns[j] + v * kLanes);
-          Store(columns[j] + v * kLanes, is_open[v] != 0 ? old - factors[v] * top : old);
+          StoreBlend(columns[j] + v * kLanes, is_open[v] != 0 ? old - factors[v] * top : old);
         }
       }
     }
@@ -192,11 +192,15 @@ struct Columns : Vectors<T, Set> {
   XJITC_INLINE void Eliminate(Matrix<T> a, Vector below, T reciprocal, const T* tops) {
     Vector old = Load(a.column(0), a.rows);
     Vector factors = old * reciprocal;
-    Store(a.column(0), below > 0 ? factors : old, a.rows);
+    Update(a.column(0), below > 0 ? factors : old, a.rows);
     for (int64_t j = 1; j < a.columns; ++j) {
       old = Load(a.column(j), a.rows);
-      Store(a.column(j), below > 0 ? old - factors * tops[j] : old, a.rows);
+      Update(a.column(j), below > 0 ? old - factors * tops[j] : old, a.rows);
     }
+  }
+
+  XJITC_INLINE void Update(T* to, Vector blend, int64_t count) {
+    count >= kLanes ? StoreBlend(to, blend) : Store(to, blend, count);
   }
 };
 

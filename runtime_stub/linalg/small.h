@@ -1,10 +1,13 @@
 // Cholesky, LU and substitution for small matrices, as plain loops.
 //
 // The element type V is a number, or a vector that holds the same element of several matrices. So
-// nothing here branches on a value, and `info` and pivots are counted in V's real type.
+// `info` and pivots are counted in V's real type.
 
 #pragma once
 
+#include <bit>
+
+#include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/matrix.h"
 
 namespace xjitc_v2::linalg {
@@ -66,23 +69,33 @@ XJITC_INLINE void SubstituteSmall(Matrix<V> a, Triangle triangle, const V* recip
   }
 }
 
-// Swaps row `k` with row `pivot`, which differs from lane to lane. Rows count from 1 there.
+// For a vector that keeps some of the lanes that were there. Clang would store only the others,
+// under a mask, which takes AMD's cores a dozen cycles.
 template <typename V>
-XJITC_INLINE void BringUpRow(Matrix<V> a, int64_t k, Real<V> pivot, Real<V> position) {
+XJITC_INLINE void StoreBlend(void* to, V vector) {
+  typedef V Unaligned [[gnu::aligned(1), gnu::may_alias]];
+  *static_cast<volatile Unaligned*>(to) = vector;
+}
+
+// Swaps row `k` with row `pivot`, which counts from 1 and differs from lane to lane.
+template <typename V>
+XJITC_INLINE void BringUpRow(Matrix<V> a, int64_t k, Real<V> pivot) {
   if constexpr (std::is_floating_point_v<Real<V>>) {
     for (int64_t j = 0; j < a.columns; ++j)
       std::swap(a(k, j), a(static_cast<int64_t>(pivot) - 1, j));
   } else {
-    for (int64_t j = 0; j < a.columns; ++j) {
-      V displaced = a(k, j);
-      V chosen = displaced;
-      V row = position;
-      for (int64_t i = k + 1; i < a.rows; ++i) {
-        row += 1;
-        chosen = row == pivot ? a(i, j) : chosen;
-        a(i, j) = row == pivot ? displaced : a(i, j);
+    static_assert(kMaxSizeInLanes <= 64);
+    uint64_t rows = 0;
+    for (size_t lane = 0; lane < sizeof(V) / sizeof(pivot[0]); ++lane)
+      rows |= uint64_t{1} << (static_cast<int>(pivot[lane]) - 1);
+    for (rows &= ~(uint64_t{1} << k); rows != 0; rows &= rows - 1) {
+      int i = std::countr_zero(rows);
+      auto is_chosen = pivot == static_cast<float>(i + 1);
+      for (int64_t j = 0; j < a.columns; ++j) {
+        V upper = a(k, j), lower = a(i, j);
+        StoreBlend(&a(k, j), is_chosen ? lower : upper);
+        StoreBlend(&a(i, j), is_chosen ? upper : lower);
       }
-      a(k, j) = chosen;
     }
   }
 }
@@ -106,7 +119,7 @@ XJITC_INLINE Real<V> FactorSmallLu(Matrix<V> a, Real<V>* pivots) {
     }
     pivots[k] = pivot;
     info = info != 0 ? info : largest == 0 ? position : info;
-    BringUpRow(a, k, pivot, position);
+    BringUpRow(a, k, pivot);
     V one = R{} + 1;
     V reciprocal = one / (largest == 0 ? one : a(k, k));
     for (int64_t i = k + 1; i < a.rows; ++i) a(i, k) *= reciprocal;
