@@ -1,6 +1,7 @@
 // QR factorization by Householder reflectors, and products with its Q.
 
 #include "runtime_stub/linalg/householder.h"
+#include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/problem.h"
 
 namespace xjitc_v2::linalg {
@@ -42,18 +43,21 @@ void FormQ(const Kernels<T>& kernels, Matrix<T> reflectors, const T* tau, Matrix
 }  // namespace
 
 extern "C" int xjitc_v2_linalg_geqrf(const xjitc_call* call) {
+  if (GeqrfInLanes(*call)) return XJITC_OK;
   return SolveBatch(call, [](auto problem) {
     Factor(problem.kernels(), problem.CopyMatrix(0, 0), problem.Output(1));
   });
 }
 
 extern "C" int xjitc_v2_linalg_orgqr(const xjitc_call* call) {
+  if (MultiplyByQInLanes(*call)) return XJITC_OK;
   return SolveBatch(call, [](auto problem) {
     FormQ(problem.kernels(), Reflectors(problem), problem.Input(1), problem.OutputMatrix(0));
   });
 }
 
 extern "C" int xjitc_v2_linalg_ormqr(const xjitc_call* call) {
+  if (MultiplyByQInLanes(*call)) return XJITC_OK;
   return SolveBatch(call, [](auto problem) {
     Form form = problem.Has("adjoint") ? Form::kAdjoint : Form::kPlain;
     MultiplyByQ(problem.kernels(), Reflectors(problem), problem.Input(1), form,

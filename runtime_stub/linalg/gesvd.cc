@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "runtime_stub/linalg/divide.h"
+#include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/reduce.h"
 #include "runtime_stub/linalg/rotation.h"
@@ -144,9 +145,8 @@ bool Decompose(const Problem<T>& problem) {
 }  // namespace
 
 extern "C" int xjitc_v2_linalg_gesvd(const xjitc_call* call) {
-  return SolveBatch(call, [](auto problem) {
-    *problem.template Output<int32_t>(1) = Decompose(problem) ? 0 : 1;
-  });
+  return SolveRest(call, /*info=*/1, GesvdInLanes(*call),
+                   [](auto problem) { return Decompose(problem); });
 }
 
 }  // namespace xjitc_v2::linalg

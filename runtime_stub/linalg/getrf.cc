@@ -79,7 +79,7 @@ int32_t FirstZeroPivot(Matrix<T> lu) {
 }  // namespace
 
 extern "C" int xjitc_v2_linalg_getrf(const xjitc_call* call) {
-  if (SolveInLanes(LaneRoutine::kGetrf, *call)) return XJITC_OK;
+  if (GetrfInLanes(*call)) return XJITC_OK;
   return SolveBatch(call, []<typename T>(Problem<T> problem) {
     Matrix<T> a = problem.CopyMatrix(0, 0);
     Factor(problem.kernels(), a, problem.template Output<int32_t>(1));

@@ -1,4 +1,5 @@
-// Batches of small real matrices, with one matrix in each lane of a vector.
+// Batches of small real matrices, with one matrix in each lane of a vector. No member's result
+// depends on the others.
 
 #pragma once
 
@@ -6,12 +7,17 @@
 
 namespace xjitc_v2::linalg {
 
-// A matrix of vectors this large takes 64 KB.
+// Of the first three routines. A matrix of vectors this large takes 64 KB.
 inline constexpr int64_t kMaxSizeInLanes = 32;
 
-enum class LaneRoutine : uint8_t { kPotrf, kTrsmLeft, kGetrf };
-
-// Does the whole of `call` and gives true, if it is such a batch.
-bool SolveInLanes(LaneRoutine routine, const xjitc_call& call);
+// Each does the whole of `call` and gives true, if it is such a batch.
+bool PotrfInLanes(const xjitc_call& call);
+bool TrsmInLanes(const xjitc_call& call);
+bool GetrfInLanes(const xjitc_call& call);
+bool GeqrfInLanes(const xjitc_call& call);
+bool MultiplyByQInLanes(const xjitc_call& call);  // `orgqr` and `ormqr`.
+// These two leave an `info` of 1 for the rare members that they give up on.
+bool SyevdInLanes(const xjitc_call& call);
+bool GesvdInLanes(const xjitc_call& call);
 
 }  // namespace xjitc_v2::linalg

@@ -42,7 +42,7 @@ int64_t Factor(const Kernels<T>& kernels, const Matrix<T>& a) {
 }  // namespace
 
 extern "C" int xjitc_v2_linalg_potrf(const xjitc_call* call) {
-  if (SolveInLanes(LaneRoutine::kPotrf, *call)) return XJITC_OK;
+  if (PotrfInLanes(*call)) return XJITC_OK;
   return SolveBatch(call, []<typename T>(Problem<T> problem) {
     Matrix<T> a = problem.CopyMatrix(0, 0);
     int64_t info = Factor(problem.kernels(), a);

@@ -125,4 +125,15 @@ int SolveBatch(const xjitc_call* call, auto solve) {
   return WithTypeOf(call->inputs[0], [&]<typename T>(T) { SolveBatchOf<T>(*call, solve); });
 }
 
+// Sets output `info` to whether `solve` fails. After a first try at the whole batch, that is only
+// for the members for which it is set.
+int SolveRest(const xjitc_call* call, int info, bool has_tried, auto solve) {
+  const auto* infos = static_cast<const int32_t*>(call->outputs[info].data);
+  if (has_tried && std::count(infos, infos + call->inputs[0].dims[0], 1) == 0) return XJITC_OK;
+  return SolveBatch(call, [&](auto problem) {
+    int32_t& own = *problem.template Output<int32_t>(info);
+    if (!has_tried || own != 0) own = solve(problem) ? 0 : 1;
+  });
+}
+
 }  // namespace xjitc_v2::linalg

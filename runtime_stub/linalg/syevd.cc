@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime_stub/linalg/divide.h"
+#include "runtime_stub/linalg/lanes.h"
 #include "runtime_stub/linalg/problem.h"
 #include "runtime_stub/linalg/reduce.h"
 #include "runtime_stub/linalg/rotation.h"
@@ -145,9 +146,8 @@ bool Decompose(const Problem<T>& problem) {
 }  // namespace
 
 extern "C" int xjitc_v2_linalg_syevd(const xjitc_call* call) {
-  return SolveBatch(call, [](auto problem) {
-    *problem.template Output<int32_t>(2) = Decompose(problem) ? 0 : 1;
-  });
+  return SolveRest(call, /*info=*/2, SyevdInLanes(*call),
+                   [](auto problem) { return Decompose(problem); });
 }
 
 }  // namespace xjitc_v2::linalg

@@ -7,7 +7,7 @@
 namespace xjitc_v2::linalg {
 
 extern "C" int xjitc_v2_linalg_trsm_left(const xjitc_call* call) {
-  if (SolveInLanes(LaneRoutine::kTrsmLeft, *call)) return XJITC_OK;
+  if (TrsmInLanes(*call)) return XJITC_OK;
   Triangle triangle = TriangleOf(*call);
   Diagonal diagonal = DiagonalOf(*call);
   return SolveBatch(call, [&](auto problem) {

@@ -263,6 +263,32 @@ TEST_P(Spectra, Svd) {
   trial.Check(400);
 }
 
+class Neighbours : public Matrices {};
+
+// Lanes give up on the spoiled member, and on the SVD of the one whose first column is zero.
+TEST_P(Neighbours, AreNotHarmedByFailures) {
+  Tensor clean = Random(n, n);
+  clean = clean + Adjoint(clean);
+  Tensor member = Positions(clean, 0);
+  clean = Select(Eq(member, 2) & Eq(Positions(clean, 2), 0), 0, clean);
+  Tensor spoiled = Select(Eq(member, 1), kInfinity, clean);
+  Shape square = clean.shape(), values = Array(type, {n});
+  auto svd = [&](Tensor a) {
+    return trial.Call(Lapack("gesdd"), {a}, {square, values, square, square, Array(kS32)},
+                      "{mode = 83 : ui8}");
+  };
+  auto eigh = [&](Tensor a) {
+    return trial.Call("cusolver_syevd_ffi", {a}, {square, values, Array(kS32)}, "{lower = true}");
+  };
+  auto others = [](Tensor x) { return Select(Eq(Positions(x, 0), 1), 0, x); };
+  Tensors out = svd(spoiled);
+  trial.ExpectEqual(others(MatrixProduct(ScaleColumns(out[2], out[1]), out[3])), others(clean));
+  trial.ExpectEqual(out[4], Convert(Eq(Positions(out[4], 0), 1), kS32));
+  trial.ExpectEqual(eigh(spoiled)[2], out[4]);
+  trial.ExpectEqual(others(eigh(spoiled)[0]), others(eigh(clean)[0]));
+  trial.CheckCompiled(400);
+}
+
 class Rare : public Matrices {};
 
 TEST_P(Rare, TridiagonalSolve) {
@@ -350,16 +376,21 @@ INSTANTIATE_TEST_SUITE_P(Linalg, OnDevice,
                          testing::Values(Case{"OneBlock", kC64, 2, 6}, Case{"Blocks", kF64, 1, 35}),
                          kName);
 INSTANTIATE_TEST_SUITE_P(Linalg, Orthogonal,
-                         testing::Values(Case{"Single", kF64, 2, 1}, Case{"Tiny", kF32, 3, 3},
+                         testing::Values(Case{"Single", kF64, 1, 1}, Case{"Tiny", kF32, 1, 3},
                                          Case{"Complex", kC128, 1, 10},
+                                         Case{"InLanes", kF32, 19, 5},
+                                         Case{"InWideLanes", kF64, 9, 16},
+                                         Case{"SingleInLanes", kF32, 7, 1},
                                          Case{"Blocked", kF32, 1, 36}),
                          kName);
 INSTANTIATE_TEST_SUITE_P(Linalg, Tall,
                          testing::Values(Case{"Real", kF32, 2, 19}, Case{"Complex", kC128, 1, 7}),
                          kName);
 INSTANTIATE_TEST_SUITE_P(Linalg, Spectra,
-                         testing::Values(Case{"Real", kF32, 1, 35}, Case{"Complex", kC64, 1, 26}),
+                         testing::Values(Case{"Real", kF32, 1, 35}, Case{"Complex", kC64, 1, 26},
+                                         Case{"InLanes", kF32, 9, 7}),
                          kName);
+INSTANTIATE_TEST_SUITE_P(Linalg, Neighbours, testing::Values(Case{"InLanes", kF32, 11, 4}), kName);
 INSTANTIATE_TEST_SUITE_P(Linalg, Rare,
                          testing::Values(Case{"Real", kF64, 2, 6}, Case{"Complex", kC64, 1, 5}),
                          kName);
