@@ -492,7 +492,7 @@ class BlockEmitter : Layout {
     Value end = AreAllRowsLive() ? emitter_.Index(schedule.tile_rows)
                                  : Min(live_rows - row, schedule.tile_rows);
     NestEvaluator at_panel = AtPanel(panel);
-    emitter_.For(skipped, end, 1, [&](Value i) {
+    auto finish_row = [&](Value i) {
       NestEvaluator at_row = at_panel;
       live.BindPoint(at_row, contraction.rows, row + i);
       LoopWalker(product.epilogue_loops, WithPanel({}, panel))
@@ -502,7 +502,13 @@ class BlockEmitter : Layout {
             at.StoreAll(false);
             PrefetchAhead(product.epilogue_loops, at);
           });
+    };
+    if (!product.unrolls_epilogue) return emitter_.For(skipped, end, 1, finish_row);
+    int64_t most_skipped = RoundUp(rows, schedule.tile_rows) - rows;
+    emitter_.If(Eq(skipped, 0), [&] {
+      for (int64_t i = 0; i < most_skipped; ++i) finish_row(emitter_.Index(i));
     });
+    for (int64_t i = most_skipped; i < schedule.tile_rows; ++i) finish_row(emitter_.Index(i));
   }
 
   Emitter& emitter_;

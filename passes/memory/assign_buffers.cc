@@ -300,6 +300,7 @@ class BufferAssigner {
       packed.push_back(id);
       ArenaBlock& hull =
           hulls.try_emplace(swapped_.Find(id), buffer.size_bytes, INT64_MAX).first->second;
+      hull.is_swapped |= swapped_.Find(id) != id;
       for (const LiveRange& range : lives_[id.index].ranges) {
         hull.begin = std::min(hull.begin, range.begin);
         hull.end = std::max(hull.end, range.end);

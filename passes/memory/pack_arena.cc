@@ -12,6 +12,25 @@ namespace {
 // each batch of this many starts above the last one.
 constexpr size_t kBatchSize = 2048;
 
+// Arrays whose sizes are multiples of this start in the same few sets of a cache, which holds only
+// so many lines of each.
+constexpr int64_t kAliasingBytes = 1024;
+constexpr int64_t kCacheWays = 8;
+
+bool AreLiveTogether(const ArenaBlock& a, const ArenaBlock& b) {
+  return a.begin <= b.end && b.begin <= a.end;
+}
+
+// One kernel may read all of a crowd side by side, as it does the elements of a batch of matrices.
+bool JoinsCrowd(const ArenaBlock& block, const std::vector<const ArenaBlock*>& placed) {
+  int64_t room = RoundUp(block.size_bytes, kBufferAlignment);
+  auto is_alike = [&](const ArenaBlock* other) {
+    return RoundUp(other->size_bytes, kBufferAlignment) == room && AreLiveTogether(block, *other);
+  };
+  return room % kAliasingBytes == 0 && !block.is_swapped &&
+         std::ranges::count_if(placed, is_alike) >= kCacheWays;
+}
+
 }  // namespace
 
 int64_t PackArena(std::span<ArenaBlock> blocks) {
@@ -29,9 +48,10 @@ int64_t PackArena(std::span<ArenaBlock> blocks) {
       placed.clear();
       floor = size;
     }
+    if (JoinsCrowd(*block, placed)) block->size_bytes += kBufferAlignment;
     block->offset = floor;
     for (const ArenaBlock* other : placed) {
-      if (other->end < block->begin || block->end < other->begin) continue;
+      if (!AreLiveTogether(*block, *other)) continue;
       if (end_of(block) <= other->offset) break;
       block->offset = std::max(block->offset, end_of(other));
     }

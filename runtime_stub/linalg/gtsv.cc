@@ -1,22 +1,17 @@
 // Solves a tridiagonal system by Gaussian elimination with partial pivoting.
 
+#include "runtime_stub/linalg/gtsv.h"
+
 #include "runtime_stub/linalg/problem.h"
 
 namespace xjitc_v2::linalg {
 namespace {
 
 constexpr int64_t kTogether = 4;
+// Of the real columns that go along the lanes.
+constexpr int64_t kLeastLanes = 3;
+constexpr int64_t kMostLanes = 16;
 constexpr int64_t kCyclesPerRow = 20;
-
-// The smallest pivot that the option `perturb` allows: one roundoff of the largest element.
-template <typename T>
-Real<T> LeastPivot(const T* below, const T* diagonal, const T* above, int64_t n) {
-  Real<T> peak = Magnitude(diagonal[0]);
-  for (int64_t i = 1; i < n; ++i) {
-    peak = std::max({peak, Magnitude(below[i]), Magnitude(diagonal[i]), Magnitude(above[i - 1])});
-  }
-  return std::max(2 * kRoundoff<Real<T>> * peak, kSmallestNormal<Real<T>>);
-}
 
 template <typename T>
 void Enlarge(T& pivot, Real<T> least) {
@@ -109,12 +104,21 @@ void SolveTogether(const xjitc_call& call, const Kernels<T>& kernels, int64_t fi
 extern "C" int xjitc_v2_linalg_gtsv(const xjitc_call* call) {
   const int64_t* dims = call->inputs[0].dims;
   return WithTypeOf(call->inputs[0], [&]<typename T>(T) {
-    KernelsOf<T>(*call).Share(dims[0], kTogether, kCyclesPerRow * dims[0] * dims[1] * dims[2],
-                              [&](const Kernels<T>& own, int64_t begin, int64_t end) {
-                                for (int64_t first = begin; first < end; first += kTogether)
-                                  SolveTogether(*call, own, first,
-                                                static_cast<int>(std::min(end - first, kTogether)));
-                              });
+    int64_t cycles = kCyclesPerRow * dims[0] * dims[1] * dims[2];
+    if constexpr (!kIsComplex<T>) {
+      int64_t unit = std::max<int64_t>(kMostLanes / std::max<int64_t>(dims[1], 1), 1);
+      if (dims[0] * dims[1] >= kLeastLanes && dims[2] > 0) {
+        return KernelsOf<T>(*call).Share(dims[0], unit, cycles / 4,
+                                         [&](const Kernels<T>&, int64_t begin, int64_t end) {
+                                           GtsvInLanes<T>(*call, begin, end);
+                                         });
+      }
+    }
+    KernelsOf<T>(*call).Share(
+        dims[0], kTogether, cycles, [&](const Kernels<T>& own, int64_t begin, int64_t end) {
+          for (int64_t first = begin; first < end; first += kTogether)
+            SolveTogether(*call, own, first, static_cast<int>(std::min(end - first, kTogether)));
+        });
   });
 }
 

@@ -302,6 +302,25 @@ TEST_P(Rare, TridiagonalSolve) {
   trial.Check(400);
 }
 
+// The rows and the columns of all the systems each fill a few vectors, and part of another.
+TEST(Tridiagonal, GivesLapacksFactorsAndInfoInLanes) {
+  Trial trial;
+  Tensors bands;
+  for (int i = 0; i < 3; ++i) bands.push_back(trial.Random(kF64, {7, 19}));
+  Tensor b = trial.Random(kF64, {7, 19, 3});
+  Shape band = bands[0].shape();
+  auto solve = [&](Tensors in) {
+    return trial.Call("lapack_dgtsv_ffi", {in[0], in[1], in[2], b},
+                      {band, band, band, b.shape(), Shape::Array(kS32, {7})});
+  };
+  for (Tensor out : solve(bands)) trial.ExpectAsInterpreted(out);
+  Tensor member = Positions(bands[0], 0), row = Positions(bands[0], 1);
+  for (int i = 0; i < 3; ++i) bands[i] = Select(Eq(row + (i - 1), 3 * member), 0, bands[i]);
+  Tensor info = solve(bands)[4];
+  trial.ExpectEqual(info, 3 * Positions(info, 0) + 1);
+  trial.Check(4000);
+}
+
 TEST_P(Rare, ReductionsAgreeWithLapack) {
   Tensor a = Random(n, n);
   Shape square = a.shape(), links = Array(type, {n - 1}), info = Array(kS32);

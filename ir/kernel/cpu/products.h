@@ -54,7 +54,8 @@ struct TiledProduct {
   Cells terms;     // The blocks of the sum.
   int unroll = 1;  // Terms in a trip of the innermost loop. Blocks of them are whole trips.
   LoopSchedule epilogue_loops;
-  std::optional<Gate> gate;  // Tiles that it shuts are not summed.
+  bool unrolls_epilogue = false;  // Over the rows of a tile, whose sums then stay in registers.
+  std::optional<Gate> gate;       // Tiles that it shuts are not summed.
   // Each tile sums only from the first to the last term at which its left side is not zero, which
   // under attention's masks may be few. That changes no bit, because a block that is not all finite
   // is summed in full.

@@ -85,6 +85,7 @@ void Print(const TiledProduct& product, Outline& out) {
       out.More(" prefetch=[%s]", NodesText(nest, product.prefetched_loads));
     out.Line("epilogue");
     AddOrder(nest, product.epilogue_loops, out);
+    if (product.unrolls_epilogue) out.More(" unrolled");
     if (product.gate) out.More(" gate=%s", NodeText(nest, product.gate->condition));
     PrintNestIfNew(nest, out);
   });

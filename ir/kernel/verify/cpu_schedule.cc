@@ -85,6 +85,7 @@ absl::Status VerifyKind(const TiledProduct& product, const NestArrays& arrays) {
   REQUIRE(tiling.tile_rows >= 1 && tiling.tile_rows <= rows && tiling.tile_vectors >= 1);
   REQUIRE(nest.axes.back().extent % product.unroll == 0 &&
           (product.unroll == 1 || !product.trims_zeros));
+  REQUIRE(!product.unrolls_epilogue || nest.limits.empty());
   REQUIRE(tiling.streams_right == product.streamed_load.valid());
   REQUIRE(!product.trims_zeros || (!tiling.packs_left && tiling.panel_axes == 0));
   REQUIRE(!product.is_biased || (tiling.packs_left && tiling.packs_right));

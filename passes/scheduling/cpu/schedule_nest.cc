@@ -12,6 +12,9 @@ namespace {
 
 // An epilogue of fewer nodes takes a whole panel at once.
 constexpr size_t kMaxLightEpilogue = 80;
+// After so few terms, a loop over a tile's rows would take up to a quarter of the time.
+constexpr int64_t kMaxShallowDepth = 32;
+constexpr size_t kMaxUnrolledEpilogue = 16;
 // Unrolling spares the CPU a tenth of the instructions, but takes longer to compile.
 constexpr int kUnrolledTerms = 4;
 constexpr double kMinCyclesToUnroll = 100'000;
@@ -98,6 +101,8 @@ TiledProduct CompleteProduct(NestPlan plan, const CpuSite& site) {
   bool branches = product.gate || HasBranches(nest);
   bool is_light = nest.order.size() < kMaxLightEpilogue && (is_one_vector || !branches);
   product.epilogue_loops = {tiling.column_axis, is_light ? width : tiling.lanes};
+  product.unrolls_epilogue = nest.PointCount(reduced) <= kMaxShallowDepth &&
+                             nest.order.size() <= kMaxUnrolledEpilogue && nest.limits.empty();
   product.is_biased = NeedsBias(contraction, site.target);
   PlanPrefetches(product, site.target);
   PlanEpiloguePrefetches(product, site.target);
