@@ -200,6 +200,7 @@ Value NestEvaluator::Compute(NodeId id) {
       Values inputs;
       for (NodeId input : node.inputs) inputs.push_back(Get(input));
       if (node.opcode == kExp) return Exponential(id, inputs[0]);
+      if (node.HasFixedExponent()) return PowOfFixedExponent(inputs[0], inputs[1]);
       if (node.opcode == kLog1p && first.IsOp(kExp) && IsNeverPositive(*nest_, first.inputs[0]))
         return Log1pOfFraction(inputs[0]);
       if (node.opcode == kDivide && inputs[1].lanes() == 1 &&

@@ -73,6 +73,9 @@ struct Node {
   std::optional<Opcode> extreme;             // If that is the combiner of an argmax or argmin.
   AxisSet axes = 0;                          // Those that its value depends on.
 
+  // Whether it is a power whose exponent the program itself has as one constant. It may then round
+  // otherwise, which would not do where only some kernels that compute it find a constant.
+  bool HasFixedExponent() const { return IsOp(kPower) && number != 0; }
   bool IsOp(Opcode wanted) const { return kind == Kind::kOp && opcode == wanted; }
 };
 

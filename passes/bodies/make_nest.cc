@@ -231,7 +231,21 @@ class NestMaker {
     if (!IsElementwise(op.opcode)) return read(0);
     Nodes inputs;
     for (InstId operand : op.operands) inputs.push_back(Element(operand, index, guard));
+    if (op.opcode == kPower && IsFloat(op.shape.type) && !IsNarrow(op.shape.type) &&
+        IsOneConstant(op.operands[1])) {
+      return builder_.Add({.kind = Node::Kind::kOp,
+                           .type = op.shape.type,
+                           .inputs = std::move(inputs),
+                           .number = 1,
+                           .opcode = kPower});
+    }
     return builder_.Op(op, std::move(inputs));
+  }
+
+  bool IsOneConstant(InstId id) const {
+    const Instruction& op = kernel_[id];
+    if (IsView(op.opcode)) return IsOneConstant(op.operands[0]);
+    return op.opcode == kConstant && op.shape.element_count() == 1;
   }
 
   Nodes Reduction(const Instruction& op, const Index& index, NodeId guard) {

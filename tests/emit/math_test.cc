@@ -8,6 +8,7 @@
 
 #include "codegen/emit/elementwise.h"
 #include "codegen/emit/float_bits.h"
+#include "codegen/emit/math/math.h"
 #include "gtest/gtest.h"
 #include "tests/support/lanewise.h"
 
@@ -255,11 +256,11 @@ TEST(Math, BoundedFunctionsStayWithinOne) {
 template <typename T>
 void ExpectConstantPowersWithinBound(const Flavor& flavor) {
   Samples<T> samples = MakeSamples<T>(kLog, 2'000);
-  for (T exponent : {-2.49, -2.0, -1.5, -0.2, 0.0, 1e-9, 1 / 2.4, 0.5, 0.999, 2.49, 2.51, 5.0}) {
+  for (T exponent : {-2.49, -2.0, -1.5, -0.2, 0.0, 0.02, 1 / 2.4, 0.5, 0.999, 2.49, 2.51, 5.0}) {
     SCOPED_TRACE(exponent);
     std::ranges::fill(samples.y, exponent);
     Literal got = Apply(flavor, samples, [&](const Values& in) {
-      return EmitElementwise(kPower, {in[0], in[0].emitter().Constant(kTypeOf<T>, exponent)});
+      return PowOfFixedExponent(in[0], in[0].emitter().Constant(kTypeOf<T>, exponent));
     });
     ExpectWithinBound(got, Reference({kPower, nullptr, powl}, samples), samples, 4);
   }

@@ -32,8 +32,7 @@ Value Log1pOfMultiple(Value x, Value doubled) {
 
 }  // namespace
 
-// Its 2 s is written as f - s f, which keeps the error of the division out of the
-// leading term.
+// Its 2 s is written as f - s f, which keeps the error of the division out of the leading term.
 Value LogNearOne(Value f) {
   Value s = f / (f + 2);
   Value square = s * s;

@@ -33,6 +33,7 @@ Value Atanh(Value x);
 
 // power.cc
 Value Pow(Value x, Value y);
+Value PowOfFixedExponent(Value x, Value y);  // Quicker for most small constants, with other bits.
 Value Sqrt(Value x);
 Value Rsqrt(Value x);
 Value Cbrt(Value x);

@@ -36,10 +36,11 @@ Value PartialRemainder(Value a, Value b) {
   return Select(Ne(SignBit(rest), 0), corrected, rest);
 }
 
-// Whether y magnifies the error of a plain logarithm but little, and has so many bits that no x^y
-// is exact but those of powers of two.
+// Whether y magnifies the error of a plain logarithm but little, and has so many bits that
+// hardly any x^y could be exact.
 bool NeedsNoExtraPrecision(double y) {
-  return std::abs(y) <= kMaxPlainExponent && std::fmod(y, 0x1p-6) != 0;
+  constexpr double kCoarse = 1.0 / 64;
+  return kCoarse < std::abs(y) && std::abs(y) <= kMaxPlainExponent && std::fmod(y, kCoarse) != 0;
 }
 
 // (m 2^e)^y = 2^n e^(y ln(m) + (y e - n) ln(2)), where only the difference could lose digits.
@@ -59,7 +60,6 @@ Value PlainPower(Value x, Value y) {
 }  // namespace
 
 Value Pow(Value x, Value y) {
-  if (NeedsNoExtraPrecision(y.AsFloatConstant().value_or(0))) return PlainPower(x, y);
   Value base = Abs(x);
   Value magnitude = PreciseExp(PreciseLog(base) * y);
   Value is_one = Eq(base, 1);
@@ -73,6 +73,10 @@ Value Pow(Value x, Value y) {
   Value is_negative = x < 0;
   is_negative = is_negative & (x > -kInfinity);
   return Select(is_negative & is_fraction, kNan, result);
+}
+
+Value PowOfFixedExponent(Value x, Value y) {
+  return NeedsNoExtraPrecision(y.AsFloatConstant().value_or(0)) ? PlainPower(x, y) : Pow(x, y);
 }
 
 Value Sqrt(Value x) { return x.emitter().Call("llvm.sqrt", {x}); }
