@@ -24,6 +24,7 @@ std::string KernelChoices::ToString() const {
   if (winograd) choices["winograd"] = true;
   if (panels) choices["panels"] = true;
   if (tiles > 0) choices["tiles"] = tiles;
+  if (height > 0) choices["height"] = height;
   return nlohmann::json{{"xjitc", choices}}.dump();
 }
 
@@ -63,12 +64,14 @@ absl::StatusOr<KernelChoices> ReadChoices(const Instruction& fusion) {
         return ErrorAt(fusion, "needs `true` for `%s`", key)
             .Hint("to do without it, give `tile_rows`");
       (key == "winograd" ? choices.winograd : choices.panels) = true;
-    } else if (key == "tiles") {
-      if (!IsCount(value, INT64_MAX)) return ErrorAt(fusion, "needs a positive number for `tiles`");
-      value.get_to(choices.tiles);
+    } else if (key == "tiles" || key == "height") {
+      if (!IsCount(value, INT64_MAX))
+        return ErrorAt(fusion, "needs a positive number for `%s`", key);
+      value.get_to(key == "tiles" ? choices.tiles : choices.height);
     } else {
       return ErrorAt(fusion, "has the unknown choice `%s` in its `backend_config`", key)
-          .Hint("the choices are lanes, tile_rows, tile_vectors, winograd, panels and tiles");
+          .Hint(
+              "the choices are lanes, tile_rows, tile_vectors, winograd, panels, tiles and height");
     }
   }
   return choices;

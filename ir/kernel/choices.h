@@ -17,7 +17,8 @@ struct KernelChoices {
   int tile_vectors = 0;    // and the registers in each.
   bool winograd = false;   // Of a convolution, in place of those two.
   bool panels = false;     // Of a product with packed weights, likewise.
-  int64_t tiles = 0;       // Of a chain: how many parts it is run in.
+  int64_t tiles = 0;       // Of a chain: how many equal parts it is run in,
+  int64_t height = 0;      // or else how many rows they take, but for the last.
 
   std::string ToString() const;  // As a `backend_config`.
   auto operator<=>(const KernelChoices&) const = default;

@@ -319,29 +319,41 @@ std::vector<Nest> InterleaveUpdates(const Nest& nest, int64_t ways) {
   return pieces;
 }
 
-std::optional<Dims> TileGrid(const Nest& nest, int64_t count) {
+Dims TileGrid(const Nest& nest, int64_t count, Axis::Kind kind) {
   Dims grid;
-  for (int64_t left = count; left > 1; left /= grid.back()) {
-    size_t axis = grid.size();
-    if (axis == nest.axes.size() || nest.axes[axis].kind != Axis::Kind::kParallel)
-      return std::nullopt;
-    grid.push_back(std::min(left, nest.axes[axis].extent));
-    if (std::max(left, nest.axes[axis].extent) % grid.back() != 0) return std::nullopt;
+  for (int axis : nest.List(nest.AxesOfKind(kind))) {
+    if (count == 1) break;
+    grid.push_back(std::min(count, nest.axes[axis].extent));
+    count /= grid.back();
   }
   return grid;
 }
 
-std::optional<Nest> Tile(const Nest& nest, int64_t count) {
-  std::optional<Dims> found = TileGrid(nest, count);
-  if (!found) return std::nullopt;
-  const Dims& grid = *found;
-  int64_t run = grid.empty() ? 1 : nest.axes[grid.size() - 1].extent / grid.back();
-  return ReplaceAxes(nest, 0, static_cast<int>(grid.size()), {{count, Axis::Kind::kGiven}, {run}},
-                     [&](const Index& v) {
-                       Index point = Delinearize(v[0], grid);
-                       if (!grid.empty()) point.back() = point.back() * run + v[1];
-                       return std::vector<Index>{point};
-                     });
+Nest Tile(const Nest& nest, const Tiles& tiles, Axis::Kind kind) {
+  Dims grid = TileGrid(nest, tiles.rows(), kind);
+  const int count = static_cast<int>(grid.size());
+  const int first = count == 0 ? 0 : nest.List(nest.AxesOfKind(kind))[0];
+  // Along the last axis that is cut.
+  int64_t row_points = count == 0 ? 1 : nest.axes[first + count - 1].extent / grid.back();
+  std::vector<Axis> axes = {{tiles.count(), Axis::Kind::kGiven}};
+  auto add = [&](Axis axis) {
+    IndexExpr coordinate = IndexExpr::Variable(static_cast<int32_t>(axes.size()), axis.extent);
+    if (axis.extent > 1 || axis.kind == Axis::Kind::kReduced) axes.push_back(axis);
+    return coordinate;
+  };
+  Index point;
+  for (int axis = 0; axis < first; ++axis) point.push_back(add(nest.axes[axis]));
+  if (count > 0) {
+    grid.back() /= tiles.length;
+    Index place =
+        Delinearize(IndexExpr::Variable(0, tiles.count()), Join(grid, Dims{tiles.per_run}));
+    point.insert(point.end(), place.begin(), place.end() - 1);
+    IndexExpr row = point.back() * tiles.length + place.back() * tiles.height + tiles.first;
+    point.back() = row * row_points + add({tiles.height * row_points, kind});
+  }
+  for (int axis = first + count; axis < nest.axis_count(); ++axis)
+    point.push_back(add(nest.axes[axis]));
+  return Reindex(nest, std::move(axes), {point});
 }
 
 std::vector<Nest> SplitIntoPieces(const Nest& nest) {

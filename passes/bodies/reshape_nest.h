@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/kernel/nest.h"
+#include "ir/kernel/tiles.h"
 
 namespace xjitc {
 
@@ -30,11 +31,11 @@ std::vector<Nest> UnrollRunsAndRest(const Nest& nest, int axis, int64_t count);
 // 0 by turns, and any other does what is left over.
 std::vector<Nest> InterleaveUpdates(const Nest& nest, int64_t ways);
 
-// Cuts the parallel axes, taken in row-major order, into `count` equal runs, if whole boxes can
-// make them. The result does one run, whose number is its axis 0, of kind kGiven.
-std::optional<Nest> Tile(const Nest& nest, int64_t count);
-// Into how many parts that cuts each of the first axes.
-std::optional<Dims> TileGrid(const Nest& nest, int64_t count);
+// Takes the points of the axes of one `kind`, in row-major order, as the rows of `tiles`. Whole
+// boxes must make those. The result does one tile, whose number is its axis 0, of kind kGiven.
+Nest Tile(const Nest& nest, const Tiles& tiles, Axis::Kind kind = Axis::Kind::kParallel);
+// Into how many parts each of the first such axes is cut, to make `count` equal boxes.
+Dims TileGrid(const Nest& nest, int64_t count, Axis::Kind kind = Axis::Kind::kParallel);
 
 // Nests that together do the work of `nest`, made ready for a back end: normalized, with the parts
 // of a concatenation and the borders of a padded array cut apart so that their conditions fold

@@ -137,8 +137,9 @@ class AttentionFuser {
   }
 
   bool MayLink(InstId id) const {
-    return IsKernelWithoutChoices(old_[id]) && !chained_.contains(id) &&
-           NestOfLink(module_, KernelOf(id)).has_value();
+    if (!IsKernelWithoutChoices(old_[id]) || chained_.contains(id)) return false;
+    std::optional<Nest> nest = NestOfLink(module_, KernelOf(id));
+    return nest && !HasConditions(*nest);
   }
 
   bool StartsScores(InstId id) const {

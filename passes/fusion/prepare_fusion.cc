@@ -16,7 +16,6 @@
 #include "passes/fusion/prepare_convolution.h"
 #include "passes/fusion/prepare_tensor_cores.h"
 #include "passes/fusion/prepare_winograd.h"
-#include "passes/fusion/split_terms.h"
 #include "passes/simplify/matchers.h"
 
 namespace xjitc {
@@ -32,6 +31,8 @@ constexpr int64_t kMinInnerProduct = 1024;
 // A smaller or shallower product would not repay the pass that mirrors it.
 constexpr int64_t kMinMirroredWidth = 48;
 constexpr int64_t kMinMirroredDepth = 256;
+constexpr int64_t kMinElementsToReduceApart = 4096;
+constexpr int64_t kMinTermsToReduceApart = 64;  // Of the average part.
 
 // A batch of wide dots of a few terms, as the scores of small heads are. Written out, each would
 // transpose its right factor again for every row, where a product packs it once. A lone one is more
@@ -97,6 +98,13 @@ std::optional<Tensor> SumInnerProduct(Tensor op) {
   return Reduce(kAdd, factors[0] * factors[1], Sequence(0, factors[0].rank()));
 }
 
+// Whether it multiplies an array with its own transpose.
+bool IsSymmetric(Tensor dot) {
+  const auto& attrs = dot.attrs<DotAttrs>();
+  return Same(dot.operand(0), dot.operand(1)) && attrs.lhs_batch_dims == attrs.rhs_batch_dims &&
+         attrs.lhs_contracting_dims == attrs.rhs_contracting_dims;
+}
+
 // dot(x, x) => its lower triangle, mirrored. A product skips the tiles that a mask shuts.
 std::optional<Tensor> MirrorTriangle(Tensor op) {
   const auto& attrs = op.attrs<DotAttrs>();
@@ -114,6 +122,25 @@ std::optional<Tensor> MirrorTriangle(Tensor op) {
   lower = Stored(lower);
   Tensor upper = Transpose(lower, Join(Sequence(0, row), {column, row}));
   return Select(rows < columns, upper, lower);
+}
+
+// reduce(concatenate(a, b)) => reduce(a) + reduce(b). A loop over the whole would choose among the
+// parts at each term.
+std::optional<Tensor> ReduceEachPart(Tensor reduce) {
+  Tensor whole = reduce.operand(0);
+  if (reduce.shape().is_tuple() || whole.opcode() != kConcatenate || !HasOneUse(whole) ||
+      !StartsFromIdentity(reduce) || ElementCount(whole) < kMinElementsToReduceApart ||
+      ElementCount(whole) <
+          kMinTermsToReduceApart * std::ssize(whole.operands()) * ElementCount(reduce) ||
+      !Contains(reduce.attrs<ReduceAttrs>().dimensions, DimensionsOf(whole)[0])) {
+    return std::nullopt;
+  }
+  Tensor total;
+  for (Tensor part : whole.operands()) {
+    Tensor own = WithOperands(reduce, {part, reduce.operand(1)}, reduce.dims());
+    total = total.valid() ? Binary(*MatchCombiner(Reducer(reduce)), total, own) : own;
+  }
+  return total;
 }
 
 // Scatters that start from the same zeros each fill their own, which is quicker than copying them.
@@ -165,11 +192,9 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kDot, LoopOverFewTerms);
     rewrite(kDot, TurnSmallFactor);
     rewrite(kDot, KeepScoreOrder);
-    rewrite(kDot, [](Tensor op) {
-      return FirstOf(op, SplitSecondPass, SplitSmallResult, DivideAfterProduct);
-    });
+    rewrite(kDot, DivideAfterProduct);
     rewrite(kDot, MirrorTriangle);
-    rewrite(kReduce, [](Tensor op) { return FirstOf(op, ReduceEachPart, SumRowsFirst); });
+    rewrite(kReduce, ReduceEachPart);
     if (!options.target.cpu.is_avx512()) rewrite(kExp, BoundExponent);
   }
   if (options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {

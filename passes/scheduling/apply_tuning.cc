@@ -40,6 +40,7 @@ std::vector<KernelChoices> Rescaled(const KernelChoices& made) {
   for (int quarters : {8, 2, 16, 1}) {
     KernelChoices& choices = list.emplace_back(made);
     choices.tiles = choices.tiles * quarters / 4;
+    choices.height = choices.height * 4 / quarters;
     for (int& lanes : choices.lanes) lanes = std::max(lanes * quarters / 4, 1);
   }
   return list;
@@ -57,8 +58,11 @@ std::vector<KernelChoices> Alternatives(const Kernel& kernel, const Instruction&
   if (schedule == nullptr) return {};
   KernelChoices made;
   if (const auto* nest = std::get_if<NestSchedule>(&schedule->work)) made = ChoicesOf(*nest);
-  if (const auto* chain = std::get_if<ChainSchedule>(&schedule->work))
-    made.tiles = chain->tiles.items;
+  if (const auto* chain = std::get_if<ChainSchedule>(&schedule->work)) {
+    const Tiles& tiles = chain->bands[0].tiles;
+    made = tiles.length == 1 ? KernelChoices{.tiles = tiles.count()}
+                             : KernelChoices{.height = tiles.height};
+  }
   if (made.panels) return {};
   std::vector<KernelChoices> list;
   for (KernelChoices& choices :

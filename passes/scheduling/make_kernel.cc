@@ -17,14 +17,21 @@ absl::Status CheckHasNoChoices(const Instruction& fusion) {
   return ErrorAt(fusion, "is a kernel that has no choices on this device");
 }
 
-absl::StatusOr<int64_t> ChosenTiles(const ChainBody& chain, const Instruction& fusion) {
+absl::StatusOr<ChainTiles> ChosenTiles(const ChainBody& chain, const Instruction& fusion) {
   ASSIGN_OR_RETURN(KernelChoices choices, ReadChoices(fusion));
-  if (choices.tiles == 0 || choices != KernelChoices{.tiles = choices.tiles}) {
-    return ErrorAt(fusion, "is a chain of kernels, whose one choice is `tiles`");
+  const int64_t tiles = choices.tiles, height = choices.height;
+  if ((tiles == 0) == (height == 0) || choices != KernelChoices{.tiles = tiles, .height = height}) {
+    return ErrorAt(fusion, "is a chain of kernels, whose one choice is `tiles` or `height`");
   }
-  Cuts cuts = CutsOfChain(chain);
-  if (cuts.Allow(choices.tiles)) return choices.tiles;
-  return ErrorAt(fusion, "cannot be cut into %d tiles", choices.tiles)
+  auto [cuts, sums] = CutsOfChain(chain);
+  if (tiles == 1) sums.assign(sums.size(), false);
+  if (height > cuts.RunLength() / 2) {
+    return ErrorAt(fusion, "cannot be cut into tiles of %d rows", height)
+        .Hint("they may take up to half of a run of %d", cuts.RunLength());
+  }
+  if (height > 0) return ChainTiles{cuts.WithHeight(height), sums};
+  if (cuts.Allow(tiles)) return ChainTiles{{{tiles}}, sums};
+  return ErrorAt(fusion, "cannot be cut into %d tiles", tiles)
       .Hint("the number must divide its %d rows, along whole dimensions", cuts.rows);
 }
 
@@ -64,7 +71,7 @@ absl::StatusOr<CpuSchedule> ScheduleForCpu(const Body& body, const Instruction& 
         return CompletePlan(std::move(plan), site);
       },
       [&](const ChainBody& chain) -> Work {
-        ASSIGN_OR_RETURN(int64_t tiles, ChosenTiles(chain, fusion));
+        ASSIGN_OR_RETURN(ChainTiles tiles, ChosenTiles(chain, fusion));
         ASSIGN_OR_RETURN(ChainSchedule schedule, ScheduleChain(chain, tiles, site));
         cycles = schedule.cycles;
         return schedule;
@@ -85,7 +92,10 @@ absl::StatusOr<gpu::Schedule> ScheduleForGpu(const Body& body, const Instruction
                                              const gpu::Site& site) {
   int64_t tiles = 0;
   if (const auto* chain = std::get_if<ChainBody>(&body.work)) {
-    ASSIGN_OR_RETURN(tiles, ChosenTiles(*chain, fusion));
+    ASSIGN_OR_RETURN(ChainTiles chosen, ChosenTiles(*chain, fusion));
+    if (chosen.bands[0].length > 1 || std::ranges::count(chosen.sums, true) > 0)
+      return ErrorAt(fusion, "is a chain that only a CPU can run");
+    tiles = chosen.bands[0].count();
     for (const ChainBody::Link& link : chain->links)
       RETURN_IF_ERROR(CheckHasNoChoices(*link.fusion));
   } else {

@@ -14,7 +14,7 @@ void Record(const CpuSchedule& schedule, Instruction& fusion, Module& module, Re
   if (const auto* nest = std::get_if<NestSchedule>(&schedule.work)) {
     records.emplace_back(&fusion, ChoicesOf(*nest).ToString());
   } else if (const auto* chain = std::get_if<ChainSchedule>(&schedule.work)) {
-    auto link = chain->links.begin();
+    auto link = chain->bands[0].links.begin();
     for (Instruction& op : module[fusion.as<FusionAttrs>().calls].instructions) {
       if (op.opcode == kFusion) records.emplace_back(&op, ChoicesOf(link++->nest).ToString());
     }

@@ -1,4 +1,5 @@
-// Steps for what shipped models bring: sizes that each run chooses, and quantized weights.
+// Steps for what shipped models bring: sizes that each run chooses, quantized weights, and data of
+// many rows.
 
 #include "tests/random_programs/grower.h"
 
@@ -86,6 +87,56 @@ Tensor Grower::QuantizedLayerStep(Tensor x) {
   Tensor weights = Dequantized(stored, terms, groups, IsInteger(type) && random_.Percent(30));
   if (random_.Percent(50)) return Dot(Fit(x, kF32, {rows, depth}), weights, attrs);
   return Dot(Dequantized(Fit(x, kS8, {rows, depth}), 1, groups, false), weights, attrs);
+}
+
+// A layer that follows the last of `layers`, and may read an earlier one, as a gradient does.
+Tensor Grower::RowwiseOp(const Tensors& layers) {
+  Tensor x = layers.back();
+  Tensor other = random_.OneOf(layers);
+  int64_t last = x.rank() - 1;
+  Dims rows = Sequence(0, last);
+  switch (random_.Below(4)) {
+    case 0:
+      return x - Broadcast(Reduce(random_.OneOf({kAdd, kMaximum}), other, {last}), x.dims(), rows);
+    case 1:
+      return Select(other > 0, other, 1) *
+             Broadcast(Dot(x, Fresh(x.type(), {x.dim(last)}), {{}, {last}, {}, {0}}), other.dims(),
+                       rows);
+    default: {
+      int64_t width = random_.Percent(50) ? other.dim(last) : random_.OneOf({1, 3, 16, 20, 33});
+      Tensor y = Dot(x, Fresh(x.type(), {x.dim(last), width}), {{}, {last}, {}, {0}});
+      return y.dims() == other.dims() ? Select(other > 0, y, 0) : Min(Max(y, -2), 2);
+    }
+  }
+}
+
+Tensor Grower::SumOverRows(const Tensors& layers) {
+  Tensor x = random_.OneOf(layers);
+  Dims rows = Sequence(0, x.rank() - 1);
+  if (random_.Percent(20)) return Reduce(kAdd, x, Sequence(0, x.rank()));
+  if (random_.Percent(35)) return Reduce(kAdd, random_.Percent(50) ? x * x : x, rows);
+  if (x.rank() == 3 && random_.Percent(40))
+    return Dot(x, random_.OneOf(layers), {{0}, {1}, {0}, {1}});
+  return Dot(x, random_.OneOf(layers), {{}, rows, {}, rows});
+}
+
+// Works on each of many rows, whose number may have no divisor, and sums across them.
+Tensor Grower::ManyRowsStep(Tensor x) {
+  if (depth_ > 0 || theme_.max_elements <= 100'000) return x;
+  int64_t width = random_.OneOf({8, 24, 50, 64});
+  int64_t runs = random_.OneOf({1, 1, 1, 2, 5});
+  int64_t length = random_.Between(1, 2) * theme_.max_elements / (width * runs);
+  length = random_.Percent(30) ? length / 64 * 64 : length + random_.Below(100);
+  ElementType type = random_.OneOf({kF32, kF32, kF32, kF64, kS32});
+  Tensors layers = {Fresh(type, runs == 1 ? Dims{length, width} : Dims{runs, length, width})};
+  for (int64_t i = random_.Between(1, 4); i > 0; --i) {
+    layers.push_back(RowwiseOp(layers));
+    if (random_.Percent(40)) continue;
+    Tensor sum = SumOverRows(layers);
+    if (random_.Percent(40)) sum = Like(sum) - sum * 2;
+    Keep(random_.Percent(25) ? Mix(sum, Fit(SumOverRows(layers), type, sum.dims())) : sum);
+  }
+  return random_.Percent(30) ? layers.back() : SumOverRows(layers);
 }
 
 }  // namespace xjitc::random_programs

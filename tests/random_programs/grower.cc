@@ -58,6 +58,7 @@ const Grower::WeightedStep Grower::kSteps[] = {
     {&Grower::BelowPeakStep, 2, 3},
     {&Grower::MaskConvolutionStep, 1, 1},
     {&Grower::QuantizedLayerStep, 2, 4},
+    {&Grower::ManyRowsStep, 3, 8},
 };
 
 // A program that leaves most kinds of step out combines the others in more ways: Groce et al.,

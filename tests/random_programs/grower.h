@@ -138,6 +138,9 @@ class Grower {
   // grow_models.cc
   Tensor DynamicSizeStep(Tensor x);
   Tensor QuantizedLayerStep(Tensor x);
+  Tensor ManyRowsStep(Tensor x);
+  Tensor RowwiseOp(const Tensors& layers);
+  Tensor SumOverRows(const Tensors& layers);
   Tensor DynamicOp(Tensor x, int64_t& along);
   Tensor Dequantized(Tensor values, int64_t terms, int64_t groups, bool has_zeros);
 

@@ -18,15 +18,20 @@ END
 tasks() { xjitc ir work.hlo --stage kernels --cpu x86-64-v3 --target x86_64-linux-gnu "$@" | grep -oP 'product .* tasks=\K\d+'; }
 (($(tasks --threads 64) > 2 * $(tasks --threads 2)))
 
-{
-  echo 'ENTRY main {'
-  sed -n 's/^  \(\w*\) = \(\S*\) parameter.*/\1 = \2 rng(f32[] constant(-1), f32[] constant(1)), distribution=rng_uniform/p' work.hlo
-  echo 'ROOT all = tuple(image, filter, left, right) }'
-} | xjitc run - --outputs in.npz
-xjitc run work.hlo --inputs in.npz --threads 1 --outputs one.npz
-for threads in 2 7 64; do
-  prints '^ok' xjitc run work.hlo --inputs in.npz --threads $threads --expect one.npz --ulp 0
-done
+# same_bits PROGRAM NAMES_OF_ITS_PARAMETERS
+same_bits() {
+  {
+    echo 'ENTRY main {'
+    sed -n '/^ENTRY/,$s/^  \(\w*\) = \(\S*\) parameter.*/\1 = \2 rng(f32[] constant(-1), f32[] constant(1)), distribution=rng_uniform/p' "$1"
+    echo "ROOT all = tuple($2) }"
+  } | xjitc run - --outputs in.npz
+  xjitc run "$1" --inputs in.npz --threads 1 --outputs one.npz
+  for threads in 2 7 64; do
+    prints '^ok' xjitc run "$1" --inputs in.npz --threads $threads --expect one.npz --ulp 0
+  done
+}
+same_bits work.hlo 'image, filter, left, right'
+same_bits "$source/tests/kernels/training_step.hlo" 'x, w, v'
 prints '^ok' xjitc run work.hlo --threads 64 --compare-interpreter
 
 # The parts of a batch are the same for any number of threads.

@@ -35,3 +35,22 @@ refuses 'cannot hold' kernel 'f32[16,16]' 'ROOT c = cholesky(p), lower=true'
 refuses 'cannot hold' kernel 'bf16[16,16]' 'h = bf16[16,16] convert(p) ROOT s = add(h, h)'
 refuses 'writes 16 elements, but its kernel loops over 256' kernel '(f32[16,16], f32[1,16])' \
   'a = negate(p) b = slice(p), slice={[0:1], [0:16]} ROOT t = tuple(a, b)'
+
+# A chain with a sum can be cut in any way that its rows allow.
+cat > slope.hlo <<'END'
+ENTRY main {
+  x = f32[3000,100] parameter(0)
+  scores = dot(x, f32[100] parameter(1)), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+  ROOT slope = dot(logistic(scores), x), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+}
+END
+xjitc ir slope.hlo --stage optimized -o optimized.hlo
+with_cut() {
+  sed -E "s/\"lanes\":\[[0-9,]*\]//; s/\"(tiles|height)\":[0-9]+/$1/" optimized.hlo > tuned.hlo
+  xjitc run tuned.hlo --compare-interpreter
+}
+for cut in '"tiles":'{1,2,3000} '"height":'{1,7,1400,1500}; do prints '^ok' with_cut "$cut"; done
+refuses 'cannot be cut into 7 tiles' with_cut '"tiles":7'
+refuses 'cannot be cut into tiles of 1501 rows' with_cut '"height":1501'
+refuses 'one choice is `tiles` or `height`' with_cut '"height":7,"tiles":2'
+refuses 'only a CPU can run' xjitc ir optimized.hlo --device gpu --stage kernels

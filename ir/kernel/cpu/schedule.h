@@ -2,12 +2,14 @@
 
 #pragma once
 
+#include <map>
 #include <variant>
 
 #include "ir/kernel/cpu/panels.h"
 #include "ir/kernel/cpu/products.h"
 #include "ir/kernel/cpu/sorts.h"
 #include "ir/kernel/fft_body.h"
+#include "ir/kernel/tiles.h"
 
 namespace xjitc {
 
@@ -16,6 +18,9 @@ using NestSchedule = std::variant<std::vector<Loops>, TiledProduct, PanelProduct
 
 // Each task runs all the links on one tile after another. An inner array exists as one tile, in a
 // slot of the thread's scratch memory.
+//
+// A link that is cut along its terms adds to a part of each of its sums: see `partial_sums.h`. An
+// item is then a run of tiles, which has its own parts. Otherwise it is a tile.
 struct ChainSchedule {
   struct Link {
     NestSchedule nest;  // Of one tile.
@@ -24,9 +29,20 @@ struct ChainSchedule {
     // have the same axes, and only tiles that one of them needs are run.
     std::optional<Nest> grid;
   };
+  // The tiles of one height.
+  struct Band {
+    Tiles tiles;
+    int64_t items = 0;
+    std::vector<Link> links;
+  };
+  struct Sums {
+    std::vector<Shape> parts;  // Those of one item.
+    NestSchedule total;        // Runs after all tiles.
+  };
 
-  Spread tiles;
-  std::vector<Link> links;
+  std::vector<Band> bands;
+  Spread items;                  // Of one band after the other.
+  std::map<int64_t, Sums> sums;  // By link.
   Dims slots;       // By array, for the inner ones. They are numbered in the order of first use.
   Dims slot_bytes;  // By slot.
   double cycles = 0;

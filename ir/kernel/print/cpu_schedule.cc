@@ -128,14 +128,25 @@ void Print(const NestSchedule& schedule, Outline& out) {
 
 void Print(const ChainSchedule& chain, Outline& out) {
   out.Line("chain");
-  AddSpread("tiles", chain.tiles, out);
+  AddSpread(chain.sums.empty() ? "tiles" : "parts", chain.items, out);
   out.Indented([&] {
     for (size_t array = 0; array < chain.slots.size(); ++array) {
       int64_t slot = chain.slots[array];
       if (slot >= 0)
         out.Line("array%d in slot %d of %d bytes", array, slot, chain.slot_bytes[slot]);
     }
-    for (const ChainSchedule::Link& link : chain.links) Print(link.nest, out);
+    for (const auto& [tiles, items, links] : chain.bands) {
+      if (tiles.length > 1) {
+        out.Line("tiles=%d height=%d", tiles.count(), tiles.height);
+      } else if (!chain.sums.empty()) {
+        out.Line("tiles=%d", tiles.count());
+      }
+      for (const ChainSchedule::Link& link : links) Print(link.nest, out);
+    }
+    for (const auto& [link, sums] : chain.sums) {
+      out.Line("totals of link %d", link);
+      out.Indented([&] { Print(sums.total, out); });
+    }
   });
 }
 

@@ -136,15 +136,17 @@ absl::Status VerifyFor(const NestSchedule& schedule, const Nest&, const Body& bo
   return VerifyAnyKind(schedule, {body.operands, body.results});
 }
 
-absl::Status VerifyFor(const ChainSchedule& schedule, const ChainBody& chain, const Body&) {
-  REQUIRE(schedule.links.size() == chain.links.size() &&
-          schedule.slots.size() == chain.arrays.size());
-  REQUIRE(Covers(schedule.tiles, schedule.tiles.items));
+absl::Status VerifyBand(const ChainSchedule::Band& band, const ChainSchedule& schedule,
+                        const ChainBody& chain) {
+  const Tiles& tiles = band.tiles;
+  REQUIRE(band.links.size() == chain.links.size());
+  REQUIRE(band.items > 0 &&
+          (schedule.sums.empty() ? band.items == tiles.count() : band.items <= tiles.count()));
   Dims tenants(schedule.slot_bytes.size(), -1);
   auto is_inner = [&](int64_t array) {
     return chain.arrays[array].kind == ChainBody::Array::Kind::kInner;
   };
-  for (size_t i = 0; i < chain.links.size(); ++i) {
+  for (int64_t i = 0; i < std::ssize(chain.links); ++i) {
     const ChainBody::Link& link = chain.links[i];
     for (int64_t array : link.operands) {
       REQUIRE(!is_inner(array) || tenants[schedule.slots[array]] == array);
@@ -153,17 +155,42 @@ absl::Status VerifyFor(const ChainSchedule& schedule, const ChainBody& chain, co
       if (!is_inner(array)) continue;
       int64_t slot = schedule.slots[array];
       REQUIRE(IsPosition(slot, tenants));
-      REQUIRE(schedule.slot_bytes[slot] * schedule.tiles.items ==
-              chain.arrays[array].shape.size_bytes());
+      int64_t size_bytes = chain.arrays[array].shape.size_bytes();
+      REQUIRE(size_bytes % tiles.rows() == 0 &&
+              size_bytes / tiles.rows() * tiles.height <= schedule.slot_bytes[slot]);
       tenants[slot] = array;
     }
-    const auto* product = std::get_if<TiledProduct>(&schedule.links[i].nest);
+    const auto* product = std::get_if<TiledProduct>(&band.links[i].nest);
     if (product != nullptr && product->tiles_per_packing > 0) {
       REQUIRE(product->tiling.packs_right && product->nest.limits.empty());
-      REQUIRE(Covers(product->packings, CeilDiv(schedule.tiles.items, product->tiles_per_packing) *
+      REQUIRE(Covers(product->packings, CeilDiv(tiles.count(), product->tiles_per_packing) *
                                             product->ColumnBlockCount() * product->terms.count()));
     }
-    RETURN_IF_ERROR(VerifyAnyKind(schedule.links[i].nest, ArraysOfLink(chain, link)));
+    NestArrays arrays = ArraysOfLink(chain, link);
+    if (auto sums = schedule.sums.find(i); sums != schedule.sums.end())
+      arrays = {Join(arrays.operands, sums->second.parts),
+                Join(arrays.results, sums->second.parts)};
+    RETURN_IF_ERROR(VerifyAnyKind(band.links[i].nest, arrays));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status VerifyFor(const ChainSchedule& schedule, const ChainBody& chain, const Body&) {
+  REQUIRE(!schedule.bands.empty() && schedule.slots.size() == chain.arrays.size());
+  int64_t items = 0, row = 0;
+  for (const ChainSchedule::Band& band : schedule.bands) {
+    REQUIRE(band.tiles.first == row);
+    RETURN_IF_ERROR(VerifyBand(band, schedule, chain));
+    items += band.items;
+    row += band.tiles.per_run * band.tiles.height;
+  }
+  REQUIRE(row == schedule.bands[0].tiles.length && Covers(schedule.items, items));
+  for (const auto& [link, sums] : schedule.sums) {
+    REQUIRE(IsPosition(link, chain.links));
+    NestArrays arrays = ArraysOfLink(chain, chain.links[link]);
+    for (const Shape& part : sums.parts)
+      arrays.operands.push_back(Shape::Array(part.type, {items, part.element_count()}));
+    RETURN_IF_ERROR(VerifyAnyKind(sums.total, arrays));
   }
   return absl::OkStatus();
 }

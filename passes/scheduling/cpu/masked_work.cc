@@ -49,10 +49,10 @@ void SkipUnderflows(Loops& loops) {
 
 }  // namespace
 
-void SkipMaskedWork(ChainSchedule& schedule) {
+void SkipMaskedWork(std::vector<ChainSchedule::Link>& links) {
   bool is_masked = false;
   bool is_biased = false;
-  for (ChainSchedule::Link& link : schedule.links) {
+  for (ChainSchedule::Link& link : links) {
     if (auto* product = std::get_if<TiledProduct>(&link.nest)) {
       if (is_masked) TrimZeros(*product);
       is_masked |= product->gate.has_value();

@@ -8,6 +8,6 @@
 
 namespace xjitc {
 
-void SkipMaskedWork(ChainSchedule& schedule);
+void SkipMaskedWork(std::vector<ChainSchedule::Link>& links);
 
 }  // namespace xjitc

@@ -8,7 +8,12 @@
 
 namespace xjitc {
 
-absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, int64_t tiles,
+struct ChainTiles {
+  std::vector<Tiles> bands;  // The choices of the links are for the first.
+  std::vector<bool> sums;    // By link: whether it is cut along its terms.
+};
+
+absl::StatusOr<ChainSchedule> ScheduleChain(const ChainBody& chain, const ChainTiles& tiles,
                                             const CpuSite& site);
 
 }  // namespace xjitc

@@ -141,7 +141,7 @@ absl::StatusOr<NestPlan> PlanAsChosen(const Nest& nest, const Instruction& fusio
   }
   if ((!has_pieces && differ(asked.lanes, made.lanes)) || differ(asked.tile_rows, made.tile_rows) ||
       differ(asked.tile_vectors, made.tile_vectors) || differ(asked.winograd, made.winograd) ||
-      differ(asked.panels, made.panels) || asked.tiles > 0) {
+      differ(asked.panels, made.panels) || asked.tiles > 0 || asked.height > 0) {
     return ErrorAt(fusion, "cannot be compiled with the choices %s", asked.ToString())
         .Hint("the nearest that its loops allow is %s", made.ToString());
   }

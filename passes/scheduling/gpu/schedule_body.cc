@@ -86,7 +86,7 @@ Schedule ScheduleChain(const ChainBody& chain, int64_t tiles, const Site& site) 
   }
   for (const ChainBody::Link& link : chain.links) {
     grid.links.push_back(
-        ScheduleNest(*Tile(ChainedNest(link.nest), tiles), {site.gpu, /*is_one_block=*/true}));
+        ScheduleNest(Tile(ChainedNest(link.nest), {tiles}), {site.gpu, /*is_one_block=*/true}));
   }
   schedule.Add({"rows", tiles, std::move(grid)});
   return schedule;
