@@ -92,4 +92,16 @@ Values Accumulator::Fold(const NestEvaluator& at, int count, int kept) const {
   return values;
 }
 
+Values Accumulator::FoldRows(const NestEvaluator& at, int rows, int width, int lanes) const {
+  Values total;
+  for (int row = 0; row < rows; ++row) {
+    std::vector<int> picks(lanes);
+    for (int i = 0; i < lanes; ++i) picks[i] = std::min(row * width + i, lanes_ - 1);
+    Values run = Get();
+    for (Value& value : run) value = Shuffle(value, picks);
+    total = row == 0 ? run : at.Combine(reduce_, total, run);
+  }
+  return total;
+}
+
 }  // namespace xjitc

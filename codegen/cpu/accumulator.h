@@ -24,6 +24,9 @@ class Accumulator {
   // Combines the first `count` lanes into `kept`, a power of two.
   Values Fold(const NestEvaluator& at, int count, int kept) const;
 
+  // Where the lanes hold `rows` runs of `width` results, combines those into a vector of `lanes`.
+  Values FoldRows(const NestEvaluator& at, int rows, int width, int lanes) const;
+
  private:
   // Takes `after` in the `active` lanes, or `terms` if those are the first.
   void Update(const Values& after, const Values& terms, Value active) const;

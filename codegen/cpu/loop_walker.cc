@@ -90,6 +90,7 @@ void LoopWalker::WalkFrom(NestEvaluator at, std::span<const int> axes) {
   if (axes.empty()) return tile_begin_.valid() ? WalkGatedTile(std::move(at)) : (*body_)(at);
   at.Hoist(*needed_);
   int axis = axes[0];
+  if (axis == schedule_.row_axis) return WalkRows(at);
   if (axis == schedule_.vector_axis) return WalkLanes(at, axes);
   auto visit = [&](Value i) {
     if (axis == schedule_.lookup_axis) {
@@ -168,6 +169,27 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
   });
 }
 
+// Rows that are left over go one at a time.
+void LoopWalker::WalkRows(const NestEvaluator& outer) {
+  int axis = schedule_.row_axis;
+  auto walk = [&](const AxisRange& range, int rows) {
+    NestEvaluator at = outer;
+    at.BindRows(schedule_.vector_axis, axis, rows);
+    at.Hoist(*needed_);
+    Loop(range, rows, [&](Value first) {
+      NestEvaluator inner = at;
+      inner.Bind(axis, first);
+      (*body_)(inner);
+    });
+  };
+  AxisRange range = RangeOf(outer, axis);
+  int64_t extent = outer.nest().axes[axis].extent;
+  int64_t whole = extent - extent % schedule_.rows;
+  if (whole == extent) return walk(range, schedule_.rows);
+  walk({range.begin, Lesser(range.end, whole)}, schedule_.rows);
+  walk({outer.emitter().Index(whole), range.end}, 1);
+}
+
 void LoopWalker::WalkGatedTile(NestEvaluator at) {
   at.Hoist(*needed_);
   const std::optional<Gate>& gate = schedule_.gate;
@@ -226,8 +248,10 @@ void LoopWalker::WalkTile(NestEvaluator at) {
     for (size_t k = 0; k < columns.size(); ++k) inner.Provide(schedule_.transposed[k], column(k));
     (*body_)(inner);
   };
-  if (is_even && (in_registers_ || schedule_.unrolls_tile)) {
-    for (int i = 0; i < tile; ++i) visit(emitter.Index(i), [&](size_t k) { return columns[k][i]; });
+  std::optional<int64_t> overlap = is_even ? 0 : (tile_begin_ - first).AsConstant();
+  if (overlap && (in_registers_ || schedule_.unrolls_tile)) {
+    for (int64_t i = *overlap; i < tile; ++i)
+      visit(emitter.Index(i - *overlap), [&](size_t k) { return columns[k][i]; });
     return;
   }
   Pointers stored;

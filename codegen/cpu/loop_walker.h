@@ -52,6 +52,8 @@ class LoopWalker {
   void WalkFrom(NestEvaluator at, std::span<const int> axes);
   void WalkLanes(const NestEvaluator& outer, std::span<const int> axes);
 
+  void WalkRows(const NestEvaluator& outer);
+
   void WalkGatedTile(NestEvaluator at);
   void WalkTile(NestEvaluator at);
 

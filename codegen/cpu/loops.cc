@@ -118,10 +118,11 @@ class LoopEmitter {
   std::vector<Values> Reduce(LoopWalker& walker, NestEvaluator& at, Accumulator::Start start,
                              int kept = 1) const {
     if (inner_nodes_.empty()) return {};
+    if (schedule_.rows > 1 && !across_) return ReduceRows(walker, at, start);
     std::vector<Accumulator> accumulators;
     for (size_t way = 0; way < running_sums_; ++way) {
       for (NodeId id : reduces_) {
-        accumulators.emplace_back(at, id, across_ ? schedule_.lanes : LanesOf(at, id),
+        accumulators.emplace_back(at, id, across_ ? schedule_.AllLanes(nest_) : LanesOf(at, id),
                                   way == 0 ? start : Accumulator::Start::kEmpty);
       }
     }
@@ -143,8 +144,32 @@ class LoopEmitter {
         totals.push_back(accumulator.Get());
         continue;
       }
-      int64_t filled = std::min<int64_t>(schedule_.lanes, nest_.axes[schedule_.vector_axis].extent);
+      int64_t filled = std::min<int64_t>(schedule_.AllLanes(nest_),
+                                         schedule_.rows * nest_.axes[schedule_.vector_axis].extent);
       totals.push_back(accumulator.Fold(at, static_cast<int>(filled), kept));
+    }
+    return totals;
+  }
+
+  // The same where the lanes hold several rows of terms.
+  std::vector<Values> ReduceRows(LoopWalker& walker, NestEvaluator& at,
+                                 Accumulator::Start start) const {
+    auto width = static_cast<int>(nest_.axes[schedule_.vector_axis].extent);
+    int lanes = schedule_.AllLanes(nest_);
+    std::vector<Accumulator> accumulators;
+    for (NodeId id : reduces_) accumulators.emplace_back(at, id, lanes, Accumulator::Start::kEmpty);
+    walker.Walk(at, nest_.List(reduced_), inner_nodes_, [&](NestEvaluator& inner) {
+      for (const Accumulator& accumulator : accumulators)
+        accumulator.Add(inner, /*across=*/inner.lanes() < lanes);
+      inner.StoreAll(true);
+      PrefetchAhead(schedule_, inner);
+    });
+    std::vector<Values> totals;
+    for (size_t i = 0; i < reduces_.size(); ++i) {
+      NodeId id = reduces_[i];
+      totals.push_back(accumulators[i].FoldRows(at, schedule_.rows, width, LanesOf(at, id)));
+      if (start == Accumulator::Start::kInitial)
+        totals[i] = at.Combine(id, at.Initial(id), totals[i]);
     }
     return totals;
   }

@@ -46,6 +46,7 @@ Pointer NestEvaluator::At(Pointer array, const IndexExpr& address) {
 }
 
 std::optional<int64_t> NestEvaluator::LaneStride(const IndexExpr& index) const {
+  if (rows_ > 1) return nest_->JointStride(index, row_axis_, vector_axis_);
   return lanes_ == 1 ? 0 : nest_->Stride(index, vector_axis_);
 }
 
@@ -72,6 +73,7 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
     Value zero = emitter_->Constant(Literal(Shape::Array(array.type())));
     return Select(mask, (array + Offset(address)).Load(1, AnyLane(mask)), zero);
   }
+  if (rows_ > 1 && stride != 1) return LoadFromRows(array, address);
   bool is_gpu = emitter_->target().is_gpu();
   bool shuffles = stride && IsShuffledStride(*stride) && !is_gpu && !guard.valid() &&
                   (!IsTransposedStride(*stride) || std::has_single_bit<unsigned>(lanes_));
@@ -194,6 +196,30 @@ Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, No
   }
   if (transposes) phases = TransposeLanes(phases);
   return phases[phase];
+}
+
+// Each register is shuffled from a window of its own, which ends where the last row does.
+Value NestEvaluator::LoadFromRows(Pointer array, const IndexExpr& address) {
+  auto width = static_cast<int>(nest_->axes[vector_axis_].extent);
+  auto step = static_cast<int>(*nest_->Stride(address, vector_axis_));
+  auto row_step = static_cast<int>(*nest_->Stride(address, row_axis_));
+  auto offset = [&](int lane) {
+    lane = std::min(lane, rows_ * width - 1);
+    return lane / width * row_step + lane % width * step;
+  };
+  int end = offset(lanes_) + 1;
+  int count = std::min(lanes_, emitter_->target().cpu.vector_bytes / ByteWidth(array.type()));
+  Pointer corner = array + Offset(address);
+  Values registers;
+  for (int first = 0; first < lanes_; first += count) {
+    std::vector<int> picks = Picks(count, [&](int i) { return offset(first + i); });
+    auto [low, high] = std::ranges::minmax(picks);
+    int window = std::min<int>(CeilPowerOfTwo(high - low + 1), end);
+    int start = std::min(low, end - window);
+    for (int& pick : picks) pick -= start;
+    registers.push_back(Shuffle((corner + start).Load(window), picks));
+  }
+  return ConcatenateLanes(registers);
 }
 
 void NestEvaluator::StoreAll(bool inner) {

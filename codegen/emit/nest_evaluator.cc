@@ -73,7 +73,7 @@ void NestEvaluator::BindPoint(AxisSet axes, Value number) {
 
 void NestEvaluator::BindLanes(int axis, Value first, int lanes, Value mask) {
   Bind(axis, first);
-  vector_axis_ = axis;
+  vector_axis_ = row_axis_ = axis;
   lanes_ = lanes;
   mask_ = mask;
 }
@@ -81,6 +81,20 @@ void NestEvaluator::BindLanes(int axis, Value first, int lanes, Value mask) {
 void NestEvaluator::BindAlignedLanes(int axis, Value first, int lanes) {
   BindLanes(axis, first, lanes);
   lanes_are_aligned_ = true;
+}
+
+void NestEvaluator::BindRows(int axis, int row_axis, int rows) {
+  for (NodeId id : nest_->order) {
+    if ((*nest_)[id].axes & AxisBit(axis)) values_[id.index] = {};
+  }
+  wide_loads_.clear();
+  bound_ &= ~AxisBit(axis);
+  int64_t count = rows * nest_->axes[axis].extent;
+  int lanes = CeilPowerOfTwo(count);
+  BindLanes(axis, emitter_->Index(0), lanes,
+            count == lanes ? Value() : emitter_->FirstLanes(count, lanes));
+  rows_ = rows;
+  if (rows > 1) row_axis_ = row_axis;
 }
 
 void NestEvaluator::Provide(NodeId id, Value value) { values_[id.index] = value; }
@@ -127,6 +141,13 @@ Value NestEvaluator::AsNumber(const IndexExpr& index) {
   return is_narrow ? Evaluate(index, kS32, true) : PerLane(index);
 }
 
+Value NestEvaluator::LaneCoordinates(int axis, ElementType type) const {
+  if (rows_ == 1) return emitter_->LaneNumbers(type, lanes_);
+  Value lane = emitter_->LaneNumbers(kU32, lanes_);
+  int64_t width = nest_->axes[vector_axis_].extent;
+  return Cast(axis == row_axis_ ? lane / width : lane % width, type);
+}
+
 Value NestEvaluator::Evaluate(const IndexExpr& index, ElementType type, bool per_lane) {
   Values scalars;
   Values vectors;
@@ -141,7 +162,7 @@ Value NestEvaluator::Evaluate(const IndexExpr& index, ElementType type, bool per
       CHECK(bound_ & AxisBit(atom->variable));
       value = Cast(coordinates_[atom->variable], type);
       if (per_lane && Varies(AxisBit(atom->variable))) {
-        vectors.push_back(emitter_->LaneNumbers(type, lanes_) * coefficient);
+        vectors.push_back(LaneCoordinates(atom->variable, type) * coefficient);
       }
     }
     (value.lanes() > 1 ? vectors : scalars)

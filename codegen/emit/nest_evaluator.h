@@ -42,6 +42,9 @@ class NestEvaluator {
   // The same where `first` is a multiple of `lanes`, so that accesses keep what they can of their
   // array's alignment.
   void BindAlignedLanes(int axis, Value first, int lanes);
+  // The lanes stand for all of `axis`, in one row after another from the coordinate that `row_axis`
+  // is given later. That replaces any lanes which `axis` has had.
+  void BindRows(int axis, int row_axis, int rows);
   // Gives a node its value: a kReduced, or a load that the back end does in its own way.
   void Provide(NodeId id, Value value);
 
@@ -68,7 +71,10 @@ class NestEvaluator {
   void StoreAll(bool inner);
 
  private:
-  bool Varies(AxisSet axes) const { return lanes_ > 1 && (axes & AxisBit(vector_axis_)); }
+  bool Varies(AxisSet axes) const {
+    return lanes_ > 1 && (axes & (AxisBit(vector_axis_) | AxisBit(row_axis_)));
+  }
+  Value LaneCoordinates(int axis, ElementType type) const;  // From that of the first lane.
   Value Evaluate(const IndexExpr& index, ElementType type, bool per_lane);
   Value PerLane(const IndexExpr& index);
   Value AsNumber(const IndexExpr& index);  // For each lane, in any signed type that holds it.
@@ -90,6 +96,7 @@ class NestEvaluator {
   std::optional<Value> LoadFromTable(Pointer array, const IndexExpr& address, int64_t array_size);
   Value LoadInterleaved(Pointer array, const IndexExpr& address, NodeId guard, int stride,
                         int64_t array_size);
+  Value LoadFromRows(Pointer array, const IndexExpr& address);
   void StoreOne(const Store& store, Value value);
   bool StoreInterleaved(const Store& store);
 
@@ -101,6 +108,8 @@ class NestEvaluator {
   AxisSet bound_ = 0;
   int vector_axis_ = 0;
   int lanes_ = 1;
+  int row_axis_ = 0;  // The vector axis, unless the lanes hold several rows.
+  int rows_ = 1;
   bool lanes_are_aligned_ = false;
   Value mask_;
   bool in_registers_ = false;

@@ -53,6 +53,11 @@ std::optional<int64_t> Nest::Stride(const IndexExpr& index, int axis) const {
   return depends_on_data ? std::nullopt : index.Stride(axis);
 }
 
+std::optional<int64_t> Nest::JointStride(const IndexExpr& index, int outer, int inner) const {
+  std::optional<int64_t> stride = Stride(index, inner);
+  return stride && Stride(index, outer) == *stride * axes[inner].extent ? stride : std::nullopt;
+}
+
 IndexExpr Nest::PartAlong(const IndexExpr& index, int axis) const {
   IndexExpr part;
   for (const IndexExpr::Term& term : index.terms()) {

@@ -141,6 +141,8 @@ struct Nest {
   AxisSet AxesOf(const IndexExpr& index) const;
   // How far `index` moves with each step along `axis`, if that is a constant.
   std::optional<int64_t> Stride(const IndexExpr& index, int axis) const;
+  // The same for the points of two axes in row-major order, as if they were one axis.
+  std::optional<int64_t> JointStride(const IndexExpr& index, int outer, int inner) const;
   // The terms of `index` that change along `axis`.
   IndexExpr PartAlong(const IndexExpr& index, int axis) const;
   // The limits that fall steadily along `axis`, and rise along no loop.

@@ -8,6 +8,9 @@
 
 namespace xjitc {
 
+// From this many rows on, a CPU may put several short ones in a vector.
+inline constexpr int64_t kMinShortRows = 64;
+
 // Of one element-wise op whose operands have `type`.
 int OpCost(Opcode opcode, ElementType type);
 int NodeCost(const Nest& nest, const Node& node);

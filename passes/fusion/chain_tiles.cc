@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t kMinTiles = 8;
 // With as many, threads finish together, and a large machine has work for more of them.
 constexpr int64_t kEnoughTiles = 48;
+constexpr int64_t kMinTileBytes = 1024;  // In less, the ends of the loops take most of the time.
 // A contraction reads its right operand again for each tile, which takes this many rows to repay.
 // A batch of them, as in attention, gains more from its chain, and a small operand stays cached.
 constexpr int64_t kMinContractionRows = 128;
@@ -61,6 +62,7 @@ int64_t MostTiles(const Nest& nest, const CpuTarget& target, int64_t cut_bytes) 
   const LoopSchedule& loops = plan.loops[0];
   int axis =
       loops.tile_axis >= 0 ? std::min(loops.tile_axis, loops.vector_axis) : loops.vector_axis;
+  if (loops.row_axis >= 0) axis = std::min(axis, loops.row_axis);
   if (axis < 0 || piece.axes[axis].kind != Axis::Kind::kParallel) return INT64_MAX;
   // A tile that is too narrow down the columns of an array would waste the prefetcher.
   bool reduces = piece.AxesOfKind(Axis::Kind::kReduced) != 0;
@@ -214,8 +216,9 @@ std::optional<KernelChoices> ChooseTiles(const Demands& demands, const Target& t
                 demands.most_tiles, demands.cuts.rows, kMaxTiles});
   bool are_few = 2 * tiles < wanted &&
                  (tiles < kEnoughTiles / 2 || demands.cut_bytes / tiles > MostBytes(target));
-  if (are_few && wanted >= kMinTiles && demands.cut_bytes >= kMinBytesForTwoHeights &&
-      !demands.has_limits) {
+  bool are_tiny = tiles > 4 * wanted && demands.cut_bytes / tiles < kMinTileBytes;
+  if (((are_few && demands.cut_bytes >= kMinBytesForTwoHeights) || are_tiny) &&
+      wanted >= kMinTiles && !demands.has_limits) {
     if (int64_t height = ChooseHeight(demands, wanted); height > 0) {
       choices = {.height = height};
       tiles = demands.cuts.rows / height;

@@ -20,6 +20,7 @@ constexpr double kMoveCost = 3;         // A load, a store and their address.
 constexpr double kTransposeCost = 0.5;  // For each element.
 constexpr double kProductCost = 0.5;    // With a tile of sums in registers.
 constexpr int64_t kMinExtent = 8;
+constexpr int64_t kMaxJoinedRow = 64;
 // The estimates are rough, so a close call changes nothing.
 constexpr double kMaxRelativeCost = 0.7;
 constexpr double kMinGain = 64;
@@ -128,6 +129,17 @@ class WorkModel {
     return least;
   }
 
+  // Whether the lanes can hold several of its rows: see `passes/scheduling/cpu/short_rows.h`.
+  static bool JoinsRows(const Node& node) {
+    int64_t last = std::ssize(node.extents) - 1;
+    if (last < 1 || node.extents[last - 1] < kMinShortRows || node.extents[last] == 1 ||
+        node.extents[last] > kMaxJoinedRow) {
+      return false;
+    }
+    if (node.op->opcode == kBroadcast) return Contains(node.inputs[0].axes, last);
+    return node.op->opcode == kReduce && !Contains(node.op->as<ReduceAttrs>().dimensions, last);
+  }
+
   // How many points in a row a kernel that holds the node can take along the lanes, as arrays lie.
   int64_t PlainRun(const Node& node) const {
     int64_t run = Product(node.extents);
@@ -141,6 +153,7 @@ class WorkModel {
       }
       return run;
     }
+    if (JoinsRows(node)) return node.extents.end()[-2] * node.extents.back();
     run = 1;
     for (int64_t axis = std::ssize(node.extents) - 1; axis >= 0; --axis) {
       bool is_whole = true;

@@ -43,6 +43,12 @@ Theme ChooseTheme(uint64_t seed, const GeneratorOptions& options) {
   if (random.Percent(4)) {  // Many short dimensions, as in a quantum circuit or a tensor network.
     theme.sizes = {2, 2, 2, random.Between(1, 3)};
     theme.max_rank = 14;
+  } else if (random.Percent(10)) {  // Tall arrays with a few columns, as of points or features.
+    int64_t width = random.Between(2, random.OneOf({7, 13, 40}));
+    int64_t height = random.Between(64, std::max<int64_t>(theme.max_elements / width, 100));
+    theme.max_elements = std::max(theme.max_elements, 2 * height * width);
+    theme.sizes = {height, width, width, random.Between(1, 7)};
+    theme.tall = {height, width};
   }
   theme.step_weights = Grower::ChooseStepWeights(random, is_model);
   return theme;

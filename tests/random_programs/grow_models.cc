@@ -123,7 +123,7 @@ Tensor Grower::SumOverRows(const Tensors& layers) {
 // Works on each of many rows, whose number may have no divisor, and sums across them.
 Tensor Grower::ManyRowsStep(Tensor x) {
   if (depth_ > 0 || theme_.max_elements <= 100'000) return x;
-  int64_t width = random_.OneOf({8, 24, 50, 64});
+  int64_t width = random_.OneOf({3, 5, 8, 10, 24, 50, 64});
   int64_t runs = random_.OneOf({1, 1, 1, 2, 5});
   int64_t length = random_.Between(1, 2) * theme_.max_elements / (width * runs);
   length = random_.Percent(30) ? length / 64 * 64 : length + random_.Below(100);

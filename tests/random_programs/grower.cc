@@ -156,6 +156,7 @@ Tensor Grower::KeepAll(Tensor results) {
 Tensor Grower::Recent() {
   if (values_.empty() || random_.Percent(6)) {
     ElementType type = AnyType();
+    if (!theme_.tall.empty() && random_.Percent(80)) return Fresh(type, theme_.tall);
     Dims dims = AnyDims(theme_.max_rank - random_.OneOf({0, 1, 2, 2, 3, 3, 3, 3, 4, 4, 5}));
     // Much of what the compiler does starts only at some size.
     if (Product(dims) > 0 && !dims.empty() && random_.Percent(40)) {

@@ -13,6 +13,7 @@ struct Theme {
   Random random;
   std::vector<ElementType> types;
   Dims sizes;
+  Dims tall;  // If given, the shape of most new arrays.
   int64_t max_elements;
   int64_t max_rank = 5;
   Dims step_weights;

@@ -40,6 +40,10 @@ struct LoopSchedule {
   int result_axis = -1;
   int result_lanes = 1;
   int folded_lanes = 1;
+  // A short vector axis may be taken whole, for `rows` neighbouring points of `row_axis` at once.
+  // That is then the innermost loop, and every address has strides along both.
+  int row_axis = -1;
+  int rows = 1;
   bool unrolls_tile = false;  // There is so little else to do that the tile stays in registers.
   bool unrolls_last = false;  // The innermost loop has few trips, and is written out.
   // Whether one masked loop takes the place of a plain one and a copy of its body for the
@@ -56,9 +60,14 @@ struct LoopSchedule {
   int lookup_axis = -1;
   double cycles = 0;  // A rough estimate, on one core.
 
+  // Of a vector that holds all the `rows`.
+  int AllLanes(const Nest& nest) const {
+    return rows > 1 ? CeilPowerOfTwo(rows * nest.axes[vector_axis].extent) : lanes;
+  }
   // How many points of `axis` one trip of its loop covers.
   int64_t Step(int axis) const {
     if (axis == result_axis) return result_lanes;
+    if (axis == row_axis) return rows;
     return axis == vector_axis ? lanes : axis == tile_axis ? tile : 1;
   }
 };

@@ -15,6 +15,7 @@ void AddCells(const char* name, const Cells& cells, Outline& out) {
 
 void AddOrder(const Nest& nest, const LoopSchedule& order, Outline& out) {
   if (order.vector_axis >= 0) out.More(" lanes(i%d)=%d", order.vector_axis, order.lanes);
+  if (order.row_axis >= 0) out.More(" rows(i%d)=%d", order.row_axis, order.rows);
   if (order.tile_axis >= 0) {
     out.More(" tile(i%d)=%d transposes=[%s]", order.tile_axis, order.tile,
              NodesText(nest, order.transposed));

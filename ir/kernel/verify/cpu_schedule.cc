@@ -9,10 +9,23 @@ bool Covers(Spread spread, int64_t items) {
   return spread.items == items && spread.tasks >= 1 && spread.tasks <= items;
 }
 
+absl::Status VerifyRows(const Nest& nest, const LoopSchedule& order) {
+  REQUIRE(order.vector_axis >= 0 && order.tile_axis < 0 && nest.limits.empty());
+  REQUIRE(std::max(order.vector_axis, order.row_axis) == nest.axis_count() - 1);
+  REQUIRE(order.lanes >= nest.axes[order.vector_axis].extent);
+  REQUIRE(order.rows >= 1 && order.rows <= nest.axes[order.row_axis].extent);
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
+    REQUIRE(order.rows == 1 || (nest.Stride(nest[id].index, order.vector_axis) >= 0 &&
+                                nest.Stride(nest[id].index, order.row_axis) >= 0));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status VerifyOrder(const Nest& nest, const LoopSchedule& order) {
   REQUIRE(IsPowerOfTwo(order.lanes) && IsPowerOfTwo(order.tile));
   REQUIRE(order.vector_axis < 0 ? order.lanes == 1
                                 : (nest.LoopAxes() & AxisBit(order.vector_axis)) != 0);
+  if (order.row_axis >= 0) return VerifyRows(nest, order);
   if (order.tile_axis < 0) return absl::OkStatus();
   REQUIRE(order.tile_axis != order.vector_axis && IsPosition(order.tile_axis, nest.axes));
   REQUIRE(order.tile <= nest.axes[order.tile_axis].extent);

@@ -1,5 +1,7 @@
 #include "passes/scheduling/cpu/interleaving.h"
 
+#include "passes/common/cost_model.h"
+
 namespace xjitc {
 namespace {
 
@@ -82,6 +84,27 @@ int Registers(const Nest& nest, const LoopBody& body, const CpuTarget& target,
 }
 
 }  // namespace
+
+// Positions and conditions on them are mostly computed in 32 bits.
+int LaneBytes(const Node& node) {
+  bool is_position = node.kind == Node::Kind::kInRange || node.kind == Node::Kind::kClamp;
+  return is_position ? 4 : ByteWidth(node.type);
+}
+
+int WidestLane(const Nest& nest, AxisSet axes) {
+  int widest = 1;
+  for (NodeId id : nest.order) {
+    if (nest[id].axes & axes) widest = std::max(widest, LaneBytes(nest[id]));
+  }
+  for (const Store& store : nest.stores)
+    widest = std::max(widest, ByteWidth(nest[store.value].type));
+  return widest;
+}
+
+bool IsMath(const Nest& nest, const Node& node) {
+  return node.kind == Node::Kind::kOp && IsFloat(node.type) &&
+         NodeCost(nest, node) >= OpCost(kExp, kF32);
+}
 
 void Interleave(const Nest& nest, const LoopBody& body, const CpuTarget& target, int most_lanes,
                 LoopSchedule& schedule) {

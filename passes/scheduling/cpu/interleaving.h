@@ -19,6 +19,15 @@ inline constexpr int kMaxTile = 16;
 // The largest power of two that `count` fills.
 inline int LanesWithin(int64_t count) { return FloorPowerOfTwo(std::min<int64_t>(count, 1 << 20)); }
 
+// The bytes of the widest value that is stored, or varies along `axes`.
+int WidestLane(const Nest& nest, AxisSet axes);
+
+// The bytes that `node` takes of a register for each lane.
+int LaneBytes(const Node& node);
+
+// Whether it is a function such as `exp`, each of whose steps waits for the last.
+bool IsMath(const Nest& nest, const Node& node);
+
 // What the innermost loop does with one register. Costs are in instructions.
 struct LoopBody {
   double trips = 1;
@@ -26,7 +35,7 @@ struct LoopBody {
   double cost = 0;
   double wide_cost = 0;  // What the widest values take of that.
   double gather_cost = 0;
-  bool has_math = false;  // A function such as `exp`, each of whose steps waits for the last.
+  bool has_math = false;
   int accumulators = 0;
 };
 

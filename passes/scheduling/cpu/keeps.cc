@@ -37,6 +37,7 @@ void PlanKeeps(Loops& loops) {
   }
   AxisSet outer = nest.LoopAxes() & (AxisBit(std::bit_width(varying)) - 1);
   if ((outer & AxisBit(order.vector_axis)) ||
+      (order.row_axis >= 0 && (outer & AxisBit(order.row_axis))) ||
       nest.PointCount(nest.LoopAxes() & ~outer) < kMinPointsToSkip) {
     return;
   }

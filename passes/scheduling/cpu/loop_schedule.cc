@@ -8,6 +8,7 @@
 #include "passes/scheduling/cpu/interleaving.h"
 #include "passes/scheduling/cpu/prefetches.h"
 #include "passes/scheduling/cpu/rows_together.h"
+#include "passes/scheduling/cpu/short_rows.h"
 
 namespace xjitc {
 namespace {
@@ -15,25 +16,16 @@ namespace {
 // A reducer that is not known to commute keeps its order over fewer elements than this.
 constexpr int64_t kMinToReorder = 64;
 constexpr double kMinCyclesToPeel = 100;
-constexpr int64_t kMaxUnrolledRow = 8;     // Of a scatter.
-constexpr int64_t kMaxUnrolledTerms = 48;  // In nodes.
-
-// Positions and conditions on them are mostly computed in 32 bits.
-int LaneBytes(const Node& node) {
-  bool is_position = node.kind == Node::Kind::kInRange || node.kind == Node::Kind::kClamp;
-  return is_position ? 4 : ByteWidth(node.type);
-}
+constexpr int64_t kMaxUnrolledRow = 8;      // Of a scatter.
+constexpr int64_t kMaxUnrolledTerms = 48;   // In nodes.
+constexpr int64_t kMaxUnrolledTiles = 128;  // Likewise.
 
 class LoopCoster {
  public:
   LoopCoster(const Nest& nest, const CpuTarget& target, int axis)
       : nest_(nest), target_(target), axis_(axis), reduced_(nest.AxesOfKind(Axis::Kind::kReduced)) {
     if (axis < 0) return;
-    for (NodeId id : nest.order) {
-      if (Varies(nest[id].axes)) body_.widest = std::max(body_.widest, LaneBytes(nest[id]));
-    }
-    for (const Store& store : nest.stores)
-      body_.widest = std::max(body_.widest, ByteWidth(nest[store.value].type));
+    body_.widest = WidestLane(nest, AxisBit(axis));
     int lanes = std::min(target.vector_bytes / body_.widest, LanesWithin(2 * extent() - 1));
     // A tile's loop goes innermost, which a parallel axis of a reduction cannot.
     AxisSet tile_axes = reduced_ == 0 ? nest.AxesOfKind(Axis::Kind::kParallel) : reduced_;
@@ -50,8 +42,7 @@ class LoopCoster {
       total += cost * trips;
       if (trips == Trips(nest_.LoopAxes())) {
         body_.cost += cost;
-        body_.has_math |=
-            node.kind == Node::Kind::kOp && IsFloat(node.type) && cost >= OpCost(kExp, kF32);
+        body_.has_math |= IsMath(nest_, node);
         if (LaneBytes(node) == body_.widest) body_.wide_cost += cost;
       }
       if (!is_reduce) continue;
@@ -154,10 +145,13 @@ double BytesMoved(const Nest& nest) {
   return total;
 }
 
-// A few scalar steps of a scatter, such as x, y and z, or a few vectors of each row of a sum.
+// A few scalar steps of a scatter, such as x, y and z, or a few vectors or tiles of each row of a
+// sum.
 bool IsLastLoopShort(const Nest& nest, const LoopSchedule& schedule) {
   int last = nest.axis_count() - 1;
   if (last < 1) return false;
+  if (schedule.tile_axis == last && nest.axes[last].kind == Axis::Kind::kReduced)
+    return nest.axes[last].extent * std::ssize(nest.InnerNodes()) <= kMaxUnrolledTiles;
   int64_t trips = nest.axes[last].extent / schedule.Step(last);
   if (schedule.vector_axis < 0) return nest.scatter_combiner && trips <= kMaxUnrolledRow;
   return schedule.result_axis >= 0 && trips * std::ssize(nest.InnerNodes()) <= kMaxUnrolledTerms;
@@ -204,10 +198,16 @@ LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes)
   }
   LoopCoster coster(nest, target, best_axis);
   LoopSchedule schedule = coster.Estimate();
-  if (best_axis >= 0) Interleave(nest, coster.body(), target, lanes, schedule);
-  schedule.unrolls_last = IsLastLoopShort(nest, schedule);
+  std::optional<LoopSchedule> rows = ScheduleShortRows(nest, target);
+  if (rows && (lanes == 0 || lanes == rows->lanes) && rows->cycles < schedule.cycles) {
+    schedule = *std::move(rows);
+  } else {
+    if (best_axis >= 0) Interleave(nest, coster.body(), target, lanes, schedule);
+    schedule.unrolls_last = IsLastLoopShort(nest, schedule);
+    schedule.unrolls_tile |= schedule.unrolls_last && schedule.tile_axis >= 0;
+    PlanPeeling(nest, target, schedule);
+  }
   PlanPrefetches(nest, target, schedule);
-  PlanPeeling(nest, target, schedule);
   schedule.cycles = std::max(schedule.cycles, Cycles(target, 0, BytesMoved(nest)));
   return schedule;
 }

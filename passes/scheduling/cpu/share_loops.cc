@@ -23,8 +23,8 @@ constexpr int64_t kGoodRunOfCell = 512;
 int64_t Trips(const Loops& loops, AxisSet axes) {
   int64_t trips = 1;
   for (int axis : loops.nest.List(axes)) {
-    int lanes = axis == loops.order.vector_axis ? loops.order.lanes : 1;
-    trips *= CeilDiv(loops.nest.axes[axis].extent, lanes);
+    bool is_in_lanes = axis == loops.order.vector_axis || axis == loops.order.row_axis;
+    trips *= CeilDiv(loops.nest.axes[axis].extent, is_in_lanes ? loops.order.Step(axis) : 1);
   }
   return trips;
 }
@@ -143,8 +143,8 @@ Loops ShareLoops(Nest piece, LoopSchedule order, const CpuSite& site) {
                              std::min(budget, MostCellsOfScatter(nest, axes, site.target)));
   if (reduces) ShareTerms(loops, budget, site);
   int64_t most_trips = kMaxUnrolledNodes / std::max<int64_t>(std::ssize(nest.order), 1);
-  loops.in_registers =
-      site.is_inlined && !loops.parts && Trips(loops, nest.LoopAxes()) <= most_trips;
+  loops.in_registers = site.is_inlined && !loops.parts && loops.order.row_axis < 0 &&
+                       Trips(loops, nest.LoopAxes()) <= most_trips;
   if (loops.in_registers) loops.running_sums = RunningSums(loops);
   PlanKeeps(loops);
   return loops;
