@@ -42,11 +42,14 @@ NodeId NestBuilder::Load(int64_t operand, ElementType type, const IndexExpr& add
 
 NodeId NestBuilder::Op(const Instruction& instruction, std::vector<NodeId> inputs) {
   if (instruction.opcode == kSelect) return Select(inputs[0], inputs[1], inputs[2]);
-  return Add({.kind = Kind::kOp,
-              .type = instruction.shape.type,
-              .inputs = std::move(inputs),
-              .opcode = instruction.opcode,
-              .instruction = &instruction});
+  NodeId op = Add({.kind = Kind::kOp,
+                   .type = instruction.shape.type,
+                   .inputs = std::move(inputs),
+                   .opcode = instruction.opcode,
+                   .instruction = &instruction});
+  // As an index, a count such as that of JAX's random numbers lets its axes merge.
+  std::optional<IndexExpr> index = AsIndex(op);
+  return index ? IndexValue(*index, instruction.shape.type) : op;
 }
 
 NodeId NestBuilder::Op(Opcode opcode, std::vector<NodeId> inputs) {

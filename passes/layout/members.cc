@@ -309,6 +309,7 @@ class PartBuilder {
     }
     int64_t own = PointsOf(op) / attempt_.batch.count;
     double points = frequency_ * static_cast<double>(own);
+    if (!IsElementwise(op.opcode) && !op.operands.empty()) ++survey.unfused_count;
     survey.op_runs += frequency_;
     survey.points += points;
     if (own <= kMaxNarrowPoints || FirstResult(op).dims.back() <= kMaxRepeatedTerms)

@@ -27,7 +27,8 @@ struct Batch {
 
 // What a part computes. An op in a loop counts once for each trip.
 struct PartSurvey {
-  int64_t op_count = 0;  // Each counted once.
+  int64_t op_count = 0;       // Each counted once.
+  int64_t unfused_count = 0;  // Of those that are likely to begin a kernel.
   double op_runs = 0;
   double points = 0;          // Of one member.
   double narrow_points = 0;   // Those of ops that have few, and need the batch to fill vectors.

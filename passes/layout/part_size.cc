@@ -19,6 +19,8 @@ constexpr double kUncachedCopyCost = 5;
 
 constexpr double kMaxCopyingShare = 0.15;
 constexpr int64_t kMinProductRows = 32;
+constexpr int64_t kMinUnfusedOps =
+    8;  // With fewer, a program without a loop has few forks to save.
 // That the whole work must be worth.
 constexpr double kMinForks = 2;
 constexpr double kMinForksWithoutLoop = 8;
@@ -66,7 +68,8 @@ std::optional<int64_t> ChoosePartSize(const Part& part, int64_t count, const Dim
   if (2 * survey.kept_points > work_alone) return 1;
   if (cycles < (survey.has_loop ? kMinForks : kMinForksWithoutLoop) * cpu.launch_cycles ||
       survey.shared_factor_bytes > cpu.l2_bytes / 2 || copying > kMaxCopyingShare * work ||
-      (!survey.has_loop && survey.op_count < kMinOpsWithoutLoop)) {
+      (!survey.has_loop &&
+       (survey.op_count < kMinOpsWithoutLoop || survey.unfused_count < kMinUnfusedOps))) {
     return std::nullopt;
   }
   if (8 * survey.narrow_points < survey.points) lanes = 1;  // One member fills vectors.

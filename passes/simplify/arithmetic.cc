@@ -128,6 +128,23 @@ std::optional<Tensor> MergeConverts(Tensor op) {
   return Holds(inner.type(), x.type()) ? std::optional(Convert(x, op.type())) : std::nullopt;
 }
 
+// u32(i * c + j) => u32(i) * c + u32(j), for counters such as those of JAX's random numbers. One
+// wide value would halve the lanes of its whole kernel.
+std::optional<Tensor> CountNarrowly(Tensor op) {
+  Tensor wide = op.operand(0);
+  if (!IsInteger(wide.type()) || !IsInteger(op.type()) || BitWidth(wide.type()) != 64 ||
+      BitWidth(op.type()) != 32)
+    return std::nullopt;
+  if (wide.opcode() == kIota)
+    return Iota(op.builder(), op.type(), op.dims(), wide.attrs<IotaAttrs>().iota_dimension);
+  auto is_cheap = [](Tensor x) { return x.opcode() == kBroadcast || x.opcode() == kIota; };
+  if ((wide.opcode() != kAdd && wide.opcode() != kMultiply) ||
+      !std::ranges::all_of(wide.operands(), is_cheap))
+    return std::nullopt;
+  Tensor first = Convert(wide.operand(0), op.type());
+  return Binary(wide.opcode(), first, Convert(wide.operand(1), op.type()));
+}
+
 std::optional<Tensor> MergeBitcasts(Tensor op) {
   Tensor inner = op.operand(0);
   if (inner.type() == op.type()) return inner;
@@ -167,7 +184,7 @@ std::optional<Tensor> SimplifyArithmetic(Tensor op) {
     case kAbs:
       return DropInnerSign(op);
     case kConvert:
-      return MergeConverts(op);
+      return FirstOf(op, MergeConverts, CountNarrowly);
     case kBitcastConvert:
       return MergeBitcasts(op);
     default:

@@ -31,6 +31,15 @@ bool CanReplace(Tensor constant) {
   return HasOneUse(constant) || constant.shape().size_bytes() <= kMaxTableBytes;
 }
 
+// An iota, or a multiple of one. A kernel has it as an index, where a constant would be a load.
+bool IsCount(Tensor op) {
+  if (op.opcode() == kIota) return true;
+  if (!IsInteger(op.type())) return false;
+  if (op.opcode() == kConvert) return IsInteger(op.operand(0).type()) && IsCount(op.operand(0));
+  auto scales = [&](int i) { return SplatOf(op.operand(1 - i)) && IsCount(op.operand(i)); };
+  return op.opcode() == kMultiply && (scales(0) || scales(1));
+}
+
 Tensor ToConstants(Builder& builder, const Literal& value) {
   if (!value.shape().is_tuple()) return Constant(builder, value);
   Tensors elements;
@@ -92,7 +101,7 @@ Derivation ConstantFolder::Derive(Tensor op) {
 
 bool ConstantFolder::IsWorthFolding(Tensor op) {
   if (!Of(op).is_known) return false;
-  if (op.opcode() == kBroadcast || op.opcode() == kIota) return ElementCount(op) == 1;
+  if (op.opcode() == kBroadcast || IsCount(op)) return ElementCount(op) == 1;
   int64_t bytes = op.shape().size_bytes();
   if (bytes <= (IsCheap(op.opcode()) ? kSmallBytes : kMaxTableBytes)) return true;
   double replaced_bytes = 0;

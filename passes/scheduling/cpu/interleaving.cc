@@ -42,7 +42,7 @@ bool NeedsWholeLines(const Nest& nest, const LoopSchedule& schedule) {
 int RegistersOfSums(const Nest& nest, const LoopBody& body, const CpuTarget& target,
                     const LoopSchedule& schedule) {
   int count = body.cost <= 4 && !HoldsTerms(nest, schedule) ? 8
-              : body.cost <= 64                             ? 4
+              : body.cost <= kMaxCostToQuadruple            ? 4
               : body.cost <= kMaxCostToDouble               ? 2
                                                             : 1;
   for (NodeId id : nest.NodesOfKind(Node::Kind::kReduced)) {
@@ -71,7 +71,7 @@ int Registers(const Nest& nest, const LoopBody& body, const CpuTarget& target,
               const LoopSchedule& schedule) {
   if (NeedsWholeLines(nest, schedule))
     return std::max(1, std::min(kCacheLineBytes / body.widest, kMaxTile) / schedule.lanes);
-  if (schedule.tile_axis >= 0) return 1;
+  if (schedule.tile_axis >= 0 && body.cost < kLongBody) return 1;
   int count = body.accumulators > 0 ? RegistersOfSums(nest, body, target, schedule)
                                     : RegistersOfMap(nest, body);
   if (6 * body.gather_cost <= body.cost) return count;

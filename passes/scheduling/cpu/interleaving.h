@@ -28,6 +28,14 @@ int LaneBytes(const Node& node);
 // Whether it is a function such as `exp`, each of whose steps waits for the last.
 bool IsMath(const Nest& nest, const Node& node);
 
+// A CPU does not overlap the trips of a body that costs this much.
+inline constexpr double kLongBody = 100;
+
+// How much the waiting slows such a function or body, with so many registers side by side.
+inline double WaitingFactor(int64_t registers) {
+  return std::max(1.0, 0.5 + 2 / static_cast<double>(registers));
+}
+
 // What the innermost loop does with one register. Costs are in instructions.
 struct LoopBody {
   double trips = 1;

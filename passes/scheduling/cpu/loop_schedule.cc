@@ -199,7 +199,10 @@ LoopSchedule ScheduleLoops(const Nest& nest, const CpuTarget& target, int lanes)
   LoopCoster coster(nest, target, best_axis);
   LoopSchedule schedule = coster.Estimate();
   std::optional<LoopSchedule> rows = ScheduleShortRows(nest, target);
-  if (rows && (lanes == 0 || lanes == rows->lanes) && rows->cycles < schedule.cycles) {
+  double waiting = best_axis >= 0 && coster.body().cost >= kLongBody
+                       ? WaitingFactor(CeilDiv(nest.axes[best_axis].extent, schedule.lanes))
+                       : 1;
+  if (rows && (lanes == 0 || lanes == rows->lanes) && rows->cycles < waiting * schedule.cycles) {
     schedule = *std::move(rows);
   } else {
     if (best_axis >= 0) Interleave(nest, coster.body(), target, lanes, schedule);

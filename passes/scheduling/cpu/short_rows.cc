@@ -11,7 +11,9 @@ namespace {
 
 constexpr int64_t kMaxRegisters = 8;
 // Of one trip, in instructions. More would take too long to compile.
-constexpr double kMaxTripCost = 600;
+constexpr double kMaxTripCost = 1600;
+constexpr int64_t kMinCostlyRows = 8;
+constexpr double kWaitForSum = 12;  // Of the trip before.
 // A longer trip must gain this much.
 constexpr double kMinGain = 1.03;
 
@@ -101,9 +103,9 @@ class RowCoster {
       overhead += static_cast<double>(sums_);
     auto registers = static_cast<double>(Registers(rows));
     if (rows > 1 && cost * registers > kMaxTripCost) return std::nullopt;
-    // A trip waits for the sums of the last one, and a function for each of its own steps.
-    double wait = std::max(sums_ > 0 ? 12.0 : 0, has_math ? 2 * cost : 0);
-    return std::max(cost * registers + overhead, wait + cost * registers / 2);
+    double work = cost * registers;
+    double waiting = has_math || cost >= kLongBody ? work * WaitingFactor(Registers(rows)) : 0;
+    return std::max({work + overhead, waiting, sums_ > 0 ? kWaitForSum + work / 2 : 0});
   }
 
   std::optional<double> Cost(int rows) const {
@@ -140,8 +142,10 @@ std::optional<LoopSchedule> ScheduleShortRows(const Nest& nest, const CpuTarget&
     return std::nullopt;
   }
   std::optional<LoopSchedule> best;
+  bool is_costly =
+      TotalCost(nest) >= kLongBody * static_cast<double>(nest.PointCount(nest.LoopAxes()));
   auto consider = [&](int axis, int row_axis) {
-    if (nest.axes[row_axis].extent < kMinShortRows) return;
+    if (nest.axes[row_axis].extent < (is_costly ? kMinCostlyRows : kMinShortRows)) return;
     std::optional<LoopSchedule> own = RowCoster(nest, target, axis, row_axis).Choose();
     if (own && (!best || own->cycles < best->cycles)) best = own;
   };
