@@ -93,6 +93,7 @@ Value NestEvaluator::Load(Pointer array, const IndexExpr& address, NodeId guard,
     return Shuffle(wide, Picks(lanes_, [&](int i) { return last - i * step; }));
   }
   std::optional<Value> found = LoadFromTable(array, address, array_size);
+  if (!found && !guard.valid()) found = LoadFromRing(array, address, array_size);
   if (!found) return GatherOrLoad(array, address, mask);
   if (!mask.valid()) return *found;
   return Select(mask, *found, emitter_->Constant(Literal(Shape::Array(array.type()))));
@@ -170,6 +171,28 @@ std::optional<Value> NestEvaluator::LoadFromTable(Pointer array, const IndexExpr
   }
   if (count <= 0 || !FitsRegisters(array, count)) return std::nullopt;
   return LookUp(array + Offset(first), static_cast<int>(count), PerLane(address - first));
+}
+
+// A roll reads a row as a ring. Lanes that pass its end go on at its beginning.
+std::optional<Value> NestEvaluator::LoadFromRing(Pointer array, const IndexExpr& address,
+                                                 int64_t array_size) {
+  const IndexExpr::Atom* wrap = OnlyWrap(*nest_, address, vector_axis_);
+  if (wrap == nullptr || emitter_->target().is_gpu() || lanes_ > wrap->divisor ||
+      (mask_.valid() && !HasWholeArrays()))
+    return std::nullopt;
+  IndexExpr place = wrap->numerator % wrap->divisor;
+  IndexExpr row = address - place;
+  if (Varies(nest_->AxesOf(row)) || !row.Range().Within(0, array_size - wrap->divisor))
+    return std::nullopt;
+  Pointer ring = array + Offset(row);
+  Value start = Offset(place);
+  int64_t last = wrap->divisor - lanes_;
+  return emitter_->Unless(start > last, (ring + Min(start, last)).Load(lanes_), [&] {
+    Pointer seam = emitter_->StackArray(array.type(), 2 * lanes_);
+    seam.Store((ring + last).Load(lanes_));
+    (seam + lanes_).Store(ring.Load(lanes_));
+    return (seam + (start - last)).Load(lanes_);
+  });
 }
 
 Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, NodeId guard,

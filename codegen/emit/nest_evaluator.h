@@ -94,6 +94,7 @@ class NestEvaluator {
   Value GatherOrLoad(Pointer array, const IndexExpr& address, Value mask);
   Value LoadRun(Pointer array, const IndexExpr& address, int lanes, Value mask, int64_t array_size);
   std::optional<Value> LoadFromTable(Pointer array, const IndexExpr& address, int64_t array_size);
+  std::optional<Value> LoadFromRing(Pointer array, const IndexExpr& address, int64_t array_size);
   Value LoadInterleaved(Pointer array, const IndexExpr& address, NodeId guard, int stride,
                         int64_t array_size);
   Value LoadFromRows(Pointer array, const IndexExpr& address);
