@@ -79,8 +79,12 @@ Demands DemandsOf(const Nest& nest, const KernelRows& rows, const Computation& k
   Demands demands{.contracts = MatchContraction(nest).has_value(),
                   .has_limits = !nest.limits.empty()};
   std::vector<InstId> parameters = kernel.Parameters();
+  Dims read_bytes(parameters.size());  // A gather may need little of its operand.
+  for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad))
+    read_bytes[nest[id].number] += nest.PointCount(nest[id].axes) * ByteWidth(nest[id].type);
   for (size_t i = 0; i < parameters.size(); ++i) {
-    if (rows.operand_rows[i] > 1) demands.cut_bytes += kernel[parameters[i]].shape.size_bytes();
+    if (rows.operand_rows[i] > 1)
+      demands.cut_bytes += std::min(read_bytes[i], kernel[parameters[i]].shape.size_bytes());
   }
   std::vector<Shape> results = kernel.result_shape().Leaves();
   for (size_t i = 0; i < results.size(); ++i) {
