@@ -21,6 +21,7 @@
 #include "passes/loops/hoist_invariants.h"
 #include "passes/loops/mask_updates.h"
 #include "passes/loops/remove_dead_state.h"
+#include "passes/loops/scan_in_place.h"
 #include "passes/loops/sink_invariants.h"
 #include "passes/loops/skip_output_fill.h"
 #include "passes/loops/straighten_control_flow.h"
@@ -107,6 +108,7 @@ constexpr Pass kPipeline[] = {
     {"drop-unused-vectors", DropUnusedVectors, kUnoptimized},
     {"skip-output-fill", SkipOutputFill, kUnoptimized},
     {"mask-updates", MaskUpdates, kUnoptimized},
+    {"scan-in-place", ScanInPlace, kUnoptimized},
     {"unbatch-loops", UnbatchLoops, kUnoptimized},
     {"mask-all-updates", MaskAllUpdates, kUnoptimized},
     {"fill-convolution-lanes", FillConvolutionLanes, kUnoptimized},

@@ -86,6 +86,9 @@ Tensor Grower::LoopStep(Tensor x) {
 Tensor Grower::ScanStep(Tensor x) {
   if (depth_ == kMaxDepth) return x;
   x = WithRank(x, 1);
+  Dims order = Sequence(0, x.rank());
+  if (x.rank() > 2 && random_.Percent(50)) std::swap(order[0], order[1]);  // As under a `vmap`.
+  x = Transpose(x, order);
   int64_t length = std::min<int64_t>(x.dim(0), depth_ == 0 ? 20 : 3);
   Dims row_dims(x.dims().begin() + 1, x.dims().end());
   Dims output_dims = Join({random_.Percent(80) ? length : length + 1}, row_dims);
@@ -108,7 +111,7 @@ Tensor Grower::ScanStep(Tensor x) {
     return s;
   });
   if (random_.Percent(60)) Keep(state[2]);
-  return state[1];
+  return Transpose(state[1], order);
 }
 
 Tensor Grower::ConditionalStep(Tensor x) {
