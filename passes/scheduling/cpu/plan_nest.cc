@@ -22,6 +22,8 @@ constexpr double kMinCyclesToOverlap = 150;
 constexpr double kMinCyclesToCutAgain = 10'000;
 constexpr size_t kMaxNodesToShareLoads = 24;
 constexpr size_t kMaxNodesToUnrollChannels = 24;
+constexpr int64_t kMaxMaskedRow = 8;
+constexpr double kMinCyclesToMask = 100;
 constexpr int64_t kInterleavedRuns = 4;
 constexpr int64_t kMinUpdatesToInterleave = 256;
 
@@ -107,6 +109,12 @@ bool IsWorthUnrollingChannels(const Nest& nest, const NestPlan& plan) {
          plan.cycles >= kMinCyclesToCutAgain;
 }
 
+// The parts of a short row may do better in one vector, under masks, than each in a column.
+bool IsWorthMasking(const Nest& nest, const NestPlan& plan) {
+  return nest.axis_count() > 1 && nest.axes.back().extent <= kMaxMaskedRow && HasConditions(nest) &&
+         plan.cycles >= kMinCyclesToMask;
+}
+
 // An update waits for the last one to the same place, so sorted indices make one long chain. Taking
 // turns among runs that lie far apart makes several.
 bool IsWorthInterleaving(const Nest& nest) {
@@ -142,6 +150,7 @@ NestPlan PlanLoops(const Nest& nest, const Nest& whole, const CpuTarget& target,
   if (splits_needlessly ||
       ((was_split || has_channels) && std::ranges::any_of(plan.pieces, HasConditions)))
     consider(SplitIntoParts(nest));
+  if (IsWorthMasking(whole, plan)) consider({whole});
   if (IsWorthUnrollingChannels(whole, plan))
     consider(SplitIntoPieces(Unroll(whole, whole.axis_count() - 1)));
   return plan;
