@@ -12,6 +12,7 @@
 #include "passes/fusion/batch_first.h"
 #include "passes/fusion/compute_indices.h"
 #include "passes/fusion/divide_after_product.h"
+#include "passes/fusion/flatten_scatters.h"
 #include "passes/fusion/keep_score_order.h"
 #include "passes/fusion/prepare_convolution.h"
 #include "passes/fusion/prepare_tensor_cores.h"
@@ -195,6 +196,7 @@ absl::Status PrepareFusion(Module& module, const PassOptions& options) {
     rewrite(kDot, DivideAfterProduct);
     rewrite(kDot, MirrorTriangle);
     rewrite(kReduce, ReduceEachPart);
+    FlattenScatters(module);
     if (!options.target.cpu.is_avx512()) rewrite(kExp, BoundExponent);
   }
   if (options.target.is_gpu() && !module.frontend_attributes.contains(kPaddedAttribute)) {

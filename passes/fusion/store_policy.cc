@@ -38,6 +38,22 @@ bool PicksMembersOfBatch(const Computation& computation, InstId id, const auto& 
                              [&](int64_t d) { return Contains(batch, d); });
 }
 
+// Whether `view` has rows of `lanes` or more whose elements lie apart, as one channel of an image
+// does.
+bool ReadsAcrossRows(const Computation& computation, const Instruction& view, int64_t lanes) {
+  if (view.opcode == kTranspose) {
+    return view.as<DimensionsAttrs>().dimensions.back() != view.shape.rank() - 1 &&
+           view.shape.dims.back() >= lanes;
+  }
+  if (view.opcode != kSlice || view.shape.rank() == 0) return false;
+  const Instruction& source = computation[view.operands[0]];
+  int64_t d = view.shape.rank() - 1;
+  while (d > 0 && view.shape.dims[d] == 1) --d;
+  return view.shape.dims[d] >= lanes &&
+         (RowMajorStrides(source.shape.dims)[d] > 2 ||
+          (source.opcode == kTranspose && ReadsAcrossRows(computation, source, lanes)));
+}
+
 }  // namespace
 
 StorePolicy::StorePolicy(const Computation& computation, const Machine& machine, const Roots& roots,
@@ -225,22 +241,20 @@ bool StorePolicy::IsCheaperThanALaunch(InstId id, const Uses& uses) const {
 // Vectors cannot be read across the rows of an array for nothing. A product packs them itself.
 bool StorePolicy::IsTransposedOften(InstId id, const Uses& uses) const {
   const Instruction& op = computation_[id];
-  if (op.opcode != kTranspose || !is_cpu() ||
-      op.as<DimensionsAttrs>().dimensions.back() == op.shape.rank() - 1 ||
-      op.shape.dims.back() < machine_.least_lanes) {
-    return false;
-  }
+  if (!is_cpu() || !ReadsAcrossRows(computation_, op, machine_.least_lanes)) return false;
   double evaluations = 0;
   for (const auto& [key, use] : uses) {
     const Space& space = tracker_.SpaceOf(use.root);
-    bool is_along_lanes = space.parallel_count > 0 &&
-                          key.second.Stride(static_cast<int32_t>(space.parallel_count - 1)) == 1;
-    if (!is_along_lanes || IsContraction(computation_[use.root].opcode)) continue;
+    auto last = static_cast<int32_t>(space.parallel_count - 1);
+    while (last > 0 && space.extents[last] == 1) --last;
+    bool is_along_lanes = last >= 0 && key.second.Stride(last) == 1;
+    bool packs = IsContraction(computation_[use.root].opcode) && role(use.root) == Role::kAnchor;
+    if (!is_along_lanes || packs) continue;
     evaluations += Evaluations(use, key.second);
   }
   // The loops of an anchor leave no place to transpose in, so its epilogue would gather.
   auto follows_anchor = [&](InstId user) { return costs_[user.index].follows_anchor; };
-  bool is_in_epilogue = op.shape.size_bytes() > machine_.cached_bytes &&
+  bool is_in_epilogue = op.opcode == kTranspose && op.shape.size_bytes() > machine_.cached_bytes &&
                         std::ranges::any_of(users_[id.index], follows_anchor);
   return evaluations > (is_in_epilogue ? 0 : kMaxTransposings * ElementCount(op));
 }
