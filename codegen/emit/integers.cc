@@ -2,6 +2,7 @@
 
 #include "codegen/emit/emitter.h"
 #include "codegen/emit/float_bits.h"
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace xjitc {
@@ -16,12 +17,17 @@ Value Quotient(Value a, Value b) {
   }
   ElementType real = width == 32 ? kF64 : kF32;
   Value dividend = Cast(a, real);
-  Value quotient = dividend / Cast(b, real);
+  // All lanes can share a reciprocal. Its excess outweighs the rounding, so that a whole quotient
+  // is reached, and is too small to lift any other to the next whole number.
+  double above_one = 1 + (width == 32 ? 0x1p-48 : 0x1p-20);
+  Value quotient =
+      b.lanes() == 1 ? dividend * (above_one / Cast(b, real)) : dividend / Cast(b, real);
   return Cast(Cast(quotient, width == 32 ? a.type() : kS32), a.type());
 }
 
 // Anything where `b` is 0.
 Value WrappingQuotient(Value a, Value b) {
+  if (b.lanes() > 1 && llvm::getSplatValue(b.raw()) != nullptr) b = ExtractLane(b, 0);
   Value divisor = Select(Eq(b, 0), 1, b);
   if (!IsSigned(a.type())) return Quotient(a, divisor);
   Value negates = Eq(b, -1);
