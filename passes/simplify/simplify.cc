@@ -44,7 +44,9 @@ std::optional<Induction> CounterOf(const Module& module, const Region& region) {
   if (!region.parent.valid()) return std::nullopt;
   const Instruction& caller = module[region.parent][region.caller];
   if (caller.opcode != kWhile || caller.as<WhileAttrs>().body != region.id) return std::nullopt;
-  return MatchInduction(module, module[region.parent], caller);
+  std::optional<Induction> counter = MatchInduction(module, module[region.parent], caller);
+  // The counter of a single trip would become a constant, and hide that its loop can be inlined.
+  return counter && counter->trip_count > 1 ? counter : std::nullopt;
 }
 
 bool Sweep(Module& module, const Region& region, const Target& target, FoldingBudget& budget) {
