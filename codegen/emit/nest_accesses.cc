@@ -221,7 +221,7 @@ Value NestEvaluator::LoadInterleaved(Pointer array, const IndexExpr& address, No
   return phases[phase];
 }
 
-// Each register is shuffled from a window of its own, which ends where the last row does.
+// Each register is shuffled from a window of its own, which stays among the rows.
 Value NestEvaluator::LoadFromRows(Pointer array, const IndexExpr& address) {
   auto width = static_cast<int>(nest_->axes[vector_axis_].extent);
   auto step = static_cast<int>(*nest_->Stride(address, vector_axis_));
@@ -230,14 +230,15 @@ Value NestEvaluator::LoadFromRows(Pointer array, const IndexExpr& address) {
     lane = std::min(lane, rows_ * width - 1);
     return lane / width * row_step + lane % width * step;
   };
-  int end = offset(lanes_) + 1;
+  auto [begin, last] = std::ranges::minmax(Picks(lanes_, offset));
+  int end = last + 1;
   int count = std::min(lanes_, emitter_->target().cpu.vector_bytes / ByteWidth(array.type()));
   Pointer corner = array + Offset(address);
   Values registers;
   for (int first = 0; first < lanes_; first += count) {
     std::vector<int> picks = Picks(count, [&](int i) { return offset(first + i); });
     auto [low, high] = std::ranges::minmax(picks);
-    int window = std::min<int>(CeilPowerOfTwo(high - low + 1), end);
+    int window = std::min<int>(CeilPowerOfTwo(high - low + 1), end - begin);
     int start = std::min(low, end - window);
     for (int& pick : picks) pick -= start;
     registers.push_back(Shuffle((corner + start).Load(window), picks));

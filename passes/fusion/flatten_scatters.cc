@@ -43,11 +43,17 @@ std::optional<Tensor> Flatten(Tensor scatter, KnownIndices& known) {
   Tensor indices = scatter.operand(1);
   Tensor updates = scatter.operand(2);
   const Dims dims = scatter.dims();
+  // The part of a window that lies before the indexed dimensions is an outer loop.
+  Dims spanned =
+      Complement(Join(attrs.inserted_window_dims, attrs.input_batching_dims), scatter.rank());
+  int64_t window = 1;
+  for (size_t i = 0; i < spanned.size(); ++i) {
+    if (spanned[i] > indexed[0]) window *= updates.dim(attrs.update_window_dims[i]);
+  }
   auto is_single = [&](int64_t d) { return Contains(attrs.inserted_window_dims, d); };
   if (indexed.back() - indexed[0] >= count || !std::ranges::all_of(indexed, is_single) ||
-      ElementCount(indices) < kMinUpdates * count || BitWidth(indices.type()) < 32 ||
-      Product(Pick(updates.dims(), attrs.update_window_dims)) > kMaxWindow ||
-      Product(Pick(dims, indexed)) > INT32_MAX) {
+      ElementCount(updates) < kMinUpdates * window || window > kMaxWindow ||
+      BitWidth(indices.type()) < 32 || Product(Pick(dims, indexed)) > INT32_MAX) {
     return std::nullopt;
   }
   Dims sizes = Pick(dims, attrs.scatter_dims_to_operand_dims);

@@ -15,8 +15,8 @@ absl::Status VerifyRows(const Nest& nest, const LoopSchedule& order) {
   REQUIRE(order.lanes >= nest.axes[order.vector_axis].extent);
   REQUIRE(order.rows >= 1 && order.rows <= nest.axes[order.row_axis].extent);
   for (NodeId id : nest.NodesOfKind(Node::Kind::kLoad)) {
-    REQUIRE(order.rows == 1 || (nest.Stride(nest[id].index, order.vector_axis) >= 0 &&
-                                nest.Stride(nest[id].index, order.row_axis) >= 0));
+    REQUIRE(order.rows == 1 || (nest.Stride(nest[id].index, order.vector_axis) &&
+                                nest.Stride(nest[id].index, order.row_axis)));
   }
   return absl::OkStatus();
 }

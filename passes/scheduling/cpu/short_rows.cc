@@ -12,7 +12,9 @@ namespace {
 constexpr int64_t kMaxRegisters = 8;
 // Of one trip, in instructions. More would take too long to compile.
 constexpr double kMaxTripCost = 1600;
+// Fewer than `kMinShortRows` will do where each is costly, or outer loops make them many.
 constexpr int64_t kMinCostlyRows = 8;
+constexpr int64_t kManyRows = 1024;
 constexpr double kWaitForSum = 12;  // Of the trip before.
 // A longer trip must gain this much.
 constexpr double kMinGain = 1.03;
@@ -67,13 +69,15 @@ class RowCoster {
   std::optional<double> LoadCost(const Node& load, int rows) const {
     std::optional<int64_t> step = nest_.Stride(load.index, axis_);
     std::optional<int64_t> row_step = nest_.Stride(load.index, row_axis_);
-    if (!step || !row_step || step < 0 || row_step < 0) return std::nullopt;
+    if (!step || !row_step) return std::nullopt;
     std::optional<int64_t> stride =
         rows == 1 ? step : nest_.JointStride(load.index, row_axis_, axis_);
-    if (stride == 0 || stride == 1) return 1;
+    // Without registers for them, LLVM packs and unpacks masks of this width.
+    bool is_masked = !load.inputs.empty() && (nest_[load.inputs[0]].axes & AxisBit(row_axis_));
+    if (stride == 0 || stride == 1) return is_masked && rows > 1 && !target_.is_avx512() ? 10 : 1;
     if (rows == 1 || !load.inputs.empty()) return std::nullopt;
     int64_t last_row = std::min<int64_t>(rows - 1, CeilDiv(lanes_ - 1, width_));
-    int64_t window = last_row * *row_step + (width_ - 1) * *step + 1;
+    int64_t window = last_row * std::abs(*row_step) + (width_ - 1) * std::abs(*step) + 1;
     if (window > 2 * lanes_) return std::nullopt;
     return window <= lanes_ || target_.is_avx512() ? 2 : 5;
   }
@@ -145,7 +149,9 @@ std::optional<LoopSchedule> ScheduleShortRows(const Nest& nest, const CpuTarget&
   bool is_costly =
       TotalCost(nest) >= kLongBody * static_cast<double>(nest.PointCount(nest.LoopAxes()));
   auto consider = [&](int axis, int row_axis) {
-    if (nest.axes[row_axis].extent < (is_costly ? kMinCostlyRows : kMinShortRows)) return;
+    bool has_much_work =
+        is_costly || nest.PointCount(nest.LoopAxes() & ~AxisBit(axis)) >= kManyRows;
+    if (nest.axes[row_axis].extent < (has_much_work ? kMinCostlyRows : kMinShortRows)) return;
     std::optional<LoopSchedule> own = RowCoster(nest, target, axis, row_axis).Choose();
     if (own && (!best || own->cycles < best->cycles)) best = own;
   };
