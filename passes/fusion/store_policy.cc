@@ -17,6 +17,7 @@ constexpr size_t kMaxUses = 64;
 constexpr size_t kMaxMaskedParts = 4;
 constexpr double kMaxMaskedInstructions = 24;
 constexpr double kMaxTransposings = 2;
+constexpr double kMaxWidenings = 9;  // Of numbers. A mask costs twice as much.
 constexpr double kMinRunRepeats = 8;
 constexpr double kMinStencilElements = 4096;
 constexpr double kMaxScalarInstructions = 12;
@@ -117,7 +118,8 @@ bool StorePolicy::MustStore(InstId id, const Uses& uses) const {
   };
   if (std::ranges::any_of(uses, is_too_intricate)) return true;
   if (IsShiftedAcrossRows(id, uses)) return true;
-  if (role(id) == Role::kFree) return IsTransposedOften(id, uses) || RepeatsInShortRuns(id, uses);
+  if (role(id) == Role::kFree)
+    return IsTransposedOften(id, uses) || IsWidenedOften(id, uses) || RepeatsInShortRuns(id, uses);
   auto is_factor = [&](const auto& entry) {
     return computation_[entry.second.root].opcode == kDot;
   };
@@ -257,6 +259,18 @@ bool StorePolicy::IsTransposedOften(InstId id, const Uses& uses) const {
   bool is_in_epilogue = op.opcode == kTranspose && op.shape.size_bytes() > machine_.cached_bytes &&
                         std::ranges::any_of(users_[id.index], follows_anchor);
   return evaluations > (is_in_epilogue ? 0 : kMaxTransposings * ElementCount(op));
+}
+
+// A stencil would convert each element once for every neighbour.
+bool StorePolicy::IsWidenedOften(InstId id, const Uses& uses) const {
+  const Instruction& op = computation_[id];
+  if (op.opcode != kConvert || !is_cpu() || ElementCount(op) <= kMinStencilElements) return false;
+  bool is_mask = computation_[op.operands[0]].shape.type == kPred;
+  std::map<InstId, double> widenings;
+  return std::ranges::any_of(uses | std::views::values, [&](const Use& use) {
+    return role(use.root) != Role::kAnchor &&
+           (widenings[use.root] += use.share) > (is_mask ? kMaxWidenings / 2 : kMaxWidenings);
+  });
 }
 
 // A small array whose elements each serve a few neighbouring lanes, as the means of a group norm

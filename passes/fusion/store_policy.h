@@ -37,6 +37,7 @@ class StorePolicy {
   bool HasFullKernel(InstId id, const Uses& uses) const;
   bool IsCheaperThanALaunch(InstId id, const Uses& uses) const;
   bool IsTransposedOften(InstId id, const Uses& uses) const;
+  bool IsWidenedOften(InstId id, const Uses& uses) const;
   bool RepeatsInShortRuns(InstId id, const Uses& uses) const;
   bool GathersMany(InstId id, const Use& use, const IndexExpr& offset) const;
   bool IsShiftedAcrossRows(InstId id, const Uses& uses) const;
