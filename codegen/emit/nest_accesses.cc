@@ -254,16 +254,39 @@ void NestEvaluator::StoreAll(bool inner) {
     values.push_back(Get(store.value));
     for (NodeId start : VariablesOf(store.address)) Get(start);
   }
-  if (nest_->scatter_combiner && !stores.empty()) {
+  if (stores.empty()) return;
+  if (!nest_->scatter_combiner) {
     for (size_t i = 0; i < stores.size(); ++i) {
-      const Store& store = stores[i];
-      values.insert(values.begin() + i,
-                    Load(results_[store.result], store.address, store.guard, 0));
+      if (!StoreInterleaved(stores[i])) StoreOne(stores[i], values[i]);
     }
-    values = EmitScalarComputation(*emitter_, *nest_->scatter_combiner, values);
+    return;
   }
+  NodeId guard = stores[0].guard;
+  bool is_end_of_row = mask_.valid() && LaneStride(stores[0].address) == 1 &&
+                       !emitter_->target().is_gpu() &&
+                       !(guard.valid() && Varies((*nest_)[guard].axes));
+  // A branch around it leaves the mask a constant, which costs far less.
+  if (is_end_of_row && guard.valid())
+    return emitter_->If(Get(guard), [&] { Update(stores, values, true); });
+  Update(stores, values, is_end_of_row);
+}
+
+void NestEvaluator::Update(const std::vector<Store>& stores, const Values& updates,
+                           bool is_end_of_row) {
+  auto row = [&](const Store& store) { return At(results_[store.result], store.address); };
+  Values operands;
+  for (const Store& store : stores) {
+    operands.push_back(is_end_of_row ? row(store).LoadInPieces(lanes_, mask_)
+                                     : Load(results_[store.result], store.address, store.guard, 0));
+  }
+  operands.insert(operands.end(), updates.begin(), updates.end());
+  Values combined = EmitScalarComputation(*emitter_, *nest_->scatter_combiner, operands);
   for (size_t i = 0; i < stores.size(); ++i) {
-    if (!StoreInterleaved(stores[i])) StoreOne(stores[i], values[i]);
+    if (is_end_of_row) {
+      row(stores[i]).StoreInPieces(Splat(combined[i], lanes_), mask_);
+    } else {
+      StoreOne(stores[i], combined[i]);
+    }
   }
 }
 
@@ -279,7 +302,7 @@ void NestEvaluator::StoreOne(const Store& store, Value value) {
 // If `store` is one of a group that fills the gaps of its stride, the first of them writes for all.
 bool NestEvaluator::StoreInterleaved(const Store& store) {
   int64_t stride = LaneStride(store.address).value_or(0);
-  if (stride < 2 || stride > std::ssize(nest_->stores) || nest_->scatter_combiner) return false;
+  if (stride < 2 || stride > std::ssize(nest_->stores)) return false;
   std::map<int64_t, NodeId> neighbours;  // By distance.
   for (const Store& other : nest_->stores) {
     IndexExpr distance = other.address - store.address;

@@ -85,6 +85,15 @@ bool UsesMaskedStore(Pointer pointer, Value mask) {
          (MasksAnyAccess(pointer.emitter().target()) || !ConstantRun(mask));
 }
 
+// Powers of two that make up the true lanes, if those are a constant run from the first.
+std::vector<LaneRun> Pieces(Value mask) {
+  std::optional<LaneRun> run = ConstantRun(mask);
+  std::vector<LaneRun> pieces;
+  for (int first = 0; run && run->first == 0 && first < run->count; first += pieces.back().count)
+    pieces.push_back({first, static_cast<int>(FloorPowerOfTwo(run->count - first))});
+  return pieces;
+}
+
 void CopyLanes(Pointer to, Pointer from, Value mask) {
   ForEachTrueLane(mask, [&](Value lane) { (to + lane).Store((from + lane).Load()); });
 }
@@ -197,6 +206,20 @@ void Pointer::Store(Value value, Value mask) const {
   } else {
     EmulateMaskedStore(*this, value, mask);
   }
+}
+
+Value Pointer::LoadInPieces(int lanes, Value mask) const {
+  Values parts;
+  for (auto [first, count] : Pieces(mask)) parts.push_back((*this + first).Load(count));
+  if (parts.empty()) return Load(lanes, mask);
+  Value run = ConcatenateLanes(parts);
+  return run.lanes() == lanes ? run : ConcatenateLanes({run, Zeros(*this, lanes - run.lanes())});
+}
+
+void Pointer::StoreInPieces(Value value, Value mask) const {
+  std::vector<LaneRun> pieces = Pieces(mask);
+  if (pieces.empty()) return Store(value, mask);
+  for (auto [first, count] : pieces) (*this + first).Store(ExtractLanes(value, first, count));
 }
 
 Value Pointer::Gather(Value offsets, Value mask) const {

@@ -161,6 +161,10 @@ class Pointer {
   // unless they lie between true ones. It may be a scalar.
   Value Load(int lanes = 1, Value mask = {}) const;
   void Store(Value value, Value mask = {}) const;
+  // The same for a row that is updated again and again. Under a constant mask both go in the same
+  // plain pieces, so that a load need not wait for the store before it to reach the cache.
+  Value LoadInPieces(int lanes, Value mask) const;
+  void StoreInPieces(Value value, Value mask) const;
   // Whether a load under `mask` may have to go lane by lane.
   bool EmulatesLoad(Value mask) const;
   Value Gather(Value offsets, Value mask = {}) const;

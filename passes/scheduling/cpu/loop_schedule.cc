@@ -105,8 +105,8 @@ class LoopCoster {
   double StoreCost(const Store& store) const {
     if (!Varies(nest_.AxesOf(store.address))) return 1.5;
     std::optional<int64_t> stride = nest_.Stride(store.address, axis_);
-    // A scatter may read the row again at once, which must wait for a masked store to finish.
-    if (stride == 1) return nest_.scatter_combiner && extent() < schedule_.lanes ? 24 : 1.5;
+    // A scatter takes a short row in pieces.
+    if (stride == 1) return nest_.scatter_combiner && extent() < schedule_.lanes ? 4 : 1.5;
     bool interleaves =
         stride > 1 && stride <= std::ranges::count(nest_.stores, store.result, &Store::result);
     if (interleaves) return static_cast<double>(*stride);

@@ -76,6 +76,7 @@ class RowCoster {
     bool is_masked = !load.inputs.empty() && (nest_[load.inputs[0]].axes & AxisBit(row_axis_));
     if (stride == 0 || stride == 1) return is_masked && rows > 1 && !target_.is_avx512() ? 10 : 1;
     if (rows == 1 || !load.inputs.empty()) return std::nullopt;
+    if (step == 1 && width_ % lanes_ == 0) return 1;  // Each register lies within a row.
     int64_t last_row = std::min<int64_t>(rows - 1, CeilDiv(lanes_ - 1, width_));
     int64_t window = last_row * std::abs(*row_step) + (width_ - 1) * std::abs(*step) + 1;
     if (window > 2 * lanes_) return std::nullopt;
