@@ -6,6 +6,8 @@
 namespace xjitc {
 namespace {
 
+constexpr int kMaxOddLanes = 8;
+
 // How far ahead rows that data picks are fetched, and how much of each.
 constexpr int64_t kRowsAhead = 16;
 constexpr int64_t kLinesAhead = 4;
@@ -164,6 +166,13 @@ void LoopWalker::WalkLanes(const NestEvaluator& outer, std::span<const int> axes
   int rounded = CeilPowerOfTwo(left);
   bool is_exact = rounded == left || (in_registers_ && schedule_.tile_axis < 0);
   emitter.If(range.end > whole, [&] {
+    // LLVM would break an array that one long access of an odd length fills into scalars.
+    while (is_exact && left > kMaxOddLanes && !std::has_single_bit<unsigned>(left)) {
+      int piece = FloorPowerOfTwo(left);
+      visit(outer, emitter.Index(whole), piece, {});
+      whole += piece;
+      left -= piece;
+    }
     visit(outer, emitter.Index(whole), is_exact ? left : rounded,
           is_exact ? Value() : emitter.FirstLanes(left, rounded));
   });
