@@ -255,39 +255,38 @@ void NestEvaluator::StoreAll(bool inner) {
     for (NodeId start : VariablesOf(store.address)) Get(start);
   }
   if (stores.empty()) return;
-  if (!nest_->scatter_combiner) {
-    for (size_t i = 0; i < stores.size(); ++i) {
-      if (!StoreInterleaved(stores[i])) StoreOne(stores[i], values[i]);
-    }
-    return;
+  if (nest_->scatter_combiner) return Update(stores, values);
+  for (size_t i = 0; i < stores.size(); ++i) {
+    if (!StoreInterleaved(stores[i])) StoreOne(stores[i], values[i]);
   }
+}
+
+// Combines `values` with what a scatter's arrays hold.
+void NestEvaluator::Update(const std::vector<Store>& stores, Values values) {
   NodeId guard = stores[0].guard;
   bool is_end_of_row = mask_.valid() && LaneStride(stores[0].address) == 1 &&
                        !emitter_->target().is_gpu() &&
                        !(guard.valid() && Varies((*nest_)[guard].axes));
-  // A branch around it leaves the mask a constant, which costs far less.
-  if (is_end_of_row && guard.valid())
-    return emitter_->If(Get(guard), [&] { Update(stores, values, true); });
-  Update(stores, values, is_end_of_row);
-}
-
-void NestEvaluator::Update(const std::vector<Store>& stores, const Values& updates,
-                           bool is_end_of_row) {
   auto row = [&](const Store& store) { return At(results_[store.result], store.address); };
-  Values operands;
-  for (const Store& store : stores) {
-    operands.push_back(is_end_of_row ? row(store).LoadInPieces(lanes_, mask_)
-                                     : Load(results_[store.result], store.address, store.guard, 0));
-  }
-  operands.insert(operands.end(), updates.begin(), updates.end());
-  Values combined = EmitScalarComputation(*emitter_, *nest_->scatter_combiner, operands);
-  for (size_t i = 0; i < stores.size(); ++i) {
-    if (is_end_of_row) {
-      row(stores[i]).StoreInPieces(Splat(combined[i], lanes_), mask_);
-    } else {
-      StoreOne(stores[i], combined[i]);
+  auto update = [&] {
+    for (size_t i = 0; i < stores.size(); ++i) {
+      const Store& store = stores[i];
+      values.insert(values.begin() + i,
+                    is_end_of_row ? row(store).LoadInPieces(lanes_, mask_)
+                                  : Load(results_[store.result], store.address, store.guard, 0));
     }
-  }
+    values = EmitScalarComputation(*emitter_, *nest_->scatter_combiner, values);
+    for (size_t i = 0; i < stores.size(); ++i) {
+      if (is_end_of_row) {
+        row(stores[i]).StoreInPieces(Splat(values[i], lanes_), mask_);
+      } else {
+        StoreOne(stores[i], values[i]);
+      }
+    }
+  };
+  // A branch around the end of a row leaves its mask a constant, which costs far less.
+  if (is_end_of_row && guard.valid()) return emitter_->If(Get(guard), update);
+  update();
 }
 
 void NestEvaluator::StoreOne(const Store& store, Value value) {

@@ -98,8 +98,7 @@ class NestEvaluator {
   Value LoadInterleaved(Pointer array, const IndexExpr& address, NodeId guard, int stride,
                         int64_t array_size);
   Value LoadFromRows(Pointer array, const IndexExpr& address);
-  void Update(const std::vector<Store>& stores, const Values& updates,
-              bool is_end_of_row);  // Of a scatter.
+  void Update(const std::vector<Store>& stores, Values values);
   void StoreOne(const Store& store, Value value);
   bool StoreInterleaved(const Store& store);
 

@@ -19,8 +19,8 @@ constexpr double kUncachedCopyCost = 5;
 
 constexpr double kMaxCopyingShare = 0.15;
 constexpr int64_t kMinProductRows = 32;
-constexpr int64_t kMinUnfusedOps =
-    8;  // With fewer, a program without a loop has few forks to save.
+// With fewer, a program without a loop has few forks to save.
+constexpr int64_t kMinUnfusedOps = 8;
 // That the whole work must be worth.
 constexpr double kMinForks = 2;
 constexpr double kMinForksWithoutLoop = 8;

@@ -141,8 +141,8 @@ TEST(Products, ReadWholeSectorsAndSpreadOverTheBanks) {
 }
 
 TEST(Products, ReadPackedWeightsOnce) {
-  // For each word: itself, its scale and eight terms of the row. Each thread reads eight shifts.
-  constexpr int64_t kBytes = 512 * 256 * (4 + 2 + 8 * 2) + 512 * 128 * 8 * 4 + 512 * 4;
+  // For each word: itself, its scale and eight terms of the row.
+  constexpr int64_t kBytes = 512 * 256 * (4 + 2 + 8 * 2) + 512 * 4;
   EXPECT_EQ(Check("packed_weights", "FAKE_CUDA_METER=1").Count("global bytes"), kBytes);
 }
 
