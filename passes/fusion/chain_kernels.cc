@@ -120,7 +120,6 @@ class Chainer {
       const KernelRows& own = cut.sums[link] ? *rows[link]->summed : rows[link]->parallel;
       own_rows.push_back(&own);
       for (int64_t i = 0; i < std::ssize(own.result_rows); ++i) {
-        
         if (own.result_rows[i] == 0) group.totals.insert({kernels[link], i});
       }
       demands.Add(cut.sums[link] ? facts[link]->summed : facts[link]->parallel);

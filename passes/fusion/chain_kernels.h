@@ -6,8 +6,8 @@
 // gradients of its weights, is then one pass over its data.
 //
 // A chain is a fusion that holds kernels, and between them only reshapes and tuple elements. Its
-// `tiles` or `height` says how it is cut: tile t of one kernel reads no more of another's result than
-// the rows of tile t. On a GPU a block runs each tile.
+// `tiles` or `height` says how it is cut: tile t of one kernel reads no more of another's result
+// than the rows of tile t. On a GPU a block runs each tile.
 
 #pragma once
 
