@@ -42,7 +42,7 @@ std::optional<Tensor> Flatten(Tensor scatter, KnownIndices& known) {
   if (scatter.shape().is_tuple() || count < 2 || attrs.unique_indices) return std::nullopt;
   Tensor indices = scatter.operand(1);
   Tensor updates = scatter.operand(2);
-  const Dims dims = scatter.dims();
+  const Dims& dims = scatter.dims();
   // The part of a window that lies before the indexed dimensions is an outer loop.
   Dims spanned =
       Complement(Join(attrs.inserted_window_dims, attrs.input_batching_dims), scatter.rank());

@@ -117,7 +117,8 @@ class RowCoster {
     std::optional<double> trip = TripCost(rows);
     if (!trip) return std::nullopt;
     double rest = TripCost(1).value_or(*trip) * static_cast<double>(height_ % rows);
-    double column = *trip * static_cast<double>(height_ / rows) + rest;
+    int64_t trips = height_ / rows;
+    double column = *trip * static_cast<double>(trips) + rest;
     AxisSet others = nest_.LoopAxes() & ~AxisBit(axis_) & ~AxisBit(row_axis_);
     AxisSet parallel = nest_.AxesOfKind(Axis::Kind::kParallel);
     double folding = 3.0 * static_cast<double>(sums_ * rows * CeilDiv(width_, lanes_) *
