@@ -48,7 +48,7 @@ NodeId NestBuilder::Op(const Instruction& instruction, std::vector<NodeId> input
                    .opcode = instruction.opcode,
                    .instruction = &instruction});
   // As an index, a count such as that of JAX's random numbers lets its axes merge.
-  std::optional<IndexExpr> index = AsIndex(op);
+  std::optional<IndexExpr> index = IsNarrow(instruction.shape.type) ? std::nullopt : AsIndex(op);
   return index ? IndexValue(*index, instruction.shape.type) : op;
 }
 
