@@ -139,6 +139,8 @@ absl::Status ScanInPlace(Module& module, const PassOptions& options) {
     return absl::OkStatus();
   bool has_changed = false;
   ForEachRegion(module, [&](const Region& region) {
+    auto is_transpose = [](const Instruction& op) { return op.opcode == kTranspose; };
+    if (std::ranges::none_of(module[region.id].instructions, is_transpose)) return;
     std::map<ComputationId, Orders> orders = OrdersOfResults(module[region.id]);
     bool is_building = false;  // The rewriter offers the new loops too.
     RewriteControlFlow(module, region.id, [&](Tensor loop) -> std::optional<Tensor> {

@@ -60,8 +60,7 @@ int RegistersOfMap(const Nest& nest, const LoopBody& body) {
   if (body.cost > kMaxCostToQuadruple)
     return body.cost <= kMaxCostToDouble && body.trips >= 64 ? 2 : 1;
   if (body.trips < 8) return 1;
-  // Beside a few wide values, such as the counter of a random generator, the others fill only
-  // half of a register.
+  // Beside a few wide values, the others fill only half of a register.
   bool is_half_empty =
       8 * body.wide_cost <= body.cost && body.trips >= 256 && 2 * body.cost <= kMaxCostToQuadruple;
   return (body.cost >= 60 || body.has_math ? 4 : 2) * (is_half_empty ? 2 : 1);

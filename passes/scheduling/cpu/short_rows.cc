@@ -106,9 +106,8 @@ class RowCoster {
     }
     if (is_total && !std::has_single_bit<uint64_t>(rows * width_))
       overhead += static_cast<double>(sums_);
-    auto registers = static_cast<double>(Registers(rows));
-    if (rows > 1 && cost * registers > kMaxTripCost) return std::nullopt;
-    double work = cost * registers;
+    double work = cost * static_cast<double>(Registers(rows));
+    if (rows > 1 && work > kMaxTripCost) return std::nullopt;
     double waiting = has_math || cost >= kLongBody ? work * WaitingFactor(Registers(rows)) : 0;
     return std::max({work + overhead, waiting, sums_ > 0 ? kWaitForSum + work / 2 : 0});
   }
