@@ -18,6 +18,10 @@ using Address = ObjectBuilder::Address;
 constexpr std::pair<xjitc_part_slot, const char*> kParts[] = {{XJITC_PART_DEVICE, "cuda"},
                                                               {XJITC_PART_COMM, "comm"}};
 
+// Unused bytes after a thread's scratch. A core that reads at a long stride, as an FFT does, has
+// its prefetcher run this far past the end, which would take lines from the next thread.
+constexpr int64_t kScratchGapBytes = 64 << 10;
+
 int64_t Aligned(int64_t size_bytes) { return (size_bytes + 63) / 64 * 64; }
 
 // An instance's arena goes on with room for each result that it discards.
@@ -249,8 +253,9 @@ void DescribeEntry(const CompiledProgram& program, const CompiledEntry& entry,
 ScratchSize MeasureScratch(const Plan& plan, const CompiledVersion& version) {
   ScratchSize size;
   for (const CompiledModule& module : version.modules) {
-    size.each_further_thread =
-        std::max(size.each_further_thread, Aligned(module.emitted.thread_scratch_bytes));
+    int64_t used = Aligned(module.emitted.thread_scratch_bytes);
+    int64_t gap = module.emitted.forks && used > 0 ? kScratchGapBytes : 0;
+    size.each_further_thread = std::max(size.each_further_thread, used + gap);
   }
   for (size_t i = 0; i < plan.modules.size(); ++i) {
     const EmittedModule& emitted = version.modules[i].emitted;
