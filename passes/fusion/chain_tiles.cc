@@ -5,6 +5,7 @@
 #include "passes/bodies/match_contraction.h"
 #include "passes/bodies/partial_sums.h"
 #include "passes/bodies/reshape_nest.h"
+#include "passes/common/both_ways.h"
 #include "passes/scheduling/cpu/plan_nest.h"
 
 namespace xjitc {
@@ -31,6 +32,9 @@ constexpr int64_t kMaxGpuTileBytes = 128 << 10;
 constexpr int64_t kMaxTiles = 1 << 16;
 // With fewer terms in a tile, adding to the sums would cost what is saved.
 constexpr int64_t kMinTermsOfLoop = 12;
+// A tile of columns is read as one stream for each row, and a prefetcher follows only so many.
+constexpr int64_t kMaxStreams = 40;
+constexpr int kMaxLinksOfOnePass = 3;
 constexpr int64_t kMaxWidthToSumAlone = 128;
 constexpr int64_t kMinTermsToSumAlone = 8192;
 // Tiles of two heights take twice the code.
@@ -65,12 +69,12 @@ int64_t MostTiles(const Nest& nest, const CpuTarget& target, int64_t cut_bytes) 
   if (loops.row_axis >= 0) axis = std::min(axis, loops.row_axis);
   if (axis < 0 || piece.axes[axis].kind != Axis::Kind::kParallel) return INT64_MAX;
   // A tile that is too narrow down the columns of an array would waste the prefetcher.
-  bool reduces = piece.AxesOfKind(Axis::Kind::kReduced) != 0;
-  int64_t parts = reduces && piece.Stride(piece.stores[0].address, axis) == 1 && axis == 0
-                      ? 1
-                      : piece.axes[axis].extent / loops.Step(axis);
+  AxisSet reduced = piece.AxesOfKind(Axis::Kind::kReduced);
+  bool has_long_columns = axis == 0 && piece.Stride(piece.stores[0].address, axis) == 1 &&
+                          piece.PointCount(reduced) > kMaxStreams;
+  int64_t parts = has_long_columns ? 1 : piece.axes[axis].extent / loops.Step(axis);
   // A map of one number for each row costs next to nothing, however it is cut.
-  bool is_slight = !reduces && cut_bytes < kMinChainedBytes;
+  bool is_slight = reduced == 0 && cut_bytes < kMinChainedBytes;
   return is_slight ? INT64_MAX : PointsBefore(piece, axis) * std::max<int64_t>(parts, 1);
 }
 
@@ -170,6 +174,20 @@ int64_t ChooseEqualTiles(const Demands& demands, const Target& target) {
   return best;
 }
 
+// A short chain that sums the long rows of a matrix, first along them and then down the columns,
+// does best if a tile leaves room in the nearest cache for the next. Gives 0 for any other chain.
+int64_t HeightOfOnePass(const Demands& demands, const CpuTarget& target) {
+  constexpr int64_t kStep = 16;  // Whole vectors, where the rows go along the lanes.
+  int64_t row_bytes = CeilDiv(demands.cut_bytes, demands.cuts.rows);
+  int64_t height =
+      std::max((target.l1_bytes / 3 / row_bytes + kStep / 4) / kStep * kStep, kStep / 2);
+  bool applies = demands.sum_bytes > 0 && !demands.contracts && !demands.has_limits &&
+                 demands.link_count <= kMaxLinksOfOnePass &&
+                 PaysToReadOnce(demands.cut_bytes, row_bytes);
+  bool fits = height * row_bytes <= target.l1_bytes && 2 * height <= demands.cuts.RunLength();
+  return applies && fits ? height : 0;
+}
+
 // For about `tiles` of them, or 0 if the runs are too short.
 int64_t ChooseHeight(const Demands& demands, int64_t tiles) {
   int64_t height = demands.cuts.rows / tiles;
@@ -189,6 +207,7 @@ void Demands::Add(const Demands& other) {
   most_tiles = std::min(most_tiles, other.most_tiles);
   cut_bytes = std::max(cut_bytes, other.cut_bytes);
   sum_bytes += other.sum_bytes;
+  ++link_count;
   contracts |= other.contracts;
   has_limits |= other.has_limits;
 }
@@ -212,6 +231,8 @@ std::optional<KernelChoices> ChooseTiles(const Demands& demands, const Target& t
     int64_t tiles = ChooseGpuTiles(demands, target.gpu);
     return tiles > 0 ? std::optional(KernelChoices{.tiles = tiles}) : std::nullopt;
   }
+  if (int64_t height = HeightOfOnePass(demands, target.cpu); height > 0)
+    return KernelChoices{.height = height};
   if (demands.sum_bytes > 0 && !SumsPay(demands, target.cpu)) return std::nullopt;
   int64_t tiles = ChooseEqualTiles(demands, target);
   KernelChoices choices = {.tiles = tiles};

@@ -18,6 +18,7 @@ struct Demands {
   int64_t most_tiles = 1;  // With more, a kernel would run slower.
   int64_t cut_bytes = 0;   // The most that one of them needs kept of arrays that are cut.
   int64_t sum_bytes = 0;   // Of the sums to which each tile adds.
+  int link_count = 0;      // Whose demands were added.
   bool contracts = false;
   bool has_limits = false;
 

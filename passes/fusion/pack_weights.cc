@@ -1,10 +1,12 @@
 #include "passes/fusion/pack_weights.h"
 
 #include <algorithm>
+#include <set>
 
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "passes/bodies/make_nest.h"
+#include "passes/common/both_ways.h"
 #include "passes/common/regions.h"
 #include "passes/fusion/choose_layout.h"
 #include "passes/fusion/weight_layouts.h"
@@ -27,13 +29,25 @@ int64_t PaddingOfRows(const Shape& shape, const WeightLayout& layout, const CpuT
   return pays ? RoundUp(row, lanes) - row : 0;
 }
 
-// Has `op` read a packed copy of an operand that `body`, the loop around it, leaves alone.
-std::optional<Tensor> PackInvariant(Tensor op, const Computation& body, const CpuTarget& target) {
+// The elements of a loop's state that its `body` leaves alone, and that may be packed.
+std::set<int64_t> FindPackable(const Computation& body) {
+  std::set<int64_t> elements;
+  for (InstId id : body.ids()) {
+    std::optional<int64_t> element = ElementRead(body, id);
+    if (element && IsUnchanged(body, *element) && !IsReadBothWays(body, id))
+      elements.insert(*element);
+  }
+  return elements;
+}
+
+// Has `op`, in the body of a loop, read a packed copy of one of the `packable` elements.
+std::optional<Tensor> PackInvariant(Tensor op, const std::set<int64_t>& packable,
+                                    const CpuTarget& target) {
   if (!IsContraction(op.opcode())) return std::nullopt;
   Builder& builder = op.builder();
   auto is_source = [&](InstId id) {
     std::optional<int64_t> element = ElementRead(builder.computation(), id);
-    return element && IsUnchanged(body, *element);
+    return element && packable.contains(*element);
   };
   std::vector<LayoutWish> wishes =
       WishesOf(builder.computation(), op.instruction(), target, is_source);
@@ -76,9 +90,10 @@ absl::Status PackInvariants(Module& module, const PassOptions& options) {
         std::ranges::none_of(module[region.id].instructions, IsContraction, &Instruction::opcode)) {
       continue;
     }
-    const Computation& body = module[region.id];
-    has_packed |= RewriteComputation(
-        module, region.id, [&](Tensor op) { return PackInvariant(op, body, options.target.cpu); });
+    std::set<int64_t> packable = FindPackable(module[region.id]);
+    has_packed |= RewriteComputation(module, region.id, [&](Tensor op) {
+      return PackInvariant(op, packable, options.target.cpu);
+    });
   }
   if (!has_packed) return absl::OkStatus();
   RETURN_IF_ERROR(HoistInvariants(module, options));

@@ -6,6 +6,7 @@
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
 #include "passes/bodies/make_nest.h"
+#include "passes/common/both_ways.h"
 #include "passes/common/regions.h"
 #include "passes/fusion/choose_layout.h"
 
@@ -83,6 +84,9 @@ WeightLayouts::Sources WeightLayouts::FindSources(Module& module, const Paramete
 void WeightLayouts::Survey(Module& module, const Parameters& parameters, const Target& target) {
   bool has_ranges = module.frontend_attributes.contains(kPaddedAttribute);
   for (const auto& [id, sources] : FindSources(module, parameters, target)) {
+    for (auto [source, number] : sources) {
+      if (IsReadBothWays(module[id], source)) KeepPlain(number);
+    }
     auto is_source = [&](InstId source) { return sources.contains(source); };
     for (const Instruction& op : module[id].instructions) {
       if (sources.empty() || !IsContraction(op.opcode)) continue;

@@ -8,6 +8,7 @@
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
 #include "ir/support/limits.h"
+#include "passes/common/both_ways.h"
 #include "passes/layout/axis_graph.h"
 
 namespace xjitc {
@@ -239,6 +240,9 @@ OpAxes AxesOfOp(const Module& module, const Computation& computation, const Inst
     case kDot:
       axes.extents = Join(axes.extents, ReducedDims(computation, op));
       if (op.shape.type == kPred || std::ssize(axes.extents) > kMaxRank) return {};
+      if (IsReadBothWays(computation, op.operands[0]) ||
+          IsReadBothWays(computation, op.operands[1]))
+        return {};
       axes.movable = Sequence(0, std::ssize(axes.extents));
       axes.operands =
           DotAxes(op.as<DotAttrs>(), shape_of(0).rank(), shape_of(1).rank(), op.shape.rank());
