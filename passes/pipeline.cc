@@ -22,6 +22,7 @@
 #include "passes/loops/mask_updates.h"
 #include "passes/loops/remove_dead_state.h"
 #include "passes/loops/scan_in_place.h"
+#include "passes/loops/shrink_outputs.h"
 #include "passes/loops/sink_invariants.h"
 #include "passes/loops/skip_output_fill.h"
 #include "passes/loops/straighten_control_flow.h"
@@ -100,7 +101,9 @@ constexpr Pass kPipeline[] = {
     {"simplify", Simplify, kUnoptimized},
     {"straighten-control-flow", StraightenControlFlow, kUnoptimized},  // What the first revealed.
     {"fuse-products", FuseProducts, kUnoptimized},  // From here on, a value may be computed twice.
+
     {"hoist-invariants", HoistInvariants, kUnoptimized},
+    {"shrink-outputs", ShrinkOutputs, kUnoptimized},
     {"batch-trips", BatchTrips, kUnoptimized},
     {"sink-invariants", SinkInvariants, kUnoptimized},
     {"remove-dead-state", RemoveDeadState, kUnoptimized},

@@ -29,6 +29,7 @@ using StartReader = absl::FunctionRef<IndexExpr(int operand, const Index& index,
 
 // Whether each result element combines many: `reduce`, `reduce-window`, `dot` or `convolution`.
 bool IsReduction(Opcode opcode);
+inline bool IsContraction(Opcode opcode) { return opcode == kDot || opcode == kConvolution; }
 // The sizes of the dimensions that such an op combines over. Empty for any other.
 Dims ReducedDims(const Computation& computation, const Instruction& instruction);
 // Whether it is a `bitcast-convert` that takes u32 words apart into elements narrower than a byte.

@@ -21,8 +21,6 @@ namespace xjitc {
 inline constexpr int64_t kMaxUnrolledReduce = 8;
 inline constexpr int64_t kMaxUnrolledWindow = 25;
 
-inline bool IsContraction(Opcode opcode) { return opcode == kDot || opcode == kConvolution; }
-
 // Of the index at which a value is computed. These are the limits of fusion.
 struct Intricacy {
   double divided_terms = 128;

@@ -1,6 +1,7 @@
 #include "passes/common/regions.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/container/flat_hash_set.h"
 #include "ir/rewrite/ops.h"
@@ -43,6 +44,16 @@ void RewriteControlFlow(Module& module, ComputationId region, Rule rule) {
     if (op.opcode() == kGetTupleElement) return ForwardTupleElement(op);
     bool applies = IsFlatControlFlow(module, op.builder().computation(), op.instruction());
     return applies ? rule(op) : std::nullopt;
+  });
+}
+
+void RewriteLoopsOnce(Module& module, ComputationId region, Rule rule) {
+  bool is_building = false;
+  RewriteControlFlow(module, region, [&](Tensor loop) -> std::optional<Tensor> {
+    if (loop.opcode() != kWhile || std::exchange(is_building, true)) return std::nullopt;
+    std::optional<Tensor> results = rule(loop);
+    is_building = false;
+    return results;
   });
 }
 
@@ -94,23 +105,27 @@ std::vector<int> CountReads(const Computation& body, const Computation& conditio
   return reads;
 }
 
+Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements) {
+  return InlineRegion(builder, region, elements,
+                      [](InstId, const Tensors&) { return std::nullopt; });
+}
+
 Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements,
-                    Tensors known) {
-  known.resize(region.size());
+                    Substitute substitute) {
+  Tensors values;
   for (InstId id : region.ids()) {
-    Tensor& value = known[id.index];
-    if (value.valid()) continue;
     if (region[id].opcode == kParameter) {
-      value = MakeTuple(builder, elements);
+      values.push_back(MakeTuple(builder, elements));
     } else if (std::optional<int64_t> element = ElementRead(region, id)) {
-      value = elements[*element];
+      values.push_back(elements[*element]);
     } else {
       Tensors operands;
-      for (InstId operand : region[id].operands) operands.push_back(known[operand.index]);
-      value = builder.Copy(region[id], operands);
+      for (InstId operand : region[id].operands) operands.push_back(values[operand.index]);
+      std::optional<Tensor> other = substitute(id, operands);
+      values.push_back(other ? *other : builder.Copy(region[id], operands));
     }
   }
-  return known[region.root.index];
+  return values[region.root.index];
 }
 
 }  // namespace xjitc

@@ -39,6 +39,8 @@ enum class RegionOrder : uint8_t { kOutermostFirst, kInnermostFirst };
 // readers then take the elements directly.
 void RewriteControlFlow(Module& module, RegionOrder order, Rule rule);
 void RewriteControlFlow(Module& module, ComputationId region, Rule rule);  // In that one alone.
+// Likewise for its loops, but not for those that `rule` itself builds.
+void RewriteLoopsOnce(Module& module, ComputationId region, Rule rule);
 
 // Whether it is a `while` or a `conditional` whose inputs and results are tuples of arrays, made by
 // `tuple` instructions.
@@ -53,9 +55,12 @@ bool IsUnchanged(const Computation& body, int64_t element);
 // How often a loop's regions use each element of its state.
 std::vector<int> CountReads(const Computation& body, const Computation& condition);
 
-// Copies `region`, with `elements` for those of its parameter, and gives its root. `known` may
-// hold, by `InstId::index`, values to use in place of a copy.
+// Gives what stands for an instruction, from the copies of its operands, or nothing to copy it.
+using Substitute = absl::FunctionRef<std::optional<Tensor>(InstId id, const Tensors& operands)>;
+
+// Copies `region`, with `elements` for those of its parameter, and gives its root.
+Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements);
 Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements,
-                    Tensors known = {});
+                    Substitute substitute);
 
 }  // namespace xjitc

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "ir/analysis/index_map.h"
 #include "ir/calls/needed_box.h"
 #include "ir/definitions/padded_arrays.h"
 #include "ir/rewrite/dead_code.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/analysis/index_map.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
-#include "passes/bodies/make_nest.h"
 #include "passes/common/both_ways.h"
 #include "passes/common/regions.h"
 #include "passes/fusion/choose_layout.h"
@@ -64,7 +64,8 @@ std::optional<Tensor> PackInvariant(Tensor op, const std::set<int64_t>& packable
   for (Tensor& operand : operands | std::views::reverse) {
     bool is_widened =
         operand.opcode() == kConvert && ByteWidth(source.type()) < ByteWidth(operand.type());
-    if ((is_widened ? operand.operand(0) : operand).id() != source.id() ||
+    bool is_indirect = is_widened || operand.opcode() == kSlice;
+    if ((is_indirect ? operand.operand(0) : operand).id() != source.id() ||
         source.shape().element_count() < kMinElementsToPack)
       continue;
     Tensor laid_out =
@@ -73,7 +74,8 @@ std::optional<Tensor> PackInvariant(Tensor op, const std::set<int64_t>& packable
     // Unlike a view, a copy is worth hoisting.
     Tensor packed = builder.Op(kCopy, {PadInDim(laid_out, 0, last, {0, padding})});
     packed = SliceInDim(packed, last, 0, laid_out.dim(last));
-    operand = Convert(UndoLayout(packed, layout, source.shape()), operand.type());
+    Tensor whole = UndoLayout(packed, layout, source.shape());
+    operand = is_indirect ? builder.Copy(operand.instruction(), {whole}) : whole;
     return Reissue(builder, op.instruction(), operands, op.instruction().attrs, op.shape());
   }
   return std::nullopt;

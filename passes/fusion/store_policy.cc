@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/index_map.h"
 #include "passes/bodies/make_nest.h"
 #include "passes/bodies/reshape_nest.h"
 #include "passes/common/cost_model.h"

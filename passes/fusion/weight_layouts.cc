@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "ir/analysis/index_map.h"
 #include "ir/definitions/padded_arrays.h"
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
-#include "passes/bodies/make_nest.h"
 #include "passes/common/both_ways.h"
 #include "passes/common/regions.h"
 #include "passes/fusion/choose_layout.h"

@@ -114,7 +114,7 @@ Dims Candidates(const std::vector<Shape>& shapes, const Target& target) {
 
 std::optional<Tensor> UnbatchLoop(Tensor loop, const Target& target) {
   Builder& outer = loop.builder();
-  if (loop.opcode() != kWhile || HasEffect(outer.module(), loop.instruction())) return std::nullopt;
+  if (HasEffect(outer.module(), loop.instruction())) return std::nullopt;
   Dims changing = Sequence(0, std::ssize(loop.shape().elements));
   std::erase_if(changing, [&](int64_t i) { return IsUnchanged(BodyOf(loop), i); });
   for (int64_t count : Candidates(Pick(loop.shape().elements, changing), target)) {
@@ -227,12 +227,11 @@ absl::Status UnbatchLoops(Module& module, const PassOptions& options) {
   if (!target.is_gpu() && module.frontend_attributes.contains(kPaddedAttribute))
     return absl::OkStatus();
   bool has_changed = !target.is_gpu() && UnbatchEntry(module, target);
-  bool is_building = false;  // The rewriter offers the new loops too.
+
   auto unbatch = [&](Tensor loop) -> std::optional<Tensor> {
-    if (HasIndependentTrips(loop.instruction()) || std::exchange(is_building, true))
-      return std::nullopt;
+    if (HasIndependentTrips(loop.instruction())) return std::nullopt;
     std::optional<Tensor> unbatched = UnbatchLoop(loop, target);
-    is_building = false;
+
     has_changed |= unbatched.has_value();
     return unbatched;
   };
@@ -242,7 +241,7 @@ absl::Status UnbatchLoops(Module& module, const PassOptions& options) {
                                   HasIndependentTrips(module[region.parent][region.caller]))) {
       in_parts.insert(region.id);
     } else {
-      RewriteControlFlow(module, region.id, unbatch);
+      RewriteLoopsOnce(module, region.id, unbatch);
     }
   });
   if (!has_changed) return absl::OkStatus();

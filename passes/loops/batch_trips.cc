@@ -9,6 +9,7 @@
 #include "passes/common/regions.h"
 #include "passes/loops/batching_rules.h"
 #include "passes/loops/invariants.h"
+#include "passes/loops/split_products.h"
 #include "passes/loops/stacked_output.h"
 #include "passes/simplify/work.h"
 
@@ -36,6 +37,9 @@ class Batcher {
 
   std::optional<Tensor> Run() {
     std::vector<bool> stored = Classify();
+    // The rewriter offers the new loop in turn.
+    if (auto split = SplitProducts(loop_, is_invariant_, is_batched_, MostBytesOfTrip()))
+      return split;
     if (FindFrontier(body_, is_batched_, stored).empty()) return std::nullopt;
     // A copy of a sum that stayed in the loop would add in another order, and so give one value two
     // roundings.
@@ -63,11 +67,13 @@ class Batcher {
   }
 
  private:
+  int64_t MostBytesOfTrip() const { return kMaxBatchedBytes / counter_.trip_count; }
+
   bool CanBatch(InstId id) const {
     const Instruction& op = body_[id];
     if (ElementRead(body_, id) == counter_.element) return true;
     if (is_invariant_[id.index] || !op.shape.is_array() ||
-        op.shape.size_bytes() > kMaxBatchedBytes / counter_.trip_count) {
+        op.shape.size_bytes() > MostBytesOfTrip()) {
       return false;
     }
     std::vector<bool> varies;

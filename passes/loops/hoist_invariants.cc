@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/index_map.h"
 #include "ir/analysis/trip_count.h"
 #include "ir/rewrite/ops.h"
 #include "passes/common/regions.h"
@@ -15,11 +16,22 @@ namespace {
 // permutation of pivots do. A larger one would be a second copy of them.
 constexpr int64_t kMaxSmallBytes = 4096;
 
+// A product reads its factor many times over, and can have it packed if it is an array of its own.
+constexpr int64_t kMaxFactorBytes = 8 << 20;
+
+bool IsJoinedFactor(const Instruction& reader, const Instruction& op) {
+  return IsContraction(reader.opcode) && op.opcode == kConcatenate &&
+         op.shape.size_bytes() <= kMaxFactorBytes;
+}
+
 std::vector<bool> FindWorthStoring(const Computation& body, const std::vector<bool>& is_invariant) {
   std::vector<bool> stored(body.size());
   std::vector<int64_t> bytes_read(body.size());  // To get each value inside the loop.
   for (InstId id : body.ids()) {
     const Instruction& op = body[id];
+    for (InstId x : op.operands) {
+      if (is_invariant[x.index] && IsJoinedFactor(op, body[x])) stored[x.index] = true;
+    }
     if (!is_invariant[id.index]) continue;
     int64_t bytes = bytes_read[id.index] = op.shape.size_bytes();
     if (op.opcode == kConstant || ElementRead(body, id)) continue;
@@ -32,6 +44,7 @@ std::vector<bool> FindWorthStoring(const Computation& body, const std::vector<bo
                        (bytes <= source_bytes || !IsCheap(op.opcode));
     if (!stored[id.index]) bytes_read[id.index] = std::min(bytes, source_bytes);
   }
+
   return stored;
 }
 

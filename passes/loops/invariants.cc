@@ -1,6 +1,7 @@
 #include "passes/loops/invariants.h"
 
 #include <algorithm>
+#include <map>
 
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
@@ -71,11 +72,14 @@ Tensors ExtendLoop(Tensor loop, const Tensors& added, const std::vector<InstId>&
         return InlineRegion(b, ConditionOf(loop), Subrange(s, 0, count));
       },
       [&](Builder& b, const Tensors& s) {
-        Tensors old_state = Subrange(s, 0, count), known(BodyOf(loop).size());
-        for (size_t i = 0; i < replaced.size(); ++i) {
-          known[replaced[i].index] = stand_in(old_state, s[count + i]);
-        }
-        Tensors next = Untuple(InlineRegion(b, BodyOf(loop), old_state, known));
+        Tensors old_state = Subrange(s, 0, count);
+        std::map<InstId, Tensor> stand_ins;
+        for (size_t i = 0; i < replaced.size(); ++i)
+          stand_ins[replaced[i]] = stand_in(old_state, s[count + i]);
+        auto substitute = [&](InstId id, const Tensors& /*operands*/) {
+          return stand_ins.contains(id) ? std::optional(stand_ins[id]) : std::nullopt;
+        };
+        Tensors next = Untuple(InlineRegion(b, BodyOf(loop), old_state, substitute));
         return MakeTuple(b, Join(next, Subrange(s, count, std::ssize(s))));
       });
   return Subrange(Untuple(rebuilt), 0, count);

@@ -76,33 +76,20 @@ std::map<ComputationId, Orders> OrdersOfResults(const Computation& region) {
 
 Tensor BuildBody(Builder& builder, const Computation& body, const Tensors& state,
                  const Orders& orders) {
-  Tensors values(body.size());
-  for (InstId id : body.ids()) {
+  auto substitute = [&](InstId id, const Tensors& operands) -> std::optional<Tensor> {
+    if (id == body.root) return MakeTuple(builder, operands);
     const Instruction& op = body[id];
-    Tensors operands;
-    for (InstId operand : op.operands) operands.push_back(values[operand.index]);
     bool is_window = op.opcode == kDynamicSlice || op.opcode == kDynamicUpdateSlice;
     auto entry = orders.find(is_window ? ElementRead(body, op.operands[0]).value_or(-1) : -1);
-    if (op.opcode == kParameter) {
-      values[id.index] = MakeTuple(builder, state);
-    } else if (std::optional<int64_t> element = ElementRead(body, id)) {
-      values[id.index] = state[*element];
-    } else if (id == body.root) {
-      values[id.index] = MakeTuple(builder, operands);
-    } else if (entry == orders.end()) {
-      values[id.index] = builder.Copy(op, operands);
-    } else {
-      const Dims& order = entry->second;
-      Tensors starts = Pick(Tensors(operands.end() - std::ssize(order), operands.end()), order);
-      values[id.index] =
-          op.opcode == kDynamicSlice
-              ? Reshape(DynamicSlice(operands[0], starts, Pick(op.shape.dims, order)),
-                        op.shape.dims)
-              : DynamicUpdateSlice(operands[0],
-                                   Reshape(operands[1], Pick(operands[1].dims(), order)), starts);
-    }
-  }
-  return values[body.root.index];
+    if (entry == orders.end()) return std::nullopt;
+    const Dims& order = entry->second;
+    Tensors starts = Pick(Tensors(operands.end() - std::ssize(order), operands.end()), order);
+    if (op.opcode == kDynamicSlice)
+      return Reshape(DynamicSlice(operands[0], starts, Pick(op.shape.dims, order)), op.shape.dims);
+    return DynamicUpdateSlice(operands[0], Reshape(operands[1], Pick(operands[1].dims(), order)),
+                              starts);
+  };
+  return InlineRegion(builder, body, state, substitute);
 }
 
 std::optional<Tensor> TransposeState(Tensor loop, Orders orders) {
@@ -142,11 +129,9 @@ absl::Status ScanInPlace(Module& module, const PassOptions& options) {
     auto is_transpose = [](const Instruction& op) { return op.opcode == kTranspose; };
     if (std::ranges::none_of(module[region.id].instructions, is_transpose)) return;
     std::map<ComputationId, Orders> orders = OrdersOfResults(module[region.id]);
-    bool is_building = false;  // The rewriter offers the new loops too.
-    RewriteControlFlow(module, region.id, [&](Tensor loop) -> std::optional<Tensor> {
-      if (loop.opcode() != kWhile || std::exchange(is_building, true)) return std::nullopt;
+    RewriteLoopsOnce(module, region.id, [&](Tensor loop) {
       std::optional<Tensor> results = TransposeState(loop, orders[loop.attrs<WhileAttrs>().body]);
-      is_building = false;
+
       has_changed |= results.has_value();
       return results;
     });

@@ -12,6 +12,8 @@ namespace xjitc {
 struct StackedOutput {
   InstId row;            // Of the body. Its first dimension has size 1.
   bool reverse = false;  // The first trip writes the last row.
+
+  auto operator<=>(const StackedOutput&) const = default;
 };
 
 // If the trips of `body` together replace all of an `element` of the state.

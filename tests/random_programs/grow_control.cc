@@ -94,6 +94,9 @@ Tensor Grower::ScanStep(Tensor x) {
   Dims output_dims = Join({random_.Percent(80) ? length : length + 1}, row_dims);
   Tensor output = random_.Percent(70) ? Full(builder_, x.type(), output_dims, 0) : x;
   Tensors state = {x, output, Operand(x.type(), row_dims), Recent()};
+  // A gradient saves a second output, which may repeat the first or be the same on each trip.
+  bool saves = random_.Percent(30);
+  if (saves) state = Join(state, {output, Like(state[2])});
   bool is_reverse = random_.Percent(25);
   state = For(length, state, [&](Tensor counter, Tensors s) {
     Tensor index = is_reverse ? (length - 1) - counter : counter;
@@ -108,8 +111,17 @@ Tensor Grower::ScanStep(Tensor x) {
     s[2] = random_.Percent(50) ? result : Mix(mixed, result);
     Tensor written = Reshape(random_.Percent(50) ? result : s[2], Join({1}, row_dims));
     s[1] = DynamicUpdateSliceInDim(s[1], written, 0, index);
+    if (!saves) return s;
+    Tensor saved = random_.Percent(40) ? written : Reshape(Mix(s[5], s[5]), written.dims());
+    s[4] = DynamicUpdateSliceInDim(s[4], saved, 0, random_.Percent(80) ? index : counter);
     return s;
   });
+  if (saves) {
+    Keep(For(length, {state[2], state[4]}, [&](Tensor counter, Tensors s) {
+      s[0] = Mix(s[0], Reshape(DynamicSliceInDim(s[1], 0, (length - 1) - counter, 1), row_dims));
+      return s;
+    })[0]);
+  }
   if (random_.Percent(60)) Keep(state[2]);
   return Transpose(state[1], order);
 }
