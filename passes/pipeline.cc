@@ -17,6 +17,7 @@
 #include "passes/layout/order_dimensions.h"
 #include "passes/layout/put_features_last.h"
 #include "passes/layout/unbatch_loops.h"
+#include "passes/loops/batch_outputs.h"
 #include "passes/loops/batch_trips.h"
 #include "passes/loops/hoist_invariants.h"
 #include "passes/loops/mask_updates.h"
@@ -105,6 +106,7 @@ constexpr Pass kPipeline[] = {
     {"hoist-invariants", HoistInvariants, kUnoptimized},
     {"shrink-outputs", ShrinkOutputs, kUnoptimized},
     {"batch-trips", BatchTrips, kUnoptimized},
+    {"batch-outputs", BatchOutputs, kUnoptimized},
     {"sink-invariants", SinkInvariants, kUnoptimized},
     {"remove-dead-state", RemoveDeadState, kUnoptimized},
     {"simplify", Simplify, kUnoptimized},

@@ -105,13 +105,8 @@ std::vector<int> CountReads(const Computation& body, const Computation& conditio
   return reads;
 }
 
-Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements) {
-  return InlineRegion(builder, region, elements,
-                      [](InstId, const Tensors&) { return std::nullopt; });
-}
-
-Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements,
-                    Substitute substitute) {
+Tensors CopyRegion(Builder& builder, const Computation& region, const Tensors& elements,
+                   Substitute substitute) {
   Tensors values;
   for (InstId id : region.ids()) {
     if (region[id].opcode == kParameter) {
@@ -125,7 +120,7 @@ Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& 
       values.push_back(other ? *other : builder.Copy(region[id], operands));
     }
   }
-  return values[region.root.index];
+  return values;
 }
 
 }  // namespace xjitc

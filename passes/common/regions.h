@@ -58,9 +58,17 @@ std::vector<int> CountReads(const Computation& body, const Computation& conditio
 // Gives what stands for an instruction, from the copies of its operands, or nothing to copy it.
 using Substitute = absl::FunctionRef<std::optional<Tensor>(InstId id, const Tensors& operands)>;
 
-// Copies `region`, with `elements` for those of its parameter, and gives its root.
-Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements);
-Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements,
-                    Substitute substitute);
+inline std::optional<Tensor> SubstituteNothing(InstId /*id*/, const Tensors& /*operands*/) {
+  return std::nullopt;
+}
+
+// Copies `region`, with `elements` for those of its parameter. Gives its values by `InstId::index`.
+Tensors CopyRegion(Builder& builder, const Computation& region, const Tensors& elements,
+                   Substitute substitute = SubstituteNothing);
+// Likewise, but gives its root alone.
+inline Tensor InlineRegion(Builder& builder, const Computation& region, const Tensors& elements,
+                           Substitute substitute = SubstituteNothing) {
+  return CopyRegion(builder, region, elements, substitute)[region.root.index];
+}
 
 }  // namespace xjitc

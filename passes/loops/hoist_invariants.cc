@@ -7,6 +7,7 @@
 #include "ir/rewrite/ops.h"
 #include "passes/common/regions.h"
 #include "passes/loops/invariants.h"
+#include "passes/loops/split_products.h"
 #include "passes/simplify/work.h"
 
 namespace xjitc {
@@ -19,9 +20,12 @@ constexpr int64_t kMaxSmallBytes = 4096;
 // A product reads its factor many times over, and can have it packed if it is an array of its own.
 constexpr int64_t kMaxFactorBytes = 8 << 20;
 
-bool IsJoinedFactor(const Instruction& reader, const Instruction& op) {
-  return IsContraction(reader.opcode) && op.opcode == kConcatenate &&
-         op.shape.size_bytes() <= kMaxFactorBytes;
+std::optional<InstId> JoinedFactor(const Computation& body, InstId operand) {
+  while (body[operand].opcode == kReshape || body[operand].opcode == kTranspose)
+    operand = body[operand].operands[0];
+  bool is_joined =
+      body[operand].opcode == kConcatenate && body[operand].shape.size_bytes() <= kMaxFactorBytes;
+  return is_joined ? std::optional(operand) : std::nullopt;
 }
 
 std::vector<bool> FindWorthStoring(const Computation& body, const std::vector<bool>& is_invariant) {
@@ -30,7 +34,8 @@ std::vector<bool> FindWorthStoring(const Computation& body, const std::vector<bo
   for (InstId id : body.ids()) {
     const Instruction& op = body[id];
     for (InstId x : op.operands) {
-      if (is_invariant[x.index] && IsJoinedFactor(op, body[x])) stored[x.index] = true;
+      if (!IsContraction(op.opcode) || !is_invariant[x.index]) continue;
+      if (std::optional<InstId> joined = JoinedFactor(body, x)) stored[joined->index] = true;
     }
     if (!is_invariant[id.index]) continue;
     int64_t bytes = bytes_read[id.index] = op.shape.size_bytes();
@@ -55,6 +60,8 @@ std::optional<Tensor> Hoist(Tensor loop) {
   auto counter = MatchInduction(builder.module(), builder.computation(), loop.instruction());
   std::vector<bool> is_invariant =
       FindInvariants(builder.module(), body, counter && counter->trip_count > 0);
+  // The rewriter offers the new loop in turn.
+  if (auto split = SplitOffInvariants(loop, is_invariant)) return split;
   std::vector<InstId> hoisted =
       FindFrontier(body, is_invariant, FindWorthStoring(body, is_invariant));
   if (hoisted.empty()) return std::nullopt;
