@@ -3,6 +3,7 @@
 #include "ir/rewrite/dead_code.h"
 #include "ir/rewrite/ops.h"
 #include "ir/rewrite/values.h"
+#include "passes/common/regions.h"
 
 namespace xjitc {
 namespace {
@@ -28,6 +29,14 @@ Tensor RebuildWhile(Builder& builder, const Instruction& loop, const Tensors& st
   attrs.condition = Rebuild(loop, attrs.condition, initial, condition);
   attrs.body = Rebuild(loop, attrs.body, initial, body);
   return Reissue(builder, loop, {initial}, attrs, initial.shape());
+}
+
+Tensor WithNewBody(Tensor loop, const Tensors& state, RootBuilder body) {
+  auto condition = [&](Builder& builder, const Tensors& elements) {
+    return InlineRegion(builder, ConditionOf(loop),
+                        Subrange(elements, 0, std::ssize(loop.shape().elements)));
+  };
+  return RebuildWhile(loop.builder(), loop.instruction(), state, condition, body);
 }
 
 Tensor RebuildConditional(const Instruction& conditional, Tensor selector,

@@ -16,6 +16,9 @@ using RootBuilder = absl::FunctionRef<Tensor(Builder& builder, const Tensors& el
 Tensor RebuildWhile(Builder& builder, const Instruction& loop, const Tensors& state,
                     RootBuilder condition, RootBuilder body);
 
+// The same with the condition that `loop` has. `state` may go on past that of `loop`.
+Tensor WithNewBody(Tensor loop, const Tensors& state, RootBuilder body);
+
 // Likewise a `conditional`, whose branch i takes the tuple of `operands[i]`.
 Tensor RebuildConditional(
     const Instruction& conditional, Tensor selector, const std::vector<Tensors>& operands,

@@ -107,21 +107,16 @@ class Deferrer {
       Dims dims = Join({trips_.counter().trip_count}, body_[id].shape.dims);
       state.push_back(Uninitialized(loop_.builder(), Shape::Array(body_[id].shape.type, dims)));
     }
-    return Untuple(RebuildWhile(
-        loop_.builder(), loop_.instruction(), state,
-        [&](Builder& b, const Tensors& s) {
-          return InlineRegion(b, ConditionOf(loop_), Subrange(s, 0, count));
-        },
-        [&](Builder& b, const Tensors& s) {
-          Tensors values = CopyRegion(b, body_, Subrange(s, 0, count));
-          Tensors next = Untuple(values[body_.root.index]);
-          for (const auto& [i, output] : outputs_) next[i] = s[i];
-          for (InstId id : sources_) {
-            Tensor row = Reshape(values[id.index], Join({1}, values[id.index].dims()));
-            next.push_back(DynamicUpdateSliceInDim(s[next.size()], row, 0, trips_.TripNumber(s)));
-          }
-          return MakeTuple(b, next);
-        }));
+    return Untuple(WithNewBody(loop_, state, [&](Builder& b, const Tensors& s) {
+      Tensors values = CopyRegion(b, body_, Subrange(s, 0, count));
+      Tensors next = Untuple(values[body_.root.index]);
+      for (const auto& [i, output] : outputs_) next[i] = s[i];
+      for (InstId id : sources_) {
+        Tensor row = Reshape(values[id.index], Join({1}, values[id.index].dims()));
+        next.push_back(DynamicUpdateSliceInDim(s[next.size()], row, 0, trips_.TripNumber(s)));
+      }
+      return MakeTuple(b, next);
+    }));
   }
 
   Tensor loop_;

@@ -66,22 +66,17 @@ Tensors ExtendLoop(Tensor loop, const Tensors& added, const std::vector<InstId>&
                    StandIn stand_in) {
   Tensors state = loop.operand(0).operands();
   int64_t count = std::ssize(state);
-  Tensor rebuilt = RebuildWhile(
-      loop.builder(), loop.instruction(), Join(state, added),
-      [&](Builder& b, const Tensors& s) {
-        return InlineRegion(b, ConditionOf(loop), Subrange(s, 0, count));
-      },
-      [&](Builder& b, const Tensors& s) {
-        Tensors old_state = Subrange(s, 0, count);
-        std::map<InstId, Tensor> stand_ins;
-        for (size_t i = 0; i < replaced.size(); ++i)
-          stand_ins[replaced[i]] = stand_in(old_state, s[count + i]);
-        auto substitute = [&](InstId id, const Tensors& /*operands*/) {
-          return stand_ins.contains(id) ? std::optional(stand_ins[id]) : std::nullopt;
-        };
-        Tensors next = Untuple(InlineRegion(b, BodyOf(loop), old_state, substitute));
-        return MakeTuple(b, Join(next, Subrange(s, count, std::ssize(s))));
-      });
+  Tensor rebuilt = WithNewBody(loop, Join(state, added), [&](Builder& b, const Tensors& s) {
+    Tensors old_state = Subrange(s, 0, count);
+    std::map<InstId, Tensor> stand_ins;
+    for (size_t i = 0; i < replaced.size(); ++i)
+      stand_ins[replaced[i]] = stand_in(old_state, s[count + i]);
+    auto substitute = [&](InstId id, const Tensors& /*operands*/) {
+      return stand_ins.contains(id) ? std::optional(stand_ins[id]) : std::nullopt;
+    };
+    Tensors next = Untuple(InlineRegion(b, BodyOf(loop), old_state, substitute));
+    return MakeTuple(b, Join(next, Subrange(s, count, std::ssize(s))));
+  });
   return Subrange(Untuple(rebuilt), 0, count);
 }
 

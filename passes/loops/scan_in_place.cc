@@ -95,7 +95,7 @@ Tensor BuildBody(Builder& builder, const Computation& body, const Tensors& state
 std::optional<Tensor> TransposeState(Tensor loop, Orders orders) {
   Builder& builder = loop.builder();
   const Computation& body = BodyOf(loop);
-  const Computation& condition = ConditionOf(loop);
+
   Tensors state = loop.operand(0).operands();
   for (int64_t i = 0; i < std::ssize(state); ++i) {
     if (state[i].opcode() == kTranspose) orders[i] = InversePermutation(DimensionsOf(state[i]));
@@ -109,10 +109,8 @@ std::optional<Tensor> TransposeState(Tensor loop, Orders orders) {
             ? Uninitialized(builder, Shape::Array(state[i].type(), Pick(state[i].dims(), order)))
             : Transpose(state[i], order);
   }
-  Tensors results = Untuple(RebuildWhile(
-      builder, loop.instruction(), state,
-      [&](Builder& b, const Tensors& s) { return InlineRegion(b, condition, s); },
-      [&](Builder& b, const Tensors& s) { return BuildBody(b, body, s, orders); }));
+  Tensors results = Untuple(WithNewBody(
+      loop, state, [&](Builder& b, const Tensors& s) { return BuildBody(b, body, s, orders); }));
   for (const auto& [i, order] : orders)
     results[i] = Transpose(results[i], InversePermutation(order));
   return MakeTuple(builder, results);

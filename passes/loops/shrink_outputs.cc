@@ -17,10 +17,8 @@ namespace {
 
 // The results of `loop`, if its trips hand on the `skipped` elements as they came.
 Tensors WithoutWriting(Tensor loop, const Dims& skipped) {
-  return Untuple(RebuildWhile(
-      loop.builder(), loop.instruction(), loop.operand(0).operands(),
-      [&](Builder& b, const Tensors& state) { return InlineRegion(b, ConditionOf(loop), state); },
-      [&](Builder& b, const Tensors& state) {
+  return Untuple(
+      WithNewBody(loop, loop.operand(0).operands(), [&](Builder& b, const Tensors& state) {
         Tensors next = Untuple(InlineRegion(b, BodyOf(loop), state));
         for (int64_t i : skipped) next[i] = state[i];
         return MakeTuple(b, next);

@@ -78,16 +78,13 @@ std::optional<Tensor> SplitProducts(Tensor loop, const std::vector<bool>& is_inv
     }
   }
   if (cuts.empty()) return std::nullopt;
-  return RebuildWhile(
-      loop.builder(), loop.instruction(), loop.operand(0).operands(),
-      [&](Builder& b, const Tensors& state) { return InlineRegion(b, ConditionOf(loop), state); },
-      [&](Builder& b, const Tensors& state) {
-        auto split = [&](InstId id, const Tensors& operands) -> std::optional<Tensor> {
-          if (!cuts.contains(id)) return std::nullopt;
-          return Split(b.Copy(body[id], operands), cuts[id]);
-        };
-        return InlineRegion(b, body, state, split);
-      });
+  return WithNewBody(loop, loop.operand(0).operands(), [&](Builder& b, const Tensors& state) {
+    auto split = [&](InstId id, const Tensors& operands) -> std::optional<Tensor> {
+      if (!cuts.contains(id)) return std::nullopt;
+      return Split(b.Copy(body[id], operands), cuts[id]);
+    };
+    return InlineRegion(b, body, state, split);
+  });
 }
 
 }  // namespace
