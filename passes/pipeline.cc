@@ -102,7 +102,6 @@ constexpr Pass kPipeline[] = {
     {"simplify", Simplify, kUnoptimized},
     {"straighten-control-flow", StraightenControlFlow, kUnoptimized},  // What the first revealed.
     {"fuse-products", FuseProducts, kUnoptimized},  // From here on, a value may be computed twice.
-
     {"hoist-invariants", HoistInvariants, kUnoptimized},
     {"shrink-outputs", ShrinkOutputs, kUnoptimized},
     {"batch-trips", BatchTrips, kUnoptimized},

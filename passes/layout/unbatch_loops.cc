@@ -227,11 +227,9 @@ absl::Status UnbatchLoops(Module& module, const PassOptions& options) {
   if (!target.is_gpu() && module.frontend_attributes.contains(kPaddedAttribute))
     return absl::OkStatus();
   bool has_changed = !target.is_gpu() && UnbatchEntry(module, target);
-
   auto unbatch = [&](Tensor loop) -> std::optional<Tensor> {
     if (HasIndependentTrips(loop.instruction())) return std::nullopt;
     std::optional<Tensor> unbatched = UnbatchLoop(loop, target);
-
     has_changed |= unbatched.has_value();
     return unbatched;
   };

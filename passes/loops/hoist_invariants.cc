@@ -20,6 +20,7 @@ constexpr int64_t kMaxSmallBytes = 4096;
 // A product reads its factor many times over, and can have it packed if it is an array of its own.
 constexpr int64_t kMaxFactorBytes = 8 << 20;
 
+// The concatenation that `operand` is a view of, if it is one of no more than that.
 std::optional<InstId> JoinedFactor(const Computation& body, InstId operand) {
   while (body[operand].opcode == kReshape || body[operand].opcode == kTranspose)
     operand = body[operand].operands[0];
@@ -49,7 +50,6 @@ std::vector<bool> FindWorthStoring(const Computation& body, const std::vector<bo
                        (bytes <= source_bytes || !IsCheap(op.opcode));
     if (!stored[id.index]) bytes_read[id.index] = std::min(bytes, source_bytes);
   }
-
   return stored;
 }
 

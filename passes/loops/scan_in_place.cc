@@ -95,7 +95,6 @@ Tensor BuildBody(Builder& builder, const Computation& body, const Tensors& state
 std::optional<Tensor> TransposeState(Tensor loop, Orders orders) {
   Builder& builder = loop.builder();
   const Computation& body = BodyOf(loop);
-
   Tensors state = loop.operand(0).operands();
   for (int64_t i = 0; i < std::ssize(state); ++i) {
     if (state[i].opcode() == kTranspose) orders[i] = InversePermutation(DimensionsOf(state[i]));
@@ -129,7 +128,6 @@ absl::Status ScanInPlace(Module& module, const PassOptions& options) {
     std::map<ComputationId, Orders> orders = OrdersOfResults(module[region.id]);
     RewriteLoopsOnce(module, region.id, [&](Tensor loop) {
       std::optional<Tensor> results = TransposeState(loop, orders[loop.attrs<WhileAttrs>().body]);
-
       has_changed |= results.has_value();
       return results;
     });
