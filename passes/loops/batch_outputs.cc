@@ -30,7 +30,6 @@ class Deferrer {
     }
     if (outputs_.empty() || !Choose()) return std::nullopt;
     std::erase_if(outputs_, [&](const auto& each) { return !is_deferred_[each.second.row.index]; });
-
     if (outputs_.empty()) return std::nullopt;
 
     Tensors values = CopyInvariants(loop_, trips_.is_invariant());
@@ -42,25 +41,24 @@ class Deferrer {
     for (InstId id : body_.ids()) {
       if (is_deferred_[id.index]) values[id.index] = trips_.BatchOp(body_[id], values);
     }
-    for (const auto& [i, output] : outputs_) {
-      results[i] = Reshape(values[output.row.index], results[i].dims());
-      if (output.reverse) results[i] = Reverse(results[i], {0});
-    }
+    for (const auto& [i, output] : outputs_)
+      results[i] = output.FromRows(values[output.row.index], results[i].dims());
     return MakeTuple(loop_.builder(), results);
   }
 
  private:
   // By `InstId::index`: the ops that must stay, or that one of those reads.
   std::vector<bool> FindNeeded() const {
-    std::map<InstId, InstId> rows;  // By the op that writes them.
-    for (const auto& [i, output] : outputs_) rows[body_[body_.root].operands[i]] = output.row;
+    std::set<InstId> writes;
+    for (const auto& [i, output] : outputs_) writes.insert(body_[body_.root].operands[i]);
     std::vector<bool> is_needed(body_.size());
     for (InstId id : body_.ids() | std::views::reverse) {
       if (!is_needed[id.index] && trips_.CanBatch(id)) continue;
       is_needed[id.index] = true;
       const std::vector<InstId>& operands = body_[id].operands;
       for (size_t i = 0; i < operands.size(); ++i) {
-        if (i != 1 || !rows.contains(id)) is_needed[operands[i].index] = true;
+        bool is_row = i == 1 && writes.contains(id);
+        if (!is_row) is_needed[operands[i].index] = true;
       }
     }
     return is_needed;

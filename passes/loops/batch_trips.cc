@@ -47,8 +47,7 @@ class Batcher {
     for (int64_t i = 0; i < std::ssize(results); ++i) {
       std::optional<StackedOutput> output = MatchStackedOutput(body_, trips_.counter(), i);
       if (!output || !is_batched_[output->row.index]) continue;
-      results[i] = Reshape(values[output->row.index], results[i].dims());
-      if (output->reverse) results[i] = Reverse(results[i], {0});
+      results[i] = output->FromRows(values[output->row.index], results[i].dims());
     }
     return MakeTuple(loop_.builder(), results);
   }

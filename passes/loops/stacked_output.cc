@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/rewrite/ops.h"
 #include "passes/common/regions.h"
 
 namespace xjitc {
@@ -32,6 +33,11 @@ std::optional<Induction> Follow(const Computation& body, InstId id, Induction co
 }
 
 }  // namespace
+
+Tensor StackedOutput::FromRows(Tensor rows, const Dims& dims) const {
+  Tensor stacked = Reshape(rows, dims);
+  return reverse ? Reverse(stacked, {0}) : stacked;
+}
 
 std::optional<StackedOutput> MatchStackedOutput(const Computation& body, const Induction& counter,
                                                 int64_t element) {

@@ -13,6 +13,9 @@ struct StackedOutput {
   InstId row;            // Of the body. Its first dimension has size 1.
   bool reverse = false;  // The first trip writes the last row.
 
+  // What the loop would leave in an array of `dims`, from the rows in the order of the trips.
+  Tensor FromRows(Tensor rows, const Dims& dims) const;
+
   auto operator<=>(const StackedOutput&) const = default;
 };
 
