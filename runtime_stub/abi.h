@@ -84,6 +84,11 @@ using xjitc_task_function = void(void* closure, int64_t task, char* thread_scrat
 void xjitc_v2_parallel_for(xjitc_context* context, xjitc_task_function* task, void* closure,
                            int64_t task_count);
 
+// Around a pass through the module's timed block `number`. The forks in it may then stay on the
+// calling thread. `outer` is the timed block around it, or -1.
+void xjitc_v2_begin_pass(xjitc_context* context, int64_t number);
+void xjitc_v2_end_pass(xjitc_context* context, int64_t outer);
+
 // Records the message, if it is the first of this run or `xjitc_create`, and returns `status`.
 __attribute__((format(printf, 3, 4))) int32_t xjitc_v2_fail(xjitc_group* group, int32_t status,
                                                             const char* format, ...);
@@ -125,7 +130,8 @@ struct xjitc_module {
   int64_t first_instance;              // Its instances follow each other, replica-major.
   const struct xjitc_gpu_module* gpu;  // Null unless it runs on a GPU. See `cuda/abi.h`.
   int64_t forks;                       // Whether it calls `xjitc_v2_parallel_for`.
-  int64_t rng_stream;                  // See `rng_state.h`.
+  int64_t timed_block_count;
+  int64_t rng_stream;  // See `rng_state.h`.
 };
 
 // Where an argument or result of a module's instance lies: `offset` bytes into the program's

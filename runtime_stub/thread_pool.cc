@@ -9,6 +9,7 @@
 #include "runtime_stub/thread_pool.h"
 
 #include "runtime_stub/float_mode.h"
+#include "runtime_stub/fork_policy.h"
 #include "runtime_stub/thread.h"
 #include "runtime_stub/wait.h"
 
@@ -72,8 +73,23 @@ struct ThreadPool {
   alignas(kCacheLineBytes) std::atomic<int64_t> finished_by_workers;
   Waiter joiner;
 
-  alignas(kCacheLineBytes) int64_t left_to_workers;  // Ever. Only the forking thread uses it.
+  // Only the forking thread uses the rest.
+  alignas(kCacheLineBytes) int64_t left_to_workers;  // Ever.
+  ForkPolicy* policies;                              // Of each timed block.
+  ForkPolicy* policy;                                // Of the one that is under way, or null.
+  int64_t policy_start;                              // Since when, if it is timed.
 };
+
+// Ends a stretch of one block's own time, which leaves out the timed blocks inside it.
+void ChargeBlock(ThreadPool& pool) {
+  if (pool.policy && pool.policy->is_timed())
+    pool.policy->AddTime(xjitc_v2_now() - pool.policy_start);
+}
+
+void EnterBlock(ThreadPool& pool, int64_t number) {
+  pool.policy = number < 0 ? nullptr : &pool.policies[number];
+  if (pool.policy && pool.policy->is_timed()) pool.policy_start = xjitc_v2_now();
+}
 
 void Report(ThreadPool& pool, int64_t finished) {
   if (finished == 0) return;
@@ -136,21 +152,32 @@ void HelpAndJoin(ThreadPool& pool, int32_t width, int64_t task_count) {
   pool.joiner.WaitUntil([&] { return pool.finished_by_workers == awaited; }, kJoinPatience);
 }
 
-void RunTasks(xjitc_context* context, xjitc_task_function* task, void* closure,
-              int64_t task_count) {
-  xjitc_group& group = *context->group;
-  auto* pool = static_cast<ThreadPool*>(context->thread_pool);
-  int32_t width = pool ? ChooseWidth(group, *pool, task_count) : 1;
+void RunOnThreads(xjitc_context* context, int32_t width, xjitc_task_function* task, void* closure,
+                  int64_t task_count) {
   if (width <= 1) {
     for (int64_t i = 0; i < task_count; ++i) task(closure, i, context->thread_scratch);
     return;
   }
+  xjitc_group& group = *context->group;
+  auto* pool = static_cast<ThreadPool*>(context->thread_pool);
   Fork(*pool, width, task, closure, task_count);
   if (group.options.pool_run) {
     group.options.pool_run(group.options.pool, WorkForCaller, pool, width);
   } else {
     HelpAndJoin(*pool, width, task_count);
   }
+}
+
+void RunTasks(xjitc_context* context, xjitc_task_function* task, void* closure,
+              int64_t task_count) {
+  auto* pool = static_cast<ThreadPool*>(context->thread_pool);
+  ForkPolicy* policy = pool ? pool->policy : nullptr;
+  bool shares = policy ? policy->shares() : pool != nullptr;
+  int32_t width = shares ? ChooseWidth(*context->group, *pool, task_count) : 1;
+  bool is_timed = policy && policy->is_timed();
+  int64_t start = is_timed ? xjitc_v2_now() : 0;
+  RunOnThreads(context, width, task, closure, task_count);
+  if (is_timed) policy->AddFork(width * (xjitc_v2_now() - start));
 }
 
 void TimeTasks(xjitc_context* context, xjitc_task_function* task, void* closure,
@@ -182,7 +209,9 @@ void TimeTasks(xjitc_context* context, xjitc_task_function* task, void* closure,
 bool StartThreadPool(Instance& instance, xjitc_context& context, int32_t threads) {
   auto* pool = instance.Allocate<ThreadPool>(1);
   auto* shares = instance.Allocate<Share>(threads);
-  if (!pool || !shares) return false;
+  auto* policies = instance.Allocate<ForkPolicy>(context.description->module->timed_block_count);
+  if (!pool || !shares || !policies) return false;
+  pool->policies = policies;
   pool->shares = shares;
   pool->size = threads;
   context.thread_pool = pool;
@@ -205,6 +234,21 @@ void StopThreadPool(xjitc_context& context) {
     pool->shares[i].worker.Wake();
   }
   for (int32_t i = 0; i < pool->size; ++i) pool->shares[i].thread.Join();
+}
+
+extern "C" void xjitc_v2_begin_pass(xjitc_context* context, int64_t number) {
+  auto* pool = static_cast<ThreadPool*>(context->thread_pool);
+  if (!pool) return;
+  ChargeBlock(*pool);
+  EnterBlock(*pool, number);
+}
+
+extern "C" void xjitc_v2_end_pass(xjitc_context* context, int64_t outer) {
+  auto* pool = static_cast<ThreadPool*>(context->thread_pool);
+  if (!pool) return;
+  ChargeBlock(*pool);
+  pool->policy->EndPass();
+  EnterBlock(*pool, outer);
 }
 
 extern "C" void xjitc_v2_parallel_for(xjitc_context* context, xjitc_task_function* task,

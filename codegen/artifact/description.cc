@@ -212,6 +212,7 @@ class Describer {
                     .profiled_kernel_count = entry_.is_profiled ? std::ssize(emitted.kernels) : 0,
                     .first_instance = description.instance_count,
                     .forks = emitted.forks,
+                    .timed_block_count = emitted.timed_block_count,
                     .rng_stream = planned.rng_stream};
       modules.Point(modules[m].name, AddText(object_, planned.name));
       modules.Point(modules[m].function, Reach(m, emitted.entry_symbol));

@@ -69,6 +69,7 @@ absl::Status Device::EmitFunction() {
   RETURN_IF_ERROR(Finish());
   emitter().Return(emitter().Constant(kS32, 0));
   EmittedModule& emitted = setup_.emitted;
+  emitted.timed_block_count = setup_.module.timed_block_count;
   (setup_.module.target.is_gpu() ? emitted.device_arena_bytes : emitted.arena_bytes) = arena_bytes_;
   return absl::OkStatus();
 }
@@ -182,12 +183,25 @@ void Device::EmitStep(const Step& step) {
       return EmitBranch(step);
     case Step::Kind::kSection:
       return EmitSection(step.blocks[0]);
+    case Step::Kind::kTimed:
+      return EmitTimed(step);
     case Step::Kind::kOneLaunch:
     case Step::Kind::kThreads:
       return EmitOneLaunch(step);
     case Step::Kind::kStrands:
       Bug("strands are left in a program");
   }
+}
+
+void Device::EmitTimed(const Step& step) {
+  int64_t outer = std::exchange(timed_block_, step.number);
+  emitter().Call(XJITC_SYMBOL_PREFIX "begin_pass", nullptr,
+                 {context().raw(), emitter().Index(step.number).raw()});
+  EmitSteps(step.blocks[0]);
+  emitter().Call(XJITC_SYMBOL_PREFIX "end_pass", nullptr,
+                 {context().raw(), emitter().Index(outer).raw()});
+  timed_block_ = outer;
+  setup_.emitted.forks = true;
 }
 
 void Device::EmitMove(const Step& step) {

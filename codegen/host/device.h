@@ -68,6 +68,7 @@ class Device {
 
  private:
   void EmitSection(Steps steps);
+  void EmitTimed(const Step& step);
   void EmitLoop(const Step& step);
   void EmitBranch(const Step& step);
   void EmitMove(const Step& step);
@@ -80,6 +81,7 @@ class Device {
   Pointer frame_;
   Dims frame_offsets_;
   int section_count_ = 0;
+  int64_t timed_block_ = -1;  // The innermost around the step that is being emitted.
   absl::flat_hash_map<absl::string_view, std::string> data_symbols_;  // By their bytes.
 };
 

@@ -36,7 +36,8 @@ struct EmittedModule {
   int64_t arena_bytes = 0;           // Host scratch of one instance.
   int64_t thread_scratch_bytes = 0;  // And that of each of its threads.
   int64_t device_arena_bytes = 0;
-  bool forks = false;                // Whether more than one thread can help.
+  bool forks = false;  // Whether more than one thread can help.
+  int64_t timed_block_count = 0;
   std::vector<StepSummary> kernels;  // The steps that a profile times.
   // Of a GPU module, to be shown. Their code is in `data` already.
   std::string ptx;

@@ -28,6 +28,8 @@ std::string Heading(const Step& step, size_t block, const std::string& operands)
       return absl::StrCat("strand ", block);
     case Step::Kind::kSection:
       return "section";
+    case Step::Kind::kTimed:
+      return "timed";
     case Step::Kind::kOneLaunch:
       return "in one launch";
     case Step::Kind::kThreads:

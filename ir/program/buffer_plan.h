@@ -69,6 +69,7 @@ struct Step {
     kStrands,
     // These have one block.
     kSection,    // It is a function of its own.
+    kTimed,      // The runtime times it, as the module's block `number`, to see if its forks pay.
     kOneLaunch,  // One thread block runs it, as the module's launch `number` says.
     kThreads,    // `trip_count` threads or tasks each run it, as the module's launch `number` says.
   };

@@ -61,6 +61,7 @@ struct PlacedModule {
   Dims kernel_ids;              // Of each. Another entry's equal kernel has the same.
   std::vector<Call> calls;
   std::vector<OneLaunch> launches;
+  int64_t timed_block_count = 0;
 };
 
 // Each kernel, under the names of the steps that run it.

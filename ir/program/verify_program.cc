@@ -104,6 +104,7 @@ class ModuleVerifier {
         REQUIRE(IsPosition(step.number, module_.launches));
         [[fallthrough]];
       case Kind::kSection:
+      case Kind::kTimed:
         REQUIRE(step.blocks.size() == 1 && !step.blocks[0].empty() && !is_in_one_launch);
         break;
     }

@@ -14,6 +14,7 @@
 #include "passes/program/small_steps.h"
 #include "passes/program/summarize.h"
 #include "passes/program/thread_loops.h"
+#include "passes/program/timed_blocks.h"
 #include "passes/scheduling/cpu/tasks.h"
 
 namespace xjitc {
@@ -265,7 +266,9 @@ absl::StatusOr<PlacedModule> ProgramBuilder::Build(Module module, const Target& 
   ASSIGN_OR_RETURN(placed.plan.steps,
                    StepArranger(placed, kernels, program_.is_profiled).Arrange());
   placed.kernels = std::move(kernels).Release();
-  if (is_cpu) IdentifyKernels(placed, family);
+  if (!is_cpu) return placed;
+  IdentifyKernels(placed, family);
+  if (target.cpu.threads != 1) MarkTimedBlocks(placed);
   return placed;
 }
 

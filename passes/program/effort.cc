@@ -16,14 +16,6 @@ constexpr double kShareOfThread = 0.55;
 constexpr double kForkCost = 0.5;
 constexpr double kWideForkCost = 2;
 
-bool StaysOnOneThread(const CpuSchedule& schedule) {
-  if (const auto* fft = std::get_if<FftSchedule>(&schedule.work)) return fft->groups.tasks == 1;
-  const std::vector<Loops>* pieces = LoopsOf(schedule);
-  return pieces != nullptr && std::ranges::all_of(*pieces, [](const Loops& loops) {
-           return loops.cells.count() == 1 && !loops.parts && !loops.rows;
-         });
-}
-
 // Its estimate counts the threads that would idle.
 bool IsWinograd(const CpuSchedule& schedule) {
   const auto* nest = std::get_if<NestSchedule>(&schedule.work);
@@ -35,6 +27,14 @@ bool IsWinograd(const CpuSchedule& schedule) {
 const std::vector<Loops>* LoopsOf(const CpuSchedule& schedule) {
   const auto* nest = std::get_if<NestSchedule>(&schedule.work);
   return nest != nullptr ? std::get_if<std::vector<Loops>>(nest) : nullptr;
+}
+
+bool StaysOnOneThread(const CpuSchedule& schedule) {
+  if (const auto* fft = std::get_if<FftSchedule>(&schedule.work)) return fft->groups.tasks == 1;
+  const std::vector<Loops>* pieces = LoopsOf(schedule);
+  return pieces != nullptr && std::ranges::all_of(*pieces, [](const Loops& loops) {
+           return loops.cells.count() == 1 && !loops.parts && !loops.rows;
+         });
 }
 
 std::optional<Effort> EffortTable::Of(const Computation& computation, const Instruction& op) {

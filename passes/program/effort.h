@@ -29,6 +29,8 @@ struct Effort {
 
 // Null, unless the kernel is plain loops.
 const std::vector<Loops>* LoopsOf(const CpuSchedule& schedule);
+// False for the kinds of kernel of which that is not known.
+bool StaysOnOneThread(const CpuSchedule& schedule);
 
 // No answer depends on the number of threads.
 class EffortTable {

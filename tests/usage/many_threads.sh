@@ -41,3 +41,10 @@ for threads in 1 2 64; do
   prints '^ok' xjitc run "$batch" --threads $threads --compare-interpreter
 done
 prints 'sort' xjitc bench "$batch" --profile --seconds 0
+
+# A routine gets threads even where no kernel beside it has work for them.
+cat > factors.hlo <<'END'
+ENTRY main { ROOT l = f64[2,80,80] cholesky(f64[2,80,80] parameter(0)), lower=true }
+END
+prints '2 threads' xjitc bench factors.hlo --threads 2 --seconds 0
+prints '^timed' xjitc ir factors.hlo --stage buffers --threads 2
