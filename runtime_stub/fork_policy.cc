@@ -13,6 +13,10 @@ constexpr int64_t kMaxRoundsAlone = 63;
 // Forks with more work than this, on all their threads together, pay on any machine.
 constexpr int64_t kHeavyForkNanoseconds = 150'000;
 
+// A tie goes to sharing. It may mean that a worker woke on the caller's own core, and the system
+// moves only threads that stay awake.
+bool IsClearlyLess(int64_t cost, int64_t other) { return cost + cost / 12 < other; }
+
 }  // namespace
 
 void ForkPolicy::EndPass() {
@@ -37,7 +41,7 @@ void ForkPolicy::EndPass() {
 
 void ForkPolicy::EndSharedRound() {
   shared_cost_ = round_.cost;
-  is_alone_ = shared_cost_ > cost_alone_ && round_.work < kHeavyForkNanoseconds;
+  is_alone_ = IsClearlyLess(cost_alone_, shared_cost_) && round_.work < kHeavyForkNanoseconds;
   if (is_alone_) return;
   rounds_alone_ = 0;
   untimed_passes_ = kUntimedRounds * round_.passes;
@@ -45,7 +49,7 @@ void ForkPolicy::EndSharedRound() {
 
 void ForkPolicy::EndRoundAlone() {
   cost_alone_ = round_.cost;
-  is_alone_ = cost_alone_ < shared_cost_;
+  is_alone_ = IsClearlyLess(cost_alone_, shared_cost_);
   if (!is_alone_) return;
   rounds_alone_ = std::min(2 * rounds_alone_ + 1, kMaxRoundsAlone);
   untimed_passes_ = rounds_alone_ * round_.passes;

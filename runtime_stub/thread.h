@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <csignal>
 #include <cstring>
@@ -30,6 +31,18 @@ class Thread {
                     std::strerror(error));
     }
     return is_started_;
+  }
+
+  // Calls `wake` while the thread may not use `cpu`, unless that is the only one that it may use.
+  template <typename Wake>
+  void WakeAwayFrom(int cpu, Wake wake) const {
+    cpu_set_t allowed;
+    if (pthread_getaffinity_np(handle_, sizeof(allowed), &allowed) != 0) return wake();
+    cpu_set_t others = allowed;
+    CPU_CLR(cpu, &others);
+    bool is_narrowed = pthread_setaffinity_np(handle_, sizeof(others), &others) == 0;
+    wake();
+    if (is_narrowed) pthread_setaffinity_np(handle_, sizeof(allowed), &allowed);
   }
 
   void Join() const {

@@ -22,6 +22,9 @@ constexpr Patience kWorkerPatience = {.spin_nanoseconds = 20'000, .yield_nanosec
 constexpr Patience kJoinPatience = {.spin_nanoseconds = 200'000, .yield_nanoseconds = 0};
 // How many others a worker helps. Looking at all would cost a fork time quadratic in the threads.
 constexpr int32_t kNeighbourCount = 4;
+// A wider fork would lose more by the system calls of `WakeWorker` than by one thread.
+constexpr int32_t kMaxSteeredThreads = 8;
+constexpr int32_t kUnknownCpu = -1;
 
 struct alignas(8) TaskRange {
   uint32_t begin;
@@ -58,6 +61,7 @@ struct alignas(kCacheLineBytes) Share {
   void* closure;
   Waiter worker;
   std::atomic<bool> is_stopping;
+  std::atomic<int32_t> cpu;  // Where its worker last ran, or `kUnknownCpu`.
 
   alignas(kCacheLineBytes) struct ThreadPool* pool;
   int32_t index;
@@ -109,7 +113,12 @@ void* RunWorker(void* argument) {
   Share& own = *static_cast<Share*>(argument);
   ScopedFloatMode float_mode;
   while (!own.is_stopping) {
-    own.worker.WaitUntil([&] { return own.HasTasks() || own.is_stopping; }, kWorkerPatience);
+    auto is_wanted = [&] {
+      if (int32_t cpu = sched_getcpu(); cpu != own.cpu.load(std::memory_order_relaxed))
+        own.cpu.store(cpu, std::memory_order_relaxed);
+      return own.HasTasks() || own.is_stopping;
+    };
+    own.worker.WaitUntil(is_wanted, kWorkerPatience);
     Work(*own.pool, own.index);
   }
   return nullptr;
@@ -128,8 +137,21 @@ int32_t ChooseWidth(xjitc_group& group, const ThreadPool& pool, int64_t task_cou
   return share < width ? share : width;
 }
 
-void Fork(ThreadPool& pool, int32_t width, xjitc_task_function* task, void* closure,
-          int64_t task_count) {
+// Linux leaves a thread that it wakes on the waker's core unless it finds an idle one, and in a
+// virtual machine a core that has halted for a while does not count as idle. The two would then
+// take turns for many milliseconds.
+void WakeWorker(Share& share, int32_t own_cpu) {
+  auto wake = [&] { share.worker.Wake(); };
+  bool may_collide =
+      share.worker.is_asleep() || share.cpu.load(std::memory_order_relaxed) == own_cpu;
+  if (own_cpu == kUnknownCpu || !may_collide) return wake();
+  share.cpu.store(kUnknownCpu, std::memory_order_relaxed);
+  share.thread.WakeAwayFrom(own_cpu, wake);
+}
+
+void Fork(const xjitc_group& group, ThreadPool& pool, int32_t width, xjitc_task_function* task,
+          void* closure, int64_t task_count) {
+  int32_t own_cpu = group.is_crowded || width > kMaxSteeredThreads ? kUnknownCpu : sched_getcpu();
   auto boundary = [&](int32_t i) {
     return static_cast<uint32_t>((task_count * i + width - 1) / width);
   };
@@ -140,7 +162,7 @@ void Fork(ThreadPool& pool, int32_t width, xjitc_task_function* task, void* clos
     share.range.store({boundary(i), boundary(i + 1)}, std::memory_order_release);
     // Without a fence a worker that falls asleep just now may miss this fork. Others then take its
     // tasks, which is rarer and cheaper than a fence on every fork.
-    share.worker.Wake();
+    WakeWorker(share, own_cpu);
   }
 }
 
@@ -160,7 +182,7 @@ void RunOnThreads(xjitc_context* context, int32_t width, xjitc_task_function* ta
   }
   xjitc_group& group = *context->group;
   auto* pool = static_cast<ThreadPool*>(context->thread_pool);
-  Fork(*pool, width, task, closure, task_count);
+  Fork(group, *pool, width, task, closure, task_count);
   if (group.options.pool_run) {
     group.options.pool_run(group.options.pool, WorkForCaller, pool, width);
   } else {
@@ -221,6 +243,8 @@ bool StartThreadPool(Instance& instance, xjitc_context& context, int32_t threads
     share.index = i;
     share.scratch = context.thread_scratch + i * instance.description->thread_scratch_bytes;
     bool needs_thread = i > 0 && !instance.options.pool_run;
+    // A new thread starts out where its maker runs.
+    share.cpu = needs_thread ? sched_getcpu() : kUnknownCpu;
     if (needs_thread && !share.thread.Start(instance, RunWorker, &share)) return false;
   }
   return true;

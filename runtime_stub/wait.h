@@ -63,6 +63,8 @@ class Waiter {
     }
   }
 
+  bool is_asleep() const { return asleep_.load(std::memory_order_relaxed) != 0; }
+
   // Never missed, if a sequentially consistent write made the condition true.
   void Wake() {
     if (asleep_.load() != 0 && asleep_.exchange(0) != 0) Futex(FUTEX_WAKE_PRIVATE);

@@ -96,6 +96,9 @@ class ModuleVerifier {
       case Kind::kBranch:
         REQUIRE(!step.blocks.empty() && Hold(buffers, {Shape::Array(kS32)}));
         break;
+      case Kind::kTimed:
+        REQUIRE(step.blocks.size() == 1 && step.number < module_.timed_block_count);
+        break;
       case Kind::kStrands:
         return absl::InternalError("its strands have not been arranged");
       case Kind::kThreads:
@@ -104,7 +107,6 @@ class ModuleVerifier {
         REQUIRE(IsPosition(step.number, module_.launches));
         [[fallthrough]];
       case Kind::kSection:
-      case Kind::kTimed:
         REQUIRE(step.blocks.size() == 1 && !step.blocks[0].empty() && !is_in_one_launch);
         break;
     }

@@ -104,8 +104,11 @@ double Cycles(const Machine& machine, double instructions, double bytes) {
 }
 
 int64_t TaskCount(const Machine& machine, double cycles) {
-  double tasks =
-      std::clamp(cycles / machine.launch_cycles, 1.0, static_cast<double>(machine.most_threads));
+  // Two tasks pay sooner than many, if their cores are close. If not, the runtime finds that out.
+  constexpr double kLeastLaunchesToFork = 0.6;
+  double launches = cycles / machine.launch_cycles;
+  if (launches < kLeastLaunchesToFork) return 1;
+  double tasks = std::clamp(launches, 2.0, static_cast<double>(machine.most_threads));
   return FloorPowerOfTwo(static_cast<int64_t>(tasks));
 }
 

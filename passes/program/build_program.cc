@@ -9,7 +9,6 @@
 #include "passes/program/effort.h"
 #include "passes/program/find_strands.h"
 #include "passes/program/make_call.h"
-#include "passes/program/one_core.h"
 #include "passes/program/sections.h"
 #include "passes/program/small_steps.h"
 #include "passes/program/summarize.h"
@@ -25,6 +24,8 @@ using Kind = Step::Kind;
 constexpr int kMaxTrivialOps = 12;
 constexpr int64_t kMaxBytesInRegisters = 64;
 constexpr double kCopiedBytesPerCycle = 8;
+// A module with less work is over before a worker wakes.
+constexpr double kMinLaunchesForThreads = 2;
 
 // Fills in what each step is, apart from its kernel.
 absl::Status DescribeSteps(PlacedModule& placed, bool is_profiled) {
@@ -67,7 +68,8 @@ class StepArranger {
   }
 
   absl::StatusOr<Block> Arrange() {
-    Block block = ArrangeBlock(placed_.plan.steps, {.may_cut = IsLong(placed_.plan.steps)});
+    Block block = ArrangeBlock(placed_.plan.steps, {.may_cut = IsLong(placed_.plan.steps),
+                                                    .is_in_thread = IsTooBriefForThreads()});
     RETURN_IF_ERROR(first_error_);
     return block;
   }
@@ -79,6 +81,18 @@ class StepArranger {
     bool is_in_one_launch = false;
     bool is_in_thread = false;  // Of a GPU, or one of a CPU that does not fork.
   };
+
+  bool IsTooBriefForThreads() const {
+    if (placed_.target.is_gpu()) return false;
+    const Module& module = *placed_.source;
+    const CpuTarget& cpu = placed_.target.cpu;
+    bool has_large_copy = false;
+    ForEachStep(placed_.plan.steps,
+                [&](const Step& step, int) { has_large_copy |= step.chunks.has_value(); });
+    std::optional<Effort> effort = EffortTable(module, kernels_, cpu).Of(module.entry_id);
+    return !has_large_copy && effort &&
+           effort->in_task < kMinLaunchesForThreads * cpu.launch_cycles;
+  }
 
   Block ArrangeBlock(Steps steps, Context context) {
     Block block;
@@ -207,8 +221,6 @@ class StepArranger {
     }
     if (context.is_in_thread) step.chunks.reset();
     context.is_in_loop |= step.kind == Kind::kLoop;
-    if (step.kind == Kind::kLoop && !placed_.target.is_gpu() && !context.is_in_thread)
-      context.is_in_thread = SuitsOneCore(placed_.plan, kernels_, original, placed_.target.cpu);
     for (size_t i = 0; i < step.blocks.size(); ++i)
       step.blocks[i] = ArrangeBlock(original.blocks[i], context);
     return step;

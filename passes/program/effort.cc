@@ -24,14 +24,10 @@ bool IsWinograd(const CpuSchedule& schedule) {
 
 }  // namespace
 
-const std::vector<Loops>* LoopsOf(const CpuSchedule& schedule) {
-  const auto* nest = std::get_if<NestSchedule>(&schedule.work);
-  return nest != nullptr ? std::get_if<std::vector<Loops>>(nest) : nullptr;
-}
-
 bool StaysOnOneThread(const CpuSchedule& schedule) {
   if (const auto* fft = std::get_if<FftSchedule>(&schedule.work)) return fft->groups.tasks == 1;
-  const std::vector<Loops>* pieces = LoopsOf(schedule);
+  const auto* nest = std::get_if<NestSchedule>(&schedule.work);
+  const auto* pieces = std::get_if<std::vector<Loops>>(nest);
   return pieces != nullptr && std::ranges::all_of(*pieces, [](const Loops& loops) {
            return loops.cells.count() == 1 && !loops.parts && !loops.rows;
          });
@@ -49,7 +45,7 @@ std::optional<Effort> EffortTable::Of(const Computation& computation, const Inst
   if (!counter || HasIndependentTrips(op)) return std::nullopt;
   Effort total;
   for (ComputationId id : op.Callees()) {
-    std::optional<Effort> trip = OfComputation(id);
+    std::optional<Effort> trip = Of(id);
     if (!trip) return std::nullopt;
     total.Add(*trip, static_cast<double>(counter->trip_count));
   }
@@ -73,7 +69,7 @@ std::optional<Effort> EffortTable::OfKernel(const Instruction& fusion) {
                 std::min(cycles, kWideForkCost * target_.launch_cycles)};
 }
 
-std::optional<Effort> EffortTable::OfComputation(ComputationId id) {
+std::optional<Effort> EffortTable::Of(ComputationId id) {
   auto [entry, is_new] = computations_.try_emplace(id);
   if (!is_new) return entry->second;
   Effort total;

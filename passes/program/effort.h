@@ -27,8 +27,6 @@ struct Effort {
   }
 };
 
-// Null, unless the kernel is plain loops.
-const std::vector<Loops>* LoopsOf(const CpuSchedule& schedule);
 // False for the kinds of kernel of which that is not known.
 bool StaysOnOneThread(const CpuSchedule& schedule);
 
@@ -40,10 +38,10 @@ class EffortTable {
 
   // Nothing, if the time of `op` is unknown, or if it has a kernel that would fill any machine.
   std::optional<Effort> Of(const Computation& computation, const Instruction& op);
+  std::optional<Effort> Of(ComputationId id);
 
  private:
   std::optional<Effort> OfKernel(const Instruction& fusion);
-  std::optional<Effort> OfComputation(ComputationId id);
 
   const Module& module_;
   KernelTable& kernels_;

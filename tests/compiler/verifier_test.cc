@@ -101,8 +101,10 @@ TEST(ProgramVerifier, RefusesBuffersThatDoNotSuitTheirSteps) {
   EXPECT_THAT(Complaint(kProducts, overlap), HasSubstr("step `b` is not valid"));
   EXPECT_THAT(Complaint(kProducts, [](PlacedModule& m) { m.plan.arena_bytes = 64; }),
               HasSubstr("arena_bytes"));
-  EXPECT_THAT(Complaint(kSums, [](PlacedModule& m) { m.plan.steps[0].operands.clear(); }),
-              HasSubstr("Hold(step.operands"));
+  auto drop_operands = [](PlacedModule& m) {
+    ForEachStep(m.plan.steps, [](Step& step, int) { step.operands.clear(); });
+  };
+  EXPECT_THAT(Complaint(kSums, drop_operands), HasSubstr("Hold(step.operands"));
 }
 
 }  // namespace

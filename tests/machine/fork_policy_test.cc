@@ -38,6 +38,12 @@ TEST(ForkPolicy, TriesABlockThatGainsAloneOnlyOnce) {
   EXPECT_EQ(Pass(policy, kNear, 100'000), 100'000);
 }
 
+TEST(ForkPolicy, KeepsAWorkerAwakeThatHasNoCoreYet) {
+  ForkPolicy policy = {};
+  Pass(policy, {.shared = 10'300, .alone = 10'000}, 1000);
+  EXPECT_EQ(Pass(policy, {.shared = 10'300, .alone = 10'000}, 1000), 1000);
+}
+
 TEST(ForkPolicy, SeldomSharesABlockThatLoses) {
   ForkPolicy policy = {};
   EXPECT_LT(Pass(policy, kFar, 100'000), 1000);

@@ -37,7 +37,7 @@ prints '^ok' xjitc run work.hlo --threads 64 --compare-interpreter
 # The parts of a batch are the same for any number of threads.
 batch=$source/tests/random_programs/regressions/parts_of_a_batch.hlo
 for threads in 1 2 64; do
-  prints '^in each of 2 threads' xjitc ir "$batch" --stage buffers --threads $threads --cpu x86-64-v3 --target x86_64-linux-gnu
+  prints '^ *in each of 2 threads' xjitc ir "$batch" --stage buffers --threads $threads --cpu x86-64-v3 --target x86_64-linux-gnu
   prints '^ok' xjitc run "$batch" --threads $threads --compare-interpreter
 done
 prints 'sort' xjitc bench "$batch" --profile --seconds 0
@@ -48,3 +48,7 @@ ENTRY main { ROOT l = f64[2,80,80] cholesky(f64[2,80,80] parameter(0)), lower=tr
 END
 prints '2 threads' xjitc bench factors.hlo --threads 2 --seconds 0
 prints '^timed' xjitc ir factors.hlo --stage buffers --threads 2
+
+# A program of a microsecond or two starts none.
+echo 'ENTRY main { ROOT e = f32[4096] exponential(f32[4096] parameter(0)) }' > brief.hlo
+prints '1 thread' xjitc bench brief.hlo --threads 2 --seconds 0

@@ -25,7 +25,7 @@ constexpr int64_t kMaxCompactRows = 64;
 // About how many rows use one packing of the right side.
 constexpr int64_t kRowsPerPacking = 512;
 // Smaller blocks cost more, which takes this many tasks' worth of work to repay.
-constexpr double kMinTasksToFork = 2.5;
+constexpr double kMinTasksToFork = 0.8;
 
 double Real(int64_t value) { return static_cast<double>(value); }
 
