@@ -1,6 +1,7 @@
 #include "runtime_stub/fork_policy.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace xjitc_v2 {
 namespace {
@@ -16,6 +17,10 @@ constexpr int64_t kHeavyForkNanoseconds = 150'000;
 // A tie goes to sharing. It may mean that a worker woke on the caller's own core, and the system
 // moves only threads that stay awake.
 bool IsClearlyLess(int64_t cost, int64_t other) { return cost + cost / 12 < other; }
+
+bool IsPowerOfEight(uint64_t number) {
+  return std::has_single_bit(number) && std::countr_zero(number) % 3 == 0;
+}
 
 }  // namespace
 
@@ -41,7 +46,10 @@ void ForkPolicy::EndPass() {
 
 void ForkPolicy::EndSharedRound() {
   shared_cost_ = round_.cost;
-  is_alone_ = IsClearlyLess(cost_alone_, shared_cost_) && round_.work < kHeavyForkNanoseconds;
+  // An early trial may have met fresh pages, or other sizes.
+  bool is_trial_due = IsPowerOfEight(++shared_rounds_);
+  is_alone_ = round_.work < kHeavyForkNanoseconds &&
+              (is_trial_due || IsClearlyLess(cost_alone_, shared_cost_));
   if (is_alone_) return;
   rounds_alone_ = 0;
   untimed_passes_ = kUntimedRounds * round_.passes;

@@ -3,9 +3,9 @@
 // cores run at half speed on cores of two dies, and a virtual machine's cores change places.
 // Results are the same either way.
 //
-// A block starts out shared, and is tried alone once. After that it is alone only while sharing is
-// slower than that was, so a block that gains from its threads is never disturbed again. One that
-// is alone tries sharing again, ever more rarely.
+// A block is alone while sharing is clearly slower than being alone last was. Each way is tried
+// again now and then, and ever more rarely, so that a block that gains from its threads is soon
+// left in peace.
 
 #pragma once
 
@@ -52,8 +52,9 @@ class ForkPolicy {
   Window window_;
   Round round_;
   int64_t shared_cost_;
-  int64_t cost_alone_;    // 0 until it is known.
-  int64_t rounds_alone_;  // Before sharing is next tried.
+  int64_t cost_alone_;
+  int64_t shared_rounds_;  // Ever.
+  int64_t rounds_alone_;   // Before sharing is next tried.
 };
 
 }  // namespace xjitc_v2

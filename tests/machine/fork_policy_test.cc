@@ -32,16 +32,21 @@ int Pass(ForkPolicy& policy, Machine machine, int count) {
 constexpr Machine kNear = {.shared = 7'000, .alone = 10'000};
 constexpr Machine kFar = {.shared = 20'000, .alone = 10'000};
 
-TEST(ForkPolicy, TriesABlockThatGainsAloneOnlyOnce) {
+TEST(ForkPolicy, SoonLeavesABlockThatGainsInPeace) {
   ForkPolicy policy = {};
-  EXPECT_LT(Pass(policy, kNear, 1000), 1000);
-  EXPECT_EQ(Pass(policy, kNear, 100'000), 100'000);
+  EXPECT_GT(Pass(policy, kNear, 200'000), 199'700);
+  EXPECT_EQ(Pass(policy, kNear, 500'000), 500'000);
+}
+
+TEST(ForkPolicy, GetsOverASlowStart) {
+  ForkPolicy policy = {};
+  Pass(policy, {.shared = 50'000, .alone = 60'000}, 50);
+  EXPECT_LT(Pass(policy, kFar, 100'000), 3000);
 }
 
 TEST(ForkPolicy, KeepsAWorkerAwakeThatHasNoCoreYet) {
   ForkPolicy policy = {};
-  Pass(policy, {.shared = 10'300, .alone = 10'000}, 1000);
-  EXPECT_EQ(Pass(policy, {.shared = 10'300, .alone = 10'000}, 1000), 1000);
+  EXPECT_GT(Pass(policy, {.shared = 10'300, .alone = 10'000}, 10'000), 9800);
 }
 
 TEST(ForkPolicy, SeldomSharesABlockThatLoses) {
@@ -70,7 +75,7 @@ TEST(ForkPolicy, GivesUpAHopelessTrialAtOnce) {
 
 TEST(ForkPolicy, OverlooksAnInterrupt) {
   ForkPolicy policy = {};
-  Pass(policy, kNear, 1000);
+  Pass(policy, kNear, 30'000);
   for (int i = 0; i < 100; ++i) {
     Pass(policy, {.shared = 70'000, .alone = 10'000}, 1);
     EXPECT_EQ(Pass(policy, kNear, 97), 97);
