@@ -10,8 +10,18 @@
 #include <initializer_list>
 
 #include "runtime_stub/abi.h"
+#include "runtime_stub/wait.h"
 
 namespace xjitc_v2 {
+
+inline constexpr int32_t kUnknownCpu = -1;
+
+// The core that a team's other threads should keep off: the calling thread's. A large team would
+// lose more by the system calls than by one thread.
+inline int32_t CpuToKeepFree(const xjitc_group& group, int32_t team_size) {
+  constexpr int32_t kLargestTeam = 8;
+  return group.is_crowded || team_size > kLargestTeam ? kUnknownCpu : sched_getcpu();
+}
 
 // All zeros is a thread that has not started.
 class Thread {
@@ -33,15 +43,17 @@ class Thread {
     return is_started_;
   }
 
-  // Calls `wake` while the thread may not use `cpu`, unless that is the only one that it may use.
-  template <typename Wake>
-  void WakeAwayFrom(int cpu, Wake wake) const {
+  // Wakes the thread from `waiter` on a core other than `cpu`, if it may use one. Linux leaves a
+  // thread on its waker's
+  // core unless it finds an idle one, and in a virtual machine a core that has halted for a while
+  // does not count as idle. The two would then take turns for many milliseconds.
+  void WakeAwayFrom(int cpu, Waiter& waiter) const {
     cpu_set_t allowed;
-    if (pthread_getaffinity_np(handle_, sizeof(allowed), &allowed) != 0) return wake();
+    if (pthread_getaffinity_np(handle_, sizeof(allowed), &allowed) != 0) return waiter.Wake();
     cpu_set_t others = allowed;
     CPU_CLR(cpu, &others);
     bool is_narrowed = pthread_setaffinity_np(handle_, sizeof(others), &others) == 0;
-    wake();
+    waiter.Wake();
     if (is_narrowed) pthread_setaffinity_np(handle_, sizeof(allowed), &allowed);
   }
 

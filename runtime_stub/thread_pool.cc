@@ -22,9 +22,6 @@ constexpr Patience kWorkerPatience = {.spin_nanoseconds = 20'000, .yield_nanosec
 constexpr Patience kJoinPatience = {.spin_nanoseconds = 200'000, .yield_nanoseconds = 0};
 // How many others a worker helps. Looking at all would cost a fork time quadratic in the threads.
 constexpr int32_t kNeighbourCount = 4;
-// A wider fork would lose more by the system calls of `WakeWorker` than by one thread.
-constexpr int32_t kMaxSteeredThreads = 8;
-constexpr int32_t kUnknownCpu = -1;
 
 struct alignas(8) TaskRange {
   uint32_t begin;
@@ -137,21 +134,17 @@ int32_t ChooseWidth(xjitc_group& group, const ThreadPool& pool, int64_t task_cou
   return share < width ? share : width;
 }
 
-// Linux leaves a thread that it wakes on the waker's core unless it finds an idle one, and in a
-// virtual machine a core that has halted for a while does not count as idle. The two would then
-// take turns for many milliseconds.
 void WakeWorker(Share& share, int32_t own_cpu) {
-  auto wake = [&] { share.worker.Wake(); };
   bool may_collide =
       share.worker.is_asleep() || share.cpu.load(std::memory_order_relaxed) == own_cpu;
-  if (own_cpu == kUnknownCpu || !may_collide) return wake();
+  if (own_cpu == kUnknownCpu || !may_collide) return share.worker.Wake();
   share.cpu.store(kUnknownCpu, std::memory_order_relaxed);
-  share.thread.WakeAwayFrom(own_cpu, wake);
+  share.thread.WakeAwayFrom(own_cpu, share.worker);
 }
 
 void Fork(const xjitc_group& group, ThreadPool& pool, int32_t width, xjitc_task_function* task,
           void* closure, int64_t task_count) {
-  int32_t own_cpu = group.is_crowded || width > kMaxSteeredThreads ? kUnknownCpu : sched_getcpu();
+  int32_t own_cpu = CpuToKeepFree(group, width);
   auto boundary = [&](int32_t i) {
     return static_cast<uint32_t>((task_count * i + width - 1) / width);
   };

@@ -48,10 +48,15 @@ void* RunModuleThread(void* argument) {
   }
 }
 
-void CommandAll(ModuleThreads& all, ModuleThread::Command command) {
+void CommandAll(ModuleThreads& all, ModuleThread::Command command, int32_t own_cpu = kUnknownCpu) {
   for (int32_t i = 0; i < all.count; ++i) {
-    all.threads[i].command = command;
-    all.threads[i].waiter.Wake();
+    ModuleThread& other = all.threads[i];
+    other.command = command;
+    if (own_cpu != kUnknownCpu && other.waiter.is_asleep()) {
+      other.thread.WakeAwayFrom(own_cpu, other.waiter);
+    } else {
+      other.waiter.Wake();
+    }
   }
 }
 
@@ -99,7 +104,7 @@ void RunContexts(Instance& instance) {
   if (!all.callers_context) return;
   std::atomic_ref(instance.busy_instances) = all.count + 1;
   all.running_count = all.count;
-  CommandAll(all, ModuleThread::kRun);
+  CommandAll(all, ModuleThread::kRun, CpuToKeepFree(instance, all.count + 1));
   RunAndRetire(instance, *all.callers_context);
   all.caller.WaitUntil([&] { return all.running_count == 0; }, PatienceIn(instance));
 }
