@@ -220,6 +220,13 @@ class BlockEmitter : Layout {
   static Value MovedBack(Value first, int64_t size, int64_t total) {
     return total % size == 0 || total < size ? first : Min(first, total - size);
   }
+  // How far a tile's `vector` moves back to end with the last column. A mask would take a register
+  // from the sums.
+  int Overlap(int vector) const {
+    int64_t missing = (vector + 1) * int64_t{schedule.lanes} - columns;
+    bool moves = !schedule.packs_right && vector > 0 && missing > 0 && missing < schedule.lanes;
+    return moves ? static_cast<int>(missing) : 0;
+  }
   Value FirstRow(Value tile) const { return (first_tile_ + tile) * schedule.tile_rows; }
   Value FirstColumn(Value panel) const {
     return schedule.panel_axes != 0 ? emitter_.Index(0) : (first_panel_ + panel) * width;
@@ -340,6 +347,8 @@ class BlockEmitter : Layout {
           [&] { SumTerms(sums, tile, panel, row, column, /*packs=*/false); });
     });
 
+    UndoOverlap(sums);
+
     bool in_blocks = terms.count() > 1;
     Pointer stored =
         in_blocks ? sums_ + (tile * schedule.block_panels + panel) * TileSize() : sums_;
@@ -352,6 +361,17 @@ class BlockEmitter : Layout {
     });
     for (size_t i = 0; i < sums.size(); ++i) slot(i).Store(sums[i].Get());
     emitter_.If(Eq(block_, terms.count() - 1), [&] { Finish(stored + -column, tile, panel, row); });
+  }
+
+  void UndoOverlap(const std::vector<Variable>& sums) const {
+    for (int i = 0; i < std::ssize(sums); ++i) {
+      int overlap = Overlap(i % schedule.tile_vectors);
+      if (overlap == 0) continue;
+      std::vector<int> picks(schedule.lanes);
+      for (int lane = 0; lane < schedule.lanes; ++lane)
+        picks[lane] = (lane + overlap) % schedule.lanes;
+      sums[i].Set(Shuffle(sums[i].Get(), picks));
+    }
   }
 
   // Whether any sum of the tile gets past the epilogue's mask.
@@ -382,9 +402,10 @@ class BlockEmitter : Layout {
     std::vector<NestEvaluator> rights(schedule.packs_right && !packs ? 0 : schedule.tile_vectors,
                                       at_panel);
     for (int i = 0; i < std::ssize(rights); ++i) {
-      int64_t left_over = columns - int64_t{i} * schedule.lanes;
+      int64_t first = int64_t{i} * schedule.lanes - Overlap(i);
+      int64_t left_over = columns - first;
       rights[i].BindLanes(
-          schedule.column_axis, column + i * schedule.lanes, schedule.lanes,
+          schedule.column_axis, column + first, schedule.lanes,
           left_over < schedule.lanes ? emitter_.FirstLanes(left_over, schedule.lanes) : Value());
     }
     auto add_term = [&](const NestEvaluator& at) {

@@ -78,8 +78,11 @@ class WorkModel {
   }
 
  private:
+  // Where a vector has few lanes, a loop takes several at once, and a short row wastes those too.
   int64_t Lanes(const Node& node) const {
-    return machine_.vector_bytes / std::max(ByteWidth(node.type), ByteWidth(kF32));
+    return std::max<int64_t>(
+        machine_.vector_bytes / std::max(ByteWidth(node.type), ByteWidth(kF32)),
+        machine_.least_lanes);
   }
 
   // To cover the node's points in runs of that length.

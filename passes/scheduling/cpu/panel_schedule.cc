@@ -40,7 +40,8 @@ std::optional<int> FindLaneAxis(const Nest& nest, const Contraction& contraction
     if (stride == 1) step = nest.axes[terms.back()].extent;
     terms.pop_back();
   }
-  if (terms.empty() || step * ByteWidth(load.type) > ByteWidth(kU32)) return std::nullopt;
+  if (terms.empty() || (step > 1 && step * ByteWidth(load.type) > ByteWidth(kU32)))
+    return std::nullopt;
   for (int axis : nest.List(contraction.columns)) {
     int64_t width = nest.axes[axis].extent;
     if (nest.Stride(load.index, axis) == step && width % lanes == 0 &&
@@ -95,7 +96,7 @@ std::optional<PanelPlan> PlanSide(const Nest& nest, const Contraction& contracti
                                   const CpuTarget& target) {
   ElementType type = nest[contraction.reduced].type;
   NodeId load = MainLoad(nest, contraction.right);
-  if (!load.valid() || !nest[load].inputs.empty() || (type != kF32 && type != kS32))
+  if (!load.valid() || !nest[load].inputs.empty() || (type != kF32 && type != kF64 && type != kS32))
     return std::nullopt;
   int lanes = target.vector_bytes / ByteWidth(type);
   std::optional<int> lane_axis = FindLaneAxis(nest, contraction, nest[load], lanes);

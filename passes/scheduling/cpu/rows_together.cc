@@ -8,8 +8,16 @@
 namespace xjitc {
 namespace {
 
-// With less to gain, rows rather share their loads.
-constexpr double kMinSaving = 0.1;
+constexpr double kMinSaving = 0.04;
+// With less to gain, rows that have loads in common rather share those.
+constexpr double kMinSavingOverSharing = 0.1;
+
+bool HaveLoadsInCommon(const Nest& nest, int axis) {
+  AxisSet reduced = nest.AxesOfKind(Axis::Kind::kReduced);
+  return std::ranges::any_of(nest.NodesOfKind(Node::Kind::kLoad), [&](NodeId id) {
+    return (nest[id].axes & reduced) && !(nest[id].axes & AxisBit(axis));
+  });
+}
 
 // Of what follows the sums, as far as vectors along `axis` would make it cheaper.
 int FinishingCost(const Nest& nest, int axis) {
@@ -47,7 +55,8 @@ double PlanRowsTogether(const Nest& nest, double cost, LoopSchedule& schedule) {
   int finishing = FinishingCost(nest, axis);
   double saving = (folding * (std::log2(lanes) - 1) + finishing * (1 - 1.0 / lanes)) *
                   static_cast<double>(nest.PointCount(parallel));
-  if (lanes < kMinTile || saving < kMinSaving * cost) return 0;
+  double least = HaveLoadsInCommon(nest, axis) ? kMinSavingOverSharing : kMinSaving;
+  if (lanes < kMinTile || saving < least * cost) return 0;
   int registers = finishing >= OpCost(kExp, kF32) ? 2 : 1;
   schedule.result_axis = axis;
   schedule.result_lanes = std::min(lanes * registers, LanesWithin(std::min(rows, kRowsPerBlock)));
