@@ -7,6 +7,7 @@
 #include "codegen/cpu/emit_kernel.h"
 #include "codegen/cpu/task_loop.h"
 #include "llvm/IR/Function.h"
+#include "llvm/IR/IRBuilder.h"
 #include "runtime_stub/abi.h"
 
 namespace xjitc {
@@ -32,6 +33,22 @@ class ThreadScratch {
   EmittedModule& emitted_;
   mutable int64_t used_ = 0;
 };
+
+// Some CPUs run `memcpy` at a tenth of its speed if the target lies a few bytes further into its
+// page than the source. That is where `malloc` puts a large result.
+void CopyArray(Pointer to, Pointer from, Value size_bytes) {
+  constexpr int64_t kPieceBytes = 128;  // Copied by vector instructions.
+  Emitter& emitter = to.emitter();
+  auto address = [&](Pointer pointer) {
+    return Value(emitter, emitter.ir().CreatePtrToInt(pointer.raw(), emitter.TypeOf(kU64)), kU64);
+  };
+  Value target = address(to);
+  Value is_close = (target - address(from) - 1) % kPageBytes < kCacheLineBytes - 1;
+  Value in_pieces = Select(is_close, size_bytes / kPieceBytes * kPieceBytes, 0);
+  emitter.For(0, in_pieces, kPieceBytes,
+              [&](Value i) { emitter.CopyBytes(to + i, from + i, kPieceBytes); });
+  emitter.CopyBytes(to + in_pieces, from + in_pieces, size_bytes - in_pieces);
+}
 
 // A kernel as the function `void name(xjitc_context*, void** arrays)`. The arrays are its operands,
 // its results, and then the memory of its temporaries.
@@ -134,7 +151,8 @@ class CpuDevice final : public Device {
   Value ReadScalar(Pointer address) override { return address.Load(); }
 
   void EmitCopy(const Step& step, Pointer to, Pointer from, int64_t size_bytes) override {
-    if (!step.chunks) return emitter().CopyBytes(to, from, size_bytes);
+    if (size_bytes < kPageBytes) return emitter().CopyBytes(to, from, size_bytes);
+    if (!step.chunks) return CopyArray(to, from, emitter().Index(size_bytes));
     auto no_check = [](Value) {};
     auto no_scratch = [](int64_t) { return Pointer(); };
     CallSite site{emitter(), context(), {from}, {to}, no_check, no_scratch};
@@ -142,8 +160,8 @@ class CpuDevice final : public Device {
     auto emit = [&](CpuKernel& kernel) {
       kernel.AddItems(*step.chunks, [&](CpuTask& task, Value chunk) {
         Value start = chunk * kCopyChunkBytes;
-        task.emitter.CopyBytes(task.results[0] + start, task.operands[0] + start,
-                               Min(size_bytes - start, kCopyChunkBytes));
+        CopyArray(task.results[0] + start, task.operands[0] + start,
+                  Min(size_bytes - start, kCopyChunkBytes));
       });
     };
     if (function.name.empty()) function = AddFunction(site, emit);
