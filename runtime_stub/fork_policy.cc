@@ -48,8 +48,8 @@ void ForkPolicy::EndSharedRound() {
   shared_cost_ = round_.cost;
   // An early trial may have met fresh pages, or other sizes.
   bool is_trial_due = IsPowerOfEight(++shared_rounds_);
-  is_alone_ = round_.work < kHeavyForkNanoseconds &&
-              (is_trial_due || IsClearlyLess(cost_alone_, shared_cost_));
+  is_light_ = round_.work < kHeavyForkNanoseconds;
+  is_alone_ = is_light_ && (is_trial_due || IsClearlyLess(cost_alone_, shared_cost_));
   if (is_alone_) return;
   rounds_alone_ = 0;
   untimed_passes_ = kUntimedRounds * round_.passes;

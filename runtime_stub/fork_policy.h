@@ -17,6 +17,7 @@ namespace xjitc_v2 {
 class ForkPolicy {
  public:
   bool shares() const { return !is_alone_; }
+  bool is_light() const { return is_light_; }  // False until that is known.
   // Whether the pass that is under way should report its time and its forks.
   bool is_timed() const { return untimed_passes_ == 0; }
 
@@ -48,6 +49,7 @@ class ForkPolicy {
   void EndRoundAlone();
 
   bool is_alone_;
+  bool is_light_;
   int64_t untimed_passes_;  // The block is shared once they are over.
   Window window_;
   Round round_;

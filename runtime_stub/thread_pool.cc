@@ -10,6 +10,7 @@
 
 #include "runtime_stub/float_mode.h"
 #include "runtime_stub/fork_policy.h"
+#include "runtime_stub/stalls.h"
 #include "runtime_stub/thread.h"
 #include "runtime_stub/wait.h"
 
@@ -76,9 +77,10 @@ struct ThreadPool {
 
   // Only the forking thread uses the rest.
   alignas(kCacheLineBytes) int64_t left_to_workers;  // Ever.
-  ForkPolicy* policies;                              // Of each timed block.
-  ForkPolicy* policy;                                // Of the one that is under way, or null.
-  int64_t policy_start;                              // Since when, if it is timed.
+  Stalls stalls;
+  ForkPolicy* policies;  // Of each timed block.
+  ForkPolicy* policy;    // Of the one that is under way, or null.
+  int64_t policy_start;  // Since when, if it is timed.
 };
 
 // Ends a stretch of one block's own time, which leaves out the timed blocks inside it.
@@ -134,10 +136,12 @@ int32_t ChooseWidth(xjitc_group& group, const ThreadPool& pool, int64_t task_cou
   return share < width ? share : width;
 }
 
-void WakeWorker(Share& share, int32_t own_cpu) {
+// On a busy machine a worker does least harm where the system puts it.
+void WakeWorker(const ThreadPool& pool, Share& share, int32_t own_cpu) {
   bool may_collide =
       share.worker.is_asleep() || share.cpu.load(std::memory_order_relaxed) == own_cpu;
-  if (own_cpu == kUnknownCpu || !may_collide) return share.worker.Wake();
+  if (own_cpu == kUnknownCpu || !may_collide || pool.stalls.WasOneRecent())
+    return share.worker.Wake();
   share.cpu.store(kUnknownCpu, std::memory_order_relaxed);
   share.thread.WakeAwayFrom(own_cpu, share.worker);
 }
@@ -155,7 +159,7 @@ void Fork(const xjitc_group& group, ThreadPool& pool, int32_t width, xjitc_task_
     share.range.store({boundary(i), boundary(i + 1)}, std::memory_order_release);
     // Without a fence a worker that falls asleep just now may miss this fork. Others then take its
     // tasks, which is rarer and cheaper than a fence on every fork.
-    WakeWorker(share, own_cpu);
+    WakeWorker(pool, share, own_cpu);
   }
 }
 
@@ -164,7 +168,11 @@ void HelpAndJoin(ThreadPool& pool, int32_t width, int64_t task_count) {
   int64_t left = task_count - pool.shares[0].Drain(End::kFront, scratch);
   for (int32_t i = 1; i < width; ++i) left -= pool.shares[i].Drain(End::kBack, scratch);
   int64_t awaited = pool.left_to_workers += left;
-  pool.joiner.WaitUntil([&] { return pool.finished_by_workers == awaited; }, kJoinPatience);
+  auto is_done = [&] { return pool.finished_by_workers == awaited; };
+  if (SpinUntil(is_done, kJoinPatience)) return;
+  int64_t start = xjitc_v2_now();
+  pool.joiner.WaitUntil(is_done, {});
+  pool.stalls.NoteSleep(start, xjitc_v2_now(), pool.policy && pool.policy->is_light());
 }
 
 void RunOnThreads(xjitc_context* context, int32_t width, xjitc_task_function* task, void* closure,
@@ -187,7 +195,9 @@ void RunTasks(xjitc_context* context, xjitc_task_function* task, void* closure,
               int64_t task_count) {
   auto* pool = static_cast<ThreadPool*>(context->thread_pool);
   ForkPolicy* policy = pool ? pool->policy : nullptr;
-  bool shares = policy ? policy->shares() : pool != nullptr;
+  // One stall undoes what many light forks gain.
+  bool shares = policy ? policy->shares() && !(policy->is_light() && pool->stalls.AreFrequent())
+                       : pool != nullptr;
   int32_t width = shares ? ChooseWidth(*context->group, *pool, task_count) : 1;
   bool is_timed = policy && policy->is_timed();
   int64_t start = is_timed ? xjitc_v2_now() : 0;
