@@ -14,10 +14,6 @@ constexpr int64_t kMaxRoundsAlone = 63;
 // Forks with more work than this, on all their threads together, pay on any machine.
 constexpr int64_t kHeavyForkNanoseconds = 150'000;
 
-// A tie goes to sharing. It may mean that a worker woke on the caller's own core, and the system
-// moves only threads that stay awake.
-bool IsClearlyLess(int64_t cost, int64_t other) { return cost + cost / 12 < other; }
-
 bool IsPowerOfEight(uint64_t number) {
   return std::has_single_bit(number) && std::countr_zero(number) % 3 == 0;
 }
@@ -36,6 +32,7 @@ void ForkPolicy::EndPass() {
   if (round_.windows++ == 0 || cost < round_.cost) {
     round_.cost = cost;
     round_.work = window_.work_nanoseconds / forks;
+    round_.was_helped = 2 * window_.helped_forks >= forks;
   }
   window_ = {};
   bool is_hopeless = is_alone_ && round_.cost > 2 * shared_cost_;
@@ -45,11 +42,13 @@ void ForkPolicy::EndPass() {
 }
 
 void ForkPolicy::EndSharedRound() {
-  shared_cost_ = round_.cost;
+  // Workers that took no part may not have cores yet, and the system moves only threads that stay
+  // awake. So a near tie goes to them.
+  shared_cost_ = round_.cost - round_.cost / (round_.was_helped ? 50 : 12);
   // An early trial may have met fresh pages, or other sizes.
   bool is_trial_due = IsPowerOfEight(++shared_rounds_);
   is_light_ = round_.work < kHeavyForkNanoseconds;
-  is_alone_ = is_light_ && (is_trial_due || IsClearlyLess(cost_alone_, shared_cost_));
+  is_alone_ = is_light_ && (is_trial_due || cost_alone_ < shared_cost_);
   if (is_alone_) return;
   rounds_alone_ = 0;
   untimed_passes_ = kUntimedRounds * round_.passes;
@@ -57,7 +56,7 @@ void ForkPolicy::EndSharedRound() {
 
 void ForkPolicy::EndRoundAlone() {
   cost_alone_ = round_.cost;
-  is_alone_ = IsClearlyLess(cost_alone_, shared_cost_);
+  is_alone_ = cost_alone_ < shared_cost_;
   if (!is_alone_) return;
   rounds_alone_ = std::min(2 * rounds_alone_ + 1, kMaxRoundsAlone);
   untimed_passes_ = rounds_alone_ * round_.passes;

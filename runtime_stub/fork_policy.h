@@ -3,7 +3,7 @@
 // cores run at half speed on cores of two dies, and a virtual machine's cores change places.
 // Results are the same either way.
 //
-// A block is alone while sharing is clearly slower than being alone last was. Each way is tried
+// A block is alone while sharing is slower than being alone last was. Each way is tried
 // again now and then, and ever more rarely, so that a block that gains from its threads is soon
 // left in peace.
 
@@ -22,9 +22,10 @@ class ForkPolicy {
   bool is_timed() const { return untimed_passes_ == 0; }
 
   void AddTime(int64_t nanoseconds) { window_.nanoseconds += nanoseconds; }
-  // With its time, summed over its threads.
-  void AddFork(int64_t work_nanoseconds) {
+  // With its time, summed over its threads, and whether any worker took a task.
+  void AddFork(int64_t work_nanoseconds, bool was_helped) {
     ++window_.forks;
+    window_.helped_forks += was_helped ? 1 : 0;
     window_.work_nanoseconds += work_nanoseconds;
   }
   void EndPass();
@@ -34,6 +35,7 @@ class ForkPolicy {
   struct Window {
     int64_t nanoseconds;
     int64_t forks;
+    int64_t helped_forks;
     int64_t work_nanoseconds;
   };
   // A few windows, of which the best counts. That leaves out interrupts, cold caches and the time
@@ -43,6 +45,7 @@ class ForkPolicy {
     int32_t windows;
     int64_t cost;  // Nanoseconds for each fork, as are the other costs.
     int64_t work;
+    bool was_helped;
   };
 
   void EndSharedRound();

@@ -199,10 +199,12 @@ void RunTasks(xjitc_context* context, xjitc_task_function* task, void* closure,
   bool shares = policy ? policy->shares() && !(policy->is_light() && pool->stalls.AreFrequent())
                        : pool != nullptr;
   int32_t width = shares ? ChooseWidth(*context->group, *pool, task_count) : 1;
-  bool is_timed = policy && policy->is_timed();
-  int64_t start = is_timed ? xjitc_v2_now() : 0;
+  if (!policy || !policy->is_timed())
+    return RunOnThreads(context, width, task, closure, task_count);
+  int64_t left_before = pool->left_to_workers;
+  int64_t start = xjitc_v2_now();
   RunOnThreads(context, width, task, closure, task_count);
-  if (is_timed) policy->AddFork(width * (xjitc_v2_now() - start));
+  policy->AddFork(width * (xjitc_v2_now() - start), pool->left_to_workers > left_before);
 }
 
 void TimeTasks(xjitc_context* context, xjitc_task_function* task, void* closure,

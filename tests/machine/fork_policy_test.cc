@@ -12,6 +12,7 @@ struct Machine {
   int64_t shared;
   int64_t alone;
   int64_t threads = 2;
+  bool workers_help = true;
 };
 
 // Gives how many of the passes were shared.
@@ -21,7 +22,8 @@ int Pass(ForkPolicy& policy, Machine machine, int count) {
     int64_t time = policy.shares() ? machine.shared : machine.alone;
     shared += policy.shares() ? 1 : 0;
     if (policy.is_timed()) {
-      policy.AddFork(time * (policy.shares() ? machine.threads : 1));
+      policy.AddFork(time * (policy.shares() ? machine.threads : 1),
+                     policy.shares() && machine.workers_help);
       policy.AddTime(time);
     }
     policy.EndPass();
@@ -46,7 +48,8 @@ TEST(ForkPolicy, GetsOverASlowStart) {
 
 TEST(ForkPolicy, KeepsAWorkerAwakeThatHasNoCoreYet) {
   ForkPolicy policy = {};
-  EXPECT_GT(Pass(policy, {.shared = 10'300, .alone = 10'000}, 10'000), 9800);
+  EXPECT_GT(Pass(policy, {.shared = 10'500, .alone = 10'000, .workers_help = false}, 10'000), 9800);
+  EXPECT_LT(Pass(policy, {.shared = 10'500, .alone = 10'000}, 10'000), 1000);
 }
 
 TEST(ForkPolicy, SeldomSharesABlockThatLoses) {
