@@ -27,6 +27,7 @@ constexpr int64_t kMaxParts = 32;
 constexpr int64_t kMinTermsToLoop = 4;
 constexpr int64_t kMinWidthToLoop = 32;
 constexpr int64_t kMinWidthToTurn = 8;
+constexpr int64_t kMinRowsToTurn = 4;  // For a wide factor.
 constexpr int64_t kMinProductsToLoop = 1 << 17;
 constexpr int64_t kMinInnerProduct = 1024;
 // A smaller or shallower product would not repay the pass that mirrors it.
@@ -57,8 +58,9 @@ std::optional<Tensor> TurnSmallFactor(Tensor op) {
   Factors factors = FactorsOf(op);
   Factor& right = factors[1];
   Dims free = right.Free();
+  int64_t least_rows = right.Width() >= kMinWidthToLoop ? kMinRowsToTurn : kMinWidthToLoop;
   if (free.empty() || free.back() == right.value.rank() - 1 ||
-      right.value.dim(free.back()) < kMinWidthToTurn || factors[0].Width() < kMinWidthToLoop ||
+      right.value.dim(free.back()) < kMinWidthToTurn || factors[0].Width() < least_rows ||
       right.value.opcode() == kBroadcast) {
     return std::nullopt;
   }
