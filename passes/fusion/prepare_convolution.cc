@@ -19,6 +19,7 @@ constexpr int64_t kMinFeaturesOfProduct = 4;
 constexpr int64_t kMaxFeaturesOfNineTaps = 16;
 // For each element of the input, which must first be padded.
 constexpr int64_t kMinTapsToLoop = 10;
+constexpr int64_t kMinUsesToCopy = 4;
 constexpr int64_t kMinProductsToLoop = 1 << 17;
 
 // How far apart in memory the neighbours of `x` along `dimension` lie, if that is constant.
@@ -62,6 +63,18 @@ bool SuitsProduct(int64_t features, int64_t taps) {
   return features >= kMinFeaturesOfProduct &&
          (taps >= kMinTapsToLoop ||
           (taps > kMaxUnrolledReduce && features <= kMaxFeaturesOfNineTaps));
+}
+
+// The gradient of a filter has a window larger than its result, so no cut of that could keep the
+// padding out of its loops.
+bool NeedsPaddedCopy(Tensor op) {
+  const auto& attrs = op.attrs<ConvolutionAttrs>();
+  const ConvolutionLabels& labels = attrs.labels;
+  int64_t terms = ElementCount(op.operand(1)) / op.dim(labels.output_feature);
+  return attrs.feature_group_count * attrs.batch_group_count == 1 &&
+         Product(Pick(op.operand(1).dims(), labels.kernel_spatial)) >
+             Product(Pick(op.dims(), labels.output_spatial)) &&
+         terms * ElementCount(op) >= kMinUsesToCopy * ElementCount(op.operand(0));
 }
 
 }  // namespace
@@ -120,8 +133,10 @@ std::optional<Tensor> PadInput(Tensor op) {
   bool is_widened = input.opcode() == kConvert &&
                     ByteWidth(input.operand(0).type()) < ByteWidth(input.type()) &&
                     (input.operand(0).type() == kBF16 || IsInteger(input.operand(0).type()));
-  Tensor padded = Convert(Pad(is_widened ? input.operand(0) : input, 0, padding), input.type());
-  return Reissue(op.builder(), op.instruction(), {padded, op.operand(1)}, attrs, op.shape());
+  Tensor padded = Pad(is_widened ? input.operand(0) : input, 0, padding);
+  if (NeedsPaddedCopy(op)) padded = Stored(padded);
+  return Reissue(op.builder(), op.instruction(), {Convert(padded, input.type()), op.operand(1)},
+                 attrs, op.shape());
 }
 
 }  // namespace xjitc
