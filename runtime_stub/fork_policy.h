@@ -3,9 +3,8 @@
 // cores run at half speed on cores of two dies, and a virtual machine's cores change places.
 // Results are the same either way.
 //
-// A block is alone while sharing is slower than being alone last was. Each way is tried
-// again now and then, and ever more rarely, so that a block that gains from its threads is soon
-// left in peace.
+// A block is alone while sharing is slower than being alone last was. Each way is tried again now
+// and then, ever more rarely, so that a block that gains from its threads is soon left in peace.
 
 #pragma once
 

@@ -44,9 +44,8 @@ class Thread {
   }
 
   // Wakes the thread from `waiter` on a core other than `cpu`, if it may use one. Linux leaves a
-  // thread on its waker's
-  // core unless it finds an idle one, and in a virtual machine a core that has halted for a while
-  // does not count as idle. The two would then take turns for many milliseconds.
+  // thread on its waker's core unless it finds an idle one, and in a virtual machine a core that
+  // has halted for a while does not count as idle. The two would then take turns for milliseconds.
   void WakeAwayFrom(int cpu, Waiter& waiter) const {
     cpu_set_t allowed;
     if (pthread_getaffinity_np(handle_, sizeof(allowed), &allowed) != 0) return waiter.Wake();

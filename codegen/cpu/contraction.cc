@@ -346,7 +346,6 @@ class BlockEmitter : Layout {
           packs, [&] { SumTerms(sums, tile, panel, row, column, /*packs=*/true); },
           [&] { SumTerms(sums, tile, panel, row, column, /*packs=*/false); });
     });
-
     UndoOverlap(sums);
 
     bool in_blocks = terms.count() > 1;

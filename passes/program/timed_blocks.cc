@@ -10,7 +10,7 @@ namespace {
 
 using Kind = Step::Kind;
 
-// A routine decides for itself, but never shares less than this.
+// A routine decides for itself. With smaller arrays it is seldom worth starting threads for.
 constexpr double kMinRoutineBytes = 8 << 10;
 
 // A fork that this misses is judged with the block around its own.

@@ -1,4 +1,4 @@
-# What the compiler and the runtime make of the machine: its CPUs and their features.
+# What the compiler and the runtime make of the machine: its CPUs, their features and threads.
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(machine_test ${sources})

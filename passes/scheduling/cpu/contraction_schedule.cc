@@ -24,8 +24,8 @@ constexpr int64_t kMinDepthToPack = 64;
 constexpr int64_t kMaxCompactRows = 64;
 // About how many rows use one packing of the right side.
 constexpr int64_t kRowsPerPacking = 512;
-// Smaller blocks cost more, which takes this many tasks' worth of work to repay.
-constexpr double kMinTasksToFork = 0.8;
+// Smaller blocks cost more, so a product forks a little later than other kernels.
+constexpr double kMinLaunchesToFork = 0.8;
 
 double Real(int64_t value) { return static_cast<double>(value); }
 
@@ -83,7 +83,7 @@ class ContractionScheduler {
       best_.panel_axes = contraction_.columns & ~AxisBit(best_.column_axis);
       groups_ /= PanelCount();
     }
-    ChooseBlocks(may_fork && best_.cycles >= kMinTasksToFork * target_.launch_cycles);
+    ChooseBlocks(may_fork && best_.cycles >= kMinLaunchesToFork * target_.launch_cycles);
     return best_;
   }
 
