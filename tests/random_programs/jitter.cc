@@ -95,6 +95,7 @@ class Jitter : public Environment {
     fuses_ = seed % 7 == 6;
     error_share_ = seed % 5 == 4 ? std::exp2(-random_.Between(1, 12)) : 1;
     lean_ = seed % 16 == 7 ? 1 : seed % 16 == 15 ? -1 : 0;
+    shrinks_ = seed % 16 == 9;
     Replace(module_.entry_id);
   }
 
@@ -233,10 +234,10 @@ class Jitter : public Environment {
       for (size_t i = 0; i < errors.size(); ++i) {
         if (results[i] != 0 || a[i] != 0)
           errors[i] = (BitWidth(type) < 32 ? 1 : kMathUlp) * ulp(results[i]);
-        if (op.opcode == kTan && rounded_halves_.contains(a[i]) && BitWidth(type) == 16 &&
-            HasPoleNear(a[i], ulp(a[i]) / 2)) {
-          errors[i] = INFINITY;
-        }
+        if (BitWidth(type) != 16 || !rounded_halves_.contains(a[i])) continue;
+        if (op.opcode == kTan && HasPoleNear(a[i], ulp(a[i]) / 2)) errors[i] = INFINITY;
+        // A wave can have any height between two such values that lie far apart.
+        if (IsAnyOf(op.opcode, {kSin, kCos}) && ulp(a[i]) > 1) errors[i] = 2;
       }
     }
     for (size_t i = 0; i < errors.size() && BitWidth(type) == 16; ++i) {
@@ -352,6 +353,7 @@ class Jitter : public Environment {
   double Disturbed(double x, double error) {
     if (error > 0 && random_.Percent(round_percent_))
       return x - std::remainder(x, std::exp2(std::logb(error) + 1));
+    if (shrinks_) return x - std::copysign(error * std::fabs(random_.Signed()), x);
     if (lean_ != 0) return x + lean_ * error * std::fabs(random_.Signed());
     // Errors of all sizes, since later ops round each in another way.
     return x + error * (random_.Percent(50) ? static_cast<double>(random_.Between(-1, 1))
@@ -378,6 +380,7 @@ class Jitter : public Environment {
   bool spoils_all_;  // Each result that could be anything is NaN, as many overflows of one sum are.
   bool keeps_halves_wide_;  // So that none of the f16 results that overflow becomes infinite.
   int lean_;  // The sign of all errors, or 0. Real code errs the same way each time that it runs.
+  bool shrinks_;        // All errors go towards zero, as where a value just under 1 stays in f32.
   bool keeps_ties_;     // As a real function does, so that the largest of many equals can go down.
   double error_share_;  // Of their bounds. All may be far smaller at once, and then be divided by.
   bool fuses_;          // Products and sums are exact, but for fused multiply-adds.
