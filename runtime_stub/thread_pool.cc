@@ -59,7 +59,7 @@ struct alignas(kCacheLineBytes) Share {
   void* closure;
   Waiter worker;
   std::atomic<bool> is_stopping;
-  std::atomic<int32_t> cpu;  // Where its worker last ran, or `kUnknownCpu`.
+  std::atomic<int32_t> cpu;  // Where its worker last began to wait, or `kUnknownCpu`.
 
   alignas(kCacheLineBytes) struct ThreadPool* pool;
   int32_t index;
@@ -112,12 +112,9 @@ void* RunWorker(void* argument) {
   Share& own = *static_cast<Share*>(argument);
   ScopedFloatMode float_mode;
   while (!own.is_stopping) {
-    auto is_wanted = [&] {
-      if (int32_t cpu = sched_getcpu(); cpu != own.cpu.load(std::memory_order_relaxed))
-        own.cpu.store(cpu, std::memory_order_relaxed);
-      return own.HasTasks() || own.is_stopping;
-    };
-    own.worker.WaitUntil(is_wanted, kWorkerPatience);
+    if (int32_t cpu = sched_getcpu(); cpu != own.cpu.load(std::memory_order_relaxed))
+      own.cpu.store(cpu, std::memory_order_relaxed);
+    own.worker.WaitUntil([&] { return own.HasTasks() || own.is_stopping; }, kWorkerPatience);
     Work(*own.pool, own.index);
   }
   return nullptr;
